@@ -1,0 +1,9 @@
+"""Diagnose and repair directional motion blindness in Video-LLMs.
+
+The names here are the public interface. Every submodule is internal.
+"""
+
+from motionlens.core.errors import InputError
+from motionlens.evaluation.choices import parse_choice
+
+__all__ = ["InputError", "parse_choice"]
