@@ -1,0 +1,1 @@
+"""Settings, stages, Example, Records and provenance."""

@@ -1,0 +1,54 @@
+"""From a scale's file and the user's keys to checked Settings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from motionlens.core.errors import InputError
+from motionlens.core.settings import Settings, overlay
+
+DEFAULT_SCALE = "laptop"
+
+
+def load_settings(folder: Path, overrides: Mapping[str, Any], origin: str = "--config") -> Settings:
+    """Lay `overrides`, which came from `origin`, over the file in `folder` of the scale they name."""
+    scales = {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+    scale = str(overrides.get("scale", DEFAULT_SCALE))
+    if scale not in scales:
+        raise InputError(f"{origin}: scale: there is no {scale!r}; accepted: {', '.join(scales)}")
+    name = f"{folder.name}/{scales[scale].name}"
+    try:
+        defaults = yaml.safe_load(scales[scale].read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{name}: is not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(defaults, dict):
+        raise InputError(f"{name}: must hold keys and values")
+    try:
+        return Settings.model_validate(overlay(defaults, overrides) | {"scale": scale})
+    except ValidationError as error:
+        key, cause = _explain(error)
+        culprit = origin if _sets(overrides, key) else name
+        raise InputError(f"{culprit}: {'.'.join(map(str, key))}: {cause}") from error
+
+
+def _explain(error: ValidationError) -> tuple[list[int | str], str]:
+    first = error.errors()[0]
+    key = [part for part in first["loc"] if part != "[key]"]
+    if first["type"] == "setting":  # raised by `refuse`
+        return [*key, *first["ctx"]["key"]], first["ctx"]["cause"]
+    if first["type"] == "missing":
+        return key, "is required"
+    return key, f"{first['msg'].replace('Input should', 'must')}, not {first['input']!r}"
+
+
+def _sets(overrides: Any, key: Sequence[int | str]) -> bool:
+    for part in key:
+        if not isinstance(overrides, Mapping):
+            return True  # the user replaced everything from here down
+        if part not in overrides:
+            return False
+        overrides = overrides[part]
+    return True

@@ -1,0 +1,87 @@
+"""Example: one question about one clip. Every dataset becomes a list of these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Literal
+
+from motionlens.core.parquet import read_table, write_rows
+
+FORMAT = "examples/1"
+
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2 as fractions of the frame, y downward
+
+
+@dataclass(frozen=True)
+class ClipSource:
+    """Where a clip's frames come from: `sampled` evenly spaced frames, shown in `order`.
+
+    A reversed, shuffled or one-frame clip differs from its original in `order` alone.
+    """
+
+    kind: Literal["scene"]
+    locator: str  # for a scene, its description as JSON
+    sampled: int
+    order: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Example:
+    scene: str  # names the footage; its clips are not independent, so statistics cluster by it
+    clip: str  # names the footage and the order of its frames
+    source: ClipSource
+    task: str  # the type of question
+    question: str
+    answer: str
+    options: tuple[str, ...] = ()  # the closed set that holds the answer, if there is one
+    lettered: bool = False  # whether the prompt lists the options and asks for a letter
+    rotation: int = 0  # how far the options have been rotated from the dataset's own order
+    track: tuple[Box, ...] | None = None  # the object's box in each frame shown
+
+    @property
+    def id(self) -> str:
+        return f"{self.clip}/{self.task}/{self.rotation}"
+
+    @property
+    def replies(self) -> tuple[str, ...]:
+        """What a model says to pick each option."""
+        return tuple(ascii_uppercase[: len(self.options)]) if self.lettered else self.options
+
+    @property
+    def right_reply(self) -> str:
+        return self.replies[self.options.index(self.answer)] if self.options else self.answer
+
+    def rotations(self) -> list["Example"]:
+        """The question once for each letter that its answer can have."""
+        if not self.lettered:
+            return [self]
+        return [
+            replace(self, options=self.options[shift:] + self.options[:shift], rotation=shift)
+            for shift in range(len(self.options))
+        ]
+
+
+def by_clip(examples: Iterable[Example]) -> list[list[Example]]:
+    """Group neighbours that ask about one clip: a model answers them in one pass."""
+    return [list(group) for _, group in groupby(examples, key=lambda example: example.clip)]
+
+
+def by_scene(examples: Iterable[Example]) -> list[list[Example]]:
+    """Group neighbours that ask about one scene: their clips share frames."""
+    return [list(group) for _, group in groupby(examples, key=lambda example: example.scene)]
+
+
+def write_examples(path: Path, examples: Iterable[Example]) -> None:
+    write_rows(path, [vars(item) | {"source": vars(item.source)} for item in examples], FORMAT)
+
+
+def read_examples(path: Path) -> list[Example]:
+    examples = []
+    for row in read_table(path, FORMAT).to_pylist():
+        row["source"] = ClipSource(**row["source"] | {"order": tuple(row["source"]["order"])})
+        row["options"] = tuple(row["options"])
+        row["track"] = row["track"] and tuple(map(tuple, row["track"]))
+        examples.append(Example(**row))
+    return examples

@@ -1,0 +1,43 @@
+"""Records: what a model said to each question. Every table is a function of these."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from motionlens.core.parquet import read_table, write_rows
+
+FORMAT = "records/1"
+
+
+@dataclass(frozen=True)
+class Record:
+    """One question's row. It holds no verdict, so mending the parser needs no model."""
+
+    example: str
+    scene: str
+    clip: str
+    task: str
+    rotation: int
+    options: tuple[str, ...]
+    lettered: bool
+    answer: str
+    frame_times: tuple[float, ...]
+    prompt_hash: str
+    reply: str  # the text that greedy decoding gave
+    option_scores: tuple[float, ...]  # the log-probability of the reply that picks each option
+
+
+def write_records(path: Path, records: Iterable[Record]) -> None:
+    write_rows(path, [vars(record) for record in records], FORMAT)
+
+
+def join_records(parts: Iterable[Path], path: Path) -> None:
+    rows = [row for part in parts for row in read_table(part, FORMAT).to_pylist()]
+    write_rows(path, rows, FORMAT)
+
+
+def read_records(path: Path) -> pd.DataFrame:
+    """A column for each field of Record."""
+    return read_table(path, FORMAT).to_pandas()

@@ -1,0 +1,39 @@
+"""What all groups of settings share: they are frozen, and refuse keys that they do not know."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn
+
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+
+def refuse(*key: str | int, cause: str) -> NoReturn:
+    """Reject the setting at `key`, which is relative to the section that is being checked."""
+    raise PydanticCustomError("setting", "{key}: {cause}", {"key": key, "cause": cause})
+
+
+def require(name: object, accepted: Iterable[str], *key: str | int) -> None:
+    if name not in (accepted := list(accepted)):
+        refuse(*key, cause=f"{name!r} is unknown; accepted: {', '.join(accepted)}")
+
+
+def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge mappings key by key. Anything else, a list included, is replaced whole."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_nest = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = overlay(base[key], value) if both_nest else value
+    return merged
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping | cls):
+            refuse(cause=f"must hold keys, not {data!r}; accepted: {', '.join(cls.model_fields)}")
+        for key in data if isinstance(data, Mapping) else ():
+            require(key, cls.model_fields, str(key))
+        return data
