@@ -1,0 +1,1 @@
+"""Directions and tracks, in plain numpy."""

@@ -1,0 +1,20 @@
+"""A track is an object's box in each frame: x1, y1, x2, y2 as fractions of the frame."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+_EPSILON = 1e-8
+
+
+def centres(track: ArrayLike) -> NDArray[np.float64]:
+    boxes = np.asarray(track, dtype=np.float64)
+    return (boxes[:, :2] + boxes[:, 2:]) / 2
+
+
+def motion_vectors(
+    track: ArrayLike, frame_size: tuple[int, int]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The unit vector from each frame to the next (Eq. 2), and which of those pairs move."""
+    steps = np.diff(centres(track), axis=0) * frame_size  # pixels: equal units on both axes
+    lengths = np.linalg.norm(steps, axis=1, keepdims=True)
+    return steps / (lengths + _EPSILON), lengths[:, 0] > _EPSILON

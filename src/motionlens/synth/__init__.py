@@ -1,0 +1,1 @@
+"""MoDirect: scenes, their motions and the questions about them."""

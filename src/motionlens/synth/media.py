@@ -1,0 +1,66 @@
+"""The real photos and cut-outs of SynBench, checked and copied to one folder."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic, digest, read_json, write_json
+
+_LONGEST_SIDE = 1024  # larger pictures only slow the renderer
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A photo (RGB) or a cut-out (RGBA), as its source yields it."""
+
+    image: Image.Image
+    name: str  # a photo's file or a cut-out's category
+    credit: str
+
+
+@dataclass(frozen=True)
+class Stored:
+    file: str
+    width: int
+    height: int
+    name: str
+    credit: str
+    sha256: str
+
+
+def open_photo(path: Path, upright: bool = True) -> Image.Image:
+    try:
+        with Image.open(path) as image:
+            photo = ImageOps.exif_transpose(image) if upright else image
+            if photo.mode.startswith("I;16"):  # Pillow would clip these to white
+                photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+            return photo.convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot be read as a photo ({error})") from error
+
+
+def store_pictures(index: Path, pictures: Iterator[Picture], limit: int) -> None:
+    """Write up to `limit` pictures beside `index`, which lists them."""
+    folder = index.with_suffix("")
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        stored = list(_save(islice(pictures, limit), scratch, folder))
+    write_json(index, [asdict(item) for item in stored])
+
+
+def _save(pictures: Iterable[Picture], scratch: Path, folder: Path) -> Iterator[Stored]:
+    for number, picture in enumerate(pictures):
+        image, name = picture.image, f"{number:05}.png"
+        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+        image.save(scratch / name, compress_level=1)
+        sha256 = digest(scratch / name)
+        yield Stored(str(folder / name), *image.size, picture.name, picture.credit, sha256)
+
+
+def read_pictures(index: Path) -> list[Stored]:
+    return [Stored(**item) for item in read_json(index)]

@@ -1,0 +1,40 @@
+"""Shot: a scene with the order in which its frames are shown. It turns questions into Examples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from motionlens.core.example import ClipSource, Example
+from motionlens.synth.questions import QUESTIONS
+from motionlens.synth.scene import Scene
+
+
+@dataclass(frozen=True)
+class Shot:
+    scene_name: str
+    name: str
+    scene: Scene
+    shown: int
+    backwards: bool = False
+
+    def reversed(self) -> "Shot":
+        return replace(self, name=f"{self.name}-reversed", backwards=not self.backwards)
+
+    def ask(self, task: str, seed: Sequence[int]) -> Example:
+        """Shots that are asked with one seed get the same wording and order of options."""
+        played = self.scene.reversed() if self.backwards else self.scene
+        question = QUESTIONS[task](played, np.random.default_rng(seed))
+        step = -1 if self.backwards else 1
+        order = tuple(range(self.shown))[::step]
+        return Example(
+            scene=self.scene_name,
+            clip=self.name,
+            source=ClipSource("scene", self.scene.to_json(), self.shown, order),
+            task=task,
+            question=question.text,
+            answer=question.answer,
+            options=question.options,
+            lettered=question.lettered,
+            track=self.scene.track(self.shown)[::step],
+        )

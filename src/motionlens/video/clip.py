@@ -1,0 +1,26 @@
+"""Clip: frames as a model is shown them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Clip:
+    frames: NDArray[np.uint8]  # (T, H, W, 3)
+    times: tuple[float, ...]  # seconds
+
+    @property
+    def frame_size(self) -> tuple[int, int]:
+        return self.frames.shape[2], self.frames.shape[1]
+
+    def reordered(self, order: Sequence[int]) -> "Clip":
+        """Show the frames in `order`. The times still ascend, or they would give the order away."""
+        return Clip(self.frames[list(order)], tuple(self.times[index] for index in sorted(order)))
+
+
+def sample_evenly(available: int, wanted: int) -> list[int]:
+    """Frame indices from the first to the last, with repeats if there are too few."""
+    return [round(index) for index in np.linspace(0, available - 1, wanted)]

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import pytest
+
+from motionlens.core.mix import MixStage
+from motionlens.core.settings import Geometry
+from motionlens.core.stages import MakeSynBench
+from motionlens.synth.inst import modirect_inst
+from motionlens.synth.synbench import synbench
+
+ROOT = Path(__file__).parents[1]
+SMALL = Geometry(size=64, shown=3)
+
+
+def bench_stage(name="P-Syn", scenes=2, clips=SMALL, split="test", **pictures):
+    return MakeSynBench(name=name, scenes=scenes, split=split, seed=0, clips=clips, **pictures)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    from motionlens.models.tiny import write_smolvlm
+
+    folder = tmp_path_factory.mktemp("tiny")
+    write_smolvlm(folder)
+    return folder
+
+
+@pytest.fixture
+def backbone(tiny_folder):
+    from motionlens.models.loading import load_backbone
+
+    return load_backbone(tiny_folder)
+
+
+@pytest.fixture(scope="session")
+def bench():
+    return synbench(bench_stage())
+
+
+@pytest.fixture(scope="session")
+def inst():
+    return modirect_inst([MixStage(scenes=12)], SMALL, seed=0)
