@@ -1,0 +1,1 @@
+"""Backbone, its adapters, and running them cheaply."""

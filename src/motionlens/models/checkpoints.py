@@ -1,0 +1,65 @@
+"""Finding a model's files, and checking from its config that we can run it. Needs no torch."""
+
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import (
+    GatedRepoError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import read_json
+
+# A config's model_type, and its adapter.
+FAMILIES = {"smolvlm": "motionlens.models.smolvlm:SmolVLM"}
+
+_SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
+_WEIGHTS = ["*.safetensors"]  # never pickles
+
+
+def fetch(checkpoint: str, revision: str) -> Path:
+    """The folder of a local or hub checkpoint. The weights come last, once the rest looks right."""
+    folder = Path(checkpoint)
+    if not folder.is_dir():
+        read_config(_download(checkpoint, revision, _SMALL_FILES), checkpoint)
+        folder = _download(checkpoint, revision, _SMALL_FILES + _WEIGHTS)
+    read_config(folder, checkpoint)
+    if not any(folder.glob("*.safetensors")):
+        raise InputError(f"{checkpoint}: has no .safetensors weights, and pickles are not loaded")
+    return folder
+
+
+def read_config(folder: Path, name: str) -> dict[str, Any]:
+    try:
+        config = dict(read_json(folder / "config.json"))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"{name}: its config.json cannot be read ({error})") from error
+    if (family := config.get("model_type")) not in FAMILIES:
+        raise InputError(
+            f"{name}: model_type {family!r} has no adapter; accepted: {', '.join(FAMILIES)}"
+        )
+    return config
+
+
+def _download(repo: str, revision: str, patterns: list[str]) -> Path:
+    try:
+        return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
+    except GatedRepoError as error:
+        cause = "is gated: accept its terms on huggingface.co, and set HF_TOKEN"
+        raise InputError(f"checkpoint {repo} {cause}") from error
+    except (RepositoryNotFoundError, HFValidationError) as error:
+        cause = "is neither a folder nor a model on huggingface.co"
+        raise InputError(f"checkpoint {repo} {cause}") from error
+    except RevisionNotFoundError as error:
+        cause = f"has no revision {revision}; accepted: a commit, a tag or a branch such as main"
+        raise InputError(f"checkpoint {repo} {cause}") from error
+    except LocalEntryNotFoundError as error:
+        raise InputError(
+            f"{repo} is needed, and huggingface.co cannot be reached or does not serve it: "
+            f"with a network, run `./run hf download {repo} --revision {revision}`"
+        ) from error

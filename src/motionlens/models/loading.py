@@ -1,0 +1,21 @@
+"""From a checkpoint's folder to a Backbone."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+import transformers
+from safetensors import SafetensorError
+
+from motionlens.core.errors import InputError
+from motionlens.models.backbone import Backbone
+from motionlens.models.checkpoints import FAMILIES, read_config
+
+
+def load_backbone(folder: Path, frame_size: int | None = None) -> Backbone:
+    transformers.logging.disable_progress_bar()
+    adapter: type[Backbone] = resolve_name(FAMILIES[read_config(folder, str(folder))["model_type"]])
+    try:
+        return adapter(folder, frame_size)
+    except (OSError, SafetensorError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{folder.resolve()}: cannot be loaded ({cause})") from error

@@ -1,0 +1,54 @@
+"""Tuned weights: LoRA on the decoder and a whole projector, stored as a plain peft adapter."""
+
+from pathlib import Path
+
+from peft import (
+    LoraConfig,
+    PeftModel,
+    get_peft_model,
+    get_peft_model_state_dict,
+    set_peft_model_state_dict,
+)
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import nn
+
+from motionlens.core.errors import InputError
+from motionlens.core.settings import Lora
+from motionlens.models.backbone import Backbone
+
+WEIGHTS = "adapter_model.safetensors"
+
+
+def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
+    """Make the backbone trainable, in place. The encoder and the decoder's own weights stay frozen."""
+    layers = backbone.decoder.layers
+    if lora.layers and lora.layers > len(layers):
+        raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")
+    linear = {name for name, module in layers[0].named_modules() if isinstance(module, nn.Linear)}
+    numbers = "|".join(map(str, range(lora.layers or len(layers))))
+    config = LoraConfig(
+        r=lora.rank,
+        lora_alpha=lora.alpha,
+        lora_dropout=lora.dropout,
+        target_modules=rf"{backbone.decoder_path}\.layers\.({numbers})\.({'|'.join(sorted(linear))})",
+        modules_to_save=[backbone.projector_path],
+    )
+    tuned = get_peft_model(backbone.model, config)
+    assert isinstance(tuned, PeftModel)
+    return tuned
+
+
+def load_adapter(backbone: Backbone, folder: Path) -> None:
+    """Merge the adapter into the backbone, which then runs as fast as the untuned one."""
+    try:
+        stored = load_file(folder / WEIGHTS)
+        config = LoraConfig.from_pretrained(str(folder))
+    except (OSError, ValueError, SafetensorError) as error:
+        raise InputError(f"{folder}: is not a whole adapter ({error})") from error
+    tuned = get_peft_model(backbone.model, config)
+    # peft only warns of missing weights, and would leave an untuned projector in their place.
+    if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
+        raise InputError(f"{folder / WEIGHTS}: does not fit the model: {min(odd)} is in only one")
+    set_peft_model_state_dict(tuned, stored)
+    tuned.merge_and_unload().requires_grad_(False).eval()
