@@ -85,10 +85,21 @@ def parse_choice(reply: str, options: Sequence[str]) -> int | None:
     A letter that is both a label and an option's text is read as the label. Duplicate options
     can be picked only by letter. Raises InputError unless there are 1 to 26 non-empty options.
     """
+    return _parse(reply, options, lettered=True)
+
+
+def parse_word(reply: str, options: Sequence[str]) -> int | None:
+    """Like parse_choice, for options that the model was never shown: a letter picks nothing."""
+    return _parse(reply, options, lettered=False)
+
+
+def _parse(reply: str, options: Sequence[str], lettered: bool) -> int | None:
     _check(reply, options)
     text = _normalise(_without_thinking(reply))
     text = " or ".join("".join(groups) for groups in _TAGGED.findall(text)).strip() or text
     sketch = _sketch(text, [_normalise(option) for option in options])
+    if not lettered:
+        sketch = re.sub("[A-Z]", "~", sketch)
     affirmed = _REJECTED.sub(lambda match: re.sub(_MARK, "~", match[0]), sketch)
     marks = set(_verdict(affirmed)) & _INDEX.keys()
     retracted = any(sketch.rfind(f"not {mark}") > affirmed.rfind(mark) for mark in marks)

@@ -1,0 +1,1 @@
+"""Asking a model, reading its replies, and statistics."""

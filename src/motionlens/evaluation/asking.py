@@ -1,0 +1,106 @@
+"""Asking a model: one pass over a clip answers all of its questions, in scores and in text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from transformers import DynamicCache
+
+from motionlens.core.example import Example, by_clip
+from motionlens.core.files import digest_text
+from motionlens.core.progress import track
+from motionlens.core.records import Record, join_records, write_records
+from motionlens.core.stages import Evaluate
+from motionlens.models.backbone import Backbone
+from motionlens.models.features import features_of
+from motionlens.models.footage import ShownClip, load_footage
+from motionlens.models.generation import continue_greedily
+from motionlens.models.packing import Pack, collate
+
+
+@dataclass(frozen=True)
+class _Asked:
+    example: Example
+    prompt_hash: str
+    end: int  # where in the pack the prompt ends
+    options: list[tuple[list[int], list[int]]]  # each reply's tokens, and where they are predicted
+
+
+def evaluate(
+    backbone: Backbone,
+    examples: Sequence[Example],
+    stage: Evaluate,
+    output: Path,
+    work: Path,
+) -> None:
+    """Write the Records to `output`. Batches already answered in `work` are not asked again."""
+    clips, size = by_clip(examples), stage.batch_size
+    parts = {work / f"{at}.parquet": clips[at : at + size] for at in range(0, len(clips), size)}
+    missing = [part for part in parts if not part.exists()]
+    for part in track(missing, f"Asking {stage.name}", done=len(parts) - len(missing)):
+        batch = [example for clip in parts[part] for example in clip]
+        write_records(part, ask(backbone, batch, stage.max_new_tokens, stage.features))
+    join_records(list(parts), output)
+
+
+@torch.no_grad()
+def ask(
+    backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
+) -> list[Record]:
+    footage = load_footage(examples)
+    visual = backbone.project(features_of(footage, backbone, cache))
+    packs = [Pack(visual, backbone.placeholder) for _ in footage.clips]
+    asked = [list(_pack(backbone, *pair)) for pair in zip(packs, footage.clips, strict=True)]
+
+    batch, keys = collate(packs, backbone.embed), DynamicCache(config=backbone.decoder.config)
+    hidden = backbone.decode(batch, keys)
+    ends = [[question.end for question in row] for row in asked]
+    replies = continue_greedily(backbone, batch, hidden, keys, ends, max_new_tokens)
+
+    return [
+        _record(backbone, question, clip, hidden[row], reply)
+        for row, clip in enumerate(footage.clips)
+        for question, reply in zip(asked[row], replies[row], strict=True)
+    ]
+
+
+def _pack(backbone: Backbone, pack: Pack, clip: ShownClip) -> Iterator[_Asked]:
+    for example in clip.examples:
+        prompt = backbone.prompt(example, clip.times)
+        options = [
+            (tokens, pack.add(prompt + tokens[:-1], clip.frames)[-len(tokens) :])
+            for tokens in map(backbone.reply_tokens, example.replies)
+        ]
+        end = pack.add(prompt, clip.frames)[-1]
+        yield _Asked(example, digest_text(str(prompt))[:16], end, options)
+
+
+def _option_scores(backbone: Backbone, asked: _Asked, hidden: Tensor) -> tuple[float, ...]:
+    places = sorted({place for _, predictors in asked.options for place in predictors})
+    log_probs = dict(zip(places, backbone.logits(hidden[places]).log_softmax(-1), strict=True))
+    return tuple(
+        sum(log_probs[place][token].item() for token, place in zip(*option, strict=True))
+        for option in asked.options
+    )
+
+
+def _record(
+    backbone: Backbone, asked: _Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
+) -> Record:
+    example = asked.example
+    return Record(
+        example=example.id,
+        scene=example.scene,
+        clip=example.clip,
+        task=example.task,
+        rotation=example.rotation,
+        options=example.options,
+        lettered=example.lettered,
+        answer=example.answer,
+        frame_times=clip.times,
+        prompt_hash=asked.prompt_hash,
+        reply=backbone.tokenizer.decode(reply),
+        option_scores=_option_scores(backbone, asked, hidden),
+    )

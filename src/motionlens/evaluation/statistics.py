@@ -1,0 +1,73 @@
+"""Intervals and tests that treat the scene, not the question, as the independent unit.
+
+Each function takes strata, such as domains, and averages them with equal weight. A stratum is a
+Series of verdicts indexed by scene.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+_ALPHA = 0.05
+_RESAMPLES = 9999
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def _mean_and_variance(strata: Sequence[pd.Series]) -> tuple[float, float]:
+    variances = []
+    for stratum in strata:
+        residuals = (stratum - stratum.mean()).groupby(level=0).sum()
+        scenes = len(residuals)
+        variances.append(scenes / (scenes - 1) * (residuals**2).sum() / len(stratum) ** 2)
+    mean = np.mean([stratum.mean() for stratum in strata])
+    return float(mean), float(np.sum(variances)) / len(strata) ** 2
+
+
+def _scenes(strata: Sequence[pd.Series]) -> int:
+    return sum(stratum.index.nunique() for stratum in strata)
+
+
+def accuracy(strata: Sequence[pd.Series]) -> Estimate:
+    """With Korn and Graubard's 95% interval: Clopper-Pearson at the effective sample size.
+
+    Unlike a bootstrap's, it keeps its width when every scene scores alike.
+    """
+    mean, variance = _mean_and_variance(strata)
+    scenes, questions = _scenes(strata), sum(map(len, strata))
+    if mean in (0, 1):
+        size = float(scenes)
+    else:
+        size = mean * (1 - mean) / max(variance, mean * (1 - mean) / questions)
+        quantile = 1 - _ALPHA / 2
+        size *= (stats.t.ppf(quantile, questions - 1) / stats.t.ppf(quantile, scenes - 1)) ** 2
+    right, wrong = size * mean, size * (1 - mean)
+    low = stats.beta.ppf(_ALPHA / 2, right, wrong + 1) if right else 0.0
+    high = stats.beta.isf(_ALPHA / 2, right + 1, wrong) if wrong else 1.0
+    return Estimate(mean, float(low), float(high))
+
+
+def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple[Estimate, float]:
+    """The gain on the same questions with its 95% t interval, and a two-sided p-value.
+
+    The p-value comes from flipping the signs of whole scenes' differences.
+    """
+    differences = []
+    for own, other in zip(ours, theirs, strict=True):
+        if not own.index.equals(other.index):
+            raise ValueError("a paired test needs the same questions in the same order")
+        differences.append(own.astype(float) - other.to_numpy(float))
+    gain, variance = _mean_and_variance(differences)
+    margin = stats.t.isf(_ALPHA / 2, _scenes(differences) - 1) * variance**0.5
+    shares = np.concatenate([each.groupby(level=0).sum() / len(each) for each in differences])
+    test = stats.permutation_test(
+        (shares,), np.sum, permutation_type="samples", n_resamples=_RESAMPLES, batch=500, rng=0
+    )
+    return Estimate(gain, gain - margin, gain + margin), float(test.pvalue)
