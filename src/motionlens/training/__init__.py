@@ -1,0 +1,1 @@
+"""Supervised tuning and DeltaDirect."""

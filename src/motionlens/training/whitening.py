@@ -1,0 +1,113 @@
+"""Taking optimiser steps as if each trained layer's inputs were whitened.
+
+Nearly all of a layer's input is the same from clip to clip, and a plain step mostly moves the
+layer's response to that. Here a weight is `start + change @ P`, where P shrinks the directions of
+large second moment, and the optimiser sees `change`. The saved weights are ordinary ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parametrize
+
+from motionlens.core.example import Example
+from motionlens.core.settings import Whitening
+from motionlens.models.features import features_of
+from motionlens.models.footage import load_footage
+from motionlens.training.objective import Objective
+
+_OUTLIERS = 5  # the decoder's few massive activations would swamp a typical variance
+_FRAME_WEIGHT = 4  # what is shared by a whole frame adds up over its tokens
+
+
+class _Whitened(nn.Module):
+    start: Tensor
+    whitener: Tensor
+
+    def __init__(self, start: Tensor, whitener: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("start", start.detach().clone())
+        self.register_buffer("whitener", whitener)
+
+    def forward(self, change: Tensor) -> Tensor:
+        # A projector's input may be several features side by side: each is whitened alike.
+        blocks = change.reshape(-1, len(self.whitener))
+        return self.start + (blocks @ self.whitener).view_as(change)
+
+    def right_inverse(self, weight: Tensor) -> Tensor:
+        return torch.zeros_like(weight)
+
+
+def whitener(moment: Tensor, damping: float) -> Tensor:
+    """(I + moment / floor) ^ -1/2, where the floor is `damping` typical variances."""
+    variances, axes = torch.linalg.eigh(moment)
+    variances = variances.clamp(min=0)
+    floor = damping * variances[:-_OUTLIERS].mean()
+    return axes * (1 + variances / floor).rsqrt() @ axes.T
+
+
+@contextmanager
+def whitened(
+    objective: Objective, scenes: Sequence[Sequence[Example]], settings: Whitening | None
+) -> Iterator[None]:
+    """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
+    layers = {}
+    if settings:
+        sample = scenes[: settings.scenes]
+        for layer, moment in _lora_moments(objective, sample).items():
+            matrix = whitener(moment, settings.lora_damping)
+            layers[layer] = _Whitened(layer.weight @ matrix, matrix)
+        first = _first_projector_layer(objective)
+        matrix = whitener(_feature_moment(objective, scenes), settings.projector_damping)
+        layers[first] = _Whitened(first.weight, matrix)
+    for layer, parametrisation in layers.items():
+        parametrize.register_parametrization(layer, "weight", parametrisation)
+    with torch.enable_grad():
+        yield
+    for layer in layers:
+        parametrize.remove_parametrizations(layer, "weight")
+
+
+def _first_projector_layer(objective: Objective) -> nn.Linear:
+    layers = (
+        module for module in objective.backbone.projector.modules() if isinstance(module, nn.Linear)
+    )
+    return next(layer for layer in layers if layer.weight.requires_grad)
+
+
+@torch.no_grad()
+def _lora_moments(
+    objective: Objective, scenes: Sequence[Sequence[Example]]
+) -> dict[nn.Linear, Tensor]:
+    moments: dict[nn.Linear, Tensor] = {}
+
+    def add(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
+        tokens = inputs[0].flatten(0, -2)
+        moments[layer] = moments.get(layer, 0) + tokens.T @ tokens
+
+    hooks = [
+        module.register_forward_pre_hook(add)
+        for name, module in objective.named_modules()
+        if ".lora_A." in name
+    ]
+    objective.eval()
+    for scene in scenes:
+        objective([scene])
+    for hook in hooks:
+        hook.remove()
+    return moments
+
+
+def _feature_moment(objective: Objective, scenes: Sequence[Sequence[Example]]) -> Tensor:
+    total = torch.zeros(())
+    for scene in scenes:
+        features = features_of(load_footage(scene), objective.backbone, objective.cache)
+        tokens, frames = features.flatten(0, 1), features.mean(dim=1)
+        total = (
+            total
+            + tokens.T @ tokens / len(tokens)
+            + _FRAME_WEIGHT * frames.T @ frames / len(frames)
+        )
+    return total

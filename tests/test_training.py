@@ -1,0 +1,177 @@
+import pytest
+import torch
+from conftest import SMALL
+from peft import PeftModel
+from safetensors.torch import load_file, save_file
+from stock import stock_log_probs, stock_scores
+from transformers import TrainerCallback
+
+from motionlens import InputError
+from motionlens.core.example import by_scene
+from motionlens.core.files import read_json
+from motionlens.core.mix import MixStage
+from motionlens.core.settings import Lora, Recipe, Whitening
+from motionlens.core.stages import Train
+from motionlens.evaluation.asking import ask
+from motionlens.models.features import fill_cache
+from motionlens.models.loading import load_backbone
+from motionlens.models.packing import Pack, collate
+from motionlens.models.tuned import WEIGHTS, load_adapter
+from motionlens.synth.inst import modirect_inst
+from motionlens.training.merging import merge_tokens
+from motionlens.training.objective import Objective
+from motionlens.training.supervised import train
+from motionlens.training.whitening import whitener
+
+RECIPE = Recipe(
+    lora=Lora(rank=2, alpha=4),
+    learning_rate=1e-2,
+    projector_learning_rate=1e-2,
+    head_learning_rate=1e-2,
+    batch_size=2,
+    micro_batch_size=2,
+    motion_loss_weight=1,
+)
+SHORTCUTS = {
+    "whitening": Whitening(scenes=2, lora_damping=0.3, projector_damping=1),
+    "kept_tokens": 4,
+}
+BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, SHORTCUTS], ids=["paper", "laptop"])
+
+
+@pytest.fixture
+def tune(tiny_folder, inst, tmp_path):
+    def run(name, callbacks=(), features=None, examples=inst, **changes):
+        backbone = load_backbone(tiny_folder)
+        recipe = RECIPE.model_copy(update=changes)
+        paths = {"model": "", "examples": "", "features": features}
+        stage = Train(name=name, frame_size=None, recipe=recipe, seed=0, **paths)
+        train(backbone, examples, stage, tmp_path / name, tmp_path / f"{name}.work", callbacks)
+        backbone.model.eval()
+        return backbone, tmp_path / name
+
+    return run
+
+
+def losses(adapter):
+    return [step["loss"] for step in read_json(adapter / "losses.json")]
+
+
+def scores(backbone, examples):
+    return [score for record in ask(backbone, examples, 1) for score in record.option_scores]
+
+
+def test_the_loss_is_the_stock_models_cross_entropy_on_the_answers(backbone):
+    stage = MixStage(scenes=3, clips="reversed", every_clip=["colour_mcq"], rotations=2)
+    scenes, expected = by_scene(modirect_inst([stage], SMALL, seed=0)), []
+    for scene in scenes:
+        replies = [[*backbone.reply_tokens(x.right_reply), backbone.end_of_turn] for x in scene]
+        log_probs = [stock_log_probs(backbone, *pair) for pair in zip(scene, replies, strict=True)]
+        expected.append(-torch.cat(log_probs).mean())
+    objective = Objective(backbone, Recipe(), None).eval()
+    assert objective(scenes)["loss"].item() == pytest.approx(sum(expected).item() / 3, abs=1e-4)
+
+
+@BOTH_RECIPES
+def test_a_reloaded_checkpoint_gives_the_same_logits(tune, tiny_folder, backbone, bench, changes):
+    untuned = scores(backbone, bench)
+    trained, adapter = tune("adapter", **changes)
+    load_adapter(backbone, adapter)
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    assert scores(backbone, bench) != pytest.approx(untuned, abs=0.1)
+
+    plain = load_backbone(tiny_folder)
+    in_peft = stock_scores(plain, bench[0], PeftModel.from_pretrained(plain.model, adapter))
+    assert in_peft == pytest.approx(scores(trained, bench[:1]), abs=1e-3)
+
+
+def test_the_checkpoint_holds_lora_and_a_changed_projector_and_no_head(tune, backbone):
+    weights = load_file(tune("adapter", lora=Lora(rank=2, layers=1))[1] / WEIGHTS)
+    (projector,) = (name for name in weights if ".text_model.layers.0." not in name)
+    assert len(weights) == 1 + 2 * 7
+    assert not torch.allclose(weights[projector], next(backbone.projector.parameters()).cpu())
+
+
+def test_a_checkpoint_without_its_projector_is_refused(tune, backbone):
+    file = tune("adapter")[1] / WEIGHTS
+    save_file({name: x.clone() for name, x in load_file(file).items() if "lora" in name}, file)
+    with pytest.raises(InputError, match="connector"):
+        load_adapter(backbone, file.parent)
+
+
+class Interrupt(TrainerCallback):
+    def __init__(self, step=None):
+        self.step, self.seen = step, []
+
+    def on_step_begin(self, args, state, control, **kwargs):
+        self.seen.append(state.global_step)
+        if state.global_step == self.step:
+            raise KeyboardInterrupt
+
+
+@BOTH_RECIPES
+def test_resumed_equals_uninterrupted_past_a_half_written_checkpoint(tune, tmp_path, changes):
+    _, whole = tune("whole", **changes)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(4)], **changes)
+    (tmp_path / "resumed.work/checkpoint-4/trainer_state.json").write_text('{"global_st')
+    _, resumed = tune("resumed", [watch := Interrupt()], **changes)
+    assert watch.seen == [3, 4, 5]
+    assert losses(resumed) == pytest.approx(losses(whole), abs=1e-5)
+    torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
+
+
+def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, inst, tmp_path):
+    fill_cache(tmp_path / "cache", backbone, inst, "")
+    cached = tune("cached", features=tmp_path / "cache")[1]
+    assert losses(cached) == pytest.approx(losses(tune("fresh")[1]), abs=1e-3)
+
+
+def test_splitting_a_batch_does_not_change_the_training(tune):
+    lora = Lora(rank=2, dropout=0)
+    split, whole = tune("split", lora=lora, micro_batch_size=1), tune("whole", lora=lora)
+    assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)
+
+
+def test_the_two_methods_start_alike_and_then_differ(tune):
+    logs = [
+        read_json(tune(f"weight{weight}", motion_loss_weight=weight)[1] / "losses.json")
+        for weight in (0, 1)
+    ]
+    answers = [[step["loss"] - step.get("loss/motion", 0) for step in log] for log in logs]
+    assert answers[0][0] == pytest.approx(answers[1][0], abs=1e-4)
+    assert answers[0][-1] != pytest.approx(answers[1][-1], abs=1e-4)
+
+
+@BOTH_RECIPES
+def test_training_lowers_the_loss(tune, changes):
+    examples = modirect_inst([MixStage(scenes=2, visits=12)], SMALL, seed=0)
+    curve = losses(tune("adapter", examples=examples, **changes)[1])
+    assert curve[-1] < curve[0] - 1
+
+
+def test_whitening_evens_out_large_variances_and_leaves_small_ones():
+    axes = torch.linalg.qr(torch.randn(8, 8, generator=torch.Generator().manual_seed(0))).Q
+    variances = torch.tensor([0, 1, 2, 3, 8, 15, 24, 99.0])  # the typical one is 1
+    expected = torch.tensor([1, 2**-0.5, 3**-0.5, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 10])
+    matrix = whitener(axes * variances @ axes.T, damping=1)
+    torch.testing.assert_close(matrix, axes * expected @ axes.T, atol=1e-4, rtol=0)
+
+
+def test_merging_keeps_what_changes_and_each_frames_mean():
+    visual = torch.randn(1, 16, 4, generator=torch.Generator().manual_seed(0)).repeat(3, 1, 1)
+    for frame, token in enumerate([2, 7, 13]):
+        visual[frame, token] += 5
+    merged, counts = merge_tokens(visual, kept=1)
+    assert (counts > 0).sum(dim=1).tolist() == [1 + 4] * 3
+    torch.testing.assert_close(merged[range(3), [2, 7, 13]], visual[range(3), [2, 7, 13]])
+    torch.testing.assert_close((merged * counts[..., None]).sum(dim=1), visual.sum(dim=1))
+
+
+def test_a_merged_token_draws_the_attention_of_its_members(backbone):
+    visual = torch.ones(1, 3, 32, device=backbone.device)
+    pack = Pack(visual, backbone.placeholder, torch.tensor([[0, 2, 1]]))
+    pack.add([5, *[backbone.placeholder] * 3, 6], frames=[0])
+    batch = collate([pack], backbone.embed)
+    assert batch.positions.tolist() == [[0, 2, 3, 4]]
+    assert batch.bias[0, -1].exp().tolist() == pytest.approx([1, 2, 1, 1])
