@@ -1,0 +1,60 @@
+"""Bar charts of the tables of accuracy."""
+
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from motionlens.core.example import read_examples
+from motionlens.core.records import read_records
+from motionlens.core.stages import Report
+from motionlens.datasets.clips import load_clip
+from motionlens.report.samples import draw_filmstrip
+from motionlens.report.style import COLOURS, figure
+from motionlens.report.table import Table
+
+
+def bar_chart(report: Report, table: Table, stem: Path) -> None:
+    with figure(stem, max(7, 1.3 * table.long["column"].nunique()), 3.3) as canvas:
+        _draw_bars(canvas.subplots(), table.long, report.scale)
+        canvas.legend(loc="outside upper center", ncols=2)
+
+
+def first_look(report: Report, table: Table, stem: Path) -> None:
+    """The benchmark's first clip with the model's replies to it, above the accuracies."""
+    (row,) = report.rows
+    example = read_examples(report.examples["P-Syn"])[0]
+    records = read_records(row.records["P-Syn"]).query("clip == @example.clip and not lettered")
+    with figure(stem, 7, 3) as canvas:
+        picture, bars = canvas.subplots(1, 2, width_ratios=(2, 3))
+        draw_filmstrip(picture, load_clip(example.source))
+        picture.set_title(f"One clip, as {row.label} sees it")
+        lines = (
+            f"{task.removesuffix('_word').capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
+            for task, answer, reply in records[["task", "answer", "reply"]].to_numpy()
+        )
+        picture.set_xlabel("\n".join(lines), loc="left")
+        _draw_bars(bars, table.long, report.scale)
+        bars.legend(handles=bars.collections[-1:], loc="upper right")
+
+
+def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
+    chance = cells.groupby("column", sort=False)["chance"].first()
+    places, width = np.arange(len(chance)), 0.8 / cells["method"].nunique()
+    methods = cells.groupby("method", sort=False)
+    for number, ((method, own), colour) in enumerate(zip(methods, cycle(COLOURS), strict=False)):
+        bars = axes.bar(
+            places - 0.4 + (number + 0.5) * width,
+            own["accuracy"],
+            width,
+            yerr=[own["accuracy"] - own["low"], own["high"] - own["accuracy"]],
+            error_kw={"linewidth": 0.8},
+            color=colour,
+            label=method,
+        )
+        axes.bar_label(bars, fmt="%.0f", padding=1, fontsize=8)
+    axes.hlines(chance, places - 0.45, places + 0.45, "black", "dashed", label="Chance", lw=0.8)
+    axes.set_xticks(places, [name.replace(" (", "\n(") for name in chance.index])
+    axes.set(ylim=(0, 108), ylabel=f"Accuracy (%), 95% interval\n{scale} scale")

@@ -1,0 +1,51 @@
+"""Figures 12 and 13: sample clips, as film strips and as one video that plays them side by side."""
+
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from motionlens.core.example import Example, read_examples
+from motionlens.core.stages import Report
+from motionlens.report.style import figure
+from motionlens.synth.scene import FPS, Scene
+from motionlens.video.clip import Clip
+from motionlens.video.encode import write_video
+
+
+def figure12(report: Report, stem: Path) -> None:
+    """The first example of each motion in MoDirect-Inst."""
+    (file,) = report.examples.values()
+    samples: dict[str, Example] = {}
+    for example in read_examples(file):
+        if example.source.order[0] == 0:
+            samples.setdefault(Scene.from_json(example.source.locator).motion, example)
+    _draw({name.replace("_", " ").capitalize(): samples[name] for name in sorted(samples)}, stem)
+
+
+def figure13(report: Report, stem: Path) -> None:
+    """The first example of each domain of MoDirect-SynBench."""
+    _draw({name: read_examples(file)[0] for name, file in report.examples.items()}, stem)
+
+
+def draw_filmstrip(axes: Axes, clip: Clip) -> None:
+    gap = clip.frame_size[0] // 40
+    spaced = np.pad(clip.frames, ((0, 0), (0, 0), (0, gap), (0, 0)), constant_values=255)
+    axes.imshow(np.hstack(list(spaced))[:, :-gap])
+    axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+def _draw(samples: Mapping[str, Example], stem: Path) -> None:
+    scenes = [Scene.from_json(example.source.locator) for example in samples.values()]
+    clips = [scene.render(len(scene.path)) for scene in scenes]
+    with figure(stem, 7, 1.35 * len(clips)) as canvas:
+        rows = canvas.subplots(len(clips), squeeze=False)[:, 0]
+        for axes, (name, example), clip in zip(rows, samples.items(), clips, strict=True):
+            draw_filmstrip(axes, clip)
+            axes.set_title(name, loc="left", fontweight="bold", pad=2)
+            caption = textwrap.fill(f"Q: {example.question}  A: {example.answer}", 125)
+            axes.set_xlabel(caption, loc="left", fontsize=7.5, labelpad=1)
+    side_by_side = np.concatenate([clip.frames for clip in clips], axis=2)
+    write_video(stem.with_suffix(".mp4"), side_by_side, FPS)
