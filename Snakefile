@@ -1,0 +1,20 @@
+"""motionlens: `snakemake --cores all` builds Table 1 of *Which Way Did It Move?*.
+
+The settings are planned into stages (motionlens.core.plan). Each rule runs the stages of one kind.
+"""
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+
+include: "workflow/rules/plan.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        [target for name in REPORT_FILES for target in targets(name)],
