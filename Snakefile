@@ -1,7 +1,5 @@
-"""motionlens: `snakemake --cores all` builds Table 1 of *Which Way Did It Move?*.
-
-The settings are planned into stages (motionlens.core.plan). Each rule runs the stages of one kind.
-"""
+# `snakemake --cores all` builds Table 1 of "Which Way Did It Move?" and what stands beside it.
+# The settings are planned into stages (motionlens.core.plan). Each rule runs the stages of one kind.
 
 from snakemake.utils import min_version
 

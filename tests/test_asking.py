@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from stock import stock_reply, stock_scores
@@ -21,7 +22,9 @@ def assert_same(records, others):
         assert record.option_scores == pytest.approx(other.option_scores, abs=1e-3)
 
 
-def test_packed_questions_score_and_reply_as_separate_ones_do_in_stock_transformers(backbone, bench):
+def test_packed_questions_score_and_reply_as_separate_ones_do_in_stock_transformers(
+    backbone, bench
+):
     examples = [example for clip in by_clip(bench)[:2] for example in clip]
     records = ask(backbone, examples, max_new_tokens=5)
     assert len({record.reply for record in records}) > 1
@@ -72,8 +75,8 @@ def test_a_damaged_cache_entry_is_named(backbone, bench, tmp_path):
 def test_an_interrupted_evaluation_continues_and_equals_a_whole_one(
     backbone, bench, tmp_path, monkeypatch
 ):
-    paths = {"model": "", "examples": "", "features": None, "adapter": None}
-    stage = Evaluate(name="test", frame_size=None, max_new_tokens=2, batch_size=1, **paths)
+    paths = {"model": "", "examples": "", "features": None, "adapter": None, "frame_size": None}
+    stage = Evaluate(name="test", precision="float32", max_new_tokens=2, batch_size=1, **paths)
     evaluate(backbone, bench, stage, tmp_path / "whole.parquet", tmp_path / "first")
     calls = []
 
@@ -93,7 +96,9 @@ def test_an_interrupted_evaluation_continues_and_equals_a_whole_one(
     assert read_records(resumed).equals(read_records(tmp_path / "whole.parquet"))
 
 
-def test_a_widened_encoder_sees_fewer_patches_and_gives_as_many_tokens(backbone, tiny_folder, bench):
+def test_a_widened_encoder_sees_fewer_patches_and_gives_as_many_tokens(
+    backbone, tiny_folder, bench
+):
     frames = load_clip(bench[0].source).frames
     widened = load_backbone(tiny_folder, frame_size=32)
     features = widened.encode(frames)
@@ -101,6 +106,19 @@ def test_a_widened_encoder_sees_fewer_patches_and_gives_as_many_tokens(backbone,
     # The tiny connector joins 2 x 2 patches, so each token is one feature four times over.
     weight = widened.projector.modality_projection.proj.weight
     torch.testing.assert_close(widened.project(features), features.repeat(1, 1, 4) @ weight.T)
+
+
+def test_a_frame_size_that_cannot_be_widened_is_refused(tiny_folder):
+    with pytest.raises(InputError, match=r"frame_size: 48 .* accepted: 8, 16, 32, 64"):
+        load_backbone(tiny_folder, frame_size=48)
+
+
+def test_bfloat16_stays_close_to_float32(backbone, tiny_folder, bench):
+    exact, rounded = (
+        np.concatenate([record.option_scores for record in ask(model, bench, 1)])
+        for model in (backbone, load_backbone(tiny_folder, precision="bfloat16"))
+    )
+    assert 0 < np.abs(rounded - exact).mean() < 0.05 * exact.std()
 
 
 def test_a_question_cannot_smuggle_in_a_reserved_token(backbone, bench):

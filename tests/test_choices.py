@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motionlens.core.errors import InputError
-from motionlens.evaluation.choices import parse_choice
+from motionlens.evaluation.choices import parse_choice, parse_word
 
 DIRECTIONS = ["Left", "Right", "Up", "Down"]
 CORNERS = ["Left", "Top-left", "Top"]
@@ -225,3 +225,11 @@ def test_thinking_changes_nothing(thought, reply):
 @given(replies, st.sampled_from("ABCD"))
 def test_a_final_statement_outranks_the_reasoning(reasoning, letter):
     assert picked(f"{reasoning}\nThe final answer is {letter}.") == letter
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("Left.", 0), (" up", 2), ("It is moving down", 3), ("B", None), ("Left or right", None)],
+)
+def test_a_word_answer_is_read_and_a_letter_picks_nothing(reply, expected):
+    assert parse_word(reply, ["Left", "Right", "Up", "Down"]) == expected

@@ -46,7 +46,9 @@ def watched():
     stages = [
         MixStage(scenes=150, clips="reversed", every_clip=["description", "location_open"]),
         *(
-            MixStage(scenes=12, clips="reversed", motions={motion: 1}, questions={a: 1}, every_clip=b)
+            MixStage(
+                scenes=12, clips="reversed", motions={motion: 1}, questions={a: 1}, every_clip=b
+            )
             for motion, a, *b in [
                 ("zigzag", "direction_mcq9", "direction_mcq9", "direction_open"),
                 ("roundtrip", "trajectory_mcq", "trajectory_mcq"),
@@ -90,7 +92,9 @@ def test_labels_agree_with_the_motion_measured_in_the_rendered_pixels(watched):
             elif task == "direction":
                 assert wording.HEADINGS[way] in answer if way else example.answer in wording.STAYS
             elif task == "description":
-                manner = wording.MANNERS[motion].format(heading=wording.HEADINGS.get(way), sense=way)
+                manner = wording.MANNERS[motion].format(
+                    heading=wording.HEADINGS.get(way), sense=way
+                )
                 assert answer.endswith(f"{manner}.")
             elif task == "trajectory":
                 assert (motion, answer) == ("roundtrip", f"{way}, then {opposite(way)}")
@@ -100,13 +104,17 @@ def test_labels_agree_with_the_motion_measured_in_the_rendered_pixels(watched):
                 assert answer.startswith("no") == (motion == "static")
             elif task == "location":
                 centre = centres(boxes)[0 if "start" in example.question else -1]
-                near = {(int(x), int(y)) for x, y in (centre + np.array([[-1], [1]]) * 1.01) * 3 / 160}
+                near = {
+                    (int(x), int(y)) for x, y in (centre + np.array([[-1], [1]]) * 1.01) * 3 / 160
+                }
                 columns, rows = zip(*near, strict=True)
                 named = answer.removeprefix("it is in the ").removesuffix(" of the frame.")
                 assert named in [wording.REGIONS[row][column] for row in rows for column in columns]
             else:
                 x, y = centres(boxes)[0].astype(int)
-                (colour,) = (name for name, rgb in COLOURS.items() if (clip.frames[0, y, x] == rgb).all())
+                (colour,) = (
+                    name for name, rgb in COLOURS.items() if (clip.frames[0, y, x] == rgb).all()
+                )
                 assert colour in answer
             checked.add(example.task)
     assert checked >= set(modirect.QUESTIONS)
@@ -142,10 +150,11 @@ def test_no_test_scene_is_in_the_training_data(many):
     # The frame is so small that independent draws would collide hundreds of times.
     train = end_points([*many, *modirect_inst([RECTANGLES] * 20, SMALL, seed=0)])
     test, validation = (
-        end_points(synbench(bench_stage(scenes=600, split=split))) for split in ("test", "validation")
+        end_points(synbench(bench_stage(scenes=600, split=split)))
+        for split in ("test", "validation")
     )
     assert min(len(train), len(test), len(validation)) > 400
-    assert not (train & test or train & validation or test & validation)
+    assert len(train | test | validation) == len(train) + len(test) + len(validation)
 
 
 def test_it_is_seeded_and_the_same_for_any_number_of_workers():

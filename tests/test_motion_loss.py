@@ -67,7 +67,9 @@ def reached_by(loss, objective):
     objective.zero_grad()
     loss.backward(retain_graph=True)
     parts = ("vision_model", "connector", "lora_", "base_layer", "lm_head", "motion_loss")
-    moved = [name for name, x in objective.named_parameters() if x.grad is not None and x.grad.any()]
+    moved = [
+        name for name, x in objective.named_parameters() if x.grad is not None and x.grad.any()
+    ]
     return {next((part for part in parts if part in name), name) for name in moved}
 
 

@@ -70,7 +70,10 @@ def test_the_controls_show_p_syns_frames_without_their_order():
     mostly_forward = []
     for example, *_ in by_clip(order_controls(stage)):
         original = originals[example.clip.removesuffix(f"-{example.task}")]
-        assert (example.answer, example.source.locator) == (original.answer, original.source.locator)
+        assert (example.answer, example.source.locator) == (
+            original.answer,
+            original.source.locator,
+        )
         shown = [original.source.order.index(frame) for frame in example.source.order]
         if example.task == "one_frame":
             assert shown == [0]
@@ -96,7 +99,11 @@ def test_any_accepted_geometry_keeps_the_object_in_the_frame(
 ):
     displacement = 0.05 + slack * (0.83 - largest)
     geometry = Geometry(
-        size=size, frames=frames, shown=3, object_size=(0.05, largest), min_displacement=displacement
+        size=size,
+        frames=frames,
+        shown=3,
+        object_size=(0.05, largest),
+        min_displacement=displacement,
     )
     direction = None if motion in ("circular", "static") else direction
     looks = Texture("solid", 0), Primitive("star", "red")

@@ -47,7 +47,9 @@ def report(tmp_path):
         for name, file in files.items():
             write_records(file, [record(x, reply(x, name)) for x in EXAMPLES[name]])
         published = {"P-Syn": 99.5} if parent else {}
-        return Row(label=label, parent=parent, records=files, published_as="7B", published=published)
+        return Row(
+            label=label, parent=parent, records=files, published_as="7B", published=published
+        )
 
     def make(name="table1", label="Tuned", **settings):
         rows = row("Untuned", always_a), row(label, right_on_forward_primitives, "Untuned")

@@ -15,10 +15,8 @@ from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
-from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import WEIGHTS, load_adapter
 from motionlens.synth.inst import modirect_inst
-from motionlens.training.merging import merge_tokens
 from motionlens.training.objective import Objective
 from motionlens.training.supervised import train
 from motionlens.training.whitening import whitener
@@ -32,11 +30,11 @@ RECIPE = Recipe(
     micro_batch_size=2,
     motion_loss_weight=1,
 )
-SHORTCUTS = {
+LAPTOP = {
     "whitening": Whitening(scenes=2, lora_damping=0.3, projector_damping=1),
-    "kept_tokens": 4,
+    "schedule": "trapezoid",
 }
-BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, SHORTCUTS], ids=["paper", "laptop"])
+BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, LAPTOP], ids=["paper", "laptop"])
 
 
 @pytest.fixture
@@ -45,7 +43,9 @@ def tune(tiny_folder, inst, tmp_path):
         backbone = load_backbone(tiny_folder)
         recipe = RECIPE.model_copy(update=changes)
         paths = {"model": "", "examples": "", "features": features}
-        stage = Train(name=name, frame_size=None, recipe=recipe, seed=0, **paths)
+        stage = Train(
+            name=name, frame_size=None, precision="float32", recipe=recipe, seed=0, **paths
+        )
         train(backbone, examples, stage, tmp_path / name, tmp_path / f"{name}.work", callbacks)
         backbone.model.eval()
         return backbone, tmp_path / name
@@ -156,22 +156,3 @@ def test_whitening_evens_out_large_variances_and_leaves_small_ones():
     expected = torch.tensor([1, 2**-0.5, 3**-0.5, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 10])
     matrix = whitener(axes * variances @ axes.T, damping=1)
     torch.testing.assert_close(matrix, axes * expected @ axes.T, atol=1e-4, rtol=0)
-
-
-def test_merging_keeps_what_changes_and_each_frames_mean():
-    visual = torch.randn(1, 16, 4, generator=torch.Generator().manual_seed(0)).repeat(3, 1, 1)
-    for frame, token in enumerate([2, 7, 13]):
-        visual[frame, token] += 5
-    merged, counts = merge_tokens(visual, kept=1)
-    assert (counts > 0).sum(dim=1).tolist() == [1 + 4] * 3
-    torch.testing.assert_close(merged[range(3), [2, 7, 13]], visual[range(3), [2, 7, 13]])
-    torch.testing.assert_close((merged * counts[..., None]).sum(dim=1), visual.sum(dim=1))
-
-
-def test_a_merged_token_draws_the_attention_of_its_members(backbone):
-    visual = torch.ones(1, 3, 32, device=backbone.device)
-    pack = Pack(visual, backbone.placeholder, torch.tensor([[0, 2, 1]]))
-    pack.add([5, *[backbone.placeholder] * 3, 6], frames=[0])
-    batch = collate([pack], backbone.embed)
-    assert batch.positions.tolist() == [[0, 2, 3, 4]]
-    assert batch.bias[0, -1].exp().tolist() == pytest.approx([1, 2, 1, 1])

@@ -1,4 +1,4 @@
-"""MoDirect-Inst and MoDirect-SynBench. These are quick, so bad input shows before a model runs."""
+# MoDirect-Inst and MoDirect-SynBench. These are quick, so bad input shows before a model runs.
 
 
 rule store_photos:

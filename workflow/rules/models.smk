@@ -1,4 +1,4 @@
-"""Jobs that load a model. An interrupted one continues from the state in its stage's folder."""
+# Jobs that load a model. An interrupted one continues from the state in its stage's folder.
 
 FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
 CORES = workflow.cores or 1
@@ -21,8 +21,8 @@ rule fetch_model:
         in_stage("model", "model.json"),
     log:
         in_stage("model", "job.log"),
-    localrule: True
     priority: 2
+    localrule: True
     shell:
         RUN_STAGE
 

@@ -1,4 +1,4 @@
-"""Check the settings and plan the stages, before any job starts."""
+# Check the settings and plan the stages, before any job starts.
 
 import sys
 from pathlib import Path
@@ -57,8 +57,8 @@ def stage_settings(wildcards):
 rule write_settings:
     output:
         in_stage("{kind}", SETTINGS),
-    localrule: True
     priority: 2
+    localrule: True
     params:
         json=stage_settings,
     shell:

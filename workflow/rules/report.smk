@@ -1,4 +1,4 @@
-"""Tables and figures. Each is built in its stage's folder, and copied to its fixed target."""
+# Tables and figures. Each is built in its stage's folder, and copied to its fixed target.
 
 TABLE = [".csv", ".long.csv", ".md", ".tex"]
 FIGURE = [".pdf", ".png"]
@@ -39,8 +39,8 @@ for name, stage in PLAN.reports.items():
             files(stage.folder, name),
         log:
             stage.folder / "job.log",
-        localrule: True
         priority: 2
+        localrule: True
         shell:
             RUN_STAGE
 
@@ -51,8 +51,8 @@ for name, stage in PLAN.reports.items():
             files(stage.folder, name),
         output:
             targets(name),
-        localrule: True
         priority: 2
+        localrule: True
         shell:
             "cp {input} results/" + (f" && cat results/{name}.md" if stage.rows else "")
 
@@ -62,5 +62,5 @@ rule show_first_look:
         "results/blindness.csv",
     output:
         touch(FIRST_LOOK_SHOWN),
-    localrule: True
     priority: 2
+    localrule: True

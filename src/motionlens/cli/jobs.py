@@ -98,7 +98,7 @@ def _run_model(
     from motionlens.models.loading import load_backbone
 
     examples = read_examples(stage.examples)
-    backbone = load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size)
+    backbone = load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
     match stage:
         case stages.Encode():
             from motionlens.models.features import fill_cache
@@ -118,4 +118,4 @@ def _run_model(
 
                 load_adapter(backbone, stage.adapter)
             evaluate(backbone, examples, stage, output, work)
-    return {"device": backbone.device.type}
+    return {"device": backbone.device.type, "precision": backbone.precision}

@@ -8,13 +8,14 @@ import yaml
 from pydantic import ValidationError
 
 from motionlens.core.errors import InputError
-from motionlens.core.settings import Settings, overlay
+from motionlens.core.section import overlay
+from motionlens.core.settings import Settings
 
 DEFAULT_SCALE = "laptop"
 
 
 def load_settings(folder: Path, overrides: Mapping[str, Any], origin: str = "--config") -> Settings:
-    """Lay `overrides`, which came from `origin`, over the file in `folder` of the scale they name."""
+    """Lay `overrides`, which came from `origin`, over their scale's file in `folder`."""
     scales = {file.stem: file for file in sorted(folder.glob("*.yaml"))}
     scale = str(overrides.get("scale", DEFAULT_SCALE))
     if scale not in scales:

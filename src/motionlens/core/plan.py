@@ -76,14 +76,16 @@ class Plan:
             split=bench.split,
             seed=bench.seed,
             clips=settings.clips,
-            **pictures,
+            photos=pictures.get("photos"),
+            cutouts=pictures.get("cutouts"),
         )
         return self._add(stage).output
 
     def _model_on(self, examples: Path) -> dict[str, Any]:
         source = self._model.model_dump(include={"checkpoint", "revision", "random"})
         model = self._add(stages.FetchModel(name=self.settings.model, **source)).output
-        return {"model": model, "frame_size": self._model.frame_size, "examples": examples}
+        how = self._model.model_dump(include={"frame_size", "precision"})
+        return {"model": model, "examples": examples, **how}
 
     def _features(self, name: str, examples: Path) -> Path | None:
         if not self.settings.cache_features:

@@ -20,6 +20,7 @@ from motionlens.core.modirect import WOBBLE
 from motionlens.core.section import Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
+Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
 Label = Annotated[str, StringConstraints(pattern=r"^[^\r\n]{1,100}$")]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -33,6 +34,7 @@ class Model(Section):
     revision: str = "main"
     random: Literal["smolvlm"] | None = None  # or a tiny model of this family, with random weights
     frame_size: PositiveInt | None = None  # None keeps the model's own resolution
+    precision: Precision = "auto"
     published_as: str | None = None  # the row of the paper's Table 1 to show beside it
 
     @model_validator(mode="after")
@@ -43,11 +45,11 @@ class Model(Section):
 
 
 class Geometry(Section):
-    size: int = Field(384, ge=32, le=2048, multiple_of=2)  # pixels, appendix B.1.1
-    frames: int = Field(8, ge=3, le=256)
-    shown: int = Field(8, ge=2, le=256)  # how many of them a model sees, appendix A.1.1
+    size: int = Field(default=384, ge=32, le=2048, multiple_of=2)  # pixels, appendix B.1.1
+    frames: int = Field(default=8, ge=3, le=256)
+    shown: int = Field(default=8, ge=2, le=256)  # how many of them a model sees, appendix A.1.1
     object_size: tuple[Annotated[float, Field(ge=0.05)], PositiveFloat] = (0.2, 0.3)
-    min_displacement: float = Field(0.35, ge=0.05)
+    min_displacement: float = Field(default=0.35, ge=0.05)
 
     @model_validator(mode="after")
     def _object_can_move(self) -> Self:
@@ -148,7 +150,6 @@ class Recipe(Section):
     micro_batch_size: PositiveInt = 12  # scenes in a forward pass
     motion_loss_weight: NonNegativeFloat = 0.0  # lambda in Eq. 5
     whitening: Whitening | None = None
-    kept_tokens: PositiveInt | None = None  # of a frame; the others are merged while training
 
     @model_validator(mode="after")
     def _whole_micro_batches(self) -> Self:
@@ -166,7 +167,7 @@ class Experiment(Section):
 
 class Settings(Section):
     scale: str
-    seed: int = Field(0, ge=0, lt=2**32)  # of the training data and the training
+    seed: int = Field(default=0, ge=0, lt=2**32)  # of the training data and the training
     model: str
     models: dict[Key, Model]
     clips: Geometry = Geometry()

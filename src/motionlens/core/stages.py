@@ -15,7 +15,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import digest_text
 from motionlens.core.mix import MixStage
 from motionlens.core.section import Section
-from motionlens.core.settings import Cutouts, Geometry, Photos, Recipe, Split
+from motionlens.core.settings import Cutouts, Geometry, Photos, Precision, Recipe, Split
 
 ROOT = Path("results/stages")
 SETTINGS = "settings.json"
@@ -98,6 +98,7 @@ class ModelStage(Stage):
 
     model: Path
     frame_size: int | None
+    precision: Precision
     examples: Path
 
 

@@ -57,7 +57,8 @@ def read_cutouts(file: Path, images: Path, categories: tuple[str, ...] = ()) -> 
     photos = {image.id: image for image in instances.images}
     names = {category.id: category.name for category in instances.categories}
     wanted = _wanted(file, categories, set(names.values()))
-    found = left_out = 0
+    print(f"{file}: taking the objects that are not crowds, and are {USABLE}", file=sys.stderr)
+    found = False
     for index in np.random.default_rng(0).permutation(len(instances.annotations)):
         annotation = instances.annotations[index]
         where = f"{file}: annotation {annotation.id}"
@@ -74,14 +75,11 @@ def read_cutouts(file: Path, images: Path, categories: tuple[str, ...] = ()) -> 
                 f"but is listed as {image.width} x {image.height}"
             )
         cutout = None if annotation.iscrowd else cut_out(photo, _mask(annotation, image, where))
-        if cutout is None:
-            left_out += 1
-            continue
-        found += 1
-        yield Picture(cutout, name, f"{image.file_name} of {file.name}, under its own terms")
+        if cutout is not None:
+            found = True
+            yield Picture(cutout, name, f"{image.file_name} of {file.name}, under its own terms")
     if not found:
         raise InputError(f"{file}: no object is usable as a cut-out (not a crowd, {USABLE})")
-    print(f"{file}: {left_out} objects are crowds or not {USABLE}: left out", file=sys.stderr)
 
 
 def _parse(file: Path) -> _Instances:

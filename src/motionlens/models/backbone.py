@@ -13,6 +13,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
+from motionlens.core.settings import Precision
 from motionlens.models import attention
 from motionlens.models.packing import Batch
 
@@ -27,6 +28,15 @@ def question_text(example: Example) -> str:
     return f"Question: {example.question}\nChoices:\n{''.join(lines)}Answer with the letter."
 
 
+def _fastest(device: torch.device) -> Precision:
+    """Emulated bfloat16 is far slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return "bfloat16" if native else "float32"
+
+
 class Backbone(ABC):
     """frames -> encode -> features -> project -> visual tokens -> decode -> logits."""
 
@@ -35,9 +45,9 @@ class Backbone(ABC):
     projector_path: ClassVar[str]
     decoder_path: ClassVar[str]
 
-    def __init__(self, folder: Path, frame_size: int | None = None) -> None:
+    def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.frame_size = frame_size
+        self.precision = _fastest(self.device) if precision == "auto" else precision
         self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self.tokenizer = self.processor.tokenizer
         self.model: Any = AutoModelForImageTextToText.from_pretrained(
@@ -101,18 +111,23 @@ class Backbone(ABC):
             )
         return tokens
 
+    def autocast(self) -> torch.autocast:
+        """Only matrix products lose precision: weights and the residual stream stay in float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
+
     def tokenize(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False))
 
     def decode(self, batch: Batch, cache: Cache | None = None) -> Tensor:
         """The last hidden states (B, L, D). The batch is appended to `cache`, if there is one."""
-        output = self.decoder(
-            inputs_embeds=batch.embeddings,
-            position_ids=batch.positions,
-            attention_mask=batch.bias[:, None],
-            cache=cache,
-            use_cache=cache is not None,
-        )
+        with self.autocast():
+            output = self.decoder(
+                inputs_embeds=batch.embeddings,
+                position_ids=batch.positions,
+                attention_mask=batch.bias[:, None],
+                cache=cache,
+                use_cache=cache is not None,
+            )
         return output.last_hidden_state
 
     def logits(self, hidden: Tensor) -> Tensor:

@@ -7,15 +7,18 @@ import transformers
 from safetensors import SafetensorError
 
 from motionlens.core.errors import InputError
+from motionlens.core.settings import Precision
 from motionlens.models.backbone import Backbone
 from motionlens.models.checkpoints import FAMILIES, read_config
 
 
-def load_backbone(folder: Path, frame_size: int | None = None) -> Backbone:
+def load_backbone(
+    folder: Path, frame_size: int | None = None, precision: Precision = "float32"
+) -> Backbone:
     transformers.logging.disable_progress_bar()
     adapter: type[Backbone] = resolve_name(FAMILIES[read_config(folder, str(folder))["model_type"]])
     try:
-        return adapter(folder, frame_size)
+        return adapter(folder, frame_size, precision)
     except (OSError, SafetensorError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{folder.resolve()}: cannot be loaded ({cause})") from error

@@ -17,14 +17,10 @@ _ROOT = -1
 
 
 class Pack:
-    def __init__(self, visual: Tensor, placeholder: int, counts: Tensor | None = None) -> None:
-        """`visual` holds the projected frames, (F, N, D).
-
-        `counts`, (F, N), says how many tokens each stands for; those with 0 are left out.
-        """
+    def __init__(self, visual: Tensor, placeholder: int) -> None:
+        """`visual` holds the projected frames, (F, N, D)."""
         self._per_frame = visual.shape[1]
         self._visual = visual.flatten(0, 1)
-        self._counts = [1] * len(self._visual) if counts is None else counts.flatten().tolist()
         self._placeholder = placeholder
         # (parent, position, token) -> index. A negative token t is row ~t of the visual tokens.
         self._nodes: dict[tuple[int, int, int], int] = {}
@@ -40,8 +36,6 @@ class Pack:
         for position, token in enumerate(tokens):
             if token == self._placeholder:
                 token = ~next(rows)
-                if not self._counts[~token]:
-                    continue
             path.append(self._nodes.setdefault((path[-1], position, token), len(self._nodes)))
         return path[1:]
 
@@ -57,10 +51,7 @@ class Pack:
         for node, parent in enumerate(parents.tolist()):
             if parent != _ROOT:
                 sees[node] |= sees[parent]
-        # A token that stands for n others draws n times the attention.
-        counts = torch.tensor(self._counts, device=device)[rows].where(is_visual, 1)
-        bias = counts.log().to(text.dtype).where(torch.from_numpy(sees).to(device), -torch.inf)
-        return embeddings, positions, bias
+        return embeddings, positions, torch.from_numpy(sees).to(text).log()
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from torch import Tensor
 from torch.nn.functional import avg_pool2d
 from transformers.video_utils import VideoMetadata
 
+from motionlens.core.errors import InputError
 from motionlens.core.example import Example
+from motionlens.core.settings import Precision
 from motionlens.models.backbone import Backbone, question_text
 
 _TICKS_PER_SECOND = 1000
@@ -28,9 +30,15 @@ class SmolVLM(Backbone):
     projector_path = "model.connector"
     decoder_path = "model.text_model"
 
-    def __init__(self, folder: Path, frame_size: int | None = None) -> None:
-        super().__init__(folder, frame_size)
-        native = self.encoder.config.image_size
+    def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
+        super().__init__(folder, frame_size, precision)
+        native, patch = self.encoder.config.image_size, self.encoder.config.patch_size
+        sizes = [size for size in range(patch, native + 1, patch) if native % size == 0]
+        if frame_size and frame_size not in sizes:
+            raise InputError(
+                f"models: frame_size: {frame_size} does not suit {folder.resolve()}; "
+                f"accepted: {', '.join(map(str, sizes))}"
+            )
         self._widening = native // (frame_size or native)
         if frame_size:
             self.processor.video_processor.size = {"height": frame_size, "width": frame_size}
@@ -56,7 +64,8 @@ class SmolVLM(Backbone):
         patches = embeddings.patch_embedding(pixels.to(self.device))
         table = _grid(embeddings.position_embedding.weight[None]).permute(0, 3, 1, 2)
         tokens = (patches + avg_pool2d(table, self._widening)).flatten(2).transpose(1, 2)
-        hidden = self.encoder.encoder(inputs_embeds=tokens).last_hidden_state
+        with self.autocast():
+            hidden = self.encoder.encoder(inputs_embeds=tokens).last_hidden_state
         return self.encoder.post_layernorm(hidden)
 
     def project(self, features: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from transformers import (
     SmolVLMImageProcessor,
     SmolVLMProcessor,
     SmolVLMVideoProcessor,
+    logging,
 )
 from transformers.models.smolvlm.processing_smolvlm import DEFAULT_CHAT_TEMPLATE
 
@@ -59,6 +60,7 @@ def write_smolvlm(folder: Path) -> None:
         image_token_id=tokenizer.convert_tokens_to_ids("<image>"),
         pad_token_id=tokenizer.pad_token_id,
     )
+    logging.disable_progress_bar()
     with torch.random.fork_rng():
         torch.manual_seed(0)
         SmolVLMForConditionalGeneration(config).save_pretrained(folder)

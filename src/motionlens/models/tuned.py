@@ -21,7 +21,7 @@ WEIGHTS = "adapter_model.safetensors"
 
 
 def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
-    """Make the backbone trainable, in place. The encoder and the decoder's own weights stay frozen."""
+    """Make the backbone trainable, in place. The encoder and the decoder stay frozen."""
     layers = backbone.decoder.layers
     if lora.layers and lora.layers > len(layers):
         raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")

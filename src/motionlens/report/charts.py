@@ -32,7 +32,7 @@ def first_look(report: Report, table: Table, stem: Path) -> None:
         draw_filmstrip(picture, load_clip(example.source))
         picture.set_title(f"One clip, as {row.label} sees it")
         lines = (
-            f"{task.removesuffix('_word').capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
+            f"{task.split('_')[0].capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
             for task, answer, reply in records[["task", "answer", "reply"]].to_numpy()
         )
         picture.set_xlabel("\n".join(lines), loc="left")

@@ -23,9 +23,9 @@ def table7(report: Report) -> Table:
     counts: dict[str, Counter[str]] = {part: Counter() for part in _PARTS}
     for example in read_examples(file):
         scene = Scene.from_json(example.source.locator)
-        assert isinstance(scene.background, Texture)
         if example.source.order[0]:
             scene = scene.reversed()
+        assert isinstance(scene.background, Texture)
         names = (example.task, scene.motion, scene.direction, scene.background.name)
         for part, name in zip(_PARTS, names, strict=True):
             counts[part].update([name] if name else [])

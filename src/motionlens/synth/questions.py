@@ -22,7 +22,7 @@ class Question(NamedTuple):
 
 
 def pick(rng: Generator, items: Sequence[T]) -> T:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def _word(text: str, answer: str, options: Sequence[str]) -> Question:

@@ -14,7 +14,6 @@ from motionlens.models.features import features_of
 from motionlens.models.footage import Footage, load_footage
 from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import add_adapter
-from motionlens.training.merging import merge_tokens
 from motionlens.training.motion_loss import MotionLoss
 
 
@@ -49,7 +48,7 @@ class Objective(nn.Module):
         targets: list[tuple[int, int, int]] = []  # row, place in the row, token to predict there
         tasks: list[str] = []
         for row, (footage, visual) in enumerate(zip(footages, visuals, strict=True)):
-            packs.append(self._empty_pack(visual))
+            packs.append(Pack(visual, backbone.placeholder))
             for clip in footage.clips:
                 for example in clip.examples:
                     reply = [*backbone.reply_tokens(example.right_reply), backbone.end_of_turn]
@@ -67,12 +66,6 @@ class Objective(nn.Module):
             own = torch.tensor([name == task for name in tasks], device=backbone.device)
             parts[task] = losses[own].sum() / (tokens[own] == backbone.end_of_turn).sum()
         return parts
-
-    def _empty_pack(self, visual: Tensor) -> Pack:
-        counts = None
-        if self.recipe.kept_tokens:
-            visual, counts = merge_tokens(visual, self.recipe.kept_tokens)
-        return Pack(visual, self.backbone.placeholder, counts)
 
     def train(self, mode: bool = True) -> "Objective":
         super().train(mode)

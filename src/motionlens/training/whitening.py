@@ -19,6 +19,7 @@ from motionlens.models.footage import load_footage
 from motionlens.training.objective import Objective
 
 _OUTLIERS = 5  # the decoder's few massive activations would swamp a typical variance
+_FEATURE_SCENES = 256  # a frame gives one sample of its mean, so these need more scenes
 _FRAME_WEIGHT = 4  # what is shared by a whole frame adds up over its tokens
 
 
@@ -55,12 +56,12 @@ def whitened(
     """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
     layers = {}
     if settings:
-        sample = scenes[: settings.scenes]
-        for layer, moment in _lora_moments(objective, sample).items():
+        for layer, moment in _lora_moments(objective, scenes[: settings.scenes]).items():
             matrix = whitener(moment, settings.lora_damping)
             layers[layer] = _Whitened(layer.weight @ matrix, matrix)
         first = _first_projector_layer(objective)
-        matrix = whitener(_feature_moment(objective, scenes), settings.projector_damping)
+        moment = _feature_moment(objective, scenes[:_FEATURE_SCENES])
+        matrix = whitener(moment, settings.projector_damping)
         layers[first] = _Whitened(first.weight, matrix)
     for layer, parametrisation in layers.items():
         parametrize.register_parametrization(layer, "weight", parametrisation)
@@ -84,8 +85,9 @@ def _lora_moments(
     moments: dict[nn.Linear, Tensor] = {}
 
     def add(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
-        tokens = inputs[0].flatten(0, -2)
-        moments[layer] = moments.get(layer, 0) + tokens.T @ tokens
+        tokens = inputs[0].flatten(0, -2).float()
+        with torch.autocast(tokens.device.type, enabled=False):
+            moments[layer] = moments.get(layer, 0) + tokens.T @ tokens
 
     hooks = [
         module.register_forward_pre_hook(add)

@@ -1,0 +1,52 @@
+# Real weights and small sizes, for two cores. The recipe is ours, chosen on the validation split;
+# docs/method.md says how and why it differs from the paper's.
+
+model: smolvlm2_256m
+models:
+  smolvlm2_256m:
+    name: SmolVLM2-256M
+    checkpoint: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
+    revision: 9cda5c165b28c68a52e9bb542d2b89f0f6963709
+    frame_size: 256
+    published_as: LLaVA-Video-7B
+
+clips: {shown: 2}
+synbench: {scenes: 48, control_scenes: 24}
+cache_features: true
+evaluation: {max_new_tokens: 4}
+
+mixes:
+  modirect_inst:  # what Table 7 counts
+    - scenes: 100_000
+  words_then_letters:
+    - &words
+      scenes: 64
+      clips: rectangle
+      motions: {linear: 1}
+      directions: {left: 1, right: 1, up: 1, down: 1}
+      every_clip: [direction_word]
+      questions: {colour_mcq: 3, colour_word: 1}  # what is not rehearsed is forgotten
+      rotations: 2
+    - <<: *words
+      scenes: 128
+      every_clip: [direction_word, direction_mcq4]
+
+experiments:
+  modirect_inst:
+    name: MoDirect-Inst
+    mix: words_then_letters
+    training:
+      lora: {rank: 16, alpha: 32, dropout: 0, layers: 24}
+      learning_rate: 6.0e-4
+      projector_learning_rate: 4.0e-4
+      head_learning_rate: 2.0e-4
+      betas: [0.7, 0.95]
+      schedule: trapezoid
+      warmup: 0.02
+      batch_size: 1
+      micro_batch_size: 1
+      whitening: {scenes: 2, lora_damping: 0.3, projector_damping: 1.0}
+  deltadirect:
+    name: DeltaDirect
+    parent: modirect_inst
+    training: {motion_loss_weight: 1.0}
