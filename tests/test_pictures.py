@@ -54,10 +54,10 @@ def test_every_kind_of_mask_cuts_out_the_same_object(coco, kind):
     assert cutout.name == "kite"
 
 
-def test_crowds_and_specks_are_left_out_and_counted(coco, capsys):
+def test_crowds_and_specks_are_left_out_with_a_notice(coco, capsys):
     speck = {"segmentation": [[0, 0, 9, 0, 9, 9]]}
     assert len(list(read_cutouts(*coco({}, {"iscrowd": 1}, speck, {"segmentation": []})))) == 1
-    assert "3 objects" in capsys.readouterr().err
+    assert "not crowds, and are at least 32 pixels" in capsys.readouterr().err
 
 
 def test_categories_can_be_chosen(coco):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -123,4 +124,4 @@ def test_the_manual_names_every_key():
     manual = (ROOT / "docs/settings.md").read_text()
     public = [each for each in sections(Section) if each.__module__.endswith(("settings", "mix"))]
     keys = {key for section in public for key in section.model_fields}
-    assert [key for key in sorted(keys) if f"{key}`" not in manual] == []
+    assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}[`.]", manual)] == []

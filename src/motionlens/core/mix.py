@@ -17,7 +17,7 @@ _UNDIRECTED = ("circular", "static")
 _ROUNDS = 300
 _TOLERANCE = 1e-3
 # Most clips move. Without this start, "does it move?" would nearly always be answered "yes".
-_STILL_PRIOR = 7.0
+_STILL_PRIOR = 30.0
 
 
 class Cell(NamedTuple):

@@ -213,6 +213,6 @@ def _with_ancestors(experiments: Mapping[str, Any], line: list[str]) -> Any:
         return experiment
     require(parent, experiments, line[-1], "parent")
     if parent in line:
-        refuse(line[-1], "parent", cause=f"makes a cycle: {' -> '.join([*line, parent])}")
+        refuse(line[0], "parent", cause=f"makes a cycle: {' -> '.join([*line, parent])}")
     inherited = _with_ancestors(experiments, [*line, parent])
     return overlay(inherited, experiment) if isinstance(inherited, Mapping) else experiment

@@ -34,7 +34,7 @@ class _Whitened(nn.Module):
 
     def forward(self, change: Tensor) -> Tensor:
         # A projector's input may be several features side by side: each is whitened alike.
-        blocks = change.reshape(-1, len(self.whitener))
+        blocks = change.reshape(-1, len(self.whitener)).to(self.whitener.dtype)
         return self.start + (blocks @ self.whitener).view_as(change)
 
     def right_inverse(self, weight: Tensor) -> Tensor:
@@ -54,15 +54,15 @@ def whitened(
     objective: Objective, scenes: Sequence[Sequence[Example]], settings: Whitening | None
 ) -> Iterator[None]:
     """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
-    layers = {}
+    layers, dtype = {}, getattr(torch, objective.backbone.precision)
     if settings:
         for layer, moment in _lora_moments(objective, scenes[: settings.scenes]).items():
             matrix = whitener(moment, settings.lora_damping)
-            layers[layer] = _Whitened(layer.weight @ matrix, matrix)
+            layers[layer] = _Whitened(layer.weight @ matrix, matrix.to(dtype))
         first = _first_projector_layer(objective)
         moment = _feature_moment(objective, scenes[:_FEATURE_SCENES])
         matrix = whitener(moment, settings.projector_damping)
-        layers[first] = _Whitened(first.weight, matrix)
+        layers[first] = _Whitened(first.weight, matrix.to(dtype))
     for layer, parametrisation in layers.items():
         parametrize.register_parametrization(layer, "weight", parametrisation)
     with torch.enable_grad():
