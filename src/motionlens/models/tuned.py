@@ -16,6 +16,7 @@ from torch import nn
 from motionlens.core.errors import InputError
 from motionlens.core.settings import Lora
 from motionlens.models.backbone import Backbone
+from motionlens.models.lora import InPlaceLora
 
 WEIGHTS = "adapter_model.safetensors"
 
@@ -34,6 +35,7 @@ def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
         target_modules=rf"{backbone.decoder_path}\.layers\.({numbers})\.({'|'.join(sorted(linear))})",
         modules_to_save=[backbone.projector_path],
     )
+    config._register_custom_module({nn.Linear: InPlaceLora})  # documented, despite its name
     tuned = get_peft_model(backbone.model, config)
     assert isinstance(tuned, PeftModel)
     return tuned
