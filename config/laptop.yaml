@@ -11,40 +11,37 @@ models:
     published_as: LLaVA-Video-7B
 
 clips: {shown: 2}
-synbench: {scenes: 48, control_scenes: 24}
+synbench: {scenes: 40, control_scenes: 16}
 cache_features: true
 evaluation: {max_new_tokens: 4}
 
 mixes:
   modirect_inst:  # what Table 7 counts
     - scenes: 100_000
-  words_then_letters:
-    - &words
-      scenes: 64
+  rectangles:
+    - scenes: 312
       clips: rectangle
       motions: {linear: 1}
       directions: {left: 1, right: 1, up: 1, down: 1}
-      every_clip: [direction_word]
+      every_clip: [direction_word, direction_mcq4]
       questions: {colour_mcq: 3, colour_word: 1}  # what is not rehearsed is forgotten
       rotations: 2
-    - <<: *words
-      scenes: 128
-      every_clip: [direction_word, direction_mcq4]
 
 experiments:
   modirect_inst:
     name: MoDirect-Inst
-    mix: words_then_letters
+    mix: rectangles
     training:
       lora: {rank: 16, alpha: 32, dropout: 0, layers: 24}
       learning_rate: 6.0e-4
       projector_learning_rate: 4.0e-4
       head_learning_rate: 2.0e-4
       betas: [0.7, 0.95]
-      schedule: trapezoid
+      schedule: linear
       warmup: 0.02
       batch_size: 1
       micro_batch_size: 1
+      passes: 2  # so that both methods train at once in 8 GB
       whitening: {scenes: 2, lora_damping: 0.3, projector_damping: 1.0}
   deltadirect:
     name: DeltaDirect

@@ -44,6 +44,7 @@ def experiment(**keys):
         (experiment(training={"lerning_rate": 1}), "training.lerning_rate", "learning_rate"),
         (experiment(training={"learning_rate": -1}), "training.learning_rate", "greater than 0"),
         (experiment(training={"micro_batch_size": 7}), "micro_batch_size", "must divide"),
+        (experiment(training={"passes": 3}), "training.passes", "must divide the 8 clips"),
         (experiment(parent="deltadirect"), "parent", "cycle"),
         (experiment(mix="other"), "modirect_inst.mix", "accepted: "),
         (experiment(mix="modirect_inst"), "modirect_inst.mix", "two frames cannot show"),

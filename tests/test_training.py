@@ -32,7 +32,7 @@ RECIPE = Recipe(
 )
 LAPTOP = {
     "whitening": Whitening(scenes=2, lora_damping=0.3, projector_damping=1),
-    "schedule": "trapezoid",
+    "schedule": "linear",
 }
 BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, LAPTOP], ids=["paper", "laptop"])
 
@@ -130,6 +130,16 @@ def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, ins
 def test_splitting_a_batch_does_not_change_the_training(tune):
     lora = Lora(rank=2, dropout=0)
     split, whole = tune("split", lora=lora, micro_batch_size=1), tune("whole", lora=lora)
+    assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)
+
+
+def test_sharing_a_scene_out_over_passes_does_not_change_the_training(tune):
+    words = {"questions": {"direction_word": 1}, "every_clip": ["direction_word"]}
+    stage = MixStage(
+        scenes=6, clips="rectangle", motions={"linear": 1}, directions={"up": 1}, **words
+    )
+    alike = {"examples": modirect_inst([stage], SMALL, seed=0), "lora": Lora(rank=2, dropout=0)}
+    split, whole = tune("split", passes=4, **alike), tune("whole", **alike)
     assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)
 
 

@@ -63,6 +63,11 @@ class MixStage(Section):
                     refuse("every_clip", cause=f"{question} cannot be asked of a {clip}")
         return self
 
+    @property
+    def clips_asked(self) -> int:
+        """How many clips of a scene get a question."""
+        return {"single": 1, "reversed": 2, "rectangle": 8}[self.clips] if self.every_clip else 1
+
     def joint_shares(self) -> tuple[list[Cell], NDArray[np.float64]]:
         """Fit a joint distribution to the three marginals, by iterative proportional fitting.
 

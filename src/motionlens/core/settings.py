@@ -144,10 +144,11 @@ class Recipe(Section):
     projector_learning_rate: PositiveFloat = 2e-5
     head_learning_rate: PositiveFloat = 1e-5
     betas: tuple[Fraction, Fraction] = (0.9, 0.999)
-    schedule: Literal["cosine", "trapezoid"] = "cosine"  # the latter falls over the last quarter
+    schedule: Literal["cosine", "linear"] = "cosine"  # how the rates fall to zero
     warmup: Fraction = 0.03
     batch_size: PositiveInt = 144  # scenes in an optimiser step
     micro_batch_size: PositiveInt = 12  # scenes in a forward pass
+    passes: PositiveInt = 1  # forward passes that share out a scene's clips, to save memory
     motion_loss_weight: NonNegativeFloat = 0.0  # lambda in Eq. 5
     whitening: Whitening | None = None
 
@@ -204,6 +205,13 @@ class Settings(Section):
                     cause=f"{experiment.mix} has turning motions, which two frames cannot show; "
                     "accepted: clips.shown of 3 or more",
                 )
+            for stage in self.mixes[experiment.mix]:
+                if stage.clips_asked % experiment.training.passes:
+                    refuse(
+                        *("experiments", key, "training", "passes"),
+                        cause=f"must divide the {stage.clips_asked} clips that a scene of "
+                        f"{experiment.mix} is asked about",
+                    )
         return self
 
 

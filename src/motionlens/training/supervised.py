@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
 
 from motionlens.core.errors import InputError
-from motionlens.core.example import Example, by_scene
+from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.files import atomic, read_json, write_json
 from motionlens.core.progress import Progress
 from motionlens.core.stages import Train
@@ -38,8 +39,8 @@ def train(
     with whitened(objective, scenes, stage.recipe.whitening):
         trainer = _Trainer(
             model=objective,
-            args=_arguments(stage, len(scenes), work, backbone.device),
-            train_dataset=scenes,
+            args=_arguments(stage, work, backbone.device),
+            train_dataset=[part for scene in scenes for part in _split(scene, stage.recipe.passes)],
             data_collator=lambda batch: {"scenes": batch},
             optimizers=(_optimizer(objective), None),
             callbacks=[_ShowProgress(f"Training {stage.name}"), *callbacks],
@@ -51,7 +52,14 @@ def train(
         write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 
-def _arguments(stage: Train, scenes: int, work: Path, device: torch.device) -> TrainingArguments:
+def _split(scene: Sequence[Example], passes: int) -> list[list[Example]]:
+    """Clips that begin at one place stay together, since a pack holds their first frame once."""
+    clips = sorted(by_clip(scene), key=lambda clip: (clip[0].track or ())[:1])
+    size = len(clips) // passes
+    return [list(chain(*clips[at : at + size])) for at in range(0, len(clips), size)]
+
+
+def _arguments(stage: Train, work: Path, device: torch.device) -> TrainingArguments:
     recipe = stage.recipe
     arguments = TrainingArguments(
         output_dir=str(work),
@@ -60,8 +68,8 @@ def _arguments(stage: Train, scenes: int, work: Path, device: torch.device) -> T
         num_train_epochs=1,
         train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
         per_device_train_batch_size=recipe.micro_batch_size,
-        gradient_accumulation_steps=recipe.batch_size // recipe.micro_batch_size,
-        **_schedule(recipe.schedule, steps=-(-scenes // recipe.batch_size)),
+        gradient_accumulation_steps=recipe.passes * recipe.batch_size // recipe.micro_batch_size,
+        lr_scheduler_type=recipe.schedule,
         warmup_steps=recipe.warmup,
         logging_steps=1,
         logging_nan_inf_filter=False,
@@ -74,13 +82,6 @@ def _arguments(stage: Train, scenes: int, work: Path, device: torch.device) -> T
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a list of scenes
     return arguments
-
-
-def _schedule(name: str, steps: int) -> dict[str, Any]:
-    if name == "cosine":
-        return {"lr_scheduler_type": "cosine"}
-    fall = {"num_decay_steps": steps // 4, "decay_type": "linear"}
-    return {"lr_scheduler_type": "warmup_stable_decay", "lr_scheduler_kwargs": fall}
 
 
 def _optimizer(objective: Objective) -> torch.optim.Optimizer:
