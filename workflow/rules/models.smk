@@ -4,14 +4,18 @@ FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
 CORES = workflow.cores or 1
 
 
+def is_first_look(kind, wildcards):
+    return planned(kind, wildcards).name in ("P-Syn", "untuned-on-P-Syn")
+
+
+def after_first_look(kind):
+    """Only for the order: it is ancient, so a new first look runs nothing again."""
+    return lambda wildcards: [] if is_first_look(kind, wildcards) else ancient(FIRST_LOOK_SHOWN)
+
+
 def model_threads(kind):
     """Two jobs side by side beat one on all cores, but the first look has the machine to itself."""
-
-    def threads(wildcards):
-        first_look = planned(kind, wildcards).name in ("P-Syn", "untuned-on-P-Syn")
-        return CORES if first_look else max(1, CORES // 2)
-
-    return threads
+    return lambda wildcards: CORES if is_first_look(kind, wildcards) else max(1, CORES // 2)
 
 
 rule fetch_model:
@@ -30,11 +34,11 @@ rule fetch_model:
 rule encode_frames:
     input:
         stage_inputs("features"),
+        after_first_look("features"),
     output:
         directory(in_stage("features", "features")),
     log:
         in_stage("features", "job.log"),
-    priority: 1  # training waits for it
     threads: model_threads("features")
     shell:
         RUN_STAGE
@@ -43,7 +47,7 @@ rule encode_frames:
 rule train:
     input:
         stage_inputs("training"),
-        ancient(FIRST_LOOK_SHOWN),  # only for the order: a new first look trains nothing again
+        after_first_look("training"),
     output:
         directory(in_stage("training", "adapter")),
     log:
@@ -57,6 +61,7 @@ rule train:
 rule evaluate:
     input:
         stage_inputs("records"),
+        after_first_look("records"),
     output:
         in_stage("records", "records.parquet"),
     log:

@@ -66,8 +66,8 @@ def random_rectangle(
 ) -> list[Scene]:
     """One sprite moving along each side of a rectangle: two sides rightward, two downward.
 
-    With their reversals, each corner starts two clips and ends two, on both axes. Where the
-    object is then says nothing about the answer, and only its displacement can be learned.
+    With their reversals, each corner starts two clips and ends two, on both axes. Neither the
+    looks nor one frame then settles the answer, and the displacement has to be learned.
     """
     size = geometry.size
     while True:  # a few of the draws have all four sides in the wanted split
