@@ -155,7 +155,7 @@ def test_the_two_methods_start_alike_and_then_differ(tune):
 
 @BOTH_RECIPES
 def test_training_lowers_the_loss(tune, changes):
-    examples = modirect_inst([MixStage(scenes=2, visits=12)], SMALL, seed=0)
+    examples = modirect_inst([MixStage(scenes=2, visits=24)], SMALL, seed=0)
     curve = losses(tune("adapter", examples=examples, **changes)[1])
     assert curve[-1] < curve[0] - 1
 
