@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from motionlens.core.example import read_examples
+from motionlens.core.example import by_clip, read_examples
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report
 from motionlens.datasets.clips import load_clip
@@ -23,21 +23,26 @@ def bar_chart(report: Report, table: Table, stem: Path) -> None:
 
 
 def first_look(report: Report, table: Table, stem: Path) -> None:
-    """The benchmark's first clip with the model's replies to it, above the accuracies."""
+    """The benchmark's first clip and its reversal, with the replies, beside the accuracies."""
     (row,) = report.rows
-    example = read_examples(report.examples["P-Syn"])[0]
-    records = read_records(row.records["P-Syn"]).query("clip == @example.clip and not lettered")
-    with figure(stem, 7, 3) as canvas:
-        picture, bars = canvas.subplots(1, 2, width_ratios=(2, 3))
-        draw_filmstrip(picture, load_clip(example.source))
-        picture.set_title(f"One clip, as {row.label} sees it")
-        lines = (
-            f"{task.split('_')[0].capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
-            for task, answer, reply in records[["task", "answer", "reply"]].to_numpy()
-        )
-        picture.set_xlabel("\n".join(lines), loc="left")
-        _draw_bars(bars, table.long, report.scale)
-        bars.legend(handles=bars.collections[-1:], loc="upper right")
+    clips = by_clip(read_examples(report.examples["P-Syn"]))
+    words = read_records(row.records["P-Syn"]).query("not lettered")
+    with figure(stem, 7, 3.6) as canvas:
+        axes = canvas.subplot_mosaic("FB;RB", width_ratios=(2, 3))
+        for place, title, (example, *_) in zip("FR", ("A clip", "Reversed"), clips, strict=False):
+            draw_filmstrip(axes[place], load_clip(example.source))
+            axes[place].set_title(title)
+            axes[place].set_xlabel(_replies(words[words["clip"] == example.clip]), loc="left")
+        _draw_bars(axes["B"], table.long, report.scale)
+        axes["B"].set_title(row.label)
+        axes["B"].legend(handles=axes["B"].collections[-1:], loc="upper right")
+
+
+def _replies(records: pd.DataFrame) -> str:
+    return "\n".join(
+        f"{task.split('_')[0].capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
+        for task, answer, reply in records[["task", "answer", "reply"]].to_numpy()
+    )
 
 
 def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
