@@ -39,6 +39,7 @@ rule encode_frames:
         directory(in_stage("features", "features")),
     log:
         in_stage("features", "job.log"),
+    priority: 1  # training waits for it
     threads: model_threads("features")
     shell:
         RUN_STAGE
