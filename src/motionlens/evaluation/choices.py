@@ -21,11 +21,15 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN.update(str.maketrans("【】。\u2019“”\u2013—", '[].\'""--'))
 _REWRITES = (
     (r"\*\*([a-z])\*\*", r"(\1)"),  # a bold "A" is no article
-    (r"[*`$]|\\text(?:bf)?\b|\\(?=[()\[\]])", ""),
+    (r"[*`$]|\\(?:text|math)(?:bf|rm)?\b|\\(?=[()\[\]])", ""),
     (r"(?:[^\S\n]|_)+", " "),
     (r" ?\n\s*", "\n"),
     (r"\bright(?= (?:answer|option|choice|now)\b)", "correct"),
     (r"(\b(?:[a-z]\)? is|that is|that's|you're) )right\b(?![ -]\w)", r"\1correct"),
+    (r"^right(?=, (?:let|so)\b)", "well"),
+    (r"\b(break(?:ing)? (?:it|this)) down\b|\b(end(?:s|ed|ing)?) up\b", r"\1\2"),
+    (r"\b(left|right|up|down)wards?\b", r"\1"),
+    (r"\b(top|bottom|upper|lower) (?=(?:left|right)\b)", r"\1-"),
     (r"\bno(?= [a-z])", "not"),  # "I have no idea" is not the option No
 )
 _TAGGED = re.compile(
@@ -57,12 +61,14 @@ _REJECTED = re.compile(
     r"\bif\b[^.\n]{0,200}\bwould\b[^.\n]*"
     # Or from a denial or a doubt to the end of its clause.
     r"|(?:\b(?:not|cannot|never|neither|nor|unable|unclear|unsure|whether|if|wrong|incorrect"
-    r"|rather than|instead of|anti|counter)|n't)\b"
-    r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n])*"
+    r"|rather than|instead of|away from|anti|counter)|n't)\b"
+    r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|, or\b)*"
     # Or options that are then called wrong.
     rf"|{_MARK}(?=[)\]]?(?:(?: is| would be| does| ?[:-]) {_WRONG}| (?:isn't|doesn't)))"
     rf"|{_MARK}(?=(?:[ ,()]|and|{_MARK}){{1,40}}are {_WRONG})"
 )
+_JOURNEY = re.compile(r"[Ⓐ-Ⓩ](?: side| edge)? to (?:the )?[Ⓐ-Ⓩ]")
+_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thought)\b")
 _CUE = r"(?:\banswer|\b(?:correct|best) (?:option|choice)|答案)"
 _STATEMENT = re.compile(
     rf"{_CUE}(?: is| (?:would|should|must) be|['\" ]?[:\n]|是){_OPEN}({_RUN})"
@@ -101,12 +107,21 @@ def _parse(reply: str, options: Sequence[str], lettered: bool) -> int | None:
     if not lettered:
         sketch = re.sub("[A-Z]", "~", sketch)
     affirmed = _REJECTED.sub(lambda match: re.sub(_MARK, "~", match[0]), sketch)
+    if re.search("[A-Z]", affirmed):  # "left to right" then explains a letter, and is no pick
+        affirmed = _JOURNEY.sub("~", affirmed)
     marks = set(_verdict(affirmed)) & _INDEX.keys()
-    retracted = any(sketch.rfind(f"not {mark}") > affirmed.rfind(mark) for mark in marks)
     picks = {_INDEX[mark] for mark in marks}
-    if retracted or len(picks) != 1 or max(picks) >= len(options):
+    if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
         return None
     return picks.pop()
+
+
+def _retracted(marks: set[str], sketch: str, affirmed: str) -> bool:
+    """Whether the reply goes on to deny its pick, or thinks again and names another letter."""
+    denied = any(sketch.rfind(f"not {mark}") > affirmed.rfind(mark) for mark in marks)
+    _, *thoughts = _SECOND_THOUGHT.split(affirmed)
+    letters = set(re.findall("[A-Z]", "".join(thoughts[-1:])))
+    return denied or (bool(letters) and not letters & marks)
 
 
 def _check(reply: str, options: Sequence[str]) -> None:
