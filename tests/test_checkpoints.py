@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from huggingface_hub.utils import httpx
 
 from motionlens import InputError
 from motionlens.models.checkpoints import fetch
@@ -31,6 +32,15 @@ def test_pickled_weights_are_refused(folder):
 def test_a_mistyped_path_is_not_taken_for_a_hub_id(folder):
     with pytest.raises(InputError, match="neither a folder nor a model"):
         fetch(f"{folder}-typo", "main")
+
+
+def test_a_download_that_breaks_off_names_what_is_needed(monkeypatch):
+    def break_off(*args, **kwargs):
+        raise httpx.RemoteProtocolError("peer closed connection")
+
+    monkeypatch.setattr("motionlens.models.checkpoints.snapshot_download", break_off)
+    with pytest.raises(InputError, match="hf download some/model --revision main"):
+        fetch("some/model", "main")
 
 
 def test_cut_off_weights_are_named(folder):

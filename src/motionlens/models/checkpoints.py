@@ -11,6 +11,7 @@ from huggingface_hub.errors import (
     RepositoryNotFoundError,
     RevisionNotFoundError,
 )
+from huggingface_hub.utils import httpx
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
@@ -58,7 +59,7 @@ def _download(repo: str, revision: str, patterns: list[str]) -> Path:
     except RevisionNotFoundError as error:
         cause = f"has no revision {revision}; accepted: a commit, a tag or a branch such as main"
         raise InputError(f"checkpoint {repo} {cause}") from error
-    except LocalEntryNotFoundError as error:
+    except (LocalEntryNotFoundError, httpx.HTTPError) as error:
         raise InputError(
             f"{repo} is needed, and huggingface.co cannot be reached or does not serve it: "
             f"with a network, run `./run hf download {repo} --revision {revision}`"
