@@ -17,6 +17,11 @@ REPORT_SOURCES = [
     *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
 ]
 
+# Through a copy, so that a target is never half written.
+PUBLISH = (
+    "for file in {input}; do cp $file $file.copy; mv $file.copy results/$(basename $file); done"
+)
+
 
 def files(folder, name):
     return [f"{folder}/{name}{suffix}" for suffix in [*REPORT_FILES[name], ".provenance.json"]]
@@ -54,7 +59,7 @@ for name, stage in PLAN.reports.items():
         priority: 2
         localrule: True
         shell:
-            "cp {input} results/" + (f" && cat results/{name}.md" if stage.rows else "")
+            PUBLISH + (f"; cat results/{name}.md" if stage.rows else "")
 
 
 rule show_first_look:
