@@ -76,7 +76,7 @@ def test_the_controls_show_p_syns_frames_without_their_order():
         )
         shown = [original.source.order.index(frame) for frame in example.source.order]
         if example.task == "one_frame":
-            assert shown == [0]
+            assert (shown, load_clip(example.source).times) == ([0], (0,))
         else:
             assert sorted(shown) == [0, 1, 2, 3]
             assert load_clip(example.source).times == load_clip(original.source).times

@@ -42,7 +42,8 @@ def order_controls(stage: MakeSynBench) -> list[Example]:
         shuffle = np.random.default_rng((*seed, 0, 1)).permutation(shot.shown)
         # Half of the scenes on each axis end up mostly backwards, so that what order is left
         # by chance helps as often as it misleads.
-        if (shuffle[0] < shuffle[-1]) == bool(index // 2 % 2):
+        is_backwards, wanted_backwards = shuffle[0] > shuffle[-1], index % 4 >= 2
+        if is_backwards != wanted_backwards:
             shuffle = shuffle[::-1]
         for clip in shot, shot.reversed():
             example = clip.ask("direction_mcq4", (*seed, 1))

@@ -17,8 +17,8 @@ class Clip:
         return self.frames.shape[2], self.frames.shape[1]
 
     def reordered(self, order: Sequence[int]) -> "Clip":
-        """Show the frames in `order`. The times still ascend, or they would give the order away."""
-        return Clip(self.frames[list(order)], tuple(self.times[index] for index in sorted(order)))
+        """Show the frames in `order`. The times stay put, or they would give the order away."""
+        return Clip(self.frames[list(order)], self.times[: len(order)])
 
 
 def sample_evenly(available: int, wanted: int) -> list[int]:
