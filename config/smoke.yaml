@@ -5,7 +5,7 @@ models:
   tiny_smolvlm: {name: Tiny-SmolVLM, random: smolvlm, frame_size: 32}
 
 clips: {size: 96, shown: 3}
-synbench: {scenes: 2, control_scenes: 2}
+synbench: {scenes: 4, control_scenes: 4}
 cache_features: true
 evaluation: {max_new_tokens: 3}
 

@@ -75,6 +75,7 @@ def test_categories_can_be_chosen(coco):
         ({"segmentation": None}, {}, r"instances\.json: .*annotations\.0\.segmentation"),
         ({"segmentation": {"size": [8, 10], "counts": [80]}}, {}, "the mask's size"),
         ({"segmentation": {"size": [80, 100], "counts": [9, 9]}}, {}, "do not add up"),
+        ({"segmentation": {"size": [80, 100], "counts": "99"}}, {}, "do not add up"),
         ({}, {"width": 50}, "is 100 x 80 pixels, but is listed as 50 x 80"),
         ({}, {"file_name": "lost.png"}, r"lost\.png: cannot be read"),
     ],
@@ -82,6 +83,25 @@ def test_categories_can_be_chosen(coco):
 def test_a_faulty_coco_file_is_named_with_its_fault(coco, annotation, image, message):
     with pytest.raises(InputError, match=message):
         list(read_cutouts(*coco(annotation, **image)))
+
+
+def test_quoted_ids_and_windows_paths_are_read(coco, tmp_path):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "photo.png").rename(tmp_path / "sub/photo.png")
+    assert len(list(read_cutouts(*coco({"image_id": "1"}, file_name="sub\\photo.png")))) == 1
+
+
+def test_masks_follow_the_view_of_the_listed_size_and_an_upside_down_photo_is_refused(coco):
+    file, images = coco({})
+    (clean,), tags = read_cutouts(file, images), Image.Exif()
+    tags[0x0112] = 6
+    for stored in PHOTO, np.rot90(PHOTO):
+        Image.fromarray(stored).save(images / "photo.png", exif=tags)
+        np.testing.assert_array_equal(next(read_cutouts(file, images)).image, clean.image)
+    tags[0x0112] = 3
+    Image.fromarray(PHOTO).save(images / "photo.png", exif=tags)
+    with pytest.raises(InputError, match=r"photo\.png has EXIF orientation 3"):
+        next(read_cutouts(file, images))
 
 
 def test_a_byte_order_mark_is_harmless_and_a_truncated_file_is_refused(coco):
@@ -119,6 +139,32 @@ def test_photos_are_found_at_any_depth_in_any_case_and_shown_upright(tmp_path):
         "phone.JPG": ("RGB", (80, 100)),
     }
     np.testing.assert_array_equal(np.asarray(photos["deep.tif"])[..., 0], PHOTO[..., 0])
+
+
+def test_links_are_followed_hidden_folders_are_not_and_other_files_get_a_notice(tmp_path, capsys):
+    for name in "elsewhere/a.png", "mine/.thumbnails/b.png", "mine/trip.jpg/c.png":
+        (tmp_path / name).parent.mkdir(parents=True)
+        Image.fromarray(PHOTO).save(tmp_path / name)
+    (tmp_path / "mine/link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "mine/phone.HEIC").touch()
+    assert {x.name for x in read_photos(tmp_path / "mine")} == {"link/a.png", "trip.jpg/c.png"}
+    assert "leaving out 1 other file(s), such as phone.HEIC" in capsys.readouterr().err
+
+
+def test_floating_point_pixels_are_refused(tmp_path):
+    Image.fromarray(np.float32(PHOTO[..., 0] / 255)).save(tmp_path / "scan.tif")
+    with pytest.raises(InputError, match=r"scan\.tif: 32-bit"):
+        list(read_photos(tmp_path))
+
+
+def test_a_changed_photo_is_stored_under_another_name(tmp_path):
+    (tmp_path / "photos").mkdir()
+    names = set()
+    for colour in "red", "blue":
+        Image.new("RGB", (9, 9), colour).save(tmp_path / "photos/a.png")
+        store_pictures(tmp_path / "pictures.json", read_photos(tmp_path / "photos"), limit=1)
+        names |= {picture.file for picture in read_pictures(tmp_path / "pictures.json")}
+    assert len(names) == 2
 
 
 def test_a_damaged_photo_is_named_and_nothing_is_stored(tmp_path):

@@ -16,9 +16,12 @@ def load(**overrides):
     return load_settings(ROOT / "config", overrides)
 
 
+def plan(**overrides):
+    return Plan(load(**overrides), ROOT / "workflow/published")
+
+
 def folders(**overrides):
-    plan = Plan(load(**overrides), ROOT / "workflow/published")
-    return {folder: f"{stage.kind}/{stage.name}" for folder, stage in plan.stages.items()}
+    return {folder: f"{x.kind}/{x.name}" for folder, x in plan(**overrides).stages.items()}
 
 
 def recomputed(**overrides):
@@ -28,6 +31,12 @@ def recomputed(**overrides):
 
 def mix(**stage):
     return {"mixes": {"modirect_inst": [{"scenes": 10, **stage}]}}
+
+
+def rectangles(**stage):
+    sides = {"motions": {"linear": 1}, "directions": dict.fromkeys(modirect.CARDINALS, 1)}
+    asked = {"questions": {"colour_mcq": 1}, "every_clip": ["direction_word"]}
+    return mix(clips="rectangle", **sides | asked | stage)
 
 
 def experiment(**keys):
@@ -59,6 +68,10 @@ def experiment(**keys):
         (mix(motions={"static": 1}), "0.questions", "cannot get its share"),
         (mix(every_clip=["rotation_mcq"]), "0.every_clip", "cannot be asked"),
         (mix(clips="rectangle"), "0.clips", "linear"),
+        (mix(clips="reversed"), "0.every_clip", "must name a question"),
+        (rectangles(directions={"up": 1}), "0.directions", "equally"),
+        (rectangles(questions={"direction_mcq4": 1}), "0.questions", "rightward"),
+        ({"synbench": {"scenes": 8}}, "synbench.control_scenes", "at most scenes"),
     ],
 )
 def test_bad_settings_name_their_origin_their_key_and_what_is_accepted(overrides, key, hint):
@@ -106,6 +119,25 @@ def test_the_paper_scale_trains_on_table_7s_mix_with_the_papers_recipe():
     assert settings.experiments["modirect_inst"].training == Recipe()
 
 
+def test_every_row_of_table_1_finds_its_published_counterpart():
+    rows = plan().reports["table1"].rows
+    assert [row.published["SynBench Avg."] for row in rows] == [25.9, 78.9, 85.4]
+    with pytest.raises(InputError, match=r"published_as: 'LLaVA' .* LLaVA-Video-7B"):
+        plan(models={"smolvlm2_256m": {"published_as": "LLaVA"}})
+
+
+def test_each_of_a_users_photos_is_an_input_and_one_with_braces_is_refused(tmp_path):
+    (masks := tmp_path / "masks.json").touch()
+    (photo := tmp_path / "a.png").touch()
+    mine = {"photos": {"folder": tmp_path}, "cutouts": {"annotations": masks, "images": tmp_path}}
+    planned = plan(**mine)
+    inputs = {stage.kind: planned.inputs(stage) for stage in planned.stages.values()}
+    assert (inputs["photos"], inputs["cutouts"]) == ([photo], [masks, photo])
+    (tmp_path / "a {1}.png").touch()
+    with pytest.raises(InputError, match=r"photos\.folder: rename .*a \{1\}\.png"):
+        plan(**mine)
+
+
 def test_a_learning_rate_recomputes_only_its_training_and_what_follows():
     changed = recomputed(experiments={"deltadirect": {"training": {"learning_rate": 1e-6}}})
     records = {f"records/deltadirect-on-{name}" for name in (*modirect.DOMAINS, "order_controls")}
@@ -123,6 +155,7 @@ def test_the_manual_names_every_key():
         return {base, *(each for sub in base.__subclasses__() for each in sections(sub))}
 
     manual = (ROOT / "docs/settings.md").read_text()
-    public = [each for each in sections(Section) if each.__module__.endswith(("settings", "mix"))]
+    modules = ("settings", "mix", "pictures")
+    public = [each for each in sections(Section) if each.__module__.endswith(modules)]
     keys = {key for section in public for key in section.model_fields}
     assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}[`.]", manual)] == []

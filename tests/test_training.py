@@ -1,15 +1,17 @@
 import pytest
 import torch
-from conftest import SMALL
+from conftest import ROOT, SMALL
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
 from stock import stock_log_probs, stock_scores
 from transformers import TrainerCallback
 
 from motionlens import InputError
+from motionlens.core.config import load_settings
 from motionlens.core.example import by_scene
 from motionlens.core.files import read_json
 from motionlens.core.mix import MixStage
+from motionlens.core.modirect import CARDINALS
 from motionlens.core.settings import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
@@ -39,12 +41,12 @@ BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, LAPTOP], ids=["paper", "l
 
 @pytest.fixture
 def tune(tiny_folder, inst, tmp_path):
-    def run(name, callbacks=(), features=None, examples=inst, **changes):
-        backbone = load_backbone(tiny_folder)
+    def run(name, callbacks=(), features=None, examples=inst, precision="float32", **changes):
+        backbone = load_backbone(tiny_folder, precision=precision)
         recipe = RECIPE.model_copy(update=changes)
         paths = {"model": "", "examples": "", "features": features}
         stage = Train(
-            name=name, frame_size=None, precision="float32", recipe=recipe, seed=0, **paths
+            name=name, frame_size=None, precision=precision, recipe=recipe, seed=0, **paths
         )
         train(backbone, examples, stage, tmp_path / name, tmp_path / f"{name}.work", callbacks)
         backbone.model.eval()
@@ -70,6 +72,24 @@ def test_the_loss_is_the_stock_models_cross_entropy_on_the_answers(backbone):
         expected.append(-torch.cat(log_probs).mean())
     objective = Objective(backbone, Recipe(), None).eval()
     assert objective(scenes)["loss"].item() == pytest.approx(sum(expected).item() / 3, abs=1e-4)
+
+
+def test_the_laptops_whole_recipe_resumes_and_reloads_in_bfloat16(tune, tiny_folder, bench):
+    settings = load_settings(ROOT / "config", {})
+    experiment = settings.experiments["deltadirect"]
+    stage = settings.mixes[experiment.mix][0].model_copy(update={"scenes": 3})
+    alike = dict(experiment.training) | {
+        "lora": Lora(rank=2, dropout=0),
+        "examples": modirect_inst([stage], SMALL, seed=0),
+        "precision": "bfloat16",
+    }
+    trained, whole = tune("whole", **alike)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(2)], **alike)
+    _, resumed = tune("resumed", **alike)
+    torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
+    load_adapter(reloaded := load_backbone(tiny_folder, precision="bfloat16"), resumed)
+    assert scores(reloaded, bench) == pytest.approx(scores(trained, bench), abs=0.1)
 
 
 @BOTH_RECIPES
@@ -135,9 +155,8 @@ def test_splitting_a_batch_does_not_change_the_training(tune):
 
 def test_sharing_a_scene_out_over_passes_does_not_change_the_training(tune):
     words = {"questions": {"direction_word": 1}, "every_clip": ["direction_word"]}
-    stage = MixStage(
-        scenes=6, clips="rectangle", motions={"linear": 1}, directions={"up": 1}, **words
-    )
+    sides = {"motions": {"linear": 1}, "directions": dict.fromkeys(CARDINALS, 1)}
+    stage = MixStage(scenes=6, clips="rectangle", **sides, **words)
     alike = {"examples": modirect_inst([stage], SMALL, seed=0), "lora": Lora(rank=2, dropout=0)}
     split, whole = tune("split", passes=4, **alike), tune("whole", **alike)
     assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)

@@ -51,7 +51,7 @@ def test_table_1_has_the_papers_shape_and_is_counted_from_the_records(results):
     assert table.notna().all(axis=None)
 
     cells = pd.read_csv(results / "table1.long.csv").query("column in @DOMAINS")
-    assert set(cells["questions"]) == {2 * 2 * 4}  # scenes x both ways x rotations
+    assert set(cells["questions"]) == {4 * 2 * 4}  # scenes x both ways x rotations
     assert cells.groupby("method")["parent"].first().dropna().to_dict() == dict(
         zip(tuned, [MODEL, tuned[0]], strict=True)
     )

@@ -1,6 +1,6 @@
 """From a scale's file and the user's keys to checked Settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ def load_settings(folder: Path, overrides: Mapping[str, Any], origin: str = "--c
         return Settings.model_validate(overlay(defaults, overrides) | {"scale": scale})
     except ValidationError as error:
         key, cause = _explain(error)
-        culprit = origin if _sets(overrides, key) else name
+        culprit = origin if _is_valid(defaults | {"scale": scale}) else name
         raise InputError(f"{culprit}: {'.'.join(map(str, key))}: {cause}") from error
 
 
@@ -45,11 +45,9 @@ def _explain(error: ValidationError) -> tuple[list[int | str], str]:
     return key, f"{first['msg'].replace('Input should', 'must')}, not {first['input']!r}"
 
 
-def _sets(overrides: Any, key: Sequence[int | str]) -> bool:
-    for part in key:
-        if not isinstance(overrides, Mapping):
-            return True  # the user replaced everything from here down
-        if part not in overrides:
-            return False
-        overrides = overrides[part]
+def _is_valid(settings: Mapping[str, Any]) -> bool:
+    try:
+        Settings.model_validate(settings)
+    except ValidationError:
+        return False
     return True

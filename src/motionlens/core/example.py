@@ -26,6 +26,10 @@ class ClipSource:
     sampled: int
     order: tuple[int, ...]
 
+    @property
+    def backwards(self) -> bool:
+        return self.order[0] > self.order[-1]
+
 
 @dataclass(frozen=True)
 class Example:

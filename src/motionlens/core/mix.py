@@ -63,10 +63,23 @@ class MixStage(Section):
                     refuse("every_clip", cause=f"{question} cannot be asked of a {clip}")
         return self
 
+    @model_validator(mode="after")
+    def _all_clips_count(self) -> Self:
+        """The drawn question goes to a scene's first clip alone."""
+        if self.clips != "single" and not self.every_clip:
+            refuse("every_clip", cause=f"must name a question, since clips is {self.clips}")
+        if self.clips == "rectangle":
+            if len({self.directions.get(name) for name in modirect.CARDINALS}) > 1:
+                refuse("directions", cause="a rectangle goes left, right, up and down equally")
+            for name in self.questions:
+                if name.startswith(("direction", "description")) and name not in self.every_clip:
+                    cause = "would always be asked of a rightward clip; list it in every_clip"
+                    refuse("questions", cause=f"{name} {cause}")
+        return self
+
     @property
-    def clips_asked(self) -> int:
-        """How many clips of a scene get a question."""
-        return {"single": 1, "reversed": 2, "rectangle": 8}[self.clips] if self.every_clip else 1
+    def clips_in_a_scene(self) -> int:
+        return {"single": 1, "reversed": 2, "rectangle": 8}[self.clips]
 
     def joint_shares(self) -> tuple[list[Cell], NDArray[np.float64]]:
         """Fit a joint distribution to the three marginals, by iterative proportional fitting.

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from motionlens.core import stages
+from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
-from motionlens.core.settings import Settings, find_photos
+from motionlens.core.pictures import find_photos
+from motionlens.core.settings import Settings
 from motionlens.core.stages import Report, Row, Stage
 
 S = TypeVar("S", bound=Stage)
@@ -23,6 +25,11 @@ class Plan:
         self.stages: dict[Path, Stage] = {}
         self._model = settings.models[settings.model]
         self._published = _read_published(published / "table1.csv")
+        if self._model.published_as not in (None, *self._published):
+            raise InputError(
+                f"models.{settings.model}.published_as: {self._model.published_as!r} is not in "
+                f"workflow/published/table1.csv; accepted: {', '.join(self._published)}"
+            )
 
         methods = [None, *settings.experiments]
         inst = {_FULL_MIX: self._inst(_FULL_MIX)}
@@ -47,7 +54,7 @@ class Plan:
             case stages.StorePhotos() if stage.photos.folder:
                 own = find_photos(stage.photos.folder)
             case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:
-                own = [stage.cutouts.annotations, stage.cutouts.images]
+                own = [stage.cutouts.annotations, *find_photos(stage.cutouts.images)]
         return [*stage.parents, *own]
 
     def _add(self, stage: S) -> S:

@@ -1,7 +1,6 @@
 """Every key of config/*.yaml, typed. docs/settings.md describes them for users."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -17,6 +16,7 @@ from pydantic import (
 
 from motionlens.core.mix import MixStage
 from motionlens.core.modirect import WOBBLE
+from motionlens.core.pictures import Cutouts, Photos
 from motionlens.core.section import Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
@@ -24,8 +24,6 @@ Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the h
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
 Label = Annotated[str, StringConstraints(pattern=r"^[^\r\n]{1,100}$")]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
-
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 
 
 class Model(Section):
@@ -70,7 +68,7 @@ class Geometry(Section):
 
 class SynBench(Section):
     scenes: int = Field(gt=0, le=1_000_000, multiple_of=2)  # a domain; each gives two clips
-    control_scenes: int = Field(gt=0, multiple_of=2)  # of P-Syn, for one frame and shuffled frames
+    control_scenes: int = Field(gt=0, multiple_of=4)  # of P-Syn, for one frame and shuffled frames
     split: Split = "test"
     seed: NonNegativeInt = 0
 
@@ -78,40 +76,6 @@ class SynBench(Section):
     def _controls_are_a_subset(self) -> Self:
         if self.control_scenes > self.scenes:
             refuse("control_scenes", cause=f"must be at most scenes ({self.scenes})")
-        return self
-
-
-def find_photos(folder: Path) -> list[Path]:
-    """Hidden files are not photos, whatever their suffix: macOS leaves a `._x.jpg` by each."""
-    files = (file for file in folder.rglob("*") if not file.name.startswith("."))
-    return sorted(file for file in files if file.suffix.lower() in PHOTO_SUFFIXES)
-
-
-class Photos(Section):
-    folder: Path | None = None  # None takes the photos that come with the packages
-    limit: PositiveInt = 1000
-
-    @model_validator(mode="after")
-    def _has_photos(self) -> Self:
-        if self.folder and not find_photos(self.folder):
-            state = "holds no photo" if self.folder.is_dir() else "is not a folder"
-            refuse("folder", cause=f"{self.folder} {state}; accepted: {', '.join(PHOTO_SUFFIXES)}")
-        return self
-
-
-class Cutouts(Section):
-    annotations: Path | None = None  # None takes the masks that come with the packages
-    images: Path | None = None
-    categories: tuple[str, ...] = ()  # empty takes all
-    limit: PositiveInt = 1000
-
-    @model_validator(mode="after")
-    def _files_exist(self) -> Self:
-        if self.annotations or self.images or self.categories:
-            if not (self.annotations and self.annotations.is_file()):
-                refuse("annotations", cause=f"must be a COCO-format file, not {self.annotations}")
-            if not (self.images and self.images.is_dir()):
-                refuse("images", cause=f"must be the folder of its photos, not {self.images}")
         return self
 
 
@@ -198,21 +162,20 @@ class Settings(Section):
             require(experiment.mix, self.mixes, "experiments", key, "mix")
             if names.count(experiment.name) > 1:
                 refuse("experiments", key, "name", cause="is another experiment's name too")
-            motions = {motion for stage in self.mixes[experiment.mix] for motion in stage.motions}
-            if self.clips.shown < 3 and motions & {"circular", "roundtrip", "zigzag"}:
-                refuse(
-                    *("experiments", key, "mix"),
-                    cause=f"{experiment.mix} has turning motions, which two frames cannot show; "
-                    "accepted: clips.shown of 3 or more",
-                )
             for stage in self.mixes[experiment.mix]:
-                if stage.clips_asked % experiment.training.passes:
-                    refuse(
-                        *("experiments", key, "training", "passes"),
-                        cause=f"must divide the {stage.clips_asked} clips that a scene of "
-                        f"{experiment.mix} is asked about",
-                    )
+                self._check_stage(key, stage)
         return self
+
+    def _check_stage(self, key: str, stage: MixStage) -> None:
+        experiment = self.experiments[key]
+        if self.clips.shown < 3 and stage.motions.keys() & {"circular", "roundtrip", "zigzag"}:
+            cause = (
+                "has turning motions, which two frames cannot show; set clips.shown to 3 or more"
+            )
+            refuse("experiments", key, "mix", cause=f"{experiment.mix} {cause}")
+        if stage.clips_in_a_scene % experiment.training.passes:
+            cause = f"must divide the {stage.clips_in_a_scene} clips in a scene of {experiment.mix}"
+            refuse("experiments", key, "training", "passes", cause=cause)
 
 
 def _with_ancestors(experiments: Mapping[str, Any], line: list[str]) -> Any:

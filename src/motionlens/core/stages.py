@@ -14,8 +14,9 @@ from pydantic import Field, TypeAdapter, ValidationError
 from motionlens.core.errors import InputError
 from motionlens.core.files import digest_text
 from motionlens.core.mix import MixStage
+from motionlens.core.pictures import Cutouts, Photos
 from motionlens.core.section import Section
-from motionlens.core.settings import Cutouts, Geometry, Photos, Precision, Recipe, Split
+from motionlens.core.settings import Geometry, Precision, Recipe, Split
 
 ROOT = Path("results/stages")
 SETTINGS = "settings.json"

@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image
 from pycocotools import mask as rle
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from motionlens.core.errors import InputError
 from motionlens.datasets.cutouts import USABLE, cut_out
@@ -16,7 +17,7 @@ from motionlens.synth.media import Picture, open_photo
 
 MAX_BYTES = 2**30  # twice COCO's largest file
 
-Id = int | str
+Id = Annotated[int | str, AfterValidator(str)]  # some exporters quote ids in one list only
 Polygon = list[Annotated[FiniteFloat, Field(ge=-100_000, le=100_000)]]
 
 
@@ -67,13 +68,7 @@ def read_cutouts(file: Path, images: Path, categories: tuple[str, ...] = ()) -> 
         image, name = photos[annotation.image_id], names[annotation.category_id]
         if name not in wanted:
             continue
-        # COCO's masks follow the stored pixels, whatever the photo's orientation tag says.
-        photo = open_photo(images / image.file_name, upright=False)
-        if photo.size != (image.width, image.height):
-            raise InputError(
-                f"{where}: {image.file_name} is {photo.width} x {photo.height} pixels, "
-                f"but is listed as {image.width} x {image.height}"
-            )
+        photo = _photo(images, image, where)
         cutout = None if annotation.iscrowd else cut_out(photo, _mask(annotation, image, where))
         if cutout is not None:
             found = True
@@ -104,6 +99,26 @@ def _wanted(file: Path, categories: tuple[str, ...], present: set[str]) -> set[s
     return set(categories) or present
 
 
+def _photo(images: Path, image: _Image, where: str) -> Image.Image:
+    """COCO's masks follow the stored pixels. Many labelling tools' follow the upright photo."""
+    path, listed = images / PureWindowsPath(image.file_name).as_posix(), (image.width, image.height)
+    photo = open_photo(path, upright=False)
+    if (orientation := photo.getexif().get(ExifTags.Base.Orientation, 1)) > 1:
+        upright = open_photo(path)
+        if upright.size == photo.size:
+            raise InputError(
+                f"{where}: {image.file_name} has EXIF orientation {orientation}, so its masks "
+                "could lie either way up; save it without the tag, as it was shown for labelling"
+            )
+        photo = upright if upright.size == listed else photo
+    if photo.size != listed:
+        raise InputError(
+            f"{where}: {image.file_name} is {photo.width} x {photo.height} pixels, "
+            f"but is listed as {image.width} x {image.height}"
+        )
+    return photo
+
+
 def _mask(annotation: _Annotation, image: _Image, where: str) -> NDArray[np.bool_]:
     shape, outline = (image.height, image.width), annotation.segmentation
     if isinstance(outline, list):
@@ -121,6 +136,10 @@ def _mask(annotation: _Annotation, image: _Image, where: str) -> NDArray[np.bool
     else:
         encoded = outline.model_dump()
     try:
-        return np.asarray(rle.decode(encoded), dtype=bool)
+        mask = rle.decode(encoded)
     except ValueError as error:
         raise InputError(f"{where}: the mask cannot be decoded ({error})") from error
+    # Where compressed runs end early, pycocotools leaves the rest of the mask unwritten.
+    if isinstance(runs := encoded["counts"], str) and runs != rle.encode(mask)["counts"].decode():
+        raise InputError(f"{where}: the mask's run lengths do not add up to its size")
+    return np.asarray(mask, dtype=bool)

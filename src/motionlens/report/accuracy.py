@@ -120,4 +120,4 @@ def _gain(own: list[pd.Series], parent: list[pd.Series] | None) -> dict[str, flo
 
 def _published(row: Row, column: str) -> dict[str, Any]:
     value = row.published.get(column)
-    return {"published_method": value and row.published_as, "published": value}
+    return {"published_method": None if value is None else row.published_as, "published": value}

@@ -23,7 +23,7 @@ def table7(report: Report) -> Table:
     counts: dict[str, Counter[str]] = {part: Counter() for part in _PARTS}
     for example in read_examples(file):
         scene = Scene.from_json(example.source.locator)
-        if example.source.order[0]:
+        if example.source.backwards:
             scene = scene.reversed()
         assert isinstance(scene.background, Texture)
         names = (example.task, scene.motion, scene.direction, scene.background.name)

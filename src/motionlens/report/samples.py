@@ -20,7 +20,7 @@ def figure12(report: Report, stem: Path) -> None:
     (file,) = report.examples.values()
     samples: dict[str, Example] = {}
     for example in read_examples(file):
-        if example.source.order[0] == 0:
+        if not example.source.backwards:
             samples.setdefault(Scene.from_json(example.source.locator).motion, example)
     _draw({name.replace("_", " ").capitalize(): samples[name] for name in sorted(samples)}, stem)
 

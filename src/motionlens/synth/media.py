@@ -37,6 +37,8 @@ def open_photo(path: Path, upright: bool = True) -> Image.Image:
     try:
         with Image.open(path) as image:
             photo = ImageOps.exif_transpose(image) if upright else image
+            if photo.mode in ("I", "F"):
+                raise InputError(f"{path}: 32-bit pixels have no known range; save it with 8 or 16")
             if photo.mode.startswith("I;16"):  # Pillow would clip these to white
                 photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
             return photo.convert("RGB")
@@ -54,11 +56,13 @@ def store_pictures(index: Path, pictures: Iterator[Picture], limit: int) -> None
 
 
 def _save(pictures: Iterable[Picture], scratch: Path, folder: Path) -> Iterator[Stored]:
-    for number, picture in enumerate(pictures):
-        image, name = picture.image, f"{number:05}.png"
+    """A file is named by its digest, so that examples change when a picture of theirs does."""
+    for picture in pictures:
+        image, unnamed = picture.image, scratch / "unnamed.png"
         image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        image.save(scratch / name, compress_level=1)
-        sha256 = digest(scratch / name)
+        image.save(unnamed, compress_level=1)
+        sha256 = digest(unnamed)
+        name = unnamed.replace(unnamed.with_stem(sha256[:16])).name
         yield Stored(str(folder / name), *image.size, picture.name, picture.credit, sha256)
 
 
