@@ -58,8 +58,10 @@ for name, stage in PLAN.reports.items():
             targets(name),
         priority: 2
         localrule: True
+        params:
+            show=f"cat results/{name}.md" if stage.rows else "",
         shell:
-            PUBLISH + (f"; cat results/{name}.md" if stage.rows else "")
+            PUBLISH + "; {params.show}"
 
 
 rule show_first_look:
