@@ -19,7 +19,7 @@ mixes:
   modirect_inst:  # what Table 7 counts
     - scenes: 100_000
   rectangles:
-    - scenes: 312
+    - scenes: 256
       clips: rectangle
       motions: {linear: 1}
       directions: {left: 1, right: 1, up: 1, down: 1}
