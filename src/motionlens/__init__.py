@@ -5,5 +5,6 @@ The names here are the public interface. Every submodule is internal.
 
 from motionlens.core.errors import InputError
 from motionlens.evaluation.choices import parse_choice
+from motionlens.video.reading import read_clip
 
-__all__ = ["InputError", "parse_choice"]
+__all__ = ["InputError", "parse_choice", "read_clip"]

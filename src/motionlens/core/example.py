@@ -11,6 +11,7 @@ from motionlens.core.parquet import read_table, write_rows
 
 FORMAT = "examples/1"
 
+Decoder = Literal["pyav", "decord"]
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 as fractions of the frame, y downward
 
 

@@ -13,7 +13,8 @@ from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeI
 
 from motionlens.core.errors import InputError
 from motionlens.datasets.cutouts import USABLE, cut_out
-from motionlens.synth.media import Picture, open_photo
+from motionlens.synth.media import Picture
+from motionlens.video.photo import open_photo
 
 MAX_BYTES = 2**30  # twice COCO's largest file
 

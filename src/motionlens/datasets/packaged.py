@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from motionlens.datasets.cutouts import cut_out
-from motionlens.synth.media import Picture, open_photo
+from motionlens.synth.media import Picture
+from motionlens.video.photo import open_photo
 
 _PHOTOS = {
     "scikit-image": {

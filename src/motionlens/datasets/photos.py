@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from motionlens.core.pictures import PHOTO_SUFFIXES, find_files, find_photos
-from motionlens.synth.media import Picture, open_photo
+from motionlens.synth.media import Picture
+from motionlens.video.photo import open_photo
 
 
 def read_photos(folder: Path) -> Iterator[Picture]:

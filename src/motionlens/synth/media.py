@@ -5,10 +5,8 @@ from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, digest, read_json, write_json
 
 _LONGEST_SIDE = 1024  # larger pictures only slow the renderer
@@ -31,19 +29,6 @@ class Stored:
     name: str
     credit: str
     sha256: str
-
-
-def open_photo(path: Path, upright: bool = True) -> Image.Image:
-    try:
-        with Image.open(path) as image:
-            photo = ImageOps.exif_transpose(image) if upright else image
-            if photo.mode in ("I", "F"):
-                raise InputError(f"{path}: 32-bit pixels have no known range; save it with 8 or 16")
-            if photo.mode.startswith("I;16"):  # Pillow would clip these to white
-                photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
-            return photo.convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as a photo ({error})") from error
 
 
 def store_pictures(index: Path, pictures: Iterator[Picture], limit: int) -> None:

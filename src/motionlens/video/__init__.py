@@ -1,1 +1,1 @@
-"""Clips and their encoding."""
+"""Clips: reading and writing them."""

@@ -1,0 +1,78 @@
+"""read_clip: evenly spaced frames of a video file, or of a folder of frames."""
+
+import os
+from math import inf, isfinite
+from numbers import Integral, Real
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Decoder
+from motionlens.video.clip import Clip
+from motionlens.video.timeline import Listed, Timeline
+
+MAX_FRAMES = 4096
+
+_SLACK = 1e-3  # seconds: Matroska rounds its times to milliseconds
+
+
+def read_clip(
+    path: str | os.PathLike[str],
+    frames: int = 8,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    decoder: Decoder = "pyav",
+    fps: float = 1,
+) -> Clip:
+    """So many `frames`, as a player shows them, from the first of the span to its last.
+
+    They are evenly spaced in time, and repeated if there are too few. `start`, `end` and the
+    clip's `times` are seconds from the video's first frame. `fps` is the rate of a folder's frames.
+    """
+    path = Path(path)
+    if not (isinstance(frames, Integral) and 1 <= frames <= MAX_FRAMES):
+        raise InputError(f"{path}: frames must be from 1 to {MAX_FRAMES}, not {frames!r}")
+    start, end = _seconds(path, "start", start, 0), _seconds(path, "end", end, inf)
+    if end < start:
+        raise InputError(f"{path}: end ({end:g} s) is before start ({start:g} s)")
+
+    with open_timeline(path, decoder, fps) as video:
+        last = video.around(end + _SLACK)[0]
+        before, after = video.around(start - _SLACK)
+        if start >= last.until and start > last.time + _SLACK:
+            raise InputError(f"{path}: start ({start:g} s) is past its end ({last.until:g} s)")
+        first = before if before.time >= start - _SLACK else after
+        times = np.linspace(min(first.time, last.time), last.time, frames)
+        shown = [last if time == last.time else video.nearest(time) for time in times]
+        pixels = [video.pixels(frame) for frame in shown]
+    if len({frame.shape for frame in pixels}) > 1:
+        raise InputError(f"{path}: its frames are not all of one size")
+    return Clip(np.stack(pixels), tuple(frame.time for frame in shown))
+
+
+def open_timeline(path: Path, decoder: Decoder = "pyav", fps: float = 1) -> Timeline:
+    # The imports are late, so that `import motionlens` stays quick, and decord stays optional.
+    if decoder not in get_args(Decoder):
+        raise InputError(f"decoder: {decoder!r} is unknown; accepted: pyav, decord")
+    if path.is_dir():
+        from motionlens.video.folder import list_frames
+
+        return Listed(*list_frames(path, fps))
+    if decoder == "decord":
+        from motionlens.video.with_decord import index_frames
+
+        return Listed(*index_frames(path))
+    from motionlens.video.with_pyav import VideoFile
+
+    return VideoFile(path)
+
+
+def _seconds(path: Path, name: str, value: object, default: float) -> float:
+    if value is None:
+        return default
+    if not (isinstance(value, Real) and isfinite(value) and float(value) >= 0):
+        raise InputError(f"{path}: {name} must be a time in seconds, not {value!r}")
+    return float(value)

@@ -1,0 +1,179 @@
+"""A video file through PyAV. Only the frames' own times are trusted, never the header's count."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import dropwhile
+from math import inf
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from motionlens.core.errors import InputError
+from motionlens.video.timeline import Frame, Pixels, Timeline
+
+MAX_PIXELS = 8192 * 8192
+
+# FFmpeg would also "play" a text file, and follow a playlist to other files and hosts.
+_CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg"
+_LONGEST = 1e6  # seconds: where to look for the end of a file that declares no length
+_SHORTFALL = 0.5  # seconds by which a whole file may fall short of the length that it declares
+
+
+class VideoFile(Timeline):
+    """Look-ups are quickest in order of time. Each decodes from the key frame before it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        if not path.is_file() or not path.stat().st_size:
+            raise InputError(f"{path}: is {'empty' if path.is_file() else 'missing'}")
+        with self._naming_the_file():
+            # The scout reads packets only. It finds key frames without moving the decoder.
+            self._scout = _open(path)
+            video = self._scout.streams.best("video")
+            if video is None or video.codec_context is None:
+                raise InputError(f"{path}: holds no video that can be decoded")
+            self._index, self._tick = video.index, float(video.time_base)
+            self._rewind()
+            self._origin = self._before.time
+            first = self._before.handle
+            aspect = self._stream.sample_aspect_ratio or 1
+            self._size = {"width": round(first.width * aspect), "height": first.height}
+            self._turn = _orientation(first)
+            if round(first.width * aspect) * first.height > MAX_PIXELS:
+                raise InputError(f"{path}: its frames are over {MAX_PIXELS:,} pixels")
+
+    def __exit__(self, *exception: object) -> None:
+        self._scout.close()
+        self._container.close()
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has square pixels and no mirroring, which decord would ignore."""
+        return np.linalg.det(self._turn) > 0 and (self._stream.sample_aspect_ratio or 1) == 1
+
+    def around(self, time: float) -> tuple[Frame, Frame]:
+        time = self._origin + max(time, 0)  # within this class, times are the file's own
+        with self._naming_the_file():
+            if not self._before.time <= time < self._after.time:
+                self._approach(time)
+            while self._after.time <= time and self._after is not self._before:
+                self._before, self._after = self._after, next(self._frames, self._after)
+            if self._after is self._before:
+                self._refuse_if_truncated()
+        return self._from_origin(self._before), self._from_origin(self._after)
+
+    def pixels(self, frame: Frame) -> Pixels:
+        with self._naming_the_file():
+            image = frame.handle.to_ndarray(format="rgb24", **self._size)
+        (a, b), (c, d) = self._turn  # a point (x, y) is shown at (ax + cy, bx + dy)
+        return image[::d, ::a] if a else image.transpose(1, 0, 2)[::b, ::c]
+
+    def _from_origin(self, frame: Frame) -> Frame:
+        time, until = (round(edge - self._origin, 6) for edge in (frame.time, frame.until))
+        return Frame(time, until, frame.handle)
+
+    def _approach(self, time: float) -> None:
+        """Put the decoder at or before `time`, by seeking unless it is already as close."""
+        aim, back = min(time, self._origin + (self._declared_length() or _LONGEST)), 0.5
+        while aim > self._origin:
+            key = next(self._from_key_frame(self._scout, aim), None)
+            if key and (key_time := _stamp(key) * self._tick) <= time:
+                if key_time <= self._after.time <= time:
+                    return
+                if self._play(self._from_key_frame(self._container, aim), time):
+                    return
+            aim, back = aim - back, 2 * back  # without an index, a seek may land too late
+        if time < self._before.time:
+            self._container.close()
+            self._rewind()
+
+    def _rewind(self) -> None:
+        """By opening the file again, since not every container can seek to its very start."""
+        self._container = _open(self._path)
+        self._stream = self._container.streams[self._index]
+        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self._play(self._container.demux(self._stream))
+
+    def _from_key_frame(self, container: Any, time: float) -> Iterator[Any]:
+        stream = container.streams[self._index]
+        try:
+            container.seek(int(time / self._tick), stream=stream)
+        except av.FFmpegError:  # nothing lies there
+            return iter(())
+        return dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
+
+    def _play(self, packets: Iterator[Any], wanted: float | None = None) -> bool:
+        """Decode from here on. Return whether the first frame is in time for `wanted`."""
+        self._frames = self._decode(packets)
+        if (first := next(self._frames, None)) is None:
+            if wanted is None:
+                raise InputError(f"{self._path}: is truncated or damaged: no frame can be decoded")
+            first = Frame(inf, inf, None)
+        self._before, self._after = first, next(self._frames, first)
+        return wanted is None or first.time <= wanted
+
+    def _decode(self, packets: Iterator[Any]) -> Iterator[Frame]:
+        name, latest = self._container.format.name, 0.0
+        period = float(1 / (self._stream.guessed_rate or 1))
+        for packet in packets:
+            if packet.is_corrupt and name != "mpegts":  # a broadcast may drop packets and go on
+                raise InputError(f"{self._path}: is truncated: it ends within a frame")
+            frames = packet.decode()
+            if packet.dts is None:  # the end, where the decoder gives up the frames that it held
+                latest += (self._stream.codec_context.reorder_depth + 1 - len(frames)) * period
+            else:
+                latest = packet.dts * self._tick
+            for index, frame in enumerate(frames):
+                # AVI stores no display times, but frames come out in order as packets go in.
+                if name == "avi" or frame.pts is None:
+                    time, duration = latest + index * period, period
+                else:
+                    time, duration = frame.pts * self._tick, (frame.duration or 0) * self._tick
+                yield Frame(time, time + (duration or period), frame)
+
+    def _declared_length(self) -> float:
+        return (self._scout.duration or 0) / av.time_base
+
+    def _refuse_if_truncated(self) -> None:
+        """A cut file still declares its whole length. Its sound may outlast its pictures."""
+        name, declared = self._container.format.name, self._declared_length()
+        if name == "gif" and not self._path.read_bytes().rstrip(b"\0\r\n ").endswith(b";"):
+            raise InputError(f"{self._path}: is truncated: it lacks a GIF's last byte")
+        end = self._after.until
+        if name in ("avi", "gif") or end >= declared - _SHORTFALL:  # AVI's is a count, often wrong
+            return
+        next(self._from_key_frame(self._scout, self._after.time), None)
+        for packet in self._scout.demux():
+            if packet.size:
+                end = max(end, float((_stamp(packet) + (packet.duration or 0)) * packet.time_base))
+        if end < declared - _SHORTFALL:
+            cause = f"it declares {declared:.1f} s, and ends at {end:.1f} s"
+            raise InputError(f"{self._path}: is truncated: {cause}")
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            cause = f"is truncated, damaged or not a video ({error.strerror})"
+            raise InputError(f"{self._path}: {cause}") from error
+
+
+def _open(path: Path) -> Any:
+    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
+    return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+
+
+def _stamp(packet: Any) -> int:
+    return int((packet.dts if packet.pts is None else packet.pts) or 0)
+
+
+def _orientation(frame: Any) -> Any:
+    """The display matrix's quarter turn and mirroring, as a 2 x 2 matrix of -1, 0 and 1."""
+    if (data := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return np.eye(2, dtype=int)
+    matrix = np.frombuffer(data, np.int32).reshape(3, 3)[:2, :2]
+    upright = abs(matrix[0, 0]) >= abs(matrix[0, 1])
+    return np.where(matrix < 0, -1, 1) * (np.eye(2, dtype=int) == upright)

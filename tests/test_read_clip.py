@@ -1,0 +1,231 @@
+import platform
+import struct
+from fractions import Fraction
+from math import inf
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from videos import indices, painted, write
+
+from motionlens import InputError, read_clip
+from motionlens.video.reading import open_timeline
+from motionlens.video.with_pyav import VideoFile
+
+FORMATS = {
+    "h264.mp4": {},
+    "h264.mov": {},
+    "h264.mkv": {},
+    "h264.avi": {},
+    "h264.ts": {},
+    "open-gop.mp4": {"options": {"x264-params": "open-gop=1:b-adapt=0"}},
+    "10-bit.mp4": {"pixels": "yuv420p10le"},
+    "fragments.mp4": {"muxer": {"movflags": "frag_keyframe+empty_moov"}},
+    "no-index.mkv": {"muxer": {"live": "1"}},
+    "hevc.mp4": {"codec": "libx265"},
+    "hevc.ts": {"codec": "libx265"},
+    "vp9.webm": {"codec": "libvpx-vp9"},
+    "av1.mkv": {"codec": "libsvtav1"},
+    "mpeg4.avi": {"codec": "mpeg4", "options": {"bf": "2"}},
+    "mpeg2.ts": {"codec": "mpeg2video", "options": {"bf": "2"}},
+    "animated.gif": {"codec": "gif", "pixels": "rgb8"},
+}
+EVENLY = [0, 9, 17, 26, 34, 43, 51, 60]  # of 61 frames
+needs_decord = pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="decord has no build here",
+)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a folder: with signs")
+    return {name: write(folder / name, 61, **how) for name, how in FORMATS.items()}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_gives_the_same_frames_and_times(files, name):
+    clip = read_clip(files[name])
+    assert (clip.frames.dtype, clip.frames.shape) == (np.uint8, (8, 48, 128, 3))
+    assert indices(clip) == EVENLY
+    assert clip.times == pytest.approx([index / 25 for index in EVENLY], abs=1e-3)
+    assert indices(read_clip(files[name], 4, start=1, end=1.96)) == [25, 33, 41, 49]
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.sampled_from(list(FORMATS)), st.lists(st.integers(0, 60), min_size=1, max_size=5))
+def test_any_frames_can_be_looked_up_in_any_order(files, name, wanted):
+    with open_timeline(files[name]) as video:
+        found = [video.nearest(index / 25) for index in wanted]
+        pixels = np.stack([video.pixels(frame) for frame in found])
+    assert (
+        np.abs(pixels - np.stack(list(map(painted, wanted)), dtype=int)).mean(axis=(1, 2, 3)).max()
+        < 12
+    )
+    assert [frame.time for frame in found] == pytest.approx([x / 25 for x in wanted], abs=1e-3)
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".mkv"])
+def test_a_variable_rate_is_sampled_evenly_in_time(tmp_path, suffix):
+    times = np.cumsum([0, *np.random.default_rng(0).choice([0.02, 0.04, 0.3], 79)]).tolist()
+    file = write(tmp_path / f"vfr{suffix}", 80, times=[time + 3 for time in times])
+    nearest = [int(np.abs(np.array(times) - x).argmin()) for x in np.linspace(0, times[-1], 8)]
+    clip = read_clip(file)
+    assert indices(clip) == nearest
+    assert clip.times == pytest.approx([times[index] for index in nearest], abs=1e-3)
+    for index in 79, 3, 41, 41, 0:
+        assert indices(read_clip(file, 1, start=times[index])) == [index]
+
+
+@pytest.mark.parametrize("name", ["short.mp4", "short.avi", "short.mkv"])
+def test_too_few_frames_are_repeated(tmp_path, name):
+    assert indices(read_clip(write(tmp_path / name, 1), 3)) == [0, 0, 0]
+    assert indices(read_clip(write(tmp_path / name, 3), 8)) == [0, 0, 1, 1, 1, 1, 2, 2]
+
+
+def test_a_span_between_two_frames_gives_the_one_on_the_screen(files):
+    assert indices(read_clip(files["h264.mp4"], 2, start=0.05, end=0.07)) == [1, 1]
+    assert indices(read_clip(files["h264.mp4"], 2, start=2, end=99)) == [50, 60]
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_turned_or_mirrored_file_is_shown_upright(tmp_path, degrees, mirrored):
+    shown = np.zeros((2, 32, 64, 3), np.uint8)
+    shown[0, :8, :8] = shown[1, :8, -8:] = 255  # a dot moves right along the top
+    stored = np.rot90(shown[:, :, ::-1] if mirrored else shown, -degrees // 90, axes=(1, 2))
+    file = write(
+        tmp_path / "phone.mp4",
+        list(stored),
+        prepare=lambda stream: stream.set_display_rotation(degrees, hflip=mirrored),
+    )
+    assert np.array_equal(read_clip(file, 2).frames > 127, shown > 127)
+
+
+def test_wide_pixels_are_stretched(tmp_path):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    assert read_clip(write(tmp_path / "dv.mp4", 2, prepare=widen)).frame_size == (256, 48)
+
+
+@pytest.mark.parametrize("full_range", [False, True])
+def test_colours_follow_the_files_matrix_and_range(tmp_path, full_range):
+    def tag(stream):
+        stream.codec_context.colorspace, stream.codec_context.color_range = 1, 1 + full_range
+
+    green = np.full((32, 32, 3), (30, 200, 60), np.uint8)
+    convert = {"dst_colorspace": "ITU709", "dst_color_range": 1 + full_range}
+    file = write(tmp_path / "hd.mp4", [green], prepare=tag, convert=convert)
+    assert np.abs(read_clip(file, 1).frames - green.astype(int)).max() <= 3
+
+
+@pytest.mark.parametrize("declared", [0, 20, 500])
+def test_a_wrong_count_in_the_header_changes_nothing(files, tmp_path, declared):
+    data = bytearray(files["mpeg4.avi"].read_bytes())
+    for chunk, offset in (b"avih", 24), (b"strh", 40):
+        struct.pack_into("<I", data, data.index(chunk) + offset, declared)
+    (file := tmp_path / "wrong.avi").write_bytes(data)
+    with av.open(file) as container:
+        assert container.streams.video[0].frames == declared
+    assert indices(read_clip(file)) == EVENLY
+
+
+def test_sound_that_outlasts_the_pictures_is_no_truncation(tmp_path):
+    def add_sound(stream):
+        sound = stream.container.add_stream("aac", rate=8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 40_000), "f"), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        stream.container.mux([*sound.encode(silence), *sound.encode()])
+
+    for name in "talk.mp4", "talk.mkv":
+        assert indices(read_clip(write(tmp_path / name, 61, prepare=add_sound))) == EVENLY
+
+
+@pytest.mark.parametrize("name", ["long.mp4", "long.mkv", "long.ts", "long.avi"])
+def test_a_long_video_is_not_decoded_whole(tmp_path, monkeypatch, name):
+    file = write(tmp_path / name, 3000, options={"preset": "ultrafast"}, gop=25)
+    decode, decoded = VideoFile._decode, []
+
+    def counting(self, packets):
+        for frame in decode(self, packets):
+            decoded.append(frame.time)
+            yield frame
+
+    monkeypatch.setattr(VideoFile, "_decode", counting)
+    assert indices(read_clip(file)) == np.linspace(0, 2999, 8).round().tolist()
+    assert len(decoded) <= 8 * 2 * 25
+
+
+def test_a_folder_of_frames_is_read_in_the_order_of_their_numbers(tmp_path):
+    for index in range(12):
+        Image.fromarray(painted(index)).save(tmp_path / f"Frame{index + 1}.PNG")
+    (tmp_path / "._Frame1.PNG").write_bytes(b"left by macOS")
+    clip = read_clip(tmp_path, 4, start=2 / 3, fps=3)
+    assert indices(clip) == [2, 5, 8, 11]
+    assert clip.times == pytest.approx([2 / 3, 5 / 3, 8 / 3, 11 / 3])
+    Image.new("RGB", (4, 4)).save(tmp_path / "Frame13.png")
+    with pytest.raises(InputError, match="not all of one size"):
+        read_clip(tmp_path)
+
+
+@needs_decord
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mp4", "vp9.webm"])
+def test_decord_gives_the_same_frames(files, name):
+    ours, theirs = read_clip(files[name]), read_clip(files[name], decoder="decord")
+    assert np.abs(ours.frames - theirs.frames.astype(int)).max() <= 3
+    assert theirs.times == pytest.approx(ours.times, abs=1e-3)
+
+
+@needs_decord
+def test_what_decord_cannot_show_is_refused_and_not_passed_to_pyav(files, tmp_path):
+    def mirror(stream):
+        stream.set_display_rotation(0, hflip=True)
+
+    for file in files["animated.gif"], write(tmp_path / "selfie.mp4", 3, prepare=mirror):
+        with pytest.raises(InputError, match="use pyav"):
+            read_clip(file, decoder="decord")
+
+
+@pytest.mark.parametrize("decoder", ["pyav", pytest.param("decord", marks=needs_decord)])
+@pytest.mark.parametrize("name", ["index-last.mp4", "a.mp4", "a.mkv", "a.avi", "a.gif"])
+def test_a_truncated_file_is_named(tmp_path, name, decoder):
+    noise = list(np.random.default_rng(0).integers(256, size=(50, 32, 32, 3), dtype=np.uint8))
+    how = {"a.mp4": {"muxer": {"movflags": "faststart"}}, "a.gif": FORMATS["animated.gif"]}
+    file = write(tmp_path / name, noise, **how.get(name, {}))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 5])
+    with pytest.raises(InputError, match=f"{name}: is truncated"):
+        read_clip(file, decoder=decoder)
+
+
+def test_what_is_no_video_is_named(files, tmp_path):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "notes.txt").write_text("FFmpeg would play this as ANSI art.\n" * 100)
+    (tmp_path / "h264.ts").write_bytes(files["h264.ts"].read_bytes())
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile h264.ts\n")
+    (tmp_path / "folder").mkdir()
+    causes = {"empty.mp4": "is empty", "gone.mp4": "is missing", "folder": "holds no frame"}
+    for name, cause in (causes | dict.fromkeys(["notes.txt", "list.mp4"], ".*not a video")).items():
+        with pytest.raises(InputError, match=f"{name}: {cause}"):
+            read_clip(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"frames": 0}, "frames must be from 1"),
+        ({"frames": 10**9}, "frames must be from 1"),
+        ({"start": -1}, "start must be a time"),
+        ({"end": inf}, "end must be a time"),
+        ({"start": "0:01"}, "start must be a time"),
+        ({"start": 2, "end": 1}, "is before start"),
+        ({"start": 3}, r"past its end \(2.44 s\)"),
+        ({"decoder": "opencv"}, "accepted: pyav, decord"),
+    ],
+)
+def test_bad_arguments_are_refused(files, arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        read_clip(files["h264.mp4"], **arguments)

@@ -1,0 +1,41 @@
+"""Real video files whose frames show their own index."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+BITS = 16
+WIDTH, HEIGHT = 128, 48
+
+
+def painted(index):
+    """The index in binary, as white and black bars."""
+    bars = np.repeat([255 * (index >> bit & 1) for bit in range(BITS)], WIDTH // BITS)
+    return np.broadcast_to(bars[None, :, None], (HEIGHT, WIDTH, 3)).astype(np.uint8)
+
+
+def indices(clip):
+    bars = clip.frames.reshape(len(clip.frames), HEIGHT, BITS, -1).mean(axis=(1, 3)) > 127
+    return (bars @ (1 << np.arange(BITS))).tolist()
+
+
+def write(path, frames, codec="libx264", fps=25, times=None, pixels="yuv420p", **more):
+    """`frames` is a count or arrays. `prepare(stream)` may tag it."""
+    frames = [painted(index) for index in range(frames)] if isinstance(frames, int) else frames
+    options = {"x265-params": "log-level=none:keyint=12"} if codec == "libx265" else {}
+    with av.open(path, "w", options=more.get("muxer")) as container:
+        stream = container.add_stream(codec, rate=fps, options=options | more.get("options", {}))
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt, stream.gop_size, stream.thread_count = pixels, more.get("gop", 12), 1
+        if times:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        more.get("prepare", lambda stream: None)(stream)
+        for index, image in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="rgb24")
+            frame = frame.reformat(format=pixels, **more.get("convert", {}))
+            if times:
+                frame.pts, frame.time_base = round(1000 * times[index]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
