@@ -16,12 +16,18 @@ def bench_stage(name="P-Syn", scenes=2, clips=SMALL, split="test", **pictures):
     return MakeSynBench(name=name, scenes=scenes, split=split, seed=0, clips=clips, **pictures)
 
 
+def assert_same(records, others):
+    assert [record.reply for record in records] == [record.reply for record in others]
+    for record, other in zip(records, others, strict=True):
+        assert record.option_scores == pytest.approx(other.option_scores, abs=1e-3)
+
+
 @pytest.fixture(scope="session")
 def tiny_folder(tmp_path_factory):
-    from motionlens.models.tiny import write_smolvlm
+    from motionlens.models.tiny import write_tiny
 
     folder = tmp_path_factory.mktemp("tiny")
-    write_smolvlm(folder)
+    write_tiny("smolvlm", folder)
     return folder
 
 

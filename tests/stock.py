@@ -4,32 +4,40 @@ import torch
 from transformers.video_utils import VideoMetadata
 
 from motionlens.datasets.clips import load_clip
-from motionlens.models.backbone import question_text
-from motionlens.synth.scene import FPS
+
+CLOCK = 1000  # ticks a second
 
 
 def stock_inputs(backbone, example):
-    clip = load_clip(example.source)
-    content = [{"type": "video"}, {"type": "text", "text": question_text(example)}]
-    chat = backbone.processor.apply_chat_template(
-        [{"role": "user", "content": content}], add_generation_prompt=True
-    )
-    indices = [round(time * FPS) for time in clip.times]
+    clip, family = load_clip(example.source), backbone.model.config.model_type
+    if backbone.processor.chat_template:
+        content = [{"type": "video"}, {"type": "text", "text": example.text}]
+        messages = [{"role": "user", "content": content}]
+        chat = backbone.processor.apply_chat_template(messages, add_generation_prompt=True)
+    else:
+        chat = f"USER: <video>\n{example.text} ASSISTANT:"
+    ticks = [round(time * CLOCK) for time in clip.times]
+    # Qwen2.5-VL takes the frames' spacing from the video's length over their number.
+    length = (ticks[-1] - ticks[0]) * len(ticks) / max(1, len(ticks) - 1) or 1
     return backbone.processor(
-        text=chat + (" Answer:" if example.options else ""),
+        text=chat + (" Answer:" if family == "smolvlm" and example.options else ""),
         videos=[clip.frames],
-        video_metadata=[VideoMetadata(indices[-1] + 1, fps=FPS, frames_indices=indices)],
+        video_metadata=[VideoMetadata(length, fps=CLOCK, frames_indices=ticks)],
         do_sample_frames=False,
         return_tensors="pt",
+        **({"cap_pixels_per_frame": True} if "qwen" in family else {}),
     ).to(backbone.device)
 
 
 def stock_log_probs(backbone, example, tokens, model=None):
     """The log-probability of each of `tokens` as the reply."""
     inputs = stock_inputs(backbone, example)
-    ids = torch.cat([inputs.input_ids, inputs.input_ids.new_tensor([tokens])], dim=1)
+    reply = inputs.input_ids.new_tensor([tokens])
+    tails = {"input_ids": reply, "attention_mask": 0 * reply + 1, "mm_token_type_ids": 0 * reply}
+    for key in tails.keys() & inputs.keys():
+        inputs[key] = torch.cat([inputs[key], tails[key]], dim=1)
     with torch.no_grad():
-        logits = (model or backbone.model)(input_ids=ids, pixel_values=inputs.pixel_values).logits
+        logits = (model or backbone.model)(**inputs).logits
     return logits[0, -len(tokens) - 1 : -1].log_softmax(-1)[range(len(tokens)), tokens]
 
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from conftest import assert_same
 from stock import stock_reply, stock_scores
 
 from motionlens import InputError
@@ -14,12 +15,6 @@ from motionlens.evaluation import asking
 from motionlens.evaluation.asking import ask, evaluate
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
-
-
-def assert_same(records, others):
-    assert [record.reply for record in records] == [record.reply for record in others]
-    for record, other in zip(records, others, strict=True):
-        assert record.option_scores == pytest.approx(other.option_scores, abs=1e-3)
 
 
 def test_packed_questions_score_and_reply_as_separate_ones_do_in_stock_transformers(

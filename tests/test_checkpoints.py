@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from huggingface_hub.utils import httpx
+from safetensors.torch import load_file, save_file
 
 from motionlens import InputError
 from motionlens.models.checkpoints import fetch
@@ -41,6 +42,13 @@ def test_a_download_that_breaks_off_names_what_is_needed(monkeypatch):
     monkeypatch.setattr("motionlens.models.checkpoints.snapshot_download", break_off)
     with pytest.raises(InputError, match="hf download some/model --revision main"):
         fetch("some/model", "main")
+
+
+def test_weights_without_their_projector_are_refused(folder):
+    weights = load_file(file := folder / "model.safetensors")
+    save_file({name: x for name, x in weights.items() if "connector" not in name}, file)
+    with pytest.raises(InputError, match=r"my-model: its weights lack model\.connector"):
+        load_backbone(folder)
 
 
 def test_cut_off_weights_are_named(folder):

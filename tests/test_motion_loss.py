@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from motionlens import InputError
 from motionlens.core.example import by_scene
 from motionlens.core.settings import Lora, Recipe
 from motionlens.models.footage import ShownClip
@@ -46,6 +47,13 @@ def test_deltas_follow_the_order_in_which_frames_are_shown(head, clip):
     # Predictions (0.5, -4) and (-0.5, 0) against targets (1, 0) and (-0.6, -0.8).
     backwards = clip((0.3, 0.6), (0.5, 0.6), (0.2, 0.2), frames=(2, 1, 0))
     assert head(VISUAL, [backwards]).item() == pytest.approx((16.25 + 0.65) / 2)
+
+
+def test_fused_frames_take_their_targets_from_each_pairs_mean_centre(head, clip):
+    centres = (0.1, 0.2), (0.3, 0.2), (0.5, 0.5), (0.5, 0.7), (0.3, 0.6)  # the odd one stands alone
+    assert head(VISUAL, [clip(*centres)]).item() == pytest.approx((1.45 + 18.25) / 2)
+    with pytest.raises(InputError, match="fuses its frames into one"):
+        head(VISUAL, [clip(*centres[:2], frames=(0,))])
 
 
 def test_a_still_pair_is_masked(head, clip):

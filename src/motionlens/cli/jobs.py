@@ -41,21 +41,27 @@ def run_stage(settings: Path, workers: int) -> None:
 
 
 def _fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
-    from motionlens.models.checkpoints import fetch
+    from motionlens.models.checkpoints import fetch, needs_converting, read_config
 
     folder, commit = output.with_name(_CHECKPOINT), None
-    if folder.is_symlink():
-        folder.unlink()
-    if stage.checkpoint is None:
-        from motionlens.models.tiny import write_smolvlm
+    remove(folder)
+    if stage.random:
+        from motionlens.models.tiny import write_tiny
 
-        with atomic(folder) as scratch:
-            write_smolvlm(scratch)
+        with atomic(source := output.with_name("random")) as scratch:
+            write_tiny(stage.random, scratch)
     else:
-        source = fetch(stage.checkpoint, stage.revision)
+        source = fetch(checkpoint := str(stage.checkpoint), stage.revision)
+        commit = None if Path(checkpoint).is_dir() else source.name
+    if needs_converting(read_config(source, str(source))):
+        from motionlens.models.conversion import convert_llava
+
+        convert_llava(source, folder)
+    elif stage.random:
+        source = source.rename(folder)
+    else:
         folder.symlink_to(source.absolute())
-        commit = None if Path(stage.checkpoint).is_dir() else source.name
-    weights = {file.name: digest(file) for file in sorted(folder.glob("*.safetensors"))}
+    weights = {file.name: digest(file) for file in sorted(source.glob("*.safetensors"))}
     facts = {"hub_commit": commit, "weights": weights}
     write_json(output, facts)
     return facts

@@ -1,11 +1,12 @@
 """Example: one question about one clip. Every dataset becomes a list of these."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Literal
+from typing import Any, Literal
 
 from motionlens.core.parquet import read_table, write_rows
 
@@ -22,10 +23,16 @@ class ClipSource:
     A reversed, shuffled or one-frame clip differs from its original in `order` alone.
     """
 
-    kind: Literal["scene"]
-    locator: str  # for a scene, its description as JSON
+    kind: Literal["scene", "video"]
+    locator: str  # as JSON: a scene's description, or a video's file with its span and crop
     sampled: int
     order: tuple[int, ...]
+
+    @classmethod
+    def of_video(cls, file: Path, frames: int, **where: Any) -> "ClipSource":
+        """`where` may hold `crop`, a Box, and any argument of read_clip."""
+        locator = json.dumps({"path": str(file), **where})
+        return cls("video", locator, frames, tuple(range(frames)))
 
     @property
     def backwards(self) -> bool:
@@ -44,10 +51,21 @@ class Example:
     lettered: bool = False  # whether the prompt lists the options and asks for a letter
     rotation: int = 0  # how far the options have been rotated from the dataset's own order
     track: tuple[Box, ...] | None = None  # the object's box in each frame shown
+    wording: str | None = None  # a benchmark's own prompt, which lists the options itself
 
     @property
     def id(self) -> str:
         return f"{self.clip}/{self.task}/{self.rotation}"
+
+    @property
+    def text(self) -> str:
+        """What a model is asked. Our form is SmolVLM's; larger models are not particular."""
+        if self.wording or not self.options:
+            return self.wording or self.question
+        if not self.lettered:
+            return f"Question: {self.question}\nAnswer with one word."
+        lines = map("{}. {}\n".format, self.replies, self.options)
+        return f"Question: {self.question}\nChoices:\n{''.join(lines)}Answer with the letter."
 
     @property
     def replies(self) -> tuple[str, ...]:

@@ -21,6 +21,16 @@ from motionlens.core.section import Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
 Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
+Family = Literal[
+    "smolvlm",
+    "llava_video",
+    "llava_onevision",
+    "llava_next_video",
+    "video_llava",
+    "qwen2_5_vl",
+    "qwen3_vl",
+    "internvl",
+]
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
 Label = Annotated[str, StringConstraints(pattern=r"^[^\r\n]{1,100}$")]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
@@ -30,7 +40,7 @@ class Model(Section):
     name: Label
     checkpoint: str | None = None  # a hub id or a folder
     revision: str = "main"
-    random: Literal["smolvlm"] | None = None  # or a tiny model of this family, with random weights
+    random: Family | None = None  # or a tiny model of this family, with random weights
     frame_size: PositiveInt | None = None  # None keeps the model's own resolution
     precision: Precision = "auto"
     published_as: str | None = None  # the row of the paper's Table 1 to show beside it

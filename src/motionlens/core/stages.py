@@ -16,7 +16,7 @@ from motionlens.core.files import digest_text
 from motionlens.core.mix import MixStage
 from motionlens.core.pictures import Cutouts, Photos
 from motionlens.core.section import Section
-from motionlens.core.settings import Geometry, Precision, Recipe, Split
+from motionlens.core.settings import Family, Geometry, Precision, Recipe, Split
 
 ROOT = Path("results/stages")
 SETTINGS = "settings.json"
@@ -58,7 +58,7 @@ class FetchModel(Stage):
     kind: Literal["model"] = "model"
     checkpoint: str | None
     revision: str
-    random: str | None
+    random: Family | None
 
 
 class StorePhotos(Stage):

@@ -1,9 +1,17 @@
 """From a ClipSource to its frames."""
 
+import json
+
 from motionlens.core.example import ClipSource
 from motionlens.synth.scene import Scene
 from motionlens.video.clip import Clip
+from motionlens.video.reading import read_clip
 
 
 def load_clip(source: ClipSource) -> Clip:
-    return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
+    if source.kind == "scene":
+        return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
+    where = json.loads(source.locator)
+    crop = where.pop("crop", None)
+    clip = read_clip(frames=source.sampled, **where).reordered(source.order)
+    return clip.cropped(crop) if crop else clip

@@ -13,8 +13,8 @@ from motionlens.core.files import digest_text
 from motionlens.core.progress import track
 from motionlens.core.records import Record, join_records, write_records
 from motionlens.core.stages import Evaluate
-from motionlens.models.backbone import Backbone
-from motionlens.models.features import features_of
+from motionlens.models.backbone import Backbone, Layout
+from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import ShownClip, load_footage
 from motionlens.models.generation import continue_greedily
 from motionlens.models.packing import Pack, collate
@@ -49,10 +49,13 @@ def evaluate(
 def ask(
     backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
 ) -> list[Record]:
-    footage = load_footage(examples)
-    visual = backbone.project(features_of(footage, backbone, cache))
+    footage = load_footage(examples, backbone.fuse)
+    visual = visual_tokens(features_of(footage, backbone, cache), backbone)
     packs = [Pack(visual, backbone.placeholder) for _ in footage.clips]
-    asked = [list(_pack(backbone, *pair)) for pair in zip(packs, footage.clips, strict=True)]
+    asked = [
+        list(_pack(backbone, pack, clip, layout=visual[clip.frames[0]].shape[:-1]))
+        for pack, clip in zip(packs, footage.clips, strict=True)
+    ]
 
     batch, keys = collate(packs, backbone.embed), DynamicCache(config=backbone.decoder.config)
     hidden = backbone.decode(batch, keys)
@@ -66,15 +69,15 @@ def ask(
     ]
 
 
-def _pack(backbone: Backbone, pack: Pack, clip: ShownClip) -> Iterator[_Asked]:
+def _pack(backbone: Backbone, pack: Pack, clip: ShownClip, layout: Layout) -> Iterator[_Asked]:
     for example in clip.examples:
-        prompt = backbone.prompt(example, clip.times)
+        prompt = backbone.prompt(example, clip.times, layout)
         options = [
-            (tokens, pack.add(prompt + tokens[:-1], clip.frames)[-len(tokens) :])
+            (tokens, pack.add(prompt.followed_by(tokens[:-1]), clip.frames)[-len(tokens) :])
             for tokens in map(backbone.reply_tokens, example.replies)
         ]
         end = pack.add(prompt, clip.frames)[-1]
-        yield _Asked(example, digest_text(str(prompt))[:16], end, options)
+        yield _Asked(example, digest_text(str(prompt.tokens))[:16], end, options)
 
 
 def _option_scores(backbone: Backbone, asked: _Asked, hidden: Tensor) -> tuple[float, ...]:

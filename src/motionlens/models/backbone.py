@@ -10,22 +10,23 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
+from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.settings import Precision
 from motionlens.models import attention
-from motionlens.models.packing import Batch
+from motionlens.models.packing import Batch, Position, Prompt
+
+Layout = Sequence[int]  # how a frame's visual tokens are arranged: (N,) or (rows, columns)
+
+_TICKS_PER_SECOND = 1000
 
 
-def question_text(example: Example) -> str:
-    """The question as SmolVLM saw its kind in training; larger models are not particular."""
-    if not example.options:
-        return example.question
-    if not example.lettered:
-        return f"Question: {example.question}\nAnswer with one word."
-    lines = map("{}. {}\n".format, example.replies, example.options)
-    return f"Question: {example.question}\nChoices:\n{''.join(lines)}Answer with the letter."
+def video_metadata(times: Sequence[float]) -> VideoMetadata:
+    """Without it, a processor takes the frames for neighbours at 24 a second."""
+    ticks = [round(time * _TICKS_PER_SECOND) for time in times]
+    return VideoMetadata(ticks[-1] + 1, fps=_TICKS_PER_SECOND, frames_indices=ticks)
 
 
 def _fastest(device: torch.device) -> Precision:
@@ -41,21 +42,34 @@ class Backbone(ABC):
     """frames -> encode -> features -> project -> visual tokens -> decode -> logits."""
 
     # Where the three parts are in the transformers model.
-    encoder_path: ClassVar[str]
-    projector_path: ClassVar[str]
-    decoder_path: ClassVar[str]
+    encoder_path: ClassVar[str] = "model.vision_tower"
+    projector_path: ClassVar[str] = "model.multi_modal_projector"
+    decoder_path: ClassVar[str] = "model.language_model"
 
     def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.precision = _fastest(self.device) if precision == "auto" else precision
         self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self.tokenizer = self.processor.tokenizer
-        self.model: Any = AutoModelForImageTextToText.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
+        self.model: Any
+        self.model, loading = AutoModelForImageTextToText.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
         )
+        if missing := loading["missing_keys"]:  # transformers would leave them random
+            raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")
         self.model.to(self.device).requires_grad_(False).eval()
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
+        if frame_size:
+            self.resize_frames(frame_size)
+
+    def resize_frames(self, frame_size: int) -> None:
+        family = self.model.config.model_type
+        raise InputError(f"models: frame_size: {family} runs at its own resolution; leave it out")
 
     @property
     def encoder(self) -> Any:
@@ -66,64 +80,103 @@ class Backbone(ABC):
         return self.model.get_submodule(self.projector_path)
 
     @property
+    def projector_paths(self) -> list[str]:
+        """Everything between the encoder and the decoder that training changes."""
+        return [self.projector_path]
+
+    @property
     def decoder(self) -> Any:
         return self.model.get_submodule(self.decoder_path)
 
     @property
-    def embed(self) -> nn.Module:
-        return self.model.get_input_embeddings()
-
-    @property
-    @abstractmethod
     def placeholder(self) -> int:
         """The token that stands for a visual token in a prompt."""
+        return int(self.processor.video_token_id)
 
     @property
-    @abstractmethod
     def end_of_turn(self) -> int:
         """The token that ends a reply."""
+        return int(self.tokenizer.eos_token_id)
+
+    # From frames to visual tokens.
+
+    def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """A clip's (T, H, W, 3) -> what the encoder takes for a frame, which for Qwen is a pair."""
+        return frames
 
     @abstractmethod
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
-        """(T, H, W, 3) -> the frozen encoder's features (T, M, Dv), each from its own frame."""
+        """Fused frames -> the frozen encoder's features (T, ..., Dv), each from its own frame."""
 
-    @abstractmethod
     def project(self, features: Tensor) -> Tensor:
-        """(T, M, Dv) -> the visual tokens (T, N, D)."""
+        """(T, ..., Dv) -> the visual tokens (T, *layout, D)."""
+        return self.projector(features)
+
+    def preprocess(self, frames: NDArray[np.uint8], **settings: Any) -> Any:
+        return self.processor.video_processor(
+            videos=[frames],
+            do_sample_frames=False,
+            input_data_format="channels_last",
+            return_tensors="pt",
+            **settings,
+        ).to(self.device)
+
+    # From a question to tokens.
+
+    def chat(self, example: Example) -> str:
+        """The conversation up to the reply, with one video token."""
+        content = [{"type": "video"}, {"type": "text", "text": example.text}]
+        messages = [{"role": "user", "content": content}]
+        return self.processor.apply_chat_template(messages, add_generation_prompt=True)
 
     @abstractmethod
-    def prompt_text(self, example: Example, times: Sequence[float]) -> str:
-        """The chat up to the reply, with N placeholders for each of the frames at `times`."""
+    def video_text(self, times: Sequence[float], layout: Layout) -> str:
+        """What the video token becomes: the placeholders of the frames at `times`, in their text."""
 
-    @abstractmethod
-    def reply_tokens(self, reply: str) -> list[int]:
-        """A reply as it follows the prompt, without the end of the turn."""
+    def positions(self, tokens: list[int], times: Sequence[float], layout: Layout) -> list[Position]:
+        return [(index,) for index in range(len(tokens))]
 
-    def prompt(self, example: Example, times: Sequence[float]) -> list[int]:
+    def prompt(self, example: Example, times: Sequence[float], layout: Layout) -> Prompt:
         for token in self.tokenizer.all_special_tokens:
-            if token in question_text(example) + example.answer:
+            if any(token in text for text in (example.text, example.answer, *example.replies)):
                 raise InputError(f"{example.id}: holds {token}, which the model reserves")
-        tokens = self.tokenize(self.prompt_text(example, times))
-        if len(tokens) > (limit := self.decoder.config.max_position_embeddings):
+        video = self.video_text(times, layout)
+        (text,), _ = self.processor.get_text_with_replacements([self.chat(example)], [], [video])
+        has_start = bool(self.tokenizer.bos_token) and text.startswith(self.tokenizer.bos_token)
+        tokens = list(self.tokenizer.encode(text, add_special_tokens=not has_start))
+        positions = self.positions(tokens, times, layout)
+        if positions[-1][0] >= (limit := self.decoder.config.max_position_embeddings):
             raise InputError(
                 f"{example.id}: its prompt has {len(tokens)} tokens, and the model takes {limit}; "
-                "lower clips.shown"
+                "show it fewer frames"
             )
-        return tokens
+        return Prompt(tokens, positions)
+
+    def reply_tokens(self, reply: str) -> list[int]:
+        """A reply as it follows the prompt, without the end of the turn."""
+        return self.tokenize(reply)
+
+    def tokenize(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False))
+
+    # From tokens to logits.
 
     def autocast(self) -> torch.autocast:
         """Only matrix products lose precision: weights and the residual stream stay in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
-    def tokenize(self, text: str) -> list[int]:
-        return list(self.tokenizer.encode(text, add_special_tokens=False))
+    def embed(self, tokens: Tensor) -> Tensor:
+        return self.model.get_input_embeddings()(tokens)
+
+    def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
+        return {"inputs_embeds": embeddings}
 
     def decode(self, batch: Batch, cache: Cache | None = None) -> Tensor:
         """The last hidden states (B, L, D). The batch is appended to `cache`, if there is one."""
         with self.autocast():
             output = self.decoder(
-                inputs_embeds=batch.embeddings,
-                position_ids=batch.positions,
+                **self.decoder_inputs(batch.embeddings),
+                position_ids=batch.positions.movedim(-1, 0).squeeze(0),
                 attention_mask=batch.bias[:, None],
                 cache=cache,
                 use_cache=cache is not None,

@@ -17,7 +17,16 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 
 # A config's model_type, and its adapter.
-FAMILIES = {"smolvlm": "motionlens.models.smolvlm:SmolVLM"}
+FAMILIES = {
+    "smolvlm": "smolvlm:SmolVLM",
+    "llava_onevision": "onevision:OneVision",
+    "llava_next_video": "llava:LlavaNextVideo",
+    "video_llava": "llava:VideoLlava",
+    "qwen2_5_vl": "qwen:Qwen25VL",
+    "qwen3_vl": "qwen:Qwen3VL",
+    "internvl": "internvl:InternVL",
+}
+ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to llava_onevision
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
@@ -40,11 +49,14 @@ def read_config(folder: Path, name: str) -> dict[str, Any]:
         config = dict(read_json(folder / "config.json"))
     except (OSError, ValueError, TypeError) as error:
         raise InputError(f"{name}: its config.json cannot be read ({error})") from error
-    if (family := config.get("model_type")) not in FAMILIES:
-        raise InputError(
-            f"{name}: model_type {family!r} has no adapter; accepted: {', '.join(FAMILIES)}"
-        )
+    if (family := config.get("model_type")) not in FAMILIES and not needs_converting(config):
+        known = f"{', '.join(FAMILIES)}, and LLaVA-Video's own {ORIGINAL_LLAVA}"
+        raise InputError(f"{name}: model_type {family!r} has no adapter; accepted: {known}")
     return config
+
+
+def needs_converting(config: dict[str, Any]) -> bool:
+    return ORIGINAL_LLAVA in (config.get("architectures") or ())
 
 
 def _download(repo: str, revision: str, patterns: list[str]) -> Path:

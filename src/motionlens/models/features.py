@@ -1,7 +1,9 @@
 """The frozen encoder's features: computed when needed, or once for all runs and kept on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,24 +18,43 @@ from motionlens.core.progress import track
 from motionlens.models.backbone import Backbone
 from motionlens.models.footage import Footage, load_footage
 
+_AT_ONCE = 32  # frames in a pass of the encoder, which keeps every layer's output
 
-def features_of(footage: Footage, backbone: Backbone, cache: Path | None) -> Tensor:
-    """(F, M, Dv), for the footage's frames."""
+
+def features_of(footage: Footage, backbone: Backbone, cache: Path | None) -> list[Tensor]:
+    """For each of the footage's frames."""
     if cache is None:
-        return backbone.encode(np.stack(list(footage.frames.values())))
-    return torch.stack([_read(_entry(cache, key)) for key in footage.frames]).to(backbone.device)
+        return _encode(backbone, footage.frames.values())
+    return [_read(_entry(cache, key)).to(backbone.device) for key in footage.frames]
+
+
+def visual_tokens(features: Iterable[Tensor], backbone: Backbone) -> list[Tensor]:
+    return [frame for alike in _alike(features) for frame in backbone.project(torch.stack(alike))]
 
 
 def fill_cache(cache: Path, backbone: Backbone, examples: Sequence[Example], label: str) -> None:
     """Encode each frame that `cache` lacks. Entries are named by their pixels."""
     cache.mkdir(exist_ok=True)
     for scene in track(by_scene(examples), label):
-        frames = load_footage(scene).frames
-        if missing := [key for key in frames if not _entry(cache, key).exists()]:
-            encoded = backbone.encode(np.stack([frames[key] for key in missing]))
-            for key, features in zip(missing, encoded, strict=True):
-                with atomic(_entry(cache, key)) as scratch:
-                    save_file({"features": features.cpu()}, scratch)
+        frames = load_footage(scene, backbone.fuse).frames
+        missing = [key for key in frames if not _entry(cache, key).exists()]
+        for key, features in zip(missing, _encode(backbone, map(frames.get, missing)), strict=True):
+            with atomic(_entry(cache, key)) as scratch:
+                save_file({"features": features.cpu().contiguous()}, scratch)
+
+
+def _encode(backbone: Backbone, frames: Iterable[Any]) -> list[Tensor]:
+    return [
+        features
+        for alike in _alike(frames)
+        for at in range(0, len(alike), _AT_ONCE)
+        for features in backbone.encode(np.stack(alike[at : at + _AT_ONCE]))
+    ]
+
+
+def _alike(frames: Iterable[Any]) -> list[list[Any]]:
+    """Runs of one shape: real videos come in many sizes."""
+    return [list(run) for _, run in groupby(frames, key=lambda frame: frame.shape)]
 
 
 def _entry(cache: Path, key: str) -> Path:

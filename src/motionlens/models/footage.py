@@ -1,7 +1,7 @@
 """Footage: the distinct frames of some examples. A reversed clip adds none to its original's."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,32 +10,36 @@ from numpy.typing import NDArray
 from motionlens.core.example import Example, by_clip
 from motionlens.datasets.clips import load_clip
 
+Frames = NDArray[np.uint8]
+
 
 @dataclass(frozen=True)
 class ShownClip:
     examples: list[Example]
-    frames: tuple[int, ...]  # indices into the footage
+    frames: tuple[int, ...]  # indices into the footage; fewer than `times` where frames are fused
     times: tuple[float, ...]
     frame_size: tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Footage:
-    frames: dict[str, NDArray[np.uint8]]  # by the digest of their pixels
+    frames: dict[str, Frames]  # by the digest of their pixels
     clips: list[ShownClip]
 
 
-def load_footage(examples: Sequence[Example]) -> Footage:
-    frames: dict[str, NDArray[np.uint8]] = {}
+def load_footage(examples: Sequence[Example], fuse: Callable[[Frames], Frames]) -> Footage:
+    """`fuse` is the backbone's."""
+    frames: dict[str, Frames] = {}
     clips = []
     for group in by_clip(examples):
         clip = load_clip(group[0].source)
-        digests = [_digest(frame) for frame in clip.frames]
-        frames.update(zip(digests, clip.frames, strict=True))
+        fused = fuse(clip.frames)
+        digests = [_digest(frame) for frame in fused]
+        frames.update(zip(digests, fused, strict=True))
         indices = tuple(map(list(frames).index, digests))
         clips.append(ShownClip(group, indices, clip.times, clip.frame_size))
     return Footage(frames, clips)
 
 
-def _digest(frame: NDArray[np.uint8]) -> str:
+def _digest(frame: Frames) -> str:
     return hashlib.sha256(str(frame.shape).encode() + frame.tobytes()).hexdigest()[:32]

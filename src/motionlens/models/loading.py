@@ -8,15 +8,19 @@ from safetensors import SafetensorError
 
 from motionlens.core.errors import InputError
 from motionlens.core.settings import Precision
+from motionlens.models import families
 from motionlens.models.backbone import Backbone
-from motionlens.models.checkpoints import FAMILIES, read_config
+from motionlens.models.checkpoints import FAMILIES, needs_converting, read_config
 
 
 def load_backbone(
     folder: Path, frame_size: int | None = None, precision: Precision = "float32"
 ) -> Backbone:
     transformers.logging.disable_progress_bar()
-    adapter: type[Backbone] = resolve_name(FAMILIES[read_config(folder, str(folder))["model_type"]])
+    config = read_config(folder, str(folder))
+    if needs_converting(config):
+        raise InputError(f"{folder}: is in LLaVA's own format; the workflow converts it")
+    adapter: type[Backbone] = resolve_name(f"{families.__name__}.{FAMILIES[config['model_type']]}")
     try:
         return adapter(folder, frame_size, precision)
     except (OSError, SafetensorError) as error:

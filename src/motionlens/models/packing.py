@@ -5,47 +5,65 @@ stands once. A token attends to its ancestors only and keeps the position that i
 prompt, so the decoder computes just what it would for each prompt alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+
+Position = tuple[int, ...]  # on one axis, or on Qwen's three
+Embed = Callable[[Tensor], Tensor]
 
 _ROOT = -1
 
 
+@dataclass(frozen=True)
+class Prompt:
+    tokens: list[int]
+    positions: list[Position]
+
+    def followed_by(self, reply: Sequence[int]) -> "Prompt":
+        last = self.positions[-1]
+        more = [tuple(axis + step + 1 for axis in last) for step in range(len(reply))]
+        return Prompt([*self.tokens, *reply], self.positions + more)
+
+
 class Pack:
-    def __init__(self, visual: Tensor, placeholder: int) -> None:
-        """`visual` holds the projected frames, (F, N, D)."""
-        self._per_frame = visual.shape[1]
-        self._visual = visual.flatten(0, 1)
+    def __init__(self, visual: Sequence[Tensor], placeholder: int) -> None:
+        """`visual` holds each frame's tokens, (*layout, D)."""
+        self._visual = [frame.flatten(0, -2) for frame in visual]
+        self._starts = [0, *accumulate(map(len, self._visual))]
         self._placeholder = placeholder
         # (parent, position, token) -> index. A negative token t is row ~t of the visual tokens.
-        self._nodes: dict[tuple[int, int, int], int] = {}
+        self._nodes: dict[tuple[int, Position, int], int] = {}
 
     def __len__(self) -> int:
         return len(self._nodes)
 
-    def add(self, tokens: Sequence[int], frames: Sequence[int]) -> list[int]:
+    def add(self, prompt: Prompt, frames: Sequence[int]) -> list[int]:
         """Add a prompt whose placeholders stand for `frames`. Return the index of each token."""
-        size = self._per_frame
-        rows = iter([frame * size + slot for frame in frames for slot in range(size)])
+        rows = chain(*(range(*self._starts[frame : frame + 2]) for frame in frames))
         path = [_ROOT]
-        for position, token in enumerate(tokens):
+        for position, token in zip(prompt.positions, prompt.tokens, strict=True):
             if token == self._placeholder:
                 token = ~next(rows)
             path.append(self._nodes.setdefault((path[-1], position, token), len(self._nodes)))
+        if next(rows, None) is not None:
+            raise ValueError("the prompt has fewer placeholders than its frames have tokens")
         return path[1:]
 
-    def tensors(self, embed: nn.Module) -> tuple[Tensor, Tensor, Tensor]:
-        """Embeddings (L, D), positions (L,) and the bias of the attention scores (L, L)."""
-        device = self._visual.device
-        parents, positions, tokens = torch.tensor(list(self._nodes), device=device).T
+    def tensors(self, embed: Embed) -> tuple[Tensor, Tensor, Tensor]:
+        """Embeddings (L, D), positions (L, axes) and the bias of the attention scores (L, L)."""
+        visual = torch.cat(self._visual)
+        parents, positions, tokens = (
+            torch.tensor(column, device=visual.device) for column in zip(*self._nodes, strict=True)
+        )
         is_visual, rows = tokens < 0, (~tokens).clamp(min=0)
         text = embed(tokens.clamp(min=0))
-        embeddings = torch.where(is_visual[:, None], self._visual[rows].to(text.dtype), text)
+        embeddings = torch.where(is_visual[:, None], visual[rows].to(text.dtype), text)
 
         sees = np.eye(len(self), dtype=bool)
         for node, parent in enumerate(parents.tolist()):
@@ -57,11 +75,11 @@ class Pack:
 @dataclass(frozen=True)
 class Batch:
     embeddings: Tensor  # (B, L, D)
-    positions: Tensor  # (B, L)
+    positions: Tensor  # (B, L, axes)
     bias: Tensor  # (B, L, S), added to the attention scores of the S tokens so far
 
 
-def collate(packs: Sequence[Pack], embed: nn.Module) -> Batch:
+def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
     embeddings, positions, biases = zip(*(pack.tensors(embed) for pack in packs), strict=True)
     length = max(map(len, packs))
     bias = biases[0].new_full((len(packs), length, length), -torch.inf)

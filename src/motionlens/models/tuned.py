@@ -33,7 +33,7 @@ def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
         target_modules=rf"{backbone.decoder_path}\.layers\.({numbers})\.({'|'.join(sorted(linear))})",
-        modules_to_save=[backbone.projector_path],
+        modules_to_save=backbone.projector_paths,
     )
     config._register_custom_module({nn.Linear: InPlaceLora})  # documented, despite its name
     tuned = get_peft_model(backbone.model, config)

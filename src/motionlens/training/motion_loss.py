@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from motionlens.core.errors import InputError
 from motionlens.models.footage import ShownClip
 from motionlens.motion.tracks import motion_vectors
 
@@ -19,9 +21,10 @@ class MotionLoss(nn.Module):
         self.weight = nn.Parameter(torch.zeros(2, width))
         self.bias = nn.Parameter(torch.zeros(2))
 
-    def forward(self, visual: Tensor, clips: Sequence[ShownClip]) -> Tensor:
-        """The mean over `clips` of Eq. 4, given their frames' visual tokens (F, N, D)."""
-        pooled = visual.mean(dim=1)
+    def forward(self, visual: Sequence[Tensor], clips: Sequence[ShownClip]) -> Tensor:
+        """The mean over `clips` of Eq. 4, given each frame's visual tokens (*layout, D)."""
+        width = self.weight.shape[1]  # what lies beyond it is Qwen3-VL's DeepStack
+        pooled = torch.stack([frame.flatten(0, -2)[:, :width].mean(dim=0) for frame in visual])
         return torch.stack(
             [self._of_clip(pooled[list(clip.frames)], clip) for clip in clips]
         ).mean()
@@ -31,6 +34,10 @@ class MotionLoss(nn.Module):
         track = clip.examples[0].track
         if track is None:
             return 0 * predicted.sum()  # keeps the head in the graph, as every rank must
-        vectors, moving = motion_vectors(track, clip.frame_size)  # Eq. 2
+        if len(pooled) == 1:
+            raise InputError("clips.shown: the model fuses its frames into one; show it 3 or more")
+        fused = -(-len(track) // len(pooled))  # frames that the encoder takes as one
+        boxes = [np.mean(track[at : at + fused], axis=0) for at in range(0, len(track), fused)]
+        vectors, moving = motion_vectors(boxes, clip.frame_size)  # Eq. 2
         errors = (predicted - predicted.new_tensor(vectors)).square().sum(dim=1)
         return errors @ errors.new_tensor(moving) / max(1, int(moving.sum()))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from motionlens.core.example import Example
 from motionlens.core.settings import Recipe
 from motionlens.models.backbone import Backbone
-from motionlens.models.features import features_of
+from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import Footage, load_footage
 from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import add_adapter
@@ -31,9 +31,11 @@ class Objective(nn.Module):
 
     def forward(self, scenes: Sequence[Sequence[Example]]) -> dict[str, Tensor]:
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
-        footages = [load_footage(scene) for scene in scenes]
-        features = [features_of(footage, self.backbone, self.cache) for footage in footages]
-        visuals = self.backbone.project(torch.cat(features)).split([len(x) for x in features])
+        footages = [load_footage(scene, self.backbone.fuse) for scene in scenes]
+        visuals = [
+            visual_tokens(features_of(footage, self.backbone, self.cache), self.backbone)
+            for footage in footages
+        ]
         losses = self._answer_losses(footages, visuals)
         if self.motion_loss is not None:
             each = map(self.motion_loss, visuals, (footage.clips for footage in footages))
@@ -42,7 +44,7 @@ class Objective(nn.Module):
         return losses
 
     def _answer_losses(
-        self, footages: Sequence[Footage], visuals: Sequence[Tensor]
+        self, footages: Sequence[Footage], visuals: Sequence[Sequence[Tensor]]
     ) -> dict[str, Tensor]:
         backbone, packs = self.backbone, []
         targets: list[tuple[int, int, int]] = []  # row, place in the row, token to predict there
@@ -50,11 +52,11 @@ class Objective(nn.Module):
         for row, (footage, visual) in enumerate(zip(footages, visuals, strict=True)):
             packs.append(Pack(visual, backbone.placeholder))
             for clip in footage.clips:
+                layout = visual[clip.frames[0]].shape[:-1]
                 for example in clip.examples:
                     reply = [*backbone.reply_tokens(example.right_reply), backbone.end_of_turn]
-                    path = packs[row].add(
-                        backbone.prompt(example, clip.times) + reply[:-1], clip.frames
-                    )
+                    prompt = backbone.prompt(example, clip.times, layout)
+                    path = packs[row].add(prompt.followed_by(reply[:-1]), clip.frames)
                     targets += zip([row] * len(reply), path[-len(reply) :], reply, strict=True)
                     tasks += [example.task] * len(reply)
 

@@ -85,10 +85,11 @@ def _arguments(stage: Train, work: Path, device: torch.device) -> TrainingArgume
 
 
 def _optimizer(objective: Objective) -> torch.optim.Optimizer:
-    recipe = objective.recipe
+    backbone, recipe = objective.backbone, objective.recipe
+    projector = nn.ModuleList(map(backbone.model.get_submodule, backbone.projector_paths))
     rates = [
-        (objective.backbone.decoder, recipe.learning_rate),
-        (objective.backbone.projector, recipe.projector_learning_rate),
+        (backbone.decoder, recipe.learning_rate),
+        (projector, recipe.projector_learning_rate),
         (objective.motion_loss, recipe.head_learning_rate),
     ]
     groups = [

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
+from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.settings import Whitening
 from motionlens.models.features import features_of
@@ -56,10 +57,10 @@ def whitened(
     """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
     layers, dtype = {}, getattr(torch, objective.backbone.precision)
     if settings:
+        first = _first_projector_layer(objective)
         for layer, moment in _lora_moments(objective, scenes[: settings.scenes]).items():
             matrix = whitener(moment, settings.lora_damping)
             layers[layer] = _Whitened(layer.weight @ matrix, matrix.to(dtype))
-        first = _first_projector_layer(objective)
         moment = _feature_moment(objective, scenes[:_FEATURE_SCENES])
         matrix = whitener(moment, settings.projector_damping)
         layers[first] = _Whitened(first.weight, matrix.to(dtype))
@@ -72,10 +73,16 @@ def whitened(
 
 
 def _first_projector_layer(objective: Objective) -> nn.Linear:
-    layers = (
-        module for module in objective.backbone.projector.modules() if isinstance(module, nn.Linear)
+    backbone = objective.backbone
+    trained = (
+        module
+        for module in backbone.projector.modules()
+        if any(weight.requires_grad for weight in module.parameters(recurse=False))
     )
-    return next(layer for layer in layers if layer.weight.requires_grad)
+    if not isinstance(first := next(trained), nn.Linear):
+        family = backbone.model.config.model_type
+        raise InputError(f"training.whitening: {family}'s projector begins with a norm; set null")
+    return first
 
 
 @torch.no_grad()
@@ -105,7 +112,8 @@ def _lora_moments(
 def _feature_moment(objective: Objective, scenes: Sequence[Sequence[Example]]) -> Tensor:
     total = torch.zeros(())
     for scene in scenes:
-        features = features_of(load_footage(scene), objective.backbone, objective.cache)
+        footage = load_footage(scene, objective.backbone.fuse)
+        features = torch.stack(features_of(footage, objective.backbone, objective.cache))
         tokens, frames = features.flatten(0, 1), features.mean(dim=1)
         total = (
             total

@@ -20,6 +20,10 @@ class Clip:
         """Show the frames in `order`. The times stay put, or they would give the order away."""
         return Clip(self.frames[list(order)], self.times[: len(order)])
 
+    def cropped(self, box: Sequence[float]) -> "Clip":
+        left, top, right, bottom = np.round(np.multiply(box, self.frame_size * 2)).astype(int)
+        return Clip(self.frames[:, top:bottom, left:right], self.times)
+
 
 def sample_evenly(available: int, wanted: int) -> list[int]:
     """Frame indices from the first to the last, with repeats if there are too few."""

@@ -1,0 +1,35 @@
+"""The adapter for InternVL's checkpoints in transformers' own format, whose names end in -hf."""
+
+from collections.abc import Sequence
+from math import isqrt
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from motionlens.models.backbone import Layout
+from motionlens.models.families.llava import Llava
+
+
+class InternVL(Llava):
+    @property
+    def placeholder(self) -> int:
+        return int(self.processor.image_token_id)
+
+    @torch.no_grad()
+    def encode(self, frames: NDArray[np.uint8]) -> Tensor:
+        if self.model.config.vision_feature_layer != -1:
+            return super().encode(frames)
+        with self.autocast():  # the last layer is read after the tower's final norm
+            features = self.encoder(self.preprocess(frames).pixel_values_videos[0])[0].float()
+        return features[:, 1:] if self.drops_class_token else features
+
+    def project(self, features: Tensor) -> Tensor:
+        side = isqrt(features.shape[1])
+        grid = features.unflatten(1, (side, side)).contiguous()
+        shuffled = self.model.model.pixel_shuffle(grid, self.model.config.downsample_ratio)
+        return self.projector(shuffled.flatten(1, 2))
+
+    def video_text(self, times: Sequence[float], layout: Layout) -> str:
+        return self.processor.replace_video_token({"pixel_values_videos": [np.array(times)]}, 0)

@@ -1,0 +1,50 @@
+"""What the LLaVA families share, and the two that are built on Vicuna."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from motionlens.core.example import Example
+from motionlens.models.backbone import Backbone, Layout
+
+
+class Llava(Backbone):
+    """Frames pass a CLIP-like tower one by one, and the projector reads one of its layers."""
+
+    @property
+    def drops_class_token(self) -> bool:
+        return bool(self.model.config.vision_feature_select_strategy == "default")
+
+    @torch.no_grad()
+    def encode(self, frames: NDArray[np.uint8]) -> Tensor:
+        pixels = self.preprocess(frames).pixel_values_videos[0]
+        with self.autocast():
+            states = self.encoder(pixels, output_hidden_states=True).hidden_states
+        layers = np.atleast_1d(self.model.config.vision_feature_layer)
+        features = torch.cat([states[layer] for layer in layers], dim=-1).float()
+        return features[:, 1:] if self.drops_class_token else features
+
+    def video_text(self, times: Sequence[float], layout: Layout) -> str:
+        return self.processor.video_token * (len(times) * layout[0])
+
+
+class VicunaLlava(Llava):
+    def chat(self, example: Example) -> str:
+        return f"USER: {self.processor.video_token}\n{example.text} ASSISTANT:"
+
+    def reply_tokens(self, reply: str) -> list[int]:
+        """After the colon, since SentencePiece treats the start of a text as a special case."""
+        return self.tokenize(f": {reply}")[len(self.tokenize(":")) :]
+
+
+class LlavaNextVideo(VicunaLlava):
+    def project(self, features: Tensor) -> Tensor:
+        return self.projector(self.model.model.vision_resampler(features))
+
+
+class VideoLlava(VicunaLlava):
+    encoder_path = "model.video_tower"
+    drops_class_token = False

@@ -1,0 +1,114 @@
+"""The adapters for Qwen2.5-VL and Qwen3-VL.
+
+They fuse frames in pairs, keep a video's aspect ratio, and give each token a position on three
+axes: time, row and column. Their projector, the merger, is a part of their encoder.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from transformers.vision_utils import get_vision_window_index
+
+from motionlens.models.backbone import Backbone, Layout, video_metadata
+from motionlens.models.packing import Position
+
+_VIDEO = 2  # transformers' type of a video's token
+
+
+class Qwen25VL(Backbone):
+    encoder_path = "model.visual"
+    projector_path = "model.visual.merger"
+
+    def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Resized here, since the size depends on the clip's length. An odd frame is doubled."""
+        videos = self.processor.video_processor
+        padded = np.concatenate([frames, frames[-1:]]) if len(frames) % 2 else frames
+        resized = videos.resize(
+            torch.from_numpy(padded).movedim(-1, 1)[None],
+            size=videos.size,
+            resample=videos.resample,
+            factor=videos.patch_size * videos.merge_size,
+            temporal_factor=2,
+            cap_pixels_per_frame=True,  # the budget of Qwen's own code
+        )
+        return resized[0].movedim(1, -1).unflatten(0, (-1, 2)).contiguous().numpy()
+
+    @torch.no_grad()
+    def encode(self, frames: NDArray[np.uint8]) -> Tensor:
+        """-> (pairs, rows, columns, the patches that a token merges, Dv)."""
+        inputs = self.preprocess(np.concatenate(frames), do_resize=False, cap_pixels_per_frame=True)
+        with self.autocast():
+            patches = self._patches(inputs.pixel_values_videos, inputs.video_grid_thw).float()
+        pairs, height, width = inputs.video_grid_thw[0].tolist()
+        merge = self.encoder.spatial_merge_size
+        return patches.reshape(pairs, height // merge, width // merge, merge**2, -1)
+
+    def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
+        encoder = self.encoder
+        windows, _ = get_vision_window_index(
+            grid, encoder.spatial_merge_size, encoder.window_size, encoder.patch_size
+        )
+        by_window = encoder(pixels, grid).last_hidden_state.unflatten(0, (len(windows), -1))
+        return by_window[windows.argsort()]
+
+    def project(self, features: Tensor) -> Tensor:
+        return self.projector(features.flatten(0, -2)).unflatten(0, features.shape[:3])
+
+    def video_text(self, times: Sequence[float], layout: Layout) -> str:
+        grid, metadata = self._grid(times, layout), video_metadata(times)
+        inputs = {"video_grid_thw": grid, "video_metadata": [metadata]}
+        return self.processor.replace_video_token(inputs, 0)
+
+    def positions(self, tokens: list[int], times: Sequence[float], layout: Layout) -> list[Position]:
+        ids = torch.tensor([tokens])
+        between_frames = (times[-1] - times[0]) / max(1, len(times) - 1)
+        axes, _ = self.model.model.get_rope_index(
+            ids,
+            mm_token_type_ids=_VIDEO * (ids == self.placeholder),
+            video_grid_thw=self._grid(times, layout),
+            second_per_grid_ts=torch.tensor([2 * between_frames]),
+        )
+        return list(map(tuple, axes[:, 0].T.tolist()))
+
+    def _grid(self, times: Sequence[float], layout: Layout) -> Tensor:
+        merge = self.encoder.spatial_merge_size
+        return torch.tensor([[-(-len(times) // 2), *(merge * side for side in layout)]])
+
+
+class Qwen3VL(Qwen25VL):
+    """DeepStack adds earlier layers of the encoder to the decoder's first layers.
+
+    They travel beside the last layer: features and embeddings are that many times wider.
+    """
+
+    @property
+    def projector_paths(self) -> list[str]:
+        deep = range(len(self.encoder.deepstack_merger_list))
+        return [self.projector_path, *(f"model.visual.deepstack_merger_list.{x}" for x in deep)]
+
+    def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
+        output = self.encoder(pixels, grid, output_hidden_states=True)
+        deep = [output.hidden_states[layer + 1] for layer in self.encoder.deepstack_visual_indexes]
+        return torch.cat([output.last_hidden_state, *deep], dim=-1)
+
+    def project(self, features: Tensor) -> Tensor:
+        mergers = list(map(self.model.get_submodule, self.projector_paths))
+        layers = features.flatten(0, -2).chunk(len(mergers), dim=-1)
+        tokens = [merger(x.contiguous()) for merger, x in zip(mergers, layers, strict=True)]
+        return torch.cat(tokens, dim=-1).unflatten(0, features.shape[:3])
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        words = super().embed(tokens)
+        return torch.nn.functional.pad(words, (0, words.shape[-1] * (len(self.projector_paths) - 1)))
+
+    def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
+        first, *deep = embeddings.chunk(len(self.projector_paths), dim=-1)
+        return {
+            "inputs_embeds": first,
+            "visual_pos_masks": first.new_ones(first.shape[:2], dtype=torch.bool),  # words add 0
+            "deepstack_visual_embeds": [layer.flatten(0, 1) for layer in deep],
+        }
