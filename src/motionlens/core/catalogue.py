@@ -1,0 +1,185 @@
+"""The public datasets: where each comes from, and which columns of the tables it gives."""
+
+from typing import NamedTuple
+
+from motionlens.core.section import Section
+
+
+class FileDownload(Section):
+    url: str
+    checksum: str  # algorithm:digest
+
+
+class HubDownload(Section):
+    repo: str  # a dataset on huggingface.co
+    revision: str
+    patterns: tuple[str, ...]
+
+
+Download = FileDownload | HubDownload
+
+
+class Dataset(NamedTuple):
+    downloads: tuple[Download, ...] = ()
+    by_hand: str = ""  # where to get what no rule can fetch, or may fail to
+    installed: str | None = None  # where a system package puts it
+
+
+class Benchmark(NamedTuple):
+    dataset: str
+    frames: int | None = None  # None is clips.shown
+    max_new_tokens: int | None = None  # None is evaluation.max_new_tokens
+
+
+def _file(url: str, checksum: str) -> FileDownload:
+    return FileDownload(url=url, checksum=checksum)
+
+
+def _github(repo: str, commit: str, path: str, sha256: str) -> FileDownload:
+    return _file(f"https://raw.githubusercontent.com/{repo}/{commit}/{path}", f"sha256:{sha256}")
+
+
+def _hub(repo: str, revision: str, *patterns: str) -> HubDownload:
+    return HubDownload(repo=repo, revision=revision, patterns=patterns)
+
+
+_COCO, _KTH = "http://images.cocodataset.org", "https://www.csc.kth.se/cvap/actions"
+_TEMPCOMPASS = {
+    "multi-choice": "c5bbdd249bbeca2d8fc70adec639509d8b9cb6d0bb3edfe4b838477a5efc3bbd",
+    "yes_no": "f10910c595a30aff3104c48b9cddcd88e71d512ba14dd7eff77d30e39807768d",
+    "caption_matching": "ef8038edfbcd713e14a361cb617bc4fe815e3cafffe003cc024bcac86c9d764d",
+}
+
+DATASETS = {
+    "coco": Dataset(
+        (
+            _file(f"{_COCO}/zips/val2017.zip", "md5:442b8da7639aecaf257c1dceb8ba8c80"),
+            _file(
+                f"{_COCO}/annotations/annotations_trainval2017.zip",
+                "md5:f4bbac642086de4f52a3fdda2de5fa2c",
+            ),
+        )
+    ),
+    "places365": Dataset(
+        (
+            _file(
+                "http://data.csail.mit.edu/places/places365/val_256.tar",
+                "md5:e27b17d8d44f4af9a78502beb927f808",
+            ),
+        )
+    ),
+    "ssv2": Dataset(
+        by_hand="register at qualcomm.com/developer/software/something-something-v-2-dataset, "
+        "and unpack its videos and labels"
+    ),
+    "kth": Dataset(
+        (
+            _file(f"{_KTH}/walking.zip", "sha1:a3e81537271a0ab4576591774baa38c2d97b7e3a"),
+            _file(f"{_KTH}/jogging.zip", "sha1:21943bdbcef9dad106db0d74661e49eaeaa15a25"),
+            _file(f"{_KTH}/running.zip", "sha1:da83bb313edfd4455fffdda6263696fa10d43c6f"),
+            _github(
+                "vkhoi/KTH-Action-Recognition",
+                "2d74416bfe3506474c4ccc7391ce65db7e69b55e",
+                "dataset/00sequences.txt",
+                "a2df54e4522a30db629e2240baca9cde1a142c2243735c525d65fbb377e9dcf4",
+            ),
+        )
+    ),
+    "tomato": Dataset(
+        by_hand="take data/direction.json and the linked videos from github.com/yale-nlp/TOMATO"
+    ),
+    "walkers": Dataset(
+        (
+            _github(
+                "opencv/opencv",
+                "5728f796f6860246134066b4338c31c612adde77",
+                "samples/data/vtest.avi",
+                "45cddc9490be69345cbdab64ca583be65987e864ca408038e648db99e10516cf",
+            ),
+        ),
+        by_hand="install Debian's opencv-doc, or take OpenCV's samples/data/vtest.avi",
+        installed="/usr/share/doc/opencv-doc/examples/data",
+    ),
+    "youcook2": Dataset(by_hand="take its videos from youcook2.eecs.umich.edu"),
+    "mvbench": Dataset(
+        (_hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),)
+    ),
+    "nextqa": Dataset(
+        (
+            _hub("lmms-lab/NExTQA", "a0d7729e38399da9c8a70c59aa4ad7f6996d3c00", "videos.zip"),
+            _github(
+                "doc-doc/NExT-QA",
+                "6b92588ab4496268fa1caab9414a8b998ee063c5",
+                "dataset/nextqa/test.csv",
+                "cdf46de237b3b3b846ff0209ae1394ad559791b5a0de0bb8c78648f74da83542",
+            ),
+        )
+    ),
+    "perception_test": Dataset(
+        (
+            _hub(
+                "lmms-lab/PerceptionTest_Val",
+                "c5e520d8c4167fb1f135c36e9d6e67312b4f8e6b",
+                "mc_question_val/*",
+                "videos*.zip",
+            ),
+        )
+    ),
+    "egoschema": Dataset(
+        (
+            _hub(
+                "lmms-lab/egoschema",
+                "58350524ea7eb29c47000121f4f4b65eb6b4acb9",
+                "Subset/*",
+                "*.zip",
+            ),
+        )
+    ),
+    "tgif_qa": Dataset(
+        by_hand="take dataset/Test_*_question.csv and the linked GIFs from "
+        "github.com/YunseokJANG/tgif-qa"
+    ),
+    "tempcompass": Dataset(
+        (
+            _hub("lmms-lab/TempCompass", "c8a67d88a3bc6fd4b2f9ae2f9e112668fbe05722", "*.zip"),
+            *(
+                _github(
+                    "llyx97/TempCompass",
+                    "e1b463166400633e6061962d890a9ae85db29f70",
+                    f"questions/{name}.json",
+                    sha256,
+                )
+                for name, sha256 in _TEMPCOMPASS.items()
+            ),
+        )
+    ),
+    "vinoground": Dataset(
+        by_hand="run `hf download HanSolo9682/Vinoground --repo-type dataset`, and unzip its videos"
+    ),
+    "favor": Dataset(
+        (_hub("zl2048/FAVOR", "2a78953831e41ebd046a7e6e55eb3b6c28f61e9b", "*.json", "videos/*"),)
+    ),
+    "motionbench": Dataset(
+        (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),)
+    ),
+}
+
+# The frame counts are those of appendix A.1 of arXiv 2605.22823.
+BENCHMARKS = {
+    "SSv2": Benchmark("ssv2"),
+    "KTH": Benchmark("kth"),
+    "TOMATO": Benchmark("tomato"),
+    "Walkers": Benchmark("walkers"),
+    "MVBench": Benchmark("mvbench"),
+    "NExT-QA": Benchmark("nextqa", frames=16),
+    "PerceptionTest": Benchmark("perception_test"),
+    "EgoSchema": Benchmark("egoschema", frames=32),
+    "TGIF-QA": Benchmark("tgif_qa"),
+    "TempCompass": Benchmark("tempcompass"),
+    "Vinoground": Benchmark("vinoground", frames=16),
+    "FAVOR": Benchmark("favor", max_new_tokens=96),  # its replies repeat an option's sentence
+    "MotionBench": Benchmark("motionbench"),
+}
+REAL_BENCH = ("SSv2", "KTH", "TOMATO")
+STANDARD = ("MVBench", "NExT-QA", "PerceptionTest", "EgoSchema", "TGIF-QA")
+FINE_GRAINED = ("TempCompass", "Vinoground", "FAVOR", "MotionBench")

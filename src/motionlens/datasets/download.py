@@ -1,0 +1,117 @@
+"""Fetching a public dataset: pinned, resumed where it broke off, and unpacked safely."""
+
+import hashlib
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Sequence
+from http.client import HTTPException
+from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.utils import httpx
+
+from motionlens.core.catalogue import Download, FileDownload, HubDownload
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic
+from motionlens.core.pictures import find_files
+from motionlens.core.progress import Progress
+
+_MIB = 2**20
+_TIMEOUT = 60  # seconds of silence
+
+
+class Unreachable(InputError):
+    """A download failed for want of a network, and may work another time."""
+
+
+def download(downloads: Sequence[Download], output: Path, work: Path) -> None:
+    """`work` keeps what has arrived, so a second call fetches only the rest."""
+    folders = [work / str(number) for number in range(len(downloads))]
+    for source, folder in zip(downloads, folders, strict=True):
+        folder.mkdir(exist_ok=True)
+        if isinstance(source, HubDownload):
+            _fetch_from_hub(source, folder)
+        else:
+            _fetch_file(source, folder / source.url.rpartition("/")[2])
+    with atomic(output) as scratch:
+        for folder in folders:
+            for file in find_files(folder):
+                target = scratch / file.relative_to(folder)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if file.suffix in (".zip", ".tar"):
+                    _unpack(file, target.parent)
+                else:
+                    target.hardlink_to(file)
+
+
+def _fetch_from_hub(source: HubDownload, folder: Path) -> None:
+    try:
+        snapshot_download(
+            source.repo,
+            repo_type="dataset",
+            revision=source.revision,
+            allow_patterns=list(source.patterns),
+            local_dir=folder,
+        )
+    except GatedRepoError as error:
+        cause = "is gated: accept its terms on huggingface.co, and set HF_TOKEN"
+        raise InputError(f"dataset {source.repo} {cause}") from error
+    except (OSError, httpx.HTTPError) as error:
+        cause = "huggingface.co cannot be reached or does not serve it"
+        raise Unreachable(f"dataset {source.repo} is needed, and {cause}") from error
+
+
+def _fetch_file(source: FileDownload, file: Path) -> None:
+    if file.exists():
+        return
+    part = file.with_name(f".{file.name}.part")
+    part.touch()
+    request = Request(source.url, headers={"Range": f"bytes={part.stat().st_size}-"})
+    try:
+        with urlopen(request, timeout=_TIMEOUT) as response:
+            # A server that ignores the range answers 200, with the whole file.
+            with part.open("ab" if response.status == 206 else "wb") as stream:
+                done = stream.tell() // _MIB
+                progress = Progress(
+                    f"{file.name}, MiB", done + (response.length or 0) // _MIB, done
+                )
+                while chunk := response.read(_MIB):
+                    stream.write(chunk)
+                    progress.update(stream.tell() // _MIB)
+            if response.length:
+                raise HTTPException("the connection broke off")
+    except (OSError, HTTPException) as error:
+        if not (isinstance(error, HTTPError) and error.code == 416):  # 416: nothing is left
+            raise Unreachable(f"{source.url} is needed, and cannot be fetched ({error})") from error
+
+    algorithm, _, expected = source.checksum.partition(":")
+    with part.open("rb") as whole:
+        found = hashlib.file_digest(whole, algorithm).hexdigest()
+    if found != expected:
+        part.unlink()
+        raise InputError(f"{source.url}: its {algorithm} is {found}, not the pinned {expected}")
+    part.rename(file)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Neither library lets a member leave `folder`, and zipfile makes no links."""
+    try:
+        if archive.suffix == ".tar":
+            with tarfile.open(archive) as tar:
+                _require_room(archive, sum(member.size for member in tar))
+                tar.extractall(folder, filter="data")
+        else:
+            with zipfile.ZipFile(archive) as zipped:
+                _require_room(archive, sum(member.file_size for member in zipped.infolist()))
+                zipped.extractall(folder)
+    except (tarfile.TarError, zipfile.BadZipFile) as error:
+        raise InputError(f"{archive}: cannot be unpacked ({error})") from error
+
+
+def _require_room(archive: Path, size: int) -> None:
+    if size > (free := shutil.disk_usage(archive).free):
+        raise InputError(f"{archive}: unpacks to {size >> 20:,} MiB, and {free >> 20:,} are free")
