@@ -1,0 +1,109 @@
+"""Annotation files as typed rows. A fault names its file, its row and its field."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+from motionlens.core.errors import InputError
+
+MAX_BYTES = 2**28  # the largest real one, SSv2's labels, is a tenth of it
+_TITLE_LINES = 20  # how far down a header is looked for
+
+T = TypeVar("T")
+
+
+class Annotation(BaseModel):
+    """Fields that a reader does not name are ignored."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+A = TypeVar("A", bound=Annotation)
+
+
+def read_text(file: Path) -> str:
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file}: is over {MAX_BYTES >> 20} MiB, too large for its kind")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{file}: is not UTF-8 text; save it as UTF-8") from error
+
+
+def read_document(file: Path, shape: type[T]) -> T:
+    """A JSON file, as `shape`."""
+    return _typed(TypeAdapter(shape), _json(read_text(file), str(file)), str(file))
+
+
+def read_rows(file: Path, row: type[A]) -> list[A]:
+    """A table in Parquet, JSON lines or delimited text."""
+    adapter = TypeAdapter(row)
+    rows: Iterable[tuple[str, Any]]
+    if file.suffix.lower() == ".parquet":
+        rows = _parquet_rows(file)
+    elif file.suffix.lower() == ".jsonl":
+        lines = enumerate(read_text(file).split("\n"), start=1)
+        rows = ((f"line {n}", _json(x, f"{file}: line {n}")) for n, x in lines if x.strip())
+    else:
+        rows = _delimited_rows(
+            file, [x for x, field in row.model_fields.items() if field.is_required()]
+        )
+    return [_typed(adapter, fields, f"{file}: {place}") for place, fields in rows]
+
+
+def _typed(adapter: TypeAdapter[T], value: Any, where: str) -> T:
+    try:
+        return adapter.validate_python(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise InputError(
+            ": ".join(filter(None, [where, ".".join(map(str, first["loc"])), cause]))
+        ) from error
+
+
+def _json(text: str, where: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: is not JSON ({error})") from error
+
+
+def _parquet_rows(file: Path) -> Iterator[tuple[str, Any]]:
+    try:
+        rows = pq.read_table(file).to_pylist()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{file}: cannot be read as Parquet ({error})") from error
+    return ((f"row {number}", row) for number, row in enumerate(rows, start=1))
+
+
+def _delimited_rows(file: Path, columns: list[str]) -> Iterator[tuple[str, Any]]:
+    """The header is the first line that names all `columns`, with any separator and letter case."""
+    text = read_text(file)
+    for delimiter in ",;\t":
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+        try:
+            above = (next(reader, []) for _ in range(_TITLE_LINES))
+            named = ([cell.strip().lower() for cell in row] for row in above)
+            header = next(row for row in named if set(columns) <= set(row))
+        except (StopIteration, csv.Error):
+            continue
+        if twice := [name for name in columns if header.count(name) > 1]:
+            raise InputError(f"{file}: has two columns named {twice[0]}")
+        try:
+            for row in reader:
+                if any(cell.strip() for cell in row[len(header) :]):
+                    raise csv.Error("it has more cells than the header")
+                if any(cell.strip() for cell in row):
+                    yield f"line {reader.line_num}", dict(zip(header, row, strict=False))
+        except csv.Error as error:
+            raise InputError(f"{file}: line {reader.line_num}: {error}") from error
+        return
+    raise InputError(f"{file}: has no header with the columns {', '.join(columns)}")
