@@ -9,10 +9,14 @@ min_version("9.27")
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
+include: "workflow/rules/outside.smk"
 include: "workflow/rules/report.smk"
+
+
+DEFAULT_REPORTS = ["blindness", "table1", "controls", "table7", "figure12", "figure13"]
 
 
 rule all:
     default_target: True
     input:
-        [target for name in REPORT_FILES for target in targets(name)],
+        [target for name in DEFAULT_REPORTS for target in targets(name)],

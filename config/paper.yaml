@@ -1,18 +1,83 @@
 # The data sizes and the recipe of "Which Way Did It Move?" (arXiv 2605.22823), for a GPU.
 # Keys that are left out have the paper's values by default: docs/settings.md cites each.
 
-# The paper's model is LLaVA-Video-7B. Only the SmolVLM family has an adapter.
-model: smolvlm2_256m
-models:
-  smolvlm2_256m:
-    name: SmolVLM2-256M
-    checkpoint: HuggingFaceTB/SmolVLM2-256M-Video-Instruct
-    revision: 9cda5c165b28c68a52e9bb542d2b89f0f6963709
-    published_as: LLaVA-Video-7B
+model: llava_video
+models:  # Table 5. The LLaVA team's own checkpoints are converted when they are fetched.
+  llava_video: {name: LLaVA-Video-7B, checkpoint: lmms-lab/LLaVA-Video-7B-Qwen2}
+  onevision: {name: LLaVA-OneVision-7B, checkpoint: llava-hf/llava-onevision-qwen2-7b-ov-hf}
+  onevision_si: {name: LLaVA-OneVision-SI-7B, checkpoint: llava-hf/llava-onevision-qwen2-7b-si-hf}
+  llava_next_video: {name: LLaVA-NeXT-Video-7B, checkpoint: llava-hf/LLaVA-NeXT-Video-7B-hf}
+  video_llava: {name: Video-LLaVA-7B, checkpoint: LanguageBind/Video-LLaVA-7B-hf}
+  qwen2_5_vl: {name: Qwen2.5-VL-7B, checkpoint: Qwen/Qwen2.5-VL-7B-Instruct}
+  qwen3_vl: {name: Qwen3-VL-4B, checkpoint: Qwen/Qwen3-VL-4B-Instruct}
+
+  gpt4o:
+    name: GPT-4o
+    served: {model: gpt-4o, url: "https://api.openai.com/v1", key_variable: OPENAI_API_KEY}
+  gpt4o_mini:
+    name: GPT-4o-mini
+    served: {model: gpt-4o-mini, url: "https://api.openai.com/v1", key_variable: OPENAI_API_KEY}
+  gemini:
+    name: Gemini 2.5 Flash
+    served:
+      model: gemini-2.5-flash
+      url: https://generativelanguage.googleapis.com/v1beta/openai
+      key_variable: GEMINI_API_KEY
+      reasoning_effort: none  # our choice: thinking would use up the reply's 16 tokens
+
+  videochat2:
+    name: VideoChat2-HD-7B
+    lmms_eval:
+      model: videochat2
+      arguments: {pretrained: OpenGVLab/VideoChat2_HD_stage4_Mistral_7B_hf, num_segments: 8}
+  llama_vid:
+    name: LLaMA-VID-7B
+    lmms_eval:  # also set `python`: it needs an environment with its authors' llamavid package
+      model: llama_vid
+      arguments: {pretrained: YanweiLi/llama-vid-7b-full-224-video-fps-1}
+  videollama3_2b:
+    name: VideoLLaMA3-2B
+    lmms_eval:
+      model: videollama3
+      arguments: {pretrained: DAMO-NLP-SG/VideoLLaMA3-2B, use_flash_attention_2: false}
+  videollama3_7b:
+    name: VideoLLaMA3-7B
+    lmms_eval:
+      model: videollama3
+      arguments: {pretrained: DAMO-NLP-SG/VideoLLaMA3-7B, use_flash_attention_2: false}
+  internvl:
+    name: InternVL-2.5-4B
+    lmms_eval:
+      model: internvl2
+      arguments: {pretrained: OpenGVLab/InternVL2_5-4B, modality: video, num_frame: 8}
+
+  mplug_owl3:
+    name: mPLUG-Owl3-7B
+    replies: data/replies/mplug_owl3
+    homepage: https://github.com/x-plug/mplug-owl
+  flashvid:
+    name: LLaVA-Video-7B w/ FlashVID
+    replies: data/replies/flashvid
+    homepage: https://github.com/Fanziyang-v/FlashVID
+  human: {name: Human, replies: data/replies/human, partial: true}
+
+tables:
+  table1:
+    [gpt4o, gemini, video_llava, videochat2, llama_vid, llava_next_video, onevision, qwen2_5_vl,
+     qwen3_vl, internvl, videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect]
+  table42:
+    [human, gpt4o_mini, gpt4o, gemini, video_llava, onevision_si, videochat2, llama_vid,
+     llava_next_video, onevision, videollama3_2b, qwen2_5_vl, qwen3_vl, internvl, mplug_owl3,
+     videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect]
+  table4: [llava_video, deltadirect]
+  table43: [llava_video, deltadirect]
+  figures: [llava_video, deltadirect]
+real_footage: [SSv2, KTH, TOMATO]
 
 synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2
   control_scenes: 500  # our choice
+  pictures: paper
 
 mixes:
   modirect_inst:

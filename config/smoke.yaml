@@ -3,6 +3,18 @@
 model: tiny_smolvlm
 models:
   tiny_smolvlm: {name: Tiny-SmolVLM, random: smolvlm, frame_size: 32}
+  tiny_llava_video: {name: Tiny-LLaVA-Video, random: llava_video}
+
+tables:
+  table42: [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect]
+  table4: [tiny_smolvlm, deltadirect]
+  table43: [tiny_smolvlm, deltadirect]
+  figures: [tiny_smolvlm, deltadirect]
+stand_ins: true
+descriptions:
+  figure18: {video: left.webm, max_new_tokens: 8}
+  figure19: {video: right.webm, max_new_tokens: 8}
+  figure20: {video: left.mp4, max_new_tokens: 8}
 
 clips: {size: 96, shown: 3}
 synbench: {scenes: 4, control_scenes: 4}

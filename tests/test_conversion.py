@@ -74,7 +74,11 @@ def test_llava_video_equals_its_parts_put_together_by_hand(original, bench):
 
 @pytest.mark.parametrize(
     ("config", "tokens"),
-    [({}, 1680), ({"mm_spatial_pool_mode": "average"}, 1456), ({"mm_newline_position": "frame"}, 1576)],
+    [
+        ({}, 1680),
+        ({"mm_spatial_pool_mode": "average"}, 1456),
+        ({"mm_newline_position": "frame"}, 1576),
+    ],
 )
 def test_eight_frames_take_the_tokens_that_the_config_says(original, bench, config, tokens):
     backbone = converted(original, **config)

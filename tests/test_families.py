@@ -16,7 +16,8 @@ from videos import write
 
 from motionlens import InputError
 from motionlens.core.example import ClipSource, Example, write_examples
-from motionlens.core.settings import Family, Lora, Recipe, Whitening
+from motionlens.core.model_settings import Family
+from motionlens.core.settings import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
 from motionlens.models.checkpoints import FAMILIES
@@ -77,12 +78,16 @@ def filmed(tmp_path_factory):
         blocks = rng.integers(256, size=(count, height // 16, width // 16, 3), dtype=np.uint8)
         file = write(folder / f"{name}.mp4", list(blocks.repeat(16, 1).repeat(16, 2)), fps=2)
         source = ClipSource.of_video(file, shown)
-        examples += Example(name, name, source, "way", "Way?", "Up", ("Up", "Down"), True).rotations()
+        examples += Example(
+            name, name, source, "way", "Way?", "Up", ("Up", "Down"), True
+        ).rotations()
     return [*examples, replace(examples[-1], lettered=False, task="word")]
 
 
 def test_every_adapter_is_under_this_contract(folders):
-    kinds = {json.loads((x / "model/config.json").read_text())["model_type"] for x in folders.values()}
+    kinds = {
+        json.loads((x / "model/config.json").read_text())["model_type"] for x in folders.values()
+    }
     assert kinds == FAMILIES.keys()
 
 
@@ -123,7 +128,11 @@ def test_frame_times_in_the_prompt_are_the_decoded_ones(backbone, family, filmed
     layout = (2, 2) if "qwen" in family or family in ("llava_video", "llava_onevision") else (4,)
     prompt = backbone.prompt(filmed[0], record.frame_times, layout)
     if family == "qwen2_5_vl":  # it has no text for them, but counts four positions a second
-        pairs = [x for x, token in zip(prompt.positions, prompt.tokens, strict=True) if token == backbone.placeholder]
+        pairs = [
+            x
+            for x, token in zip(prompt.positions, prompt.tokens, strict=True)
+            if token == backbone.placeholder
+        ]
         assert pairs[-1][0] - pairs[0][0] == 4 * 8
     stamps = {"smolvlm": ["00:04", "00:08", "00:12"], "qwen3_vl": ["<2.0 s", "<10.0 s"]}
     for stamp in stamps.get(family, []):

@@ -17,7 +17,7 @@ def load(**overrides):
 
 
 def plan(**overrides):
-    return Plan(load(**overrides), ROOT / "workflow/published")
+    return Plan(load(**overrides), ROOT)
 
 
 def folders(**overrides):
@@ -71,6 +71,13 @@ def experiment(**keys):
         (mix(clips="reversed"), "0.every_clip", "must name a question"),
         (rectangles(directions={"up": 1}), "0.directions", "equally"),
         (rectangles(questions={"direction_mcq4": 1}), "0.questions", "rightward"),
+        ({"rows": "gpt4o"}, "rows", "accepted: smolvlm2_256m"),
+        ({"columns": "P-Syn,Kinetics"}, "columns", "'Kinetics' is unknown; accepted: P-Syn"),
+        ({"tables": {"table1": ["deltadirect"] * 2}}, "tables.table1", "twice"),
+        ({"datasets": {"kth": "nowhere"}}, "datasets.kth", "is not a folder"),
+        ({"datasets": {"ucf": "."}}, "datasets", "accepted: coco"),
+        ({"models": {"smolvlm2_256m": {"replies": "x"}}}, "checkpoint", "exactly one of"),
+        ({"descriptions": {"figure21": {}}}, "descriptions", "accepted: figure18"),
         ({"synbench": {"scenes": 8}}, "synbench.control_scenes", "at most scenes"),
     ],
 )
@@ -140,8 +147,9 @@ def test_each_of_a_users_photos_is_an_input_and_one_with_braces_is_refused(tmp_p
 
 def test_a_learning_rate_recomputes_only_its_training_and_what_follows():
     changed = recomputed(experiments={"deltadirect": {"training": {"learning_rate": 1e-6}}})
-    records = {f"records/deltadirect-on-{name}" for name in (*modirect.DOMAINS, "order_controls")}
-    assert changed == {"training/deltadirect", *records, "report/table1", "report/controls"}
+    records = {name for name in folders().values() if name.startswith("records/deltadirect-on-")}
+    tables = {f"report/{name}" for name in ("table1", "table4", "table42", "table43", "controls")}
+    assert changed == {"training/deltadirect", *records, *tables}
 
 
 def test_another_seed_keeps_the_benchmark_and_the_untuned_answers():

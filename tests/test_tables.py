@@ -53,7 +53,7 @@ def report(tmp_path):
 
     def make(name="table1", label="Tuned", **settings):
         rows = row("Untuned", always_a), row(label, right_on_forward_primitives, "Untuned")
-        return Report(name=name, scale="smoke", rows=rows, **settings)
+        return Report(name=name, scale="smoke", rows=rows, columns=DOMAINS, **settings)
 
     return make
 

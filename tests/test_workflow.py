@@ -8,6 +8,7 @@ import av
 import pandas as pd
 import pytest
 from conftest import ROOT
+from loopback import serving
 
 from motionlens.core.files import digest, read_json
 from motionlens.core.modirect import DOMAINS
@@ -96,11 +97,36 @@ def test_another_way_of_scoring_runs_no_model_and_switching_back_only_copies(bui
     assert (results / "table1.md").read_text() == before
 
 
-@pytest.mark.parametrize("scale", ["laptop", "paper"])
-def test_a_dry_run_plans_every_job(tmp_path, scale):
-    run = snakemake(tmp_path, "--dry-run", "--config", f"scale={scale}")
+def test_another_target_reuses_the_run_and_outside_rows_go_through_their_rules(built, results):
+    folder, _ = built
+    smoke(folder, "results/tasks/P-Syn")
+    questions = pd.read_json(results / "tasks/P-Syn/questions.jsonl", lines=True)
+    questions.assign(reply="C").to_csv(folder / "P-Syn.csv", index=False)
+    reply = b'{"choices": [{"message": {"content": "B"}}]}'
+    with serving(lambda request: (200, reply, {"Content-Type": "application/json"})) as address:
+        served = f"{{model: mock, url: '{address}', paid: false}}"
+        models = f"{{mock: {{name: Mock, served: {served}}}, own: {{name: Own, replies: .}}}}"
+        config = [f"models={models}", "tables={table42: [mock, own, deltadirect]}"]
+        config += ["real_footage=[KTH]", "rows=mock,own", "columns=P-Syn,KTH"]
+        output = smoke(folder, "results/table42.csv", config=config)
+    assert output.index("table42: Own is empty in KTH") < output.index("rule ask_served:")
+    table = pd.read_csv(results / "table42.csv", index_col="method").fillna(0)
+    assert table.to_numpy().tolist() == [[25, 50], [25, 50], [25, 0]]
+    assert "Nothing to be done" in smoke(folder, "results/table1.csv")
+
+
+@pytest.mark.parametrize(
+    ("scale", "targets", "evaluations"),
+    [
+        ("laptop", [], 3 * 5),
+        # Nine local rows on SynBench and KTH, and two on the seven benchmarks that can be fetched.
+        ("paper", [f"results/table{number}.csv" for number in (1, 4, 5, 42, 43)], 9 * 5 + 2 * 7),
+    ],
+)
+def test_a_dry_run_plans_every_job(tmp_path, scale, targets, evaluations):
+    run = snakemake(tmp_path, "--dry-run", "--config", f"scale={scale}", "--", *targets)
     assert run.returncode == 0, run.stdout
-    assert (run.stdout.count("rule train:"), run.stdout.count("rule evaluate:")) == (2, 3 * 5)
+    assert (run.stdout.count("rule train:"), run.stdout.count("rule evaluate:")) == (2, evaluations)
 
 
 def test_a_misspelt_key_fails_the_dry_run_with_one_line_that_names_the_file(tmp_path):

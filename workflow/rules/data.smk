@@ -1,4 +1,30 @@
-# MoDirect-Inst and MoDirect-SynBench. These are quick, so bad input shows before a model runs.
+# MoDirect, and the public benchmarks. These come first, so bad input shows before a model runs.
+
+
+rule fetch_dataset:
+    input:
+        stage_inputs("dataset"),
+    output:
+        directory(in_stage("dataset", "files")),
+    log:
+        in_stage("dataset", "job.log"),
+    priority: 3
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+rule read_benchmark:
+    input:
+        stage_inputs("benchmark"),
+    output:
+        in_stage("benchmark", "examples.parquet"),
+    log:
+        in_stage("benchmark", "job.log"),
+    priority: 3
+    threads: workflow.cores or 1  # so that no model starts beside it
+    shell:
+        RUN_STAGE
 
 
 rule store_photos:

@@ -18,7 +18,7 @@ try:
             config,
             origin=" or ".join([*map(str, workflow.overwrite_configfiles), "--config"]),
         ),
-        published=HOME / "workflow/published",
+        HOME,
     )
 except motionlens.InputError as error:
     print(f"motionlens: {error}", file=sys.stderr)

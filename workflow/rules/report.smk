@@ -6,9 +6,10 @@ REPORT_FILES = {
     "blindness": TABLE + FIGURE,
     "table1": TABLE + FIGURE,
     "controls": TABLE + FIGURE,
-    "table7": TABLE,
+    **{f"table{number}": TABLE for number in (4, 5, 7, 42, 43)},
     "figure12": FIGURE + [".mp4"],
     "figure13": FIGURE + [".mp4"],
+    **{f"figure{number}": FIGURE for number in (14, 18, 19, 20)},
 }
 
 # An edit to these rebuilds the reports, and loads no model.
@@ -31,6 +32,18 @@ def targets(name):
     return files("results", name)
 
 
+def announcing(name, inputs):
+    """An input function, which is called only for the reports that a run is asked for."""
+    unannounced = PLAN.absences(name) if workflow.is_main_process else []
+
+    def announce(wildcards):
+        while unannounced:
+            print(f"motionlens: {name}: {unannounced.pop(0)}", file=sys.stderr)
+        return inputs
+
+    return announce
+
+
 for name, stage in PLAN.reports.items():
 
     rule:
@@ -38,7 +51,7 @@ for name, stage in PLAN.reports.items():
             f"build_{name}"
         input:
             stage.folder / SETTINGS,
-            PLAN.inputs(stage),
+            announcing(name, PLAN.inputs(stage)),
             REPORT_SOURCES,
         output:
             files(stage.folder, name),
@@ -59,15 +72,18 @@ for name, stage in PLAN.reports.items():
         priority: 2
         localrule: True
         params:
-            show=f"cat results/{name}.md" if stage.rows else "",
+            show=f"cat results/{name}.md" if stage.rows and ".md" in REPORT_FILES[name] else "",
         shell:
             PUBLISH + "; {params.show}"
 
 
-rule show_first_look:
-    input:
-        "results/blindness.csv",
-    output:
-        touch(FIRST_LOOK_SHOWN),
-    priority: 2
-    localrule: True
+# Only until it has been shown: behind a job that runs, an ancient input hides other changes.
+if not FIRST_LOOK_SHOWN.exists():
+
+    rule show_first_look:
+        input:
+            "results/blindness.csv",
+        output:
+            touch(FIRST_LOOK_SHOWN),
+        priority: 2
+        localrule: True

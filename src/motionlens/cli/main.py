@@ -18,12 +18,20 @@ def motionlens() -> None:
 @app.command()
 def stage(
     settings: Annotated[Path, typer.Argument(help="A settings.json under results/stages.")],
-    workers: Annotated[int, typer.Option(min=1, help="Processes that generate data.")] = 1,
+    workers: Annotated[int, typer.Option(min=1, help="Workers that generate or check data.")] = 1,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=256, help="Calls to a server at once.")
+    ] = 8,
+    retries: Annotated[int, typer.Option(min=0, help="Of each call to a server.")] = 6,
+    allow_paid_calls: Annotated[bool, typer.Option(help="To a server marked as paid.")] = False,
 ) -> None:
     """Run one job of the workflow, and write its results beside its settings."""
     from motionlens.cli.jobs import run_stage
+    from motionlens.core.model_settings import Serving
 
-    run_stage(settings, workers)
+    run_stage(
+        settings, workers, Serving(concurrency=concurrency, retries=retries), allow_paid_calls
+    )
 
 
 def main() -> None:

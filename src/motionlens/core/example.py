@@ -52,10 +52,12 @@ class Example:
     rotation: int = 0  # how far the options have been rotated from the dataset's own order
     track: tuple[Box, ...] | None = None  # the object's box in each frame shown
     wording: str | None = None  # a benchmark's own prompt, which lists the options itself
+    numbered: bool = False  # whether that prompt labels them 1, 2, and not A, B
+    key: str = ""  # tells apart a clip's questions of one task
 
     @property
     def id(self) -> str:
-        return f"{self.clip}/{self.task}/{self.rotation}"
+        return "/".join(filter(None, [self.clip, self.task, self.key, str(self.rotation)]))
 
     @property
     def text(self) -> str:
@@ -70,7 +72,8 @@ class Example:
     @property
     def replies(self) -> tuple[str, ...]:
         """What a model says to pick each option."""
-        return tuple(ascii_uppercase[: len(self.options)]) if self.lettered else self.options
+        labels = "123456789" if self.numbered else ascii_uppercase
+        return tuple(labels[: len(self.options)]) if self.lettered else self.options
 
     @property
     def right_reply(self) -> str:

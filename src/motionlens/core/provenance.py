@@ -64,8 +64,9 @@ class Run:
 
 
 def _ancestors(stage: Stage) -> dict[str, Any]:
-    found = {}
-    for parent in stage.parents:
-        found[parent.parent.as_posix()] = read_json(parent.with_name(FILE))
-        found |= _ancestors(read_stage(parent.with_name(SETTINGS)))
+    found, waiting = {}, stage.parents
+    while waiting:
+        if (folder := waiting.pop().parent).as_posix() not in found:
+            found[folder.as_posix()] = read_json(folder / FILE)
+            waiting += read_stage(folder / SETTINGS).parents
     return found

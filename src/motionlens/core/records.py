@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from motionlens.core.example import Example
 from motionlens.core.parquet import read_table, write_rows
 
 FORMAT = "records/1"
@@ -27,6 +28,27 @@ class Record:
     prompt_hash: str
     reply: str  # the text that greedy decoding gave
     option_scores: tuple[float, ...]  # the log-probability of the reply that picks each option
+    numbered: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        example: Example,
+        reply: str,
+        frame_times: tuple[float, ...] = (),
+        prompt_hash: str = "",
+        option_scores: tuple[float, ...] = (),
+    ) -> "Record":
+        """A model that runs elsewhere gives a reply alone."""
+        asked = ("scene", "clip", "task", "rotation", "options", "lettered", "answer", "numbered")
+        return cls(
+            example=example.id,
+            **{name: getattr(example, name) for name in asked},
+            frame_times=frame_times,
+            prompt_hash=prompt_hash,
+            reply=reply,
+            option_scores=option_scores,
+        )
 
 
 def write_records(path: Path, records: Iterable[Record]) -> None:

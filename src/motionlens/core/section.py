@@ -1,10 +1,13 @@
 """What all groups of settings share: they are frozen, and refuse keys that they do not know."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
+
+Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
+Label = Annotated[str, StringConstraints(pattern=r"^[^\r\n]{1,100}$")]
 
 
 def refuse(*key: str | int, cause: str) -> NoReturn:

@@ -1,6 +1,7 @@
 """Every key of config/*.yaml, typed. docs/settings.md describes them for users."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -9,47 +10,23 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    StringConstraints,
     field_validator,
     model_validator,
 )
 
+from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
-from motionlens.core.modirect import WOBBLE
-from motionlens.core.pictures import Cutouts, Photos
-from motionlens.core.section import Section, overlay, refuse, require
+from motionlens.core.model_settings import Model, Serving
+from motionlens.core.modirect import DOMAINS, WOBBLE
+from motionlens.core.pictures import Cutouts, Photos, UserPath
+from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
-Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
-Family = Literal[
-    "smolvlm",
-    "llava_video",
-    "llava_onevision",
-    "llava_next_video",
-    "video_llava",
-    "qwen2_5_vl",
-    "qwen3_vl",
-    "internvl",
-]
-Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
-Label = Annotated[str, StringConstraints(pattern=r"^[^\r\n]{1,100}$")]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
-
-class Model(Section):
-    name: Label
-    checkpoint: str | None = None  # a hub id or a folder
-    revision: str = "main"
-    random: Family | None = None  # or a tiny model of this family, with random weights
-    frame_size: PositiveInt | None = None  # None keeps the model's own resolution
-    precision: Precision = "auto"
-    published_as: str | None = None  # the row of the paper's Table 1 to show beside it
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.checkpoint is None) == (self.random is None):
-            refuse("checkpoint", cause="give either checkpoint (a hub id or a folder) or random")
-        return self
+COLUMNS = (*DOMAINS, *BENCHMARKS)
+_TABLES = ("table1", "table4", "table42", "table43", "controls", "figures")
 
 
 class Geometry(Section):
@@ -81,6 +58,7 @@ class SynBench(Section):
     control_scenes: int = Field(gt=0, multiple_of=4)  # of P-Syn, for one frame and shuffled frames
     split: Split = "test"
     seed: NonNegativeInt = 0
+    pictures: Literal["packaged", "paper"] = "packaged"  # paper: Places365 and COCO
 
     @model_validator(mode="after")
     def _controls_are_a_subset(self) -> Self:
@@ -93,6 +71,36 @@ class Evaluation(Section):
     max_new_tokens: PositiveInt = 16  # appendix A.1.1
     batch_size: PositiveInt = 4  # clips; changes the speed and not the results
     score_by: Literal["reply", "option_scores"] = "reply"
+
+
+class Description(Section):
+    """A clip that models describe in their own words."""
+
+    dataset: str
+    prompt: str
+    video: str | None = None  # the end of its path in the dataset
+    start: NonNegativeFloat | None = None
+    end: NonNegativeFloat | None = None
+    max_new_tokens: PositiveInt = 1024  # appendix A.2
+
+    @model_validator(mode="after")
+    def _dataset_is_known(self) -> Self:
+        require(self.dataset, DATASETS, "dataset")
+        return self
+
+
+# The prompts are those of appendix F, which does not say which clips it shows.
+_DESCRIPTIONS = {
+    "figure18": {"dataset": "ssv2", "prompt": "Describe the video in detail."},
+    "figure19": {
+        "dataset": "ssv2",
+        "prompt": "Share a detailed breakdown of the video's storyline and visuals.",
+    },
+    "figure20": {
+        "dataset": "youcook2",
+        "prompt": "How does the hand interact with the sandwich in the video?",
+    },
+}
 
 
 class Lora(Section):
@@ -153,6 +161,63 @@ class Settings(Section):
     evaluation: Evaluation = Evaluation()
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
     experiments: dict[Key, Experiment]
+    tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the keys of their rows
+    real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers"], ...] = ()  # in Tables 1 and 42
+    descriptions: dict[str, Description] = Field(default_factory=dict, validate_default=True)
+    rows: tuple[str, ...] = ()  # empty is all
+    columns: tuple[str, ...] = ()
+    datasets: dict[str, UserPath] = Field(default_factory=dict)
+    stand_ins: bool = False
+    decoder: Decoder = "pyav"
+    leave_out_bad_media: bool = False
+    allow_paid_calls: bool = False
+    allow_remote_code: bool = False
+    serving: Serving = Serving()
+
+    def model_of(self, method: str) -> Model:
+        """A method is a key of `models`, or of `experiments`."""
+        return self.models[self.model if method in self.experiments else method]
+
+    def parent_of(self, method: str) -> str | None:
+        experiment = self.experiments.get(method)
+        return (experiment.parent or self.model) if experiment else None
+
+    def label(self, method: str, model_name: str | None = None) -> str:
+        base, experiment = model_name or self.model_of(method).name, self.experiments.get(method)
+        return f"{base} w/ {experiment.name}" if experiment else base
+
+    @field_validator("rows", "columns", mode="before")
+    @classmethod
+    def _split(cls, names: Any) -> Any:
+        return (
+            [x.strip() for x in names.split(",") if x.strip()] if isinstance(names, str) else names
+        )
+
+    @field_validator("columns")
+    @classmethod
+    def _any_case(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        spelt = {column.lower(): column for column in COLUMNS}
+        for name in names:
+            require(spelt.get(name.lower(), name), COLUMNS)
+        return tuple(spelt[name.lower()] for name in names)
+
+    @field_validator("descriptions", mode="before")
+    @classmethod
+    def _over_the_papers(cls, descriptions: Any) -> Any:
+        if not isinstance(descriptions, Mapping):
+            return descriptions
+        for figure in descriptions:
+            require(figure, _DESCRIPTIONS)
+        return overlay(_DESCRIPTIONS, descriptions)
+
+    @field_validator("datasets")
+    @classmethod
+    def _copies_exist(cls, datasets: dict[str, Path]) -> dict[str, Path]:
+        for key, folder in datasets.items():
+            require(key, DATASETS)
+            if not folder.is_dir():
+                refuse(key, cause=f"{folder} is not a folder")
+        return datasets
 
     @field_validator("experiments", mode="before")
     @classmethod
@@ -166,6 +231,7 @@ class Settings(Section):
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         require(self.model, self.models, "model")
+        self._check_methods()
         require("modirect_inst", self.mixes, "mixes")
         names = [experiment.name for experiment in self.experiments.values()]
         for key, experiment in self.experiments.items():
@@ -175,6 +241,23 @@ class Settings(Section):
             for stage in self.mixes[experiment.mix]:
                 self._check_stage(key, stage)
         return self
+
+    def _check_methods(self) -> None:
+        if not self.models[self.model].runs_here:
+            refuse("model", cause="must have a checkpoint; list other kinds in `tables`")
+        names = [model.name for model in self.models.values()]
+        for key, model in self.models.items():
+            if key in self.experiments or names.count(model.name) > 1:
+                refuse("models", key, cause="shares its key or its name with another method")
+        methods = [*self.models, *self.experiments]
+        for row in self.rows:
+            require(row, methods, "rows")
+        for table, rows in self.tables.items():
+            require(table, _TABLES, "tables")
+            for row in rows:
+                require(row, methods, "tables", table)
+                if rows.count(row) > 1:
+                    refuse("tables", table, cause=f"lists {row} twice")
 
     def _check_stage(self, key: str, stage: MixStage) -> None:
         experiment = self.experiments[key]

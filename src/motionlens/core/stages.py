@@ -11,12 +11,15 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
 
+from motionlens.core.catalogue import Download
 from motionlens.core.errors import InputError
+from motionlens.core.example import Decoder
 from motionlens.core.files import digest_text
 from motionlens.core.mix import MixStage
+from motionlens.core.model_settings import Family, LmmsEval, Precision, Served
 from motionlens.core.pictures import Cutouts, Photos
 from motionlens.core.section import Section
-from motionlens.core.settings import Family, Geometry, Precision, Recipe, Split
+from motionlens.core.settings import Description, Geometry, Recipe, Split
 
 ROOT = Path("results/stages")
 SETTINGS = "settings.json"
@@ -53,6 +56,11 @@ def _paths(value: Any) -> Iterator[Path]:
             yield from _paths(item)
 
 
+def _is_none(value: object) -> bool:
+    """For a field that is added to a stage: left unset, it must not change the folder's name."""
+    return value is None
+
+
 class FetchModel(Stage):
     product = "model.json"
     kind: Literal["model"] = "model"
@@ -61,16 +69,38 @@ class FetchModel(Stage):
     random: Family | None
 
 
+class FetchDataset(Stage):
+    product = "files"
+    kind: Literal["dataset"] = "dataset"
+    downloads: tuple[Download, ...] = ()
+    if_unreachable: str = ""  # what to tell the user, if the run is to go on without it
+    stand_in: bool = False
+
+
+class ReadBenchmark(Stage):
+    """`name` is a column, or the figure that shows descriptions of `clip`."""
+
+    product = "examples.parquet"
+    kind: Literal["benchmark"] = "benchmark"
+    dataset: Path
+    frames: int
+    decoder: Decoder = "pyav"
+    leave_out_bad_media: bool = False
+    clip: Description | None = None
+
+
 class StorePhotos(Stage):
     product = "pictures.json"
     kind: Literal["photos"] = "photos"
     photos: Photos
+    dataset: Path | None = Field(default=None, exclude_if=_is_none)
 
 
 class StoreCutouts(Stage):
     product = "pictures.json"
     kind: Literal["cutouts"] = "cutouts"
     cutouts: Cutouts
+    dataset: Path | None = Field(default=None, exclude_if=_is_none)
 
 
 class MakeInst(Stage):
@@ -125,12 +155,50 @@ class Evaluate(ModelStage):
     batch_size: int
 
 
+class AskServed(Stage):
+    product = "records.parquet"
+    kind: Literal["served"] = "served"
+    examples: Path
+    served: Served
+    max_new_tokens: int
+
+
+class ExportTask(Stage):
+    product = "task"
+    kind: Literal["task"] = "task"
+    examples: Path
+    max_new_tokens: int
+
+
+class MakeEnvironment(Stage):
+    product = "venv"
+    kind: Literal["environment"] = "environment"
+    pins: tuple[str, ...]
+
+
+class RunLmmsEval(Stage):
+    product = "samples.jsonl"
+    kind: Literal["lmms"] = "lmms"
+    task: Path
+    wrapper: LmmsEval
+    environment: Path | None
+
+
+class ImportReplies(Stage):
+    product = "records.parquet"
+    kind: Literal["replies"] = "replies"
+    examples: Path
+    replies: Path
+    partial: bool
+
+
 class Row(Section):
     """A method in a table."""
 
     label: str
     parent: str | None  # the label of the row that it is tested against
     records: dict[str, Path]  # by the name of the examples
+    absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
     published_as: str | None
     published: dict[str, float]  # by column
 
@@ -143,11 +211,16 @@ class Report(Stage):
     scale: str
     rows: tuple[Row, ...] = ()
     score_by: str = "reply"
+    columns: tuple[str, ...] = ()  # the names of its examples, present or not
     examples: dict[str, Path] = Field(default_factory=dict)
+    absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
+    sources: dict[str, str] = Field(default_factory=dict)  # Table 5
 
 
 AnyStage = (
     FetchModel
+    | FetchDataset
+    | ReadBenchmark
     | StorePhotos
     | StoreCutouts
     | MakeInst
@@ -155,6 +228,11 @@ AnyStage = (
     | Encode
     | Train
     | Evaluate
+    | AskServed
+    | ExportTask
+    | MakeEnvironment
+    | RunLmmsEval
+    | ImportReplies
     | Report
 )
 

@@ -92,18 +92,5 @@ def _option_scores(backbone: Backbone, asked: _Asked, hidden: Tensor) -> tuple[f
 def _record(
     backbone: Backbone, asked: _Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
 ) -> Record:
-    example = asked.example
-    return Record(
-        example=example.id,
-        scene=example.scene,
-        clip=example.clip,
-        task=example.task,
-        rotation=example.rotation,
-        options=example.options,
-        lettered=example.lettered,
-        answer=example.answer,
-        frame_times=clip.times,
-        prompt_hash=asked.prompt_hash,
-        reply=backbone.tokenizer.decode(reply),
-        option_scores=_option_scores(backbone, asked, hidden),
-    )
+    text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
+    return Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)

@@ -14,7 +14,7 @@ from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
-from motionlens.core.settings import Precision
+from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.packing import Batch, Position, Prompt
 
@@ -131,9 +131,11 @@ class Backbone(ABC):
 
     @abstractmethod
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
-        """What the video token becomes: the placeholders of the frames at `times`, in their text."""
+        """What the video token becomes: the placeholders of the frames at `times`."""
 
-    def positions(self, tokens: list[int], times: Sequence[float], layout: Layout) -> list[Position]:
+    def positions(
+        self, tokens: list[int], times: Sequence[float], layout: Layout
+    ) -> list[Position]:
         return [(index,) for index in range(len(tokens))]
 
     def prompt(self, example: Example, times: Sequence[float], layout: Layout) -> Prompt:

@@ -53,7 +53,7 @@ def convert_llava(source: Path, target: Path) -> None:
     with atomic(target) as scratch:
         processor.save_pretrained(scratch)
         config.save_pretrained(scratch)
-        index = {}
+        index: dict[str, str] = {}
         for number, shard in enumerate(shards, start=1):
             weights = {new: x for name, x in load_file(shard).items() if (new := _renamed(name))}
             file = f"model-{number:05}-of-{len(shards):05}.safetensors"
@@ -110,7 +110,9 @@ def _config(
     if not blocks:
         raise InputError(f"{source}: its weights lack the vision tower")
     inner, width = blocks[0]
-    text = {key: original[key] for key in original.keys() & {*Qwen2Config().to_dict(), "rope_theta"}}
+    text = {
+        key: original[key] for key in original.keys() & {*Qwen2Config().to_dict(), "rope_theta"}
+    }
     return LlavaOnevisionConfig(
         vision_config={
             "model_type": "siglip_vision_model",

@@ -7,7 +7,7 @@ import transformers
 from safetensors import SafetensorError
 
 from motionlens.core.errors import InputError
-from motionlens.core.settings import Precision
+from motionlens.core.model_settings import Precision
 from motionlens.models import families
 from motionlens.models.backbone import Backbone
 from motionlens.models.checkpoints import FAMILIES, needs_converting, read_config

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers.models.smolvlm.processing_smolvlm import DEFAULT_CHAT_TEMPLATE
 
 from motionlens.core.files import write_json
-from motionlens.core.settings import Family
+from motionlens.core.model_settings import Family
 
 # Enough to keep prompts short. Other words take several tokens, as rare ones do in a real model.
 _CORPUS = "Question: in which direction is the object moving in this video? Answer with A B C D"
@@ -23,7 +23,7 @@ _LAYERS: dict[str, Any] = {
     "num_attention_heads": 4,
     "initializer_range": 0.2,  # large enough for the frames to sway the logits
 }
-_TOWER = _LAYERS | {"image_size": 32, "patch_size": 8}
+_TOWER: dict[str, Any] = _LAYERS | {"image_size": 32, "patch_size": 8}
 _SQUARE = {"height": 32, "width": 32}
 _CROP = {"size": {"shortest_edge": 32}, "crop_size": _SQUARE}
 
@@ -73,7 +73,9 @@ def _chat_ml(video: str) -> str:
 
 
 def _llava_ids(processor: Any) -> dict[str, int]:
-    return {f"{kind}_token_index": getattr(processor, f"{kind}_token_id") for kind in ("image", "video")}
+    return {
+        f"{kind}_token_index": getattr(processor, f"{kind}_token_id") for kind in ("image", "video")
+    }
 
 
 def _smolvlm() -> tuple[Any, Any]:
@@ -98,7 +100,7 @@ def _smolvlm() -> tuple[Any, Any]:
 
 def _onevision(**tower: Any) -> tuple[Any, Any]:
     tokenizer = _tokenizer(["<|im_start|>", "<image>", "<video>"])
-    tower = _TOWER | {"model_type": "siglip_vision_model", "vision_use_head": False} | tower
+    tower = {**_TOWER, "model_type": "siglip_vision_model", "vision_use_head": False, **tower}
     size = dict.fromkeys(_SQUARE, tower["image_size"])
     processor = hf.LlavaOnevisionProcessor(
         hf.LlavaOnevisionImageProcessor(size=size),

@@ -17,9 +17,12 @@ from motionlens.report.table import Table
 
 
 def bar_chart(report: Report, table: Table, stem: Path) -> None:
-    with figure(stem, max(7, 1.3 * table.long["column"].nunique()), 3.3) as canvas:
-        _draw_bars(canvas.subplots(), table.long, report.scale)
-        canvas.legend(loc="outside upper center", ncols=2)
+    filled = table.long.dropna(subset="accuracy")
+    methods, columns = filled["method"].nunique(), filled["column"].nunique()
+    with figure(stem, max(7, columns * max(1.3, 0.3 * methods)), 3 + 0.1 * methods) as canvas:
+        if methods:
+            _draw_bars(canvas.subplots(), filled, report.scale)
+            canvas.legend(loc="outside upper center", ncols=2)
 
 
 def first_look(report: Report, table: Table, stem: Path) -> None:
@@ -51,7 +54,7 @@ def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
     methods = cells.groupby("method", sort=False)
     for number, ((method, own), colour) in enumerate(zip(methods, cycle(COLOURS), strict=False)):
         bars = axes.bar(
-            places - 0.4 + (number + 0.5) * width,
+            chance.index.get_indexer(own["column"]) - 0.4 + (number + 0.5) * width,
             own["accuracy"],
             width,
             yerr=[own["accuracy"] - own["low"], own["high"] - own["accuracy"]],

@@ -31,10 +31,17 @@ def figure13(report: Report, stem: Path) -> None:
 
 
 def draw_filmstrip(axes: Axes, clip: Clip) -> None:
-    gap = clip.frame_size[0] // 40
+    gap = max(1, clip.frame_size[0] // 40)
     spaced = np.pad(clip.frames, ((0, 0), (0, 0), (0, gap), (0, 0)), constant_values=255)
     axes.imshow(np.hstack(list(spaced))[:, :-gap])
     axes.set(xticks=[], yticks=[], frame_on=False)
+
+
+def draw_sample(axes: Axes, name: str, example: Example, clip: Clip) -> None:
+    draw_filmstrip(axes, clip)
+    axes.set_title(name, loc="left", fontweight="bold", pad=2)
+    caption = textwrap.fill(f"Q: {example.question}  A: {example.answer}", 125)
+    axes.set_xlabel(caption, loc="left", fontsize=7.5, labelpad=1)
 
 
 def _draw(samples: Mapping[str, Example], stem: Path) -> None:
@@ -43,9 +50,6 @@ def _draw(samples: Mapping[str, Example], stem: Path) -> None:
     with figure(stem, 7, 1.35 * len(clips)) as canvas:
         rows = canvas.subplots(len(clips), squeeze=False)[:, 0]
         for axes, (name, example), clip in zip(rows, samples.items(), clips, strict=True):
-            draw_filmstrip(axes, clip)
-            axes.set_title(name, loc="left", fontweight="bold", pad=2)
-            caption = textwrap.fill(f"Q: {example.question}  A: {example.answer}", 125)
-            axes.set_xlabel(caption, loc="left", fontsize=7.5, labelpad=1)
+            draw_sample(axes, name, example, clip)
     side_by_side = np.concatenate([clip.frames for clip in clips], axis=2)
     write_video(stem.with_suffix(".mp4"), side_by_side, FPS)

@@ -28,7 +28,8 @@ class Table:
         write_text(stem.with_suffix(".tex"), self.latex())
 
     def _rows(self) -> list[list[str]]:
-        return [list(self.wide.columns), *_rounded(self.wide).astype(str).to_numpy().tolist()]
+        cells = _rounded(self.wide).astype(str).where(self.wide.notna(), "")
+        return [list(self.wide.columns), *cells.to_numpy().tolist()]
 
     def _is_number(self) -> list[bool]:
         return [pd.api.types.is_numeric_dtype(kind) for kind in self.wide.dtypes]
@@ -57,6 +58,7 @@ class Table:
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
             r"\end{tabular}",
+            *(rf"\par {_latex(note)}" for note in self.notes),
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
@@ -71,7 +73,7 @@ def _csv(table: pd.DataFrame) -> str:
         # A spreadsheet would run a cell that begins like a formula.
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell
 
-    return table.map(inert).to_csv(index=False, lineterminator="\n")
+    return table.astype(object).map(inert).to_csv(index=False, lineterminator="\n")
 
 
 def _markdown(text: str) -> str:

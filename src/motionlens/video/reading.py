@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Decoder
@@ -15,6 +16,7 @@ from motionlens.video.timeline import Listed, Timeline
 
 MAX_FRAMES = 4096
 
+_GREY_SIDE = 400
 _SLACK = 1e-3  # seconds: Matroska rounds its times to milliseconds
 
 
@@ -51,6 +53,27 @@ def read_clip(
     if len({frame.shape for frame in pixels}) > 1:
         raise InputError(f"{path}: its frames are not all of one size")
     return Clip(np.stack(pixels), tuple(frame.time for frame in shown))
+
+
+def read_grey(
+    path: str | os.PathLike[str], start: float = 0, end: float = inf
+) -> tuple[NDArray[np.uint8], list[float]]:
+    """Every frame of a span and its time, in grey and small enough for a tracker."""
+    frames: list[NDArray[np.uint8]] = []
+    times = []
+    with open_timeline(Path(path)) as video:
+        frame, following = video.around(start + _SLACK)
+        while frame.time <= end + _SLACK:
+            if len(frames) == MAX_FRAMES:
+                raise InputError(f"{path}: has over {MAX_FRAMES} frames to track")
+            pixels = video.pixels(frame)
+            step = -(-max(pixels.shape) // _GREY_SIDE)
+            frames.append(pixels[::step, ::step, 1].copy())  # green is most of the brightness
+            times.append(frame.time)
+            if following.time == frame.time:
+                break
+            frame, following = video.around(following.time + _SLACK)
+    return np.stack(frames), times
 
 
 def open_timeline(path: Path, decoder: Decoder = "pyav", fps: float = 1) -> Timeline:

@@ -24,6 +24,9 @@ _SHORTFALL = 0.5  # seconds by which a whole file may fall short of the length t
 class VideoFile(Timeline):
     """Look-ups are quickest in order of time. Each decodes from the key frame before it."""
 
+    _before: Frame  # the decoder stands between these two
+    _after: Frame
+
     def __init__(self, path: Path) -> None:
         self._path = path
         if not path.is_file() or not path.stat().st_size:

@@ -63,7 +63,9 @@ class Qwen25VL(Backbone):
         inputs = {"video_grid_thw": grid, "video_metadata": [metadata]}
         return self.processor.replace_video_token(inputs, 0)
 
-    def positions(self, tokens: list[int], times: Sequence[float], layout: Layout) -> list[Position]:
+    def positions(
+        self, tokens: list[int], times: Sequence[float], layout: Layout
+    ) -> list[Position]:
         ids = torch.tensor([tokens])
         between_frames = (times[-1] - times[0]) / max(1, len(times) - 1)
         axes, _ = self.model.model.get_rope_index(
@@ -103,7 +105,9 @@ class Qwen3VL(Qwen25VL):
 
     def embed(self, tokens: Tensor) -> Tensor:
         words = super().embed(tokens)
-        return torch.nn.functional.pad(words, (0, words.shape[-1] * (len(self.projector_paths) - 1)))
+        return torch.nn.functional.pad(
+            words, (0, words.shape[-1] * (len(self.projector_paths) - 1))
+        )
 
     def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
         first, *deep = embeddings.chunk(len(self.projector_paths), dim=-1)

@@ -1,0 +1,83 @@
+"""The stages that fetch, generate or read data."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from motionlens.core import stages
+from motionlens.core.example import write_examples
+from motionlens.core.files import atomic, resumable, write_text
+
+Facts = dict[str, Any]  # what a job adds to its provenance; its `notes` stand beside the tables
+
+_STAND_IN = "STAND-IN.txt"
+_ABSENT = "ABSENT.txt"  # all that an optional dataset's folder holds if it could not be fetched
+
+
+def fetch_dataset(stage: stages.FetchDataset, output: Path) -> Facts:
+    if stage.stand_in:
+        from motionlens.datasets.stand_ins import STAND_INS
+
+        with atomic(output) as scratch:
+            STAND_INS[stage.name](scratch)
+            write_text(scratch / _STAND_IN, "these are generated stand-ins, not the benchmark")
+        return {}
+
+    from motionlens.datasets.download import Unreachable, download
+
+    try:
+        with resumable(output, "downloads") as work:
+            download(stage.downloads, output, work)
+    except Unreachable as error:
+        if not stage.if_unreachable:
+            raise
+        print(f"{error}; going on without it", file=sys.stderr)
+        cure = f"{stage.if_unreachable}. To try again, delete {stage.folder}"
+        with atomic(output) as scratch:
+            write_text(scratch / _ABSENT, f"it could not be downloaded; {cure}")
+    return {}
+
+
+def read_benchmark(stage: stages.ReadBenchmark, output: Path, workers: int) -> Facts:
+    from motionlens.datasets.assembly import assemble
+
+    marks = [file for name in (_ABSENT, _STAND_IN) if (file := stage.dataset / name).exists()]
+    examples, notes = ([], []) if stage.dataset / _ABSENT in marks else assemble(stage, workers)
+    write_examples(output, examples)
+    return {"examples": len(examples), "notes": [*(x.read_text("utf-8") for x in marks), *notes]}
+
+
+def store_pictures(stage: stages.StorePhotos | stages.StoreCutouts, output: Path) -> Facts:
+    from motionlens.datasets import coco, packaged, photos
+    from motionlens.datasets.copy import Copy
+    from motionlens.synth import media
+
+    if isinstance(stage, stages.StorePhotos):
+        folder, limit = stage.photos.folder or stage.dataset, stage.photos.limit
+        pictures = photos.read_photos(folder) if folder else packaged.packaged_photos()
+    else:
+        source, limit = stage.cutouts, stage.cutouts.limit
+        pictures = packaged.packaged_cutouts()
+        if stage.dataset:
+            copy = Copy(stage.dataset, frames=1)
+            masks, images = map(copy.annotation, ("instances_val2017.json", "val2017"))
+            pictures = coco.read_cutouts(masks, images, source.categories)
+        elif source.annotations and source.images:
+            pictures = coco.read_cutouts(source.annotations, source.images, source.categories)
+    media.store_pictures(output, pictures, limit)
+    stored = media.read_pictures(output)
+    return {"pictures": len(stored), "credits": sorted({picture.credit for picture in stored})}
+
+
+def make_examples(
+    stage: stages.MakeInst | stages.MakeSynBench, output: Path, workers: int
+) -> Facts:
+    from motionlens.synth.inst import modirect_inst
+    from motionlens.synth.synbench import order_controls, synbench
+
+    if isinstance(stage, stages.MakeInst):
+        examples = modirect_inst(stage.mix, stage.clips, stage.seed, workers)
+    else:
+        examples = order_controls(stage) if stage.name == "order_controls" else synbench(stage)
+    write_examples(output, examples)
+    return {"examples": len(examples)}

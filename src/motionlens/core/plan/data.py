@@ -1,0 +1,103 @@
+"""Planning the examples: generated ones, and those of public benchmarks."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+from motionlens.core import stages
+from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.settings import Settings
+from motionlens.core.stages import Stage
+
+S = TypeVar("S", bound=Stage)
+
+ORDER_CONTROLS = "order_controls"
+
+_OWN_COPIES = Path("data")
+
+
+class Absent(Exception):
+    """A declared absence, which empties a cell. The message says what would fill it."""
+
+
+class DataPlan:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.stages: dict[Path, Stage] = {}
+
+    def add(self, stage: S) -> S:
+        self.stages[stage.folder] = stage
+        return stage
+
+    def inst(self, mix: str) -> Path:
+        settings = self.settings
+        stage = stages.MakeInst(
+            name=mix, mix=settings.mixes[mix], clips=settings.clips, seed=settings.seed
+        )
+        return self.add(stage).output
+
+    def examples(self, name: str) -> Path:
+        """`name` is a column, a figure of descriptions, or ORDER_CONTROLS."""
+        if name in BENCHMARKS:
+            benchmark = BENCHMARKS[name]
+            return self._read(name, benchmark.dataset, frames=benchmark.frames)
+        if name in self.settings.descriptions:
+            clip = self.settings.descriptions[name]
+            if clip.video is None:
+                raise Absent(f"name a file of {clip.dataset} in descriptions.{name}.video")
+            return self._read(name, clip.dataset, clip=clip)
+        return self._synbench(name)
+
+    def _read(self, name: str, dataset: str, frames: int | None = None, **more: Any) -> Path:
+        stage = stages.ReadBenchmark(
+            name=name,
+            dataset=self._dataset(dataset),
+            frames=frames or self.settings.clips.shown,
+            decoder=self.settings.decoder,
+            leave_out_bad_media=self.settings.leave_out_bad_media,
+            **more,
+        )
+        return self.add(stage).output
+
+    def _dataset(self, key: str) -> Path:
+        """The user's copy if there is one, or else a stage's."""
+        dataset = DATASETS[key]
+        if key in self.settings.datasets:
+            return self.settings.datasets[key]
+        if self.settings.stand_ins:
+            return self.add(stages.FetchDataset(name=key, stand_in=True)).output
+        for folder in _OWN_COPIES / key, dataset.installed and Path(dataset.installed):
+            if folder and folder.is_dir() and any(folder.iterdir()):
+                return folder
+        cure = f"{dataset.by_hand}; put it in {_OWN_COPIES / key}, or set datasets.{key}"
+        if not dataset.downloads:
+            raise Absent(cure)
+        stage = stages.FetchDataset(
+            name=key, downloads=dataset.downloads, if_unreachable=dataset.by_hand and cure
+        )
+        return self.add(stage).output
+
+    def _synbench(self, name: str) -> Path:
+        settings, bench, pictures = self.settings, self.settings.synbench, {}
+        as_published = bench.pictures == "paper" and not settings.stand_ins
+        if name.endswith("-Real"):
+            places = as_published and not settings.photos.folder and self._dataset("places365")
+            photos = stages.StorePhotos(
+                name="photos", photos=settings.photos, dataset=places or None
+            )
+            pictures["photos"] = self.add(photos).output
+        if name.startswith("C-"):
+            coco = as_published and not settings.cutouts.annotations and self._dataset("coco")
+            cutouts = stages.StoreCutouts(
+                name="cutouts", cutouts=settings.cutouts, dataset=coco or None
+            )
+            pictures["cutouts"] = self.add(cutouts).output
+        stage = stages.MakeSynBench(
+            name=name,
+            scenes=bench.control_scenes if name == ORDER_CONTROLS else bench.scenes,
+            split=bench.split,
+            seed=bench.seed,
+            clips=settings.clips,
+            photos=pictures.get("photos"),
+            cutouts=pictures.get("cutouts"),
+        )
+        return self.add(stage).output

@@ -1,0 +1,121 @@
+"""Planning how each method answers each set of examples."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from motionlens.core import stages
+from motionlens.core.catalogue import BENCHMARKS
+from motionlens.core.errors import InputError
+from motionlens.core.model_settings import LmmsEval, Served
+from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+
+_REPLY_SUFFIXES = (".csv", ".tsv", ".jsonl")
+
+
+class ModelPlan:
+    """A method is a key of `models`, or of `experiments`."""
+
+    def __init__(self, data: DataPlan, lmms_pins: Path) -> None:
+        self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
+
+    def records(self, method: str, name: str) -> Path:
+        settings, examples = self._settings, self._data.examples(name)
+        model = settings.model_of(method)
+        job = f"{'untuned' if method == settings.model else method}-on-{name}"
+        if model.runs_here:
+            return self._evaluate(job, method, name)
+        if settings.evaluation.score_by == "option_scores":
+            raise Absent("it runs elsewhere, and gives no option scores; score by reply")
+        if model.served:
+            return self._ask_served(job, model.served, name)
+        if model.lmms_eval:
+            replies = self._run_lmms_eval(job, model.lmms_eval, name)
+        else:
+            replies = _reply_file(Path(str(model.replies)), name)
+        stage = stages.ImportReplies(
+            name=job, examples=examples, replies=replies, partial=model.partial
+        )
+        return self._data.add(stage).output
+
+    def task(self, name: str) -> stages.ExportTask:
+        examples, limit = self._data.examples(name), self._max_new_tokens(name)
+        return self._data.add(stages.ExportTask(name=name, examples=examples, max_new_tokens=limit))
+
+    def _max_new_tokens(self, name: str) -> int:
+        if name in self._settings.descriptions:
+            return self._settings.descriptions[name].max_new_tokens
+        own = BENCHMARKS[name].max_new_tokens if name in BENCHMARKS else None
+        return own or self._settings.evaluation.max_new_tokens
+
+    def _evaluate(self, job: str, method: str, name: str) -> Path:
+        is_tuned = method in self._settings.experiments
+        key = self._settings.model if is_tuned else method
+        # The controls add no frame, but Qwen pairs them anew. Only SmolVLM takes a frame_size.
+        reuses = name == ORDER_CONTROLS and self._settings.models[key].frame_size
+        footage = "P-Syn" if reuses else name
+        stage = stages.Evaluate(
+            name=job,
+            **self._model_on(key, self._data.examples(name)),
+            features=self._features(key, footage, self._data.examples(footage)),
+            adapter=self._adapter(method) if is_tuned else None,
+            max_new_tokens=self._max_new_tokens(name),
+            batch_size=self._settings.evaluation.batch_size,
+        )
+        return self._data.add(stage).output
+
+    def _model_on(self, key: str, examples: Path) -> dict[str, Any]:
+        model = self._settings.models[key]
+        source = model.model_dump(include={"checkpoint", "revision", "random"})
+        fetched = self._data.add(stages.FetchModel(name=key, **source)).output
+        how = model.model_dump(include={"frame_size", "precision"})
+        return {"model": fetched, "examples": examples, **how}
+
+    def _features(self, key: str, name: str, examples: Path) -> Path | None:
+        """Only `model` sees a frame more than once, since only it is tuned."""
+        if not self._settings.cache_features or key != self._settings.model:
+            return None
+        return self._data.add(stages.Encode(name=name, **self._model_on(key, examples))).output
+
+    def _adapter(self, method: str) -> Path:
+        settings, experiment = self._settings, self._settings.experiments[method]
+        examples = self._data.inst(experiment.mix)
+        stage = stages.Train(
+            name=method,
+            **self._model_on(settings.model, examples),
+            features=self._features(settings.model, experiment.mix, examples),
+            recipe=experiment.training,
+            seed=settings.seed,
+        )
+        return self._data.add(stage).output
+
+    def _ask_served(self, job: str, served: Served, name: str) -> Path:
+        examples, limit = self._data.examples(name), self._max_new_tokens(name)
+        stage = stages.AskServed(name=job, examples=examples, served=served, max_new_tokens=limit)
+        if not stage.output.exists():  # its job makes no call that is not allowed
+            if served.paid and not self._settings.allow_paid_calls:
+                raise Absent("its calls cost money; set allow_paid_calls: true")
+            if served.key_variable and not os.environ.get(served.key_variable):
+                raise Absent(f"put its key in the environment variable {served.key_variable}")
+        return self._data.add(stage).output
+
+    def _run_lmms_eval(self, job: str, wrapper: LmmsEval, name: str) -> Path:
+        if wrapper.remote_code and not self._settings.allow_remote_code:
+            raise Absent("it runs its authors' code; set allow_remote_code: true")
+        environment = None
+        if wrapper.python is None:
+            pins = tuple(self._lmms_pins.read_text(encoding="utf-8").splitlines())
+            environment = self._data.add(stages.MakeEnvironment(name="lmms-eval", pins=pins)).output
+        task = self.task(name).output
+        stage = stages.RunLmmsEval(name=job, task=task, wrapper=wrapper, environment=environment)
+        return self._data.add(stage).output
+
+
+def _reply_file(folder: Path, name: str) -> Path:
+    wanted = [f"{name}{suffix}".lower() for suffix in _REPLY_SUFFIXES]
+    found = sorted(file for file in folder.glob("*") if file.name.lower() in wanted)
+    if len(found) > 1:
+        raise InputError(f"{found[0]} and {found[1]} both hold replies to {name}; keep one")
+    if not found:
+        raise Absent(f"put its replies in {folder}/COLUMN.csv, to the questions in results/tasks")
+    return found[0]

@@ -1,0 +1,183 @@
+"""Planning the tables and figures: their rows, their columns, and what stays empty."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from motionlens.core import stages
+from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
+from motionlens.core.errors import InputError
+from motionlens.core.modirect import DOMAINS
+from motionlens.core.pictures import find_photos
+from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.models import ModelPlan
+from motionlens.core.settings import COLUMNS, Settings
+from motionlens.core.stages import Report, Row, Stage
+
+_FULL_MIX = "modirect_inst"  # what Table 7 counts and Figure 12 shows
+_FILTERED = ("table1", "table4", "table42", "table43")
+_ANNOTATIONS = (".json", ".jsonl", ".csv", ".txt", ".parquet")
+
+
+class Plan:
+    def __init__(self, settings: Settings, home: Path) -> None:
+        """`home` is the folder of the Snakefile."""
+        self.settings, self._data = settings, DataPlan(settings)
+        self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
+        self.stages = self._data.stages
+        self._published = {x.stem: _read(x) for x in (home / "workflow/published").glob("*.csv")}
+        known = self._published["table42"]
+        for key, model in settings.models.items():
+            if model.published_as not in (None, *known):
+                raise InputError(
+                    f"models.{key}.published_as: {model.published_as!r} is not in "
+                    f"workflow/published/table42.csv; accepted: {', '.join(known)}"
+                )
+
+        direction, general = (*DOMAINS, *settings.real_footage), (*STANDARD, *FINE_GRAINED)
+        chosen = set(settings.columns or COLUMNS)  # Table 4 has only the averages of whole groups
+        whole = [group for group in (STANDARD, FINE_GRAINED) if chosen.issuperset(group)]
+        inst = {_FULL_MIX: self._data.inst(_FULL_MIX)}
+        reports = [
+            self._answers("blindness", [settings.model], ["P-Syn"]),
+            self._table("table1", direction),
+            self._answers("controls", self._methods("controls"), ["P-Syn", ORDER_CONTROLS]),
+            self._table("table4", [x for group in whole for x in group]),
+            self._report("table5", sources=self._sources()),
+            self._report("table7", examples=inst),
+            self._table("table42", direction),
+            self._table("table43", general),
+            self._report("figure12", examples=inst),
+            self._report("figure13", **self._examples(DOMAINS)),
+            self._report("figure14", **self._examples(settings.real_footage or REAL_BENCH)),
+            *(self._answers(x, self._methods("figures"), [x]) for x in settings.descriptions),
+        ]
+        self.reports = {report.name: report for report in reports}
+        for column in COLUMNS:
+            with suppress(Absent):
+                self._models.task(column)
+
+    def task(self, column: str) -> Stage:
+        if column not in COLUMNS:
+            raise InputError(f"results/tasks/{column}: is unknown; accepted: {', '.join(COLUMNS)}")
+        try:
+            return self._models.task(column)
+        except Absent as reason:
+            raise InputError(f"results/tasks/{column}: {reason}") from reason
+
+    def inputs(self, stage: Stage) -> list[Path]:
+        """What a stage reads: its parents' outputs, and the user's own files."""
+        own: list[Path] = []
+        match stage:
+            case stages.FetchModel(checkpoint=str(checkpoint)) if Path(checkpoint).is_dir():
+                own = sorted(filter(Path.is_file, Path(checkpoint).iterdir()))
+            case stages.StorePhotos() if stage.photos.folder:
+                own = find_photos(stage.photos.folder)
+            case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:
+                own = [stage.cutouts.annotations, *find_photos(stage.cutouts.images)]
+            case stages.ReadBenchmark() if stage.dataset not in stage.parents:
+                own = _outline(stage.dataset)
+            case stages.ImportReplies() if stage.replies not in stage.parents:
+                own = [stage.replies]
+        return [*stage.parents, *own]
+
+    def absences(self, name: str) -> list[str]:
+        """What will stay empty in a report, and why."""
+        report = self.reports[name]
+        lines = explain_absences(report.absent, report.rows)
+        if name in _FILTERED:
+            labels = {row.label for row in report.rows}
+            unused = [x for x in self.settings.rows if self.settings.label(x) not in labels]
+            unused += [x for x in self.settings.columns if x not in report.columns]
+            lines += [f"{x} is selected, but is no part of this table." for x in unused]
+        return lines
+
+    def _methods(self, table: str) -> list[str]:
+        settings = self.settings
+        methods = settings.tables.get(table, [settings.model, *settings.experiments])
+        return [method for method in methods if method in (settings.rows or methods)]
+
+    def _table(self, name: str, columns: Sequence[str]) -> Report:
+        chosen = [x for x in columns if x in (self.settings.columns or columns)]
+        return self._answers(name, self._methods(name), chosen)
+
+    def _answers(self, name: str, methods: Sequence[str], columns: Sequence[str]) -> Report:
+        data = self._examples(columns)
+        rows = tuple(self._row(name, method, methods, data["examples"]) for method in methods)
+        score_by = self.settings.evaluation.score_by
+        return self._report(name, rows=rows, columns=tuple(columns), score_by=score_by, **data)
+
+    def _examples(self, names: Iterable[str]) -> dict[str, Any]:
+        examples, absent = {}, {}
+        for name in names:
+            try:
+                examples[name] = self._data.examples(name)
+            except Absent as reason:
+                absent[name] = str(reason)
+        return {"examples": examples, "absent": absent}
+
+    def _row(self, table: str, method: str, methods: Sequence[str], names: Iterable[str]) -> Row:
+        settings, records, absent = self.settings, {}, {}
+        for name in names:
+            try:
+                records[name] = self._models.records(method, name)
+            except Absent as reason:
+                absent[name] = str(reason)
+        parent = settings.parent_of(method)
+        while parent and parent not in methods:
+            parent = settings.parent_of(parent)
+        model, published = settings.model_of(method), self._published.get(table, {})
+        counterpart = settings.label(method, model.published_as)
+        return Row(
+            label=settings.label(method),
+            parent=parent and settings.label(parent),
+            records=records,
+            absent=absent,
+            published_as=counterpart if counterpart in published else None,
+            published=published.get(counterpart, {}),
+        )
+
+    def _sources(self) -> dict[str, str]:
+        sources = {}
+        for model in self.settings.models.values():
+            served, wrapper = model.served, model.lmms_eval
+            source = (
+                model.checkpoint
+                or model.homepage
+                or (model.random and f"random weights of {model.random}")
+                or (served and f"{served.model} at {served.url}")
+                or (wrapper and wrapper.arguments.get("pretrained", wrapper.model))
+            )
+            if source:
+                sources[model.name] = str(source)
+        return sources
+
+    def _report(self, name: str, **parts: Any) -> Report:
+        return self._data.add(Report(name=name, scale=self.settings.scale, **parts))
+
+
+def explain_absences(columns: dict[str, str], rows: Iterable[Row]) -> list[str]:
+    lines = [f"{name} is empty: {reason}." for name, reason in columns.items()]
+    for row in rows:
+        by_reason = defaultdict(list)
+        for name, reason in row.absent.items():
+            by_reason[reason].append(name)
+        for reason, names in by_reason.items():
+            where = f" in {', '.join(names)}" if row.records or len(by_reason) > 1 else ""
+            lines.append(f"{row.label} is empty{where}: {reason}.")
+    return lines
+
+
+def _outline(folder: Path) -> list[Path]:
+    """A copy's annotations and upper folders, whose dates change when files come or go."""
+    near = [folder, *folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")]
+    kept = (path for path in near if path.suffix.lower() in _ANNOTATIONS or not path.suffix)
+    return sorted(path for path in kept if not set(str(path)) & set("{}"))
+
+
+def _read(table: Path) -> dict[str, dict[str, float]]:
+    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
+    return {row.pop("method"): {key: float(value) for key, value in row.items()} for row in rows}

@@ -1,0 +1,102 @@
+"""From a copy of a dataset to checked Examples. Every file is opened before any model is."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from motionlens.core.catalogue import REAL_BENCH
+from motionlens.core.errors import InputError
+from motionlens.core.example import Example
+from motionlens.core.progress import Progress
+from motionlens.core.stages import ReadBenchmark
+from motionlens.datasets.benchmarks import fine_grained, realbench, standard, walkers
+from motionlens.datasets.copy import Copy
+from motionlens.video.reading import read_clip
+
+T = TypeVar("T")
+
+READERS: dict[str, Callable[[Copy], Iterator[Example]]] = {
+    "SSv2": realbench.ssv2,
+    "KTH": realbench.kth,
+    "TOMATO": realbench.tomato,
+    "Walkers": walkers.walkers,
+    "MVBench": standard.mvbench,
+    "NExT-QA": standard.nextqa,
+    "PerceptionTest": standard.perception_test,
+    "EgoSchema": standard.egoschema,
+    "TGIF-QA": standard.tgif_qa,
+    "TempCompass": fine_grained.tempcompass,
+    "Vinoground": fine_grained.vinoground,
+    "FAVOR": fine_grained.favor,
+    "MotionBench": fine_grained.motionbench,
+}
+
+
+def assemble(stage: ReadBenchmark, workers: int = 1) -> tuple[list[Example], list[str]]:
+    """The examples, and for the table a sentence on each kind that was left out."""
+    examples, notes = _read(stage), []
+    if faults := _faults(examples, stage.name, workers):
+        listing = "".join(f"\n  {fault}" for fault in sorted(set(faults.values())))
+        if not stage.leave_out_bad_media:
+            cure = "mend them, or set leave_out_bad_media: true"
+            if any("nturgbd" in fault for fault in faults.values()):
+                cure += "; the clips in nturgbd must be requested from NTU RGB+D"
+            raise InputError(f"{stage.name}: {len(faults)} clip(s) cannot be read; {cure}{listing}")
+        print(f"{stage.name}: leaving out{listing}")
+        # Vinoground's score needs all four questions of a pair.
+        unit = (lambda x: x.scene) if stage.name == "Vinoground" else (lambda x: x.source.locator)
+        bad = {unit(example) for example in examples if example.source.locator in faults}
+        kept = [example for example in examples if unit(example) not in bad]
+        notes.append(f"{len(examples) - len(kept)} question(s) left out, for unreadable media")
+        examples = kept
+    if stage.name == "KTH":
+        labelled = _each(realbench.label_from_pixels, examples, "Labelling KTH", workers)
+        if unclear := labelled.count(None):
+            notes.append(f"{unclear} range(s) left out, in which nobody clearly crosses the frame")
+        examples = list(filter(None, labelled))
+    if len({example.scene for example in examples}) < (1 if stage.clip else 2):
+        raise InputError(f"{stage.dataset}: gives too few clips to score {stage.name}")
+
+    examples.sort(key=lambda example: (example.scene, example.clip))  # a clip is encoded once
+    if stage.name in (*REAL_BENCH, "Walkers"):
+        examples = [rotated for example in examples for rotated in example.rotations()]
+    return examples, notes
+
+
+def _read(stage: ReadBenchmark) -> list[Example]:
+    copy = Copy(stage.dataset, stage.frames, stage.decoder)
+    if clip := stage.clip:
+        video = str(clip.video)
+        source = copy.source(video, start=clip.start, end=clip.end)
+        return [Example(video, video, source, "description", clip.prompt, answer="")]
+    examples = list(READERS[stage.name](copy))
+    for name, count in Counter(example.id for example in examples).items():
+        if count > 1:
+            raise InputError(f"{copy.folder}: its annotations list {name} {count} times")
+    return examples
+
+
+def _faults(examples: Iterable[Example], name: str, workers: int) -> dict[str, str]:
+    """By locator. The first and last frames show an empty, truncated or missing file."""
+
+    def fault(locator: str) -> str | None:
+        try:
+            read_clip(frames=2, **{k: v for k, v in json.loads(locator).items() if k != "crop"})
+        except InputError as error:
+            return str(error)
+        return None
+
+    locators = list({example.source.locator: None for example in examples})
+    found = _each(fault, locators, f"Checking {name}", workers)
+    return {locator: text for locator, text in zip(locators, found, strict=True) if text}
+
+
+def _each(work: Callable[[Any], T], items: list[Any], label: str, workers: int) -> list[T]:
+    progress, results = Progress(label, len(items)), []
+    with ThreadPoolExecutor(workers) as pool:  # decoders release the interpreter
+        for result in pool.map(work, items):
+            results.append(result)
+            progress.update(len(results))
+    return results

@@ -1,0 +1,99 @@
+import json
+import traceback
+from threading import Barrier
+
+import pytest
+from loopback import serving
+
+from motionlens import InputError
+from motionlens.core.example import by_clip
+from motionlens.core.model_settings import Served, Serving
+from motionlens.core.stages import AskServed
+from motionlens.evaluation.served import ask_served
+
+KEY = "sk-not-to-be-logged"
+JSON = {"Content-Type": "application/json", "Retry-After-Ms": 1}
+
+
+def completion(*texts):
+    choices = [{"message": {"role": "assistant", "content": text}} for text in texts]
+    return 200, json.dumps({"choices": choices}).encode(), JSON
+
+
+@pytest.fixture
+def ask(bench, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_KEY", KEY)
+    monkeypatch.setenv("OPENAI_API_KEY", "another service's key")
+
+    def run(respond, examples=bench[:3], key_variable="MY_KEY", may_pay=True, **settings):
+        with serving(respond) as address:
+            served = Served(model="mock", url=f"{address}/v1", key_variable=key_variable)
+            stage = AskServed(name="test", examples="", served=served, max_new_tokens=7)
+            return ask_served(examples, stage, Serving(**settings), tmp_path, may_pay)
+
+    return run
+
+
+def test_a_request_holds_the_frames_the_question_and_the_key(ask, bench):
+    requests = []
+    records = ask(lambda request: requests.append(request) or completion("B"))
+    body = json.loads(requests[0].body)
+    *frames, text = body["messages"][0]["content"]
+    assert len({frame["image_url"]["url"] for frame in frames}) == 3
+    assert text["text"].endswith(bench[0].text)
+    assert (body["max_tokens"], body["temperature"]) == (7, 0)
+    assert requests[0].headers["Authorization"] == f"Bearer {KEY}"
+    assert [(x.example, x.reply) for x in records] == [(x.id, "B") for x in bench[:3]]
+
+
+def test_a_server_without_a_key_is_not_sent_another_services(ask):
+    (record, *_) = ask(lambda x: completion(x.headers["Authorization"]), key_variable=None)
+    assert record.reply == "Bearer no-key"
+
+
+def test_429_and_500_are_retried_and_an_empty_reply_is_kept_as_empty(ask):
+    script = [
+        (429, b"{}", JSON),
+        (500, b"{}", JSON),
+        completion("A"),
+        completion(None),
+        completion(),
+    ]
+    assert [record.reply for record in ask(lambda request: script.pop(0))] == ["A", "", ""]
+
+
+def test_a_restart_pays_only_for_what_was_not_answered(ask):
+    script = [completion("A"), completion(""), (500, b"{}", JSON), (500, b"{}", JSON)]
+    with pytest.raises(InputError, match="mock: Error code: 500"):
+        ask(lambda request: script.pop(0), retries=1)
+    assert not script
+    assert [record.reply for record in ask(lambda request: completion("C"))] == ["A", "", "C"]
+
+
+def test_without_the_opt_in_only_stored_replies_are_given(ask, bench):
+    ask(lambda request: completion("A"))
+    assert [record.reply for record in ask(None, may_pay=False)] == ["A"] * 3
+    with pytest.raises(InputError, match="set allow_paid_calls"):
+        ask(None, bench[:4], may_pay=False)
+
+
+def test_a_refusal_that_repeats_the_key_is_shown_without_it(ask):
+    refusal = json.dumps({"error": {"message": f"Incorrect API key: {KEY}"}}).encode()
+    with pytest.raises(InputError, match=r"401.*Incorrect API key") as error:
+        ask(lambda request: (401, refusal, JSON))
+    assert KEY not in "".join(traceback.format_exception(error.value))
+
+
+def test_calls_run_side_by_side_up_to_the_limit(ask, bench):
+    pair, active, most = Barrier(2, timeout=30), [], []
+
+    def respond(request):
+        active.append(request)
+        pair.wait()
+        most.append(len(active))
+        pair.wait()
+        active.remove(request)
+        return completion("A")
+
+    ask(respond, [clip[0] for clip in by_clip(bench)], concurrency=2)
+    assert max(most) == 2
