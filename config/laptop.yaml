@@ -9,6 +9,15 @@ models:
     revision: 9cda5c165b28c68a52e9bb542d2b89f0f6963709
     frame_size: 256
     published_as: LLaVA-Video-7B
+  smolvlm2_500m:
+    name: SmolVLM2-500M
+    checkpoint: HuggingFaceTB/SmolVLM2-500M-Video-Instruct
+    revision: 4cde9d208e19519c36917aa170fffc7e381aa0ad
+    frame_size: 256
+
+tables:  # the larger model is left out of Table 1, and so of the default job, for its cost
+  table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect]
+real_footage: [Walkers]
 
 clips: {shown: 2}
 synbench: {scenes: 40, control_scenes: 16}
