@@ -1,5 +1,7 @@
 import platform
 import struct
+import subprocess
+import sys
 from fractions import Fraction
 from math import inf
 
@@ -229,3 +231,25 @@ def test_what_is_no_video_is_named(files, tmp_path):
 def test_bad_arguments_are_refused(files, arguments, cause):
     with pytest.raises(InputError, match=cause):
         read_clip(files["h264.mp4"], **arguments)
+
+
+TWO_EPOCHS = """
+import sys
+from torch.utils.data import DataLoader
+from motionlens import read_clip
+
+for decoder in sys.argv[2:]:
+    def frames(files):
+        return read_clip(files[0], decoder=decoder).frames.tobytes()
+
+    first = frames(files := [sys.argv[1]] * 4)
+    workers = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 60}
+    loader = DataLoader(files, collate_fn=frames, **workers)
+    print(sum(clip == first for _ in range(2) for clip in loader))
+"""
+
+
+@needs_decord
+def test_workers_that_are_forked_after_a_read_do_not_hang(files):
+    command = [sys.executable, "-c", TWO_EPOCHS, files["h264.mp4"], "pyav", "decord"]
+    assert subprocess.check_output(command, text=True).split() == ["8", "8"]

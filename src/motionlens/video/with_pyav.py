@@ -9,6 +9,7 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from motionlens.core.errors import InputError
 from motionlens.video.timeline import Frame, Pixels, Timeline
@@ -26,9 +27,12 @@ class VideoFile(Timeline):
 
     _before: Frame  # the decoder stands between these two
     _after: Frame
+    _frames: Iterator[Frame]
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        # PyAV's shared scaler has threads, for which a forked worker would wait for ever.
+        self._scaler: Any = VideoReformatter()
         if not path.is_file() or not path.stat().st_size:
             raise InputError(f"{path}: is {'empty' if path.is_file() else 'missing'}")
         with self._naming_the_file():
@@ -50,6 +54,7 @@ class VideoFile(Timeline):
     def __exit__(self, *exception: object) -> None:
         self._scout.close()
         self._container.close()
+        self._frames = iter(())  # ends a cycle, and so the decoder's threads, before any fork
 
     @property
     def is_plain(self) -> bool:
@@ -69,7 +74,8 @@ class VideoFile(Timeline):
 
     def pixels(self, frame: Frame) -> Pixels:
         with self._naming_the_file():
-            image = frame.handle.to_ndarray(format="rgb24", **self._size)
+            scaled = self._scaler.reformat(frame.handle, format="rgb24", threads=1, **self._size)
+            image = scaled.to_ndarray()
         (a, b), (c, d) = self._turn  # a point (x, y) is shown at (ax + cy, bx + dy)
         return image[::d, ::a] if a else image.transpose(1, 0, 2)[::b, ::c]
 
