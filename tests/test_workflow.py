@@ -118,7 +118,7 @@ def test_another_target_reuses_the_run_and_outside_rows_go_through_their_rules(b
 @pytest.mark.parametrize(
     ("scale", "targets", "evaluations"),
     [
-        ("laptop", [], 3 * 5),
+        ("laptop", [], 3 * 6),
         # Nine local rows on SynBench and KTH, and two on the seven benchmarks that can be fetched.
         ("paper", [f"results/table{number}.csv" for number in (1, 4, 5, 42, 43)], 9 * 5 + 2 * 7),
     ],
