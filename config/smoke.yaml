@@ -30,7 +30,7 @@ experiments:
     name: MoDirect-Inst
     mix: modirect_inst
     training:
-      lora: {rank: 4, alpha: 8}
+      lora: {rank: 4, alpha: 8, dropout: 0}  # so that any number of ranks trains alike
       learning_rate: 1.0e-3
       projector_learning_rate: 1.0e-3
       head_learning_rate: 1.0e-3

@@ -51,21 +51,31 @@ class Backbone(ABC):
         self.precision = _fastest(self.device) if precision == "auto" else precision
         self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self.tokenizer = self.processor.tokenizer
+        halve = self.device.type == "cuda" and self.precision == "bfloat16"
         self.model: Any
         self.model, loading = AutoModelForImageTextToText.from_pretrained(
             folder,
-            dtype=torch.float32,
+            dtype=torch.bfloat16 if halve else torch.float32,
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")
+        if halve:
+            self.halve_decoder()
         self.model.to(self.device).requires_grad_(False).eval()
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
         if frame_size:
             self.resize_frames(frame_size)
+
+    def halve_decoder(self) -> None:
+        """Keep its matrices as autocast would cast them, so that a 7B model fits in 24 GB."""
+        matrices = {x for x in self.decoder.modules() if isinstance(x, nn.Linear)}
+        for module in self.model.modules():
+            for weight in module.parameters(recurse=False):
+                weight.data = weight.to(torch.bfloat16 if module in matrices else torch.float32)
 
     def resize_frames(self, frame_size: int) -> None:
         family = self.model.config.model_type
@@ -164,7 +174,7 @@ class Backbone(ABC):
     # From tokens to logits.
 
     def autocast(self) -> torch.autocast:
-        """Only matrix products lose precision: weights and the residual stream stay in float32."""
+        """Only matrix products lose precision: trained weights and the residual stream do not."""
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
     def embed(self, tokens: Tensor) -> Tensor:

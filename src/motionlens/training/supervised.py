@@ -1,24 +1,23 @@
-"""Supervised tuning on transformers' Trainer."""
+"""Supervised tuning, in one process or as a rank among several."""
 
-from collections import defaultdict
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
-import torch
-from torch import Tensor, nn
-from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments, set_seed
+from torch import distributed
+from torch.utils.tensorboard import SummaryWriter
+from transformers import TrainerCallback, TrainingArguments, set_seed
 
-from motionlens.core.errors import InputError
-from motionlens.core.example import Example, by_clip, by_scene
-from motionlens.core.files import atomic, read_json, write_json
+from motionlens.core.example import Example, by_scene
+from motionlens.core.files import atomic, read_json, remove, write_json
 from motionlens.core.progress import Progress
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
+from motionlens.training.dealing import accumulation, deal
 from motionlens.training.objective import Objective
+from motionlens.training.trainer import ObjectiveTrainer
 from motionlens.training.whitening import whitened
 
 _SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
@@ -31,46 +30,52 @@ def train(
     output: Path,
     work: Path,
     callbacks: Sequence[TrainerCallback] = (),
+    zero: int = 2,
 ) -> None:
     """Write a peft adapter to `output`, continuing from the last checkpoint in `work`."""
     set_seed(stage.seed)
-    scenes = by_scene(examples)
+    scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
     objective = Objective(backbone, stage.recipe, stage.features)
+    ranks, rank, trainer_class, options = 1, 0, ObjectiveTrainer, {}
+    if distributed.is_initialized():
+        from motionlens.training.zero import ZeroTrainer, zero_config
+
+        ranks, rank = distributed.get_world_size(), distributed.get_rank()
+        trainer_class = ZeroTrainer
+        options = {"deepspeed": zero_config(zero), "ddp_backend": distributed.get_backend()}
+    if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
+        backbone.decoder.gradient_checkpointing_enable({"use_reentrant": True})
+    if rank == 0:
+        callbacks = [_Report(f"Training {stage.name}", output.with_name("curves")), *callbacks]
+
+    checkpoints = work / f"zero{zero}-on-{ranks}-ranks" if ranks > 1 else work
+    last = _last_checkpoint(checkpoints)
+    if not last and (other := next(work.rglob("trainer_state.json"), None)):
+        print(f"{other.parent} is for other GPUs or ZeRO stage; starting again", file=sys.stderr)
     with whitened(objective, scenes, stage.recipe.whitening):
-        trainer = _Trainer(
-            model=objective,
-            args=_arguments(stage, work, backbone.device),
-            train_dataset=[part for scene in scenes for part in _split(scene, stage.recipe.passes)],
-            data_collator=lambda batch: {"scenes": batch},
-            optimizers=(_optimizer(objective), None),
-            callbacks=[_ShowProgress(f"Training {stage.name}"), *callbacks],
+        trainer = trainer_class(
+            objective,
+            args=_arguments(stage, checkpoints, ranks, use_cpu=not on_gpu, **options),
+            train_dataset=deal(scenes, stage.recipe, ranks),
+            callbacks=list(callbacks),
         )
-        trainer.remove_callback(PrinterCallback)
-        trainer.train(resume_from_checkpoint=_last_checkpoint(work))
-    with atomic(output) as scratch:
-        objective.tuned.save_pretrained(str(scratch))  # the motion head is left behind
-        write_json(scratch / "losses.json", trainer.state.log_history[:-1])
+        trainer.train(resume_from_checkpoint=last)
+    if rank == 0:
+        with atomic(output) as scratch:
+            objective.tuned.save_pretrained(str(scratch))  # the motion head is left behind
+            write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 
-def _split(scene: Sequence[Example], passes: int) -> list[list[Example]]:
-    """Clips that begin at one place stay together, since a pack holds their first frame once."""
-    clips = sorted(by_clip(scene), key=lambda clip: (clip[0].track or ())[:1])
-    size = len(clips) // passes
-    return [list(chain(*clips[at : at + size])) for at in range(0, len(clips), size)]
-
-
-def _arguments(stage: Train, work: Path, device: torch.device) -> TrainingArguments:
-    recipe = stage.recipe
+def _arguments(stage: Train, checkpoints: Path, ranks: int, **options: Any) -> TrainingArguments:
     arguments = TrainingArguments(
-        output_dir=str(work),
+        output_dir=str(checkpoints),
         seed=stage.seed,
-        use_cpu=device.type == "cpu",
         num_train_epochs=1,
         train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
-        per_device_train_batch_size=recipe.micro_batch_size,
-        gradient_accumulation_steps=recipe.passes * recipe.batch_size // recipe.micro_batch_size,
-        lr_scheduler_type=recipe.schedule,
-        warmup_steps=recipe.warmup,
+        per_device_train_batch_size=1,  # a hand
+        gradient_accumulation_steps=accumulation(stage.recipe, ranks),
+        lr_scheduler_type=stage.recipe.schedule,
+        warmup_steps=stage.recipe.warmup,
         logging_steps=1,
         logging_nan_inf_filter=False,
         save_steps=1 / _SAVES,
@@ -79,73 +84,45 @@ def _arguments(stage: Train, work: Path, device: torch.device) -> TrainingArgume
         dataloader_pin_memory=False,
         disable_tqdm=True,
         report_to="none",
+        **options,
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a list of scenes
     return arguments
 
 
-def _optimizer(objective: Objective) -> torch.optim.Optimizer:
-    backbone, recipe = objective.backbone, objective.recipe
-    projector = nn.ModuleList(map(backbone.model.get_submodule, backbone.projector_paths))
-    rates = [
-        (backbone.decoder, recipe.learning_rate),
-        (projector, recipe.projector_learning_rate),
-        (objective.motion_loss, recipe.head_learning_rate),
-    ]
-    groups = [
-        {"params": [weight for weight in part.parameters() if weight.requires_grad], "lr": rate}
-        for part, rate in rates
-        if part is not None
-    ]
-    return torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
-
-
-def _last_checkpoint(work: Path) -> str | None:
+def _last_checkpoint(folder: Path) -> str | None:
     """The Trainer writes a checkpoint in place, its state last: without that it is not whole."""
     whole = {}
-    for state in work.glob("checkpoint-*/trainer_state.json"):
+    for state in folder.glob("checkpoint-*/trainer_state.json"):
         with suppress(ValueError):
             whole[read_json(state)["global_step"]] = str(state.parent)
     return whole[max(whole)] if whole else None
 
 
-class _Trainer(Trainer):
-    """Logs the parts of the loss beside their sum."""
+class _Report(TrainerCallback):
+    """Prints the progress, and draws the curves for TensorBoard."""
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self._parts: dict[str, list[float]] = defaultdict(list)
-
-    def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
-        parts: dict[str, Tensor] = model(**inputs)
-        loss = parts.pop("loss")
-        if not loss.isfinite():
-            step = self.state.global_step + 1
-            raise InputError(
-                f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
-            )
-        for name, value in parts.items():
-            self._parts[f"loss/{name}"].append(value.item())
-        return loss
-
-    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
-        super().log(logs | {name: mean(values) for name, values in self._parts.items()}, start_time)
-        self._parts.clear()
-
-
-class _ShowProgress(TrainerCallback):
-    def __init__(self, label: str) -> None:
-        self._label = label
+    def __init__(self, label: str, curves: Path) -> None:
+        self._label, self._curves = label, curves
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self._progress = Progress(self._label, state.max_steps, state.global_step)
+        remove(self._curves)  # a killed run drew steps that are now taken again
+        self._writer = SummaryWriter(self._curves)
+        for logs in state.log_history:
+            self._draw(logs, logs["step"])
 
     def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        parts = {
-            key.removeprefix("loss/"): value
-            for key, value in kwargs["logs"].items()
-            if key.startswith("loss/")
-        }
-        if parts:
-            losses = ", ".join(f"{name} {value:.2f}" for name, value in parts.items())
+        if "loss" in (logs := kwargs["logs"]):
+            self._draw(logs, state.global_step)
+            parts = (key for key in logs if key.startswith("loss/"))
+            losses = ", ".join(f"{key.removeprefix('loss/')} {logs[key]:.2f}" for key in parts)
             self._progress.update(state.global_step, f"losses: {losses}")
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._writer.close()
+
+    def _draw(self, logs: dict[str, float], step: int) -> None:
+        for name in logs.keys() - {"step", "epoch"}:
+            self._writer.add_scalar(name, logs[name], step)
+        self._writer.flush()

@@ -1,0 +1,42 @@
+"""Dealing each optimiser step's scenes out to forward passes, on any number of GPUs.
+
+Every pass carries a weight, so a step's gradient is the mean over its scenes however they fall.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, pairwise
+from math import ceil
+from typing import NamedTuple
+
+from motionlens.core.example import Example, by_clip
+from motionlens.core.settings import Recipe
+
+
+class Hand(NamedTuple):
+    """What one rank takes in one forward pass."""
+
+    scenes: Sequence[Sequence[Example]]
+    weight: float
+
+
+def accumulation(recipe: Recipe, ranks: int) -> int:
+    """The forward passes of each rank in a step."""
+    return ceil(recipe.passes * recipe.batch_size / (recipe.micro_batch_size * ranks))
+
+
+def deal(scenes: Sequence[Sequence[Example]], recipe: Recipe, ranks: int) -> list[Hand]:
+    parts = [part for scene in scenes for part in _split(scene, recipe.passes)]
+    size, count = recipe.passes * recipe.batch_size, ranks * accumulation(recipe, ranks)
+    hands = []
+    for step in (parts[at : at + size] for at in range(0, len(parts), size)):
+        for start, end in pairwise(len(step) * cut // count for cut in range(count + 1)):
+            # A rank with nothing to do still runs a pass, since the others wait for its gradient.
+            hands.append(Hand(step[start:end] or step[:1], (end - start) * count / len(step)))
+    return hands
+
+
+def _split(scene: Sequence[Example], passes: int) -> list[list[Example]]:
+    """Clips that begin at one place stay together, since a pack holds their first frame once."""
+    clips = sorted(by_clip(scene), key=lambda clip: (clip[0].track or ())[:1])
+    size = len(clips) // passes
+    return [list(chain(*clips[at : at + size])) for at in range(0, len(clips), size)]

@@ -1,0 +1,74 @@
+"""transformers' Trainer, taught to run an Objective on dealt hands."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import PrinterCallback, Trainer
+
+from motionlens.core.errors import InputError
+from motionlens.training.dealing import Hand
+from motionlens.training.objective import Objective
+
+Part = tuple[str, float, float]  # a part of a pass's loss: its name, its value, the pass's weight
+
+
+class ObjectiveTrainer(Trainer):
+    """Gives each part of the model its own learning rate, and logs the parts of the loss."""
+
+    def __init__(self, objective: Objective, **kwargs: Any) -> None:
+        self.objective = objective
+        self._parts: list[Part] = []
+        super().__init__(self.module(), data_collator=lambda hands: {"hand": hands}, **kwargs)
+        self.remove_callback(PrinterCallback)
+
+    def module(self) -> nn.Module:
+        return self.objective
+
+    def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
+        backbone, recipe = self.objective.backbone, self.objective.recipe
+        projector = nn.ModuleList(map(backbone.model.get_submodule, backbone.projector_paths))
+        rates = [
+            (backbone.decoder, recipe.learning_rate),
+            (projector, recipe.projector_learning_rate),
+            (self.objective.motion_loss, recipe.head_learning_rate),
+        ]
+        groups = [
+            {"params": [weight for weight in part.parameters() if weight.requires_grad], "lr": rate}
+            for part, rate in rates
+            if part is not None
+        ]
+        self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
+        return self.optimizer
+
+    def _prepare_inputs(self, inputs: dict[str, list[Hand]]) -> dict[str, list[Hand]]:
+        return inputs  # they hold no tensors: the objective renders its own frames
+
+    def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
+        (hand,) = inputs["hand"]
+        parts: dict[str, Tensor] = model(hand.scenes)
+        loss = parts.pop("loss")
+        if not loss.isfinite():
+            step = self.state.global_step + 1
+            raise InputError(
+                f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
+            )
+        if hand.weight:
+            self._parts += [(name, value.item(), hand.weight) for name, value in parts.items()]
+        return hand.weight * loss
+
+    def of_all_ranks(self, parts: list[Part]) -> Iterable[Part]:
+        return parts
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        passes = defaultdict(list)
+        for name, value, weight in self.of_all_ranks(self._parts):
+            passes[f"loss/{name}"].append((value, weight))
+        for name, pairs in passes.items():
+            values, weights = zip(*pairs, strict=True)
+            logs[name] = float(np.average(values, weights=weights))
+        super().log(logs, start_time)
+        self._parts = []
