@@ -73,6 +73,7 @@ tables:
   table43: [llava_video, deltadirect]
   figures: [llava_video, deltadirect]
 real_footage: [SSv2, KTH, TOMATO]
+clips_per_job: 2000  # our choice
 
 synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ from motionlens.core.settings import Geometry
 from motionlens.core.stages import MakeSynBench
 from motionlens.synth.inst import modirect_inst
 from motionlens.synth.synbench import synbench
+
+# Each of pytest's workers has a core. More threads than cores spin, and take ten times as long.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 ROOT = Path(__file__).parents[1]
 SMALL = Geometry(size=64, shown=3)

@@ -8,7 +8,7 @@ from stock import stock_reply, stock_scores
 
 from motionlens import InputError
 from motionlens.core.example import by_clip
-from motionlens.core.records import read_records
+from motionlens.core.files import digest
 from motionlens.core.stages import Evaluate
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation import asking
@@ -72,7 +72,7 @@ def test_an_interrupted_evaluation_continues_and_equals_a_whole_one(
 ):
     paths = {"model": "", "examples": "", "features": None, "adapter": None, "frame_size": None}
     stage = Evaluate(name="test", precision="float32", max_new_tokens=2, batch_size=1, **paths)
-    evaluate(backbone, bench, stage, tmp_path / "whole.parquet", tmp_path / "first")
+    evaluate(backbone, bench, stage, tmp_path / "whole")
     calls = []
 
     def failing_on_the_third(*arguments):
@@ -82,13 +82,11 @@ def test_an_interrupted_evaluation_continues_and_equals_a_whole_one(
         return ask(*arguments)
 
     monkeypatch.setattr(asking, "ask", failing_on_the_third)
-    resumed = tmp_path / "resumed.parquet"
     with pytest.raises(KeyboardInterrupt):
-        evaluate(backbone, bench, stage, resumed, tmp_path / "second")
-    assert not resumed.exists()
-    evaluate(backbone, bench, stage, resumed, tmp_path / "second")
+        evaluate(backbone, bench, stage, tmp_path / "resumed")
+    evaluate(backbone, bench, stage, tmp_path / "resumed")
     assert len(calls) == 4 + 1
-    assert read_records(resumed).equals(read_records(tmp_path / "whole.parquet"))
+    assert digest(tmp_path / "resumed") == digest(tmp_path / "whole")
 
 
 def test_a_widened_encoder_sees_fewer_patches_and_gives_as_many_tokens(

@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from motionlens.cli import data_jobs, model_jobs, outside_jobs
+from motionlens.cli.options import Options
 from motionlens.core import stages
 from motionlens.core.errors import InputError
-from motionlens.core.files import digest, resumable
-from motionlens.core.model_settings import Serving
 from motionlens.core.provenance import FILE, Run
 
 
-def run_stage(
-    settings: Path, workers: int = 1, serving: Serving | None = None, may_pay: bool = False
-) -> None:
-    stage = stages.read_stage(settings)
+def run_stage(settings: Path, options: Options | None = None) -> None:
+    stage, options = stages.read_stage(settings), options or Options()
+    if (options.shard or options.merge) and not isinstance(stage, stages.Encode | stages.Evaluate):
+        raise InputError(f"{settings}: only evaluation and encoding have shards")
     for parent in stage.parents:
         if not parent.exists():
             raise InputError(f"{settings}: needs {parent}, which has not been built")
@@ -28,24 +27,23 @@ def run_stage(
         case stages.FetchDataset():
             facts = data_jobs.fetch_dataset(stage, output)
         case stages.ReadBenchmark():
-            facts = data_jobs.read_benchmark(stage, output, workers)
+            facts = data_jobs.read_benchmark(stage, output, options.workers)
         case stages.StorePhotos() | stages.StoreCutouts():
             facts = data_jobs.store_pictures(stage, output)
         case stages.MakeInst() | stages.MakeSynBench():
-            facts = data_jobs.make_examples(stage, output, workers)
+            facts = data_jobs.make_examples(stage, output, options.workers)
         case stages.AskServed():
-            facts = outside_jobs.ask_served(stage, output, serving or Serving(), may_pay)
+            facts = outside_jobs.ask_served(stage, output, options.serving, options.may_pay)
         case stages.ExportTask():
             facts = outside_jobs.export_task(stage, output)
         case stages.MakeEnvironment() | stages.RunLmmsEval():
-            facts = outside_jobs.run_lmms_eval(stage, output)
+            facts = outside_jobs.run_lmms_eval(stage, output, options.gpus)
         case stages.ImportReplies():
             facts = outside_jobs.import_replies(stage, output)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
+        case stages.Train():
+            return model_jobs.train(stage, output, run, options)
         case _:
-            # Work in progress is valid for the very data that it was begun on.
-            with resumable(output, digest(*(x.with_name(FILE) for x in stage.parents))) as work:
-                run.record(output, **model_jobs.run_model(stage, output, work))
-            return
+            return model_jobs.encode_or_evaluate(stage, output, run, options)
     run.record(output, **facts)

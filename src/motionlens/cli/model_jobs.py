@@ -1,12 +1,30 @@
 """The stages that fetch a model or run it here."""
 
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from motionlens.cli.data_jobs import Facts
+from motionlens.cli.options import Options
+from motionlens.cluster import ranks
 from motionlens.core import stages
+from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.core.files import atomic, digest, remove, write_json
-from motionlens.core.records import write_records
+from motionlens.core.files import (
+    atomic,
+    digest,
+    read_json,
+    remove,
+    remove_half_written,
+    work_folder,
+    write_json,
+)
+from motionlens.core.provenance import FILE, Run
+from motionlens.core.records import batches, join_records
+from motionlens.core.shard import WHOLE, Shard, shards
+
+if TYPE_CHECKING:
+    from motionlens.models.backbone import Backbone
 
 _CHECKPOINT = "checkpoint"  # beside a model's model.json
 
@@ -38,36 +56,111 @@ def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
     return facts
 
 
-def run_model(
-    stage: stages.Encode | stages.Train | stages.Evaluate, output: Path, work: Path
-) -> Facts:
-    if not (examples := read_examples(stage.examples)):  # an optional dataset is absent
-        if isinstance(stage, stages.Encode):
-            output.mkdir(exist_ok=True)
-        else:
-            write_records(output, [])
-        return {}
+def train(stage: stages.Train, output: Path, run: Run, options: Options) -> None:
+    _require_gpus(stage, options.gpus)
+    count = max(1, options.gpus) * options.nodes
+    if count > 1 and not ranks.is_rank():
+        ranks.launch(max(1, options.gpus), options.nodes, shared=output.parent)
+        return
 
+    from motionlens.training import supervised
+
+    with ranks.joined() if count > 1 else nullcontext(0) as rank:
+        work, backbone = _work(stage, output), _load(stage)
+        examples = read_examples(stage.examples)
+        supervised.train(backbone, examples, stage, output, work, zero=options.zero)
+    if rank == 0:
+        run.record(
+            output, **_facts(backbone), ranks=count, zero=options.zero if count > 1 else None
+        )
+        remove(work.parent)
+
+
+def encode_or_evaluate(
+    stage: stages.Encode | stages.Evaluate, output: Path, run: Run, options: Options
+) -> None:
+    """Run a shard, or merge those that have run, or with neither option do all of it."""
+    work = _work(stage, output)
+    if options.merge:
+        facts = _of_shards([output.parent / shard.report for shard in shards(options.merge)])
+    else:
+        _require_gpus(stage, options.gpus)
+        facts = _run_shard(stage, work, options.shard or WHOLE)
+    if options.shard:
+        write_json(output.parent / options.shard.report, run.describe(**facts))
+        return
+    _merge(stage, work, output)
+    run.record(output, **facts)
+    remove(work.parent)
+
+
+def _merge(stage: stages.Encode | stages.Evaluate, work: Path, output: Path) -> None:
+    parts = [frames := work / "frames"]
+    if isinstance(stage, stages.Evaluate):
+        parts = list(batches(read_examples(stage.examples), stage.batch_size, work))
+    if not all(map(Path.exists, parts)):
+        raise InputError(
+            f"{work}: lacks its shards' work; delete {output.parent}/shards to redo it"
+        )
+    if isinstance(stage, stages.Evaluate):
+        join_records(parts, output)
+    else:
+        remove_half_written(frames)
+        remove(output)
+        frames.rename(output)
+
+
+def _run_shard(stage: stages.Encode | stages.Evaluate, work: Path, shard: Shard) -> Facts:
+    (work / "frames").mkdir(exist_ok=True)
+    if not (examples := read_examples(stage.examples)):  # an optional dataset is absent
+        return {}
+    backbone = _load(stage)
+    if isinstance(stage, stages.Encode):
+        from motionlens.models.features import fill_cache
+
+        fill_cache(work / "frames", backbone, examples, f"Encoding {stage.name}", shard)
+    else:
+        from motionlens.evaluation.asking import evaluate
+
+        if stage.adapter:
+            from motionlens.models.tuned import load_adapter
+
+            load_adapter(backbone, stage.adapter)
+        evaluate(backbone, examples, stage, work, shard)
+    return _facts(backbone)
+
+
+def _of_shards(files: list[Path]) -> Facts:
+    """The first shard's facts, with the time and memory of all, and each one's own."""
+    if missing := [file for file in files if not file.exists()]:
+        raise InputError(f"{missing[0]}: is missing, so that shard has not finished")
+    runs = [read_json(file) for file in files]
+    for facts in runs:
+        del facts["format"], facts["settings"]
+    totals = {
+        "finished": max(facts["finished"] for facts in runs),
+        "seconds": sum(facts["seconds"] for facts in runs),
+        "peak_memory_mb": max(facts["peak_memory_mb"] for facts in runs),
+    }
+    return runs[0] | totals | ({"shards": runs} if len(runs) > 1 else {})
+
+
+def _work(stage: stages.ModelStage, output: Path) -> Path:
+    """Work in progress is valid for the very data that it was begun on."""
+    return work_folder(output, digest(*(parent.with_name(FILE) for parent in stage.parents)))
+
+
+def _require_gpus(stage: stages.ModelStage, count: int) -> None:
+    """A tiny random model needs none, so the smoke scale tries a cluster's wiring anywhere."""
+    if count and not read_json(stage.model.with_name(stages.SETTINGS))["random"]:
+        ranks.require_gpus(count)
+
+
+def _load(stage: stages.ModelStage) -> "Backbone":
     from motionlens.models.loading import load_backbone
 
-    backbone = load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
-    match stage:
-        case stages.Encode():
-            from motionlens.models.features import fill_cache
+    return load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
 
-            fill_cache(work / "frames", backbone, examples, f"Encoding {stage.name}")
-            remove(output)
-            (work / "frames").rename(output)
-        case stages.Train():
-            from motionlens.training.supervised import train
 
-            train(backbone, examples, stage, output, work)
-        case stages.Evaluate():
-            from motionlens.evaluation.asking import evaluate
-
-            if stage.adapter:
-                from motionlens.models.tuned import load_adapter
-
-                load_adapter(backbone, stage.adapter)
-            evaluate(backbone, examples, stage, output, work)
+def _facts(backbone: "Backbone") -> Facts:
     return {"device": backbone.device.type, "precision": backbone.precision}

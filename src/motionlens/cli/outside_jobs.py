@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from motionlens.cli.data_jobs import Facts
+from motionlens.cluster.ranks import require_gpus
 from motionlens.core import stages
 from motionlens.core.example import read_examples
 from motionlens.core.files import digest, remove, resumable
@@ -28,7 +29,9 @@ def export_task(stage: stages.ExportTask, output: Path) -> Facts:
     return {}
 
 
-def run_lmms_eval(stage: stages.MakeEnvironment | stages.RunLmmsEval, output: Path) -> Facts:
+def run_lmms_eval(
+    stage: stages.MakeEnvironment | stages.RunLmmsEval, output: Path, gpus: int
+) -> Facts:
     from motionlens.evaluation import lmms_eval
 
     if isinstance(stage, stages.MakeEnvironment):
@@ -36,6 +39,7 @@ def run_lmms_eval(stage: stages.MakeEnvironment | stages.RunLmmsEval, output: Pa
     elif not any(stage.task.glob("videos/*")):  # an optional dataset is absent
         output.touch()
     else:
+        require_gpus(gpus)
         with resumable(output, "logs") as work:
             lmms_eval.run_lmms_eval(stage, output, work)
     return {}

@@ -23,10 +23,13 @@ class Dataset(NamedTuple):
     downloads: tuple[Download, ...] = ()
     by_hand: str = ""  # where to get what no rule can fetch, or may fail to
     installed: str | None = None  # where a system package puts it
+    gigabytes: float = 0  # of the download, roughly: for `motionlens plan`
 
 
 class Benchmark(NamedTuple):
     dataset: str
+    clips: int  # these two are rough, and only size the jobs and their estimates
+    questions: int
     frames: int | None = None  # None is clips.shown
     max_new_tokens: int | None = None  # None is evaluation.max_new_tokens
 
@@ -58,7 +61,8 @@ DATASETS = {
                 f"{_COCO}/annotations/annotations_trainval2017.zip",
                 "md5:f4bbac642086de4f52a3fdda2de5fa2c",
             ),
-        )
+        ),
+        gigabytes=1,
     ),
     "places365": Dataset(
         (
@@ -66,7 +70,8 @@ DATASETS = {
                 "http://data.csail.mit.edu/places/places365/val_256.tar",
                 "md5:e27b17d8d44f4af9a78502beb927f808",
             ),
-        )
+        ),
+        gigabytes=0.5,
     ),
     "ssv2": Dataset(
         by_hand="register at qualcomm.com/developer/software/something-something-v-2-dataset, "
@@ -83,7 +88,8 @@ DATASETS = {
                 "dataset/00sequences.txt",
                 "a2df54e4522a30db629e2240baca9cde1a142c2243735c525d65fbb377e9dcf4",
             ),
-        )
+        ),
+        gigabytes=0.6,
     ),
     "tomato": Dataset(
         by_hand="take data/direction.json and the linked videos from github.com/yale-nlp/TOMATO"
@@ -102,7 +108,8 @@ DATASETS = {
     ),
     "youcook2": Dataset(by_hand="take its videos from youcook2.eecs.umich.edu"),
     "mvbench": Dataset(
-        (_hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),)
+        (_hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),),
+        gigabytes=20,
     ),
     "nextqa": Dataset(
         (
@@ -113,7 +120,8 @@ DATASETS = {
                 "dataset/nextqa/test.csv",
                 "cdf46de237b3b3b846ff0209ae1394ad559791b5a0de0bb8c78648f74da83542",
             ),
-        )
+        ),
+        gigabytes=25,
     ),
     "perception_test": Dataset(
         (
@@ -123,7 +131,8 @@ DATASETS = {
                 "mc_question_val/*",
                 "videos*.zip",
             ),
-        )
+        ),
+        gigabytes=70,
     ),
     "egoschema": Dataset(
         (
@@ -133,7 +142,8 @@ DATASETS = {
                 "Subset/*",
                 "*.zip",
             ),
-        )
+        ),
+        gigabytes=110,
     ),
     "tgif_qa": Dataset(
         by_hand="take dataset/Test_*_question.csv and the linked GIFs from "
@@ -151,34 +161,39 @@ DATASETS = {
                 )
                 for name, sha256 in _TEMPCOMPASS.items()
             ),
-        )
+        ),
+        gigabytes=1,
     ),
     "vinoground": Dataset(
         by_hand="run `hf download HanSolo9682/Vinoground --repo-type dataset`, and unzip its videos"
     ),
     "favor": Dataset(
-        (_hub("zl2048/FAVOR", "2a78953831e41ebd046a7e6e55eb3b6c28f61e9b", "*.json", "videos/*"),)
+        (_hub("zl2048/FAVOR", "2a78953831e41ebd046a7e6e55eb3b6c28f61e9b", "*.json", "videos/*"),),
+        gigabytes=20,
     ),
     "motionbench": Dataset(
-        (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),)
+        (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),),
+        gigabytes=60,
     ),
 }
 
 # The frame counts are those of appendix A.1 of arXiv 2605.22823.
 BENCHMARKS = {
-    "SSv2": Benchmark("ssv2"),
-    "KTH": Benchmark("kth"),
-    "TOMATO": Benchmark("tomato"),
-    "Walkers": Benchmark("walkers"),
-    "MVBench": Benchmark("mvbench"),
-    "NExT-QA": Benchmark("nextqa", frames=16),
-    "PerceptionTest": Benchmark("perception_test"),
-    "EgoSchema": Benchmark("egoschema", frames=32),
-    "TGIF-QA": Benchmark("tgif_qa"),
-    "TempCompass": Benchmark("tempcompass"),
-    "Vinoground": Benchmark("vinoground", frames=16),
-    "FAVOR": Benchmark("favor", max_new_tokens=96),  # its replies repeat an option's sentence
-    "MotionBench": Benchmark("motionbench"),
+    "SSv2": Benchmark("ssv2", 800, 1600),
+    "KTH": Benchmark("kth", 1200, 2400),
+    "TOMATO": Benchmark("tomato", 400, 2200),
+    "Walkers": Benchmark("walkers", 64, 128),
+    "MVBench": Benchmark("mvbench", 4000, 4000),
+    "NExT-QA": Benchmark("nextqa", 1000, 8600, frames=16),
+    "PerceptionTest": Benchmark("perception_test", 5900, 19000),
+    "EgoSchema": Benchmark("egoschema", 500, 500, frames=32),
+    "TGIF-QA": Benchmark("tgif_qa", 8500, 8500),
+    "TempCompass": Benchmark("tempcompass", 410, 5500),
+    "Vinoground": Benchmark("vinoground", 1500, 2000, frames=16),
+    "FAVOR": Benchmark(
+        "favor", 1800, 8200, max_new_tokens=96
+    ),  # its replies repeat an option's sentence
+    "MotionBench": Benchmark("motionbench", 2700, 4000),
 }
 REAL_BENCH = ("SSv2", "KTH", "TOMATO")
 STANDARD = ("MVBench", "NExT-QA", "PerceptionTest", "EgoSchema", "TGIF-QA")

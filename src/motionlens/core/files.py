@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,8 +21,8 @@ def remove(path: Path) -> None:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or folder, and move it to `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".writing.{path.name}")  # same suffix: writers infer formats from it
-    remove(scratch)
+    # Unique, since two shards may write one file. Writers infer formats from the suffix.
+    scratch = path.with_name(f".writing.{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
         if path.is_dir():
@@ -31,19 +32,29 @@ def atomic(path: Path) -> Iterator[Path]:
         remove(scratch)
 
 
-@contextmanager
-def resumable(output: Path, inputs: str) -> Iterator[Path]:
-    """Yield a folder for the work towards `output` that outlives a failure, but not a success.
+def work_folder(output: Path, inputs: str) -> Path:
+    """The folder for the work towards `output`, which its shards or ranks share.
 
     `inputs` is a digest of what the job reads: work left by a job with other inputs is dropped.
     """
-    root = output.with_name(f".resume.{output.name}")
-    folder = root / inputs
-    if not folder.exists():
-        remove(root)
-        folder.mkdir(parents=True)
-    yield folder
-    remove(root)
+    folder = output.with_name(f".resume.{output.name}") / inputs
+    folder.mkdir(parents=True, exist_ok=True)
+    for other in set(folder.parent.iterdir()) - {folder}:
+        shutil.rmtree(other, ignore_errors=True)  # another shard may be at it too
+    return folder
+
+
+@contextmanager
+def resumable(output: Path, inputs: str) -> Iterator[Path]:
+    """Yield a work folder that outlives a failure, but not a success."""
+    yield (folder := work_folder(output, inputs))
+    remove(folder.parent)
+
+
+def remove_half_written(folder: Path) -> None:
+    """What `atomic` had begun when its process was killed."""
+    for scratch in folder.glob(".writing.*"):
+        remove(scratch)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import platform
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -11,27 +12,25 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from motionlens.core.files import digest, read_json, write_json
+from motionlens.core.files import digest, read_json, remove_half_written, write_json
 from motionlens.core.stages import SETTINGS, Stage, read_stage
+from motionlens.core.version import VERSION
 
 FORMAT = "provenance/1"
 FILE = "provenance.json"
+# A container has no git and cannot see its own image, so the workflow tells it.
+COMMIT_VARIABLE, IMAGE_VARIABLE = "MOTIONLENS_COMMIT", "MOTIONLENS_IMAGE"
 
-_PACKAGES = ("motionlens", "torch", "transformers", "peft", "numpy", "pillow")
+_PACKAGES = ("torch", "transformers", "peft", "numpy", "pillow")
 
 
 def commit() -> str | None:
     """The checkout's commit, with `-dirty` if it has edits; None for an installed wheel."""
     root = Path(__file__).parents[3]
-    if not (root / ".git").exists():
-        return None
+    if not (root / ".git").exists() or not shutil.which("git"):
+        return os.environ.get(COMMIT_VARIABLE) or None
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        return (
-            subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
-        )
-    except FileNotFoundError:
-        return None
+    return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
 
 
 class Run:
@@ -46,18 +45,21 @@ class Run:
             "format": FORMAT,
             "settings": self._stage.model_dump(mode="json"),
             "commit": self._commit,
+            "image": os.environ.get(IMAGE_VARIABLE),
+            "slurm_job": os.environ.get("SLURM_JOB_ID"),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": round(time.monotonic() - self._started),
             "peak_memory_mb": round(peak / (2**20 if sys.platform == "darwin" else 2**10)),
             "threads": int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1),
             "platform": f"{platform.system()} {platform.machine()}",
-            "versions": {"python": platform.python_version()}
+            "versions": {"python": platform.python_version(), "motionlens": VERSION}
             | {name: version(name) for name in _PACKAGES},
             **facts,
         }
 
     def record(self, output: Path, **facts: Any) -> None:
         write_json(output.with_name(FILE), self.describe(sha256=digest(output), **facts))
+        remove_half_written(output.parent)
 
     def record_with_ancestors(self, file: Path) -> None:
         write_json(file, self.describe(stages=dict(sorted(_ancestors(self._stage).items()))))

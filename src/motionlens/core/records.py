@@ -1,12 +1,13 @@
 """Records: what a model said to each question. Every table is a function of these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
-from motionlens.core.example import Example
+from motionlens.core.example import Example, by_clip
 from motionlens.core.parquet import read_table, write_rows
 
 FORMAT = "records/1"
@@ -53,6 +54,13 @@ class Record:
 
 def write_records(path: Path, records: Iterable[Record]) -> None:
     write_rows(path, [vars(record) for record in records], FORMAT)
+
+
+def batches(examples: Sequence[Example], size: int, work: Path) -> dict[Path, list[Example]]:
+    """The questions on `size` clips at a time, by the file that holds their records once asked."""
+    clips = by_clip(examples)
+    starts = range(0, len(clips), size)
+    return {work / f"{at}.parquet": list(chain(*clips[at : at + size])) for at in starts}
 
 
 def join_records(parts: Iterable[Path], path: Path) -> None:

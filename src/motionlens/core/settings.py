@@ -158,6 +158,7 @@ class Settings(Section):
     photos: Photos = Photos()
     cutouts: Cutouts = Cutouts()
     cache_features: bool = False
+    clips_per_job: PositiveInt | None = None  # shards evaluation and encoding; None is one job
     evaluation: Evaluation = Evaluation()
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
     experiments: dict[Key, Experiment]

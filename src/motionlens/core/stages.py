@@ -44,6 +44,10 @@ class Stage(Section):
         return self.folder / self.product
 
     @property
+    def is_built(self) -> bool:
+        return self.output.exists()
+
+    @property
     def parents(self) -> list[Path]:
         return sorted({path for path in _paths(self.model_dump()) if path.is_relative_to(ROOT)})
 
@@ -215,6 +219,10 @@ class Report(Stage):
     examples: dict[str, Path] = Field(default_factory=dict)
     absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
     sources: dict[str, str] = Field(default_factory=dict)  # Table 5
+
+    @property
+    def is_built(self) -> bool:
+        return (self.folder / f"{self.name}.provenance.json").exists()
 
 
 AnyStage = (

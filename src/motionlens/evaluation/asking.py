@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
-from motionlens.core.example import Example, by_clip
+from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.progress import track
-from motionlens.core.records import Record, join_records, write_records
+from motionlens.core.records import Record, batches, write_records
+from motionlens.core.shard import WHOLE, Shard
 from motionlens.core.stages import Evaluate
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import features_of, visual_tokens
@@ -32,17 +33,15 @@ def evaluate(
     backbone: Backbone,
     examples: Sequence[Example],
     stage: Evaluate,
-    output: Path,
     work: Path,
+    shard: Shard = WHOLE,
 ) -> None:
-    """Write the Records to `output`. Batches already answered in `work` are not asked again."""
-    clips, size = by_clip(examples), stage.batch_size
-    parts = {work / f"{at}.parquet": clips[at : at + size] for at in range(0, len(clips), size)}
-    missing = [part for part in parts if not part.exists()]
-    for part in track(missing, f"Asking {stage.name}", done=len(parts) - len(missing)):
-        batch = [example for clip in parts[part] for example in clip]
-        write_records(part, ask(backbone, batch, stage.max_new_tokens, stage.features))
-    join_records(list(parts), output)
+    """Write each of the shard's batches to `work`, unless it was answered before."""
+    files = batches(examples, stage.batch_size, work)
+    own = shard.of(list(files))
+    missing = [file for file in own if not file.exists()]
+    for file in track(missing, f"Asking {stage.name}", done=len(own) - len(missing)):
+        write_records(file, ask(backbone, files[file], stage.max_new_tokens, stage.features))
 
 
 @torch.no_grad()

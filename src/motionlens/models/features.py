@@ -15,6 +15,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example, by_scene
 from motionlens.core.files import atomic
 from motionlens.core.progress import track
+from motionlens.core.shard import WHOLE, Shard
 from motionlens.models.backbone import Backbone
 from motionlens.models.footage import Footage, load_footage
 
@@ -32,10 +33,12 @@ def visual_tokens(features: Iterable[Tensor], backbone: Backbone) -> list[Tensor
     return [frame for alike in _alike(features) for frame in backbone.project(torch.stack(alike))]
 
 
-def fill_cache(cache: Path, backbone: Backbone, examples: Sequence[Example], label: str) -> None:
+def fill_cache(
+    cache: Path, backbone: Backbone, examples: Sequence[Example], label: str, shard: Shard = WHOLE
+) -> None:
     """Encode each frame that `cache` lacks. Entries are named by their pixels."""
     cache.mkdir(exist_ok=True)
-    for scene in track(by_scene(examples), label):
+    for scene in track(shard.of(by_scene(examples)), label):
         frames = load_footage(scene, backbone.fuse).frames
         missing = [key for key in frames if not _entry(cache, key).exists()]
         for key, features in zip(missing, _encode(backbone, map(frames.get, missing)), strict=True):

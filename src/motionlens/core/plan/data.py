@@ -23,17 +23,20 @@ class DataPlan:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.stages: dict[Path, Stage] = {}
+        self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
 
     def add(self, stage: S) -> S:
         self.stages[stage.folder] = stage
         return stage
 
     def inst(self, mix: str) -> Path:
-        settings = self.settings
-        stage = stages.MakeInst(
-            name=mix, mix=settings.mixes[mix], clips=settings.clips, seed=settings.seed
-        )
-        return self.add(stage).output
+        if mix not in self._mixes:
+            settings = self.settings
+            stage = stages.MakeInst(
+                name=mix, mix=settings.mixes[mix], clips=settings.clips, seed=settings.seed
+            )
+            self._mixes[mix] = self.add(stage).output
+        return self._mixes[mix]
 
     def examples(self, name: str) -> Path:
         """`name` is a column, a figure of descriptions, or ORDER_CONTROLS."""

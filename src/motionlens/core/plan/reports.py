@@ -7,19 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from motionlens.core import stages
 from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
 from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
-from motionlens.core.pictures import find_photos
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
 from motionlens.core.plan.models import ModelPlan
+from motionlens.core.plan.own_files import own_files
 from motionlens.core.settings import COLUMNS, Settings
 from motionlens.core.stages import Report, Row, Stage
 
+DEFAULT_REPORTS = ("blindness", "table1", "controls", "table7", "figure12", "figure13")
+
 _FULL_MIX = "modirect_inst"  # what Table 7 counts and Figure 12 shows
 _FILTERED = ("table1", "table4", "table42", "table43")
-_ANNOTATIONS = (".json", ".jsonl", ".csv", ".txt", ".parquet")
 
 
 class Plan:
@@ -70,19 +70,26 @@ class Plan:
 
     def inputs(self, stage: Stage) -> list[Path]:
         """What a stage reads: its parents' outputs, and the user's own files."""
-        own: list[Path] = []
-        match stage:
-            case stages.FetchModel(checkpoint=str(checkpoint)) if Path(checkpoint).is_dir():
-                own = sorted(filter(Path.is_file, Path(checkpoint).iterdir()))
-            case stages.StorePhotos() if stage.photos.folder:
-                own = find_photos(stage.photos.folder)
-            case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:
-                own = [stage.cutouts.annotations, *find_photos(stage.cutouts.images)]
-            case stages.ReadBenchmark() if stage.dataset not in stage.parents:
-                own = _outline(stage.dataset)
-            case stages.ImportReplies() if stage.replies not in stage.parents:
-                own = [stage.replies]
-        return [*stage.parents, *own]
+        return [*stage.parents, *own_files(stage)]
+
+    def stage_of(self, target: str) -> Stage | None:
+        """The report or exported task that a target such as results/table1.md is a copy of."""
+        path = Path(target)
+        if path.parent.parts[-2:] == ("results", "tasks"):
+            return self.task(path.name)
+        return (
+            self.reports.get(path.name.partition(".")[0]) if path.parent.name == "results" else None
+        )
+
+    def pending(self, wanted: Iterable[Stage]) -> list[Stage]:
+        """The stages that have yet to run for `wanted`. What only a finished one needs is not."""
+        found: dict[Path, Stage] = {}
+        waiting = list(wanted)
+        while waiting:
+            if (stage := waiting.pop()).folder not in found and not stage.is_built:
+                found[stage.folder] = stage
+                waiting += [self.stages[parent.parent] for parent in stage.parents]
+        return list(found.values())
 
     def absences(self, name: str) -> list[str]:
         """What will stay empty in a report, and why."""
@@ -169,13 +176,6 @@ def explain_absences(columns: dict[str, str], rows: Iterable[Row]) -> list[str]:
             where = f" in {', '.join(names)}" if row.records or len(by_reason) > 1 else ""
             lines.append(f"{row.label} is empty{where}: {reason}.")
     return lines
-
-
-def _outline(folder: Path) -> list[Path]:
-    """A copy's annotations and upper folders, whose dates change when files come or go."""
-    near = [folder, *folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")]
-    kept = (path for path in near if path.suffix.lower() in _ANNOTATIONS or not path.suffix)
-    return sorted(path for path in kept if not set(str(path)) & set("{}"))
 
 
 def _read(table: Path) -> dict[str, dict[str, float]]:

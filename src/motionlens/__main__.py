@@ -1,0 +1,3 @@
+from motionlens.cli.main import main
+
+main()

@@ -1,0 +1,18 @@
+"""How a job is to run. Nothing here changes its results."""
+
+from dataclasses import dataclass, field
+
+from motionlens.core.model_settings import Serving
+from motionlens.core.shard import Shard
+
+
+@dataclass(frozen=True)
+class Options:
+    workers: int = 1
+    serving: Serving = field(default_factory=Serving)
+    may_pay: bool = False
+    gpus: int = 0  # on each node; 0 takes one if there is one
+    nodes: int = 1
+    zero: int = 2
+    shard: Shard | None = None
+    merge: int | None = None  # the number of shards that have run

@@ -1,0 +1,181 @@
+"""Checks of a site, before anything is queued. Each finding that is not fine has its cure."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from huggingface_hub import get_token
+from spython.main import Client
+
+from motionlens.cluster import estimates, image
+from motionlens.cluster.invocation import Invocation
+from motionlens.core import stages
+from motionlens.core.files import read_json
+
+PROBE = stages.ROOT / "probe/found.json"
+
+_QUEUED_RULES = ("read_benchmark", "evaluate", "train")
+_SBATCH_OPTIONS = {
+    "slurm_partition": "--partition",
+    "slurm_account": "--account",
+    "qos": "--qos",
+    "constraint": "--constraint",
+    "gpu": "--gpus",
+    "gres": "--gres",
+    "nodes": "--nodes",
+    "mem_mb": "--mem",
+    "runtime": "--time",
+}
+_IMAGE_GIGABYTES = 12  # while it is built
+
+
+class Finding(NamedTuple):
+    """A `note` does not stop a run, though it may leave cells empty. A `problem` does."""
+
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
+
+
+def _check(is_fine: object, subject: str, fine: str, cure: str) -> Finding:
+    return Finding("ok", subject, fine) if is_fine else Finding("problem", subject, cure)
+
+
+def examine(run: Invocation, submit: bool) -> Iterator[Finding]:
+    findings = [*_slurm(run), *_container(run), _disk(run), *_tokens(run), *_missing(run)]
+    yield from findings
+    if submit and any(finding.level == "problem" for finding in findings):
+        yield Finding("problem", "probe", "was not submitted; mend the above first")
+    elif submit:
+        yield from _probe(run)
+
+
+def _slurm(run: Invocation) -> Iterator[Finding]:
+    if not shutil.which("sbatch"):
+        yield Finding("problem", "SLURM", "sbatch is not on PATH; run this on a login node")
+        return
+    for rule in _QUEUED_RULES:
+        asked = [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in _resources(run, rule).items()]
+        command = ["sbatch", "--test-only", *asked, "--wrap=true"]
+        answer = subprocess.run(command, capture_output=True, text=True)
+        request, cause = f"{rule} with {' '.join(asked)}", " ".join(answer.stderr.split())
+        cure = f"refuses {request} ({cause}); change that in the profile"
+        yield _check(answer.returncode == 0, "SLURM", f"would take {request}", cure)
+
+
+def _resources(run: Invocation, rule: str) -> dict[str, Any]:
+    """Those of its first attempt, as far as sbatch knows them."""
+    own = run.options.set_resources.get(rule, {})
+    given = dict((run.options.default_resources or {}).items()) | dict(own.items())
+    job = {"wildcards": None, "input": [], "attempt": 1, "threads": 1, "async_run": None}
+    return {key: given[key].evaluate(**job).value for key in _SBATCH_OPTIONS if key in given}
+
+
+def _container(run: Invocation) -> Iterator[Finding]:
+    # spython calls it by its old name, which every Apptainer installs too.
+    if not shutil.which("singularity"):
+        yield Finding("problem", "Apptainer", "is not on PATH; try `module load apptainer`")
+        return
+    yield Finding("ok", "Apptainer", Client.version())
+    file = image.image_path(run.home, run.options.apptainer_prefix)
+    if " " in str(file):
+        yield Finding(
+            "problem", "image", f"Snakemake refuses a space in {file}; set apptainer-prefix"
+        )
+    if not file.exists():
+        cure = "if this site forbids building, run `./run snakemake --cores 1 image` elsewhere"
+        yield Finding("note", "image", f"{file} will be built first; {cure}, and copy it there")
+        yield Finding("note", "binds", "can be checked once there is an image")
+        return
+    labels = Client.inspect(str(file)).get("attributes", {}).get("labels", {})
+    driver = labels.get("motionlens.oldest-driver")
+    cure = f"{file} is damaged or is not ours; delete it"
+    yield _check(driver, "image", f"{file}; needs NVIDIA's driver {driver} or later", cure)
+    if driver:
+        yield _binds(run, file)
+
+
+def _binds(run: Invocation, file: Path) -> Finding:
+    paths = image.users_folders(run.plan)
+    answer = Client.execute(
+        str(file),
+        ["sh", "-c", 'ls -dL "$HF_HOME" /opt/code/motionlens/cli "$@" >/dev/null', "sh", *paths],
+        options=["--home", str(Path.cwd()), *shlex.split(run.options.apptainer_args)],
+        environ=os.environ | image.environment(run.plan),
+        return_result=True,
+    )
+    cause = " ".join("".join(answer["message"]).split())
+    cure = f"{cause}; mend --bind in the profile's apptainer-args"
+    fine = "the code, the model cache and your data are visible in the image"
+    return _check(answer["return_code"] == 0, "binds", fine, cure)
+
+
+def _disk(run: Invocation) -> Finding:
+    needed = sum(estimate.amount for estimate in estimates.gigabytes(run.plan, run.pending))
+    if not image.image_path(run.home, run.options.apptainer_prefix).exists():
+        needed += _IMAGE_GIGABYTES
+    folder = next(x for x in (stages.ROOT, *stages.ROOT.parents) if x.exists())
+    free = shutil.disk_usage(folder).free / 1e9
+    sizes = f"{free:.0f} GB are free, and about {needed:.0f} GB are needed"
+    return _check(free > needed, "disk", sizes, f"{sizes}; link results/ to a larger disk")
+
+
+def _tokens(run: Invocation) -> Iterator[Finding]:
+    if get_token():
+        yield Finding("ok", "tokens", "there is one for huggingface.co")
+    elif any(_download(stage) for stage in run.pending):
+        yield Finding(
+            "note", "tokens", "none for huggingface.co; if a download is gated, set HF_TOKEN"
+        )
+    served = (model.served for model in run.plan.settings.models.values() if model.served)
+    for variable in sorted({x.key_variable for x in served if x.key_variable}):
+        if os.environ.get(variable):
+            yield Finding("ok", "tokens", f"{variable} is set")
+        else:
+            yield Finding(
+                "note", "tokens", f"{variable} is not set; the rows that need it stay empty"
+            )
+
+
+def _missing(run: Invocation) -> Iterator[Finding]:
+    for name in sorted(filter(None, map(_download, run.pending))):
+        yield Finding("note", "download", f"{name} will be fetched by this machine")
+    for stage in run.wanted:
+        for line in run.plan.absences(stage.name) if isinstance(stage, stages.Report) else []:
+            yield Finding("note", stage.name, line)
+
+
+def _download(stage: stages.Stage) -> str | None:
+    match stage:
+        case stages.FetchModel(checkpoint=str(name)) if not Path(name).is_dir():
+            return f"the model {name}"
+        case stages.FetchDataset(stand_in=False):
+            return f"the dataset {stage.name}"
+    return None
+
+
+def _probe(run: Invocation) -> Iterator[Finding]:
+    options = [x for x in run.arguments if x not in (*run.options.targets, "--")]
+    snakefile = f"--snakefile={run.home / 'Snakefile'}"
+    command = ["snakemake", "probe", "--force", "--retries=0", snakefile, *options]
+    answer = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if answer.returncode:
+        yield Finding("problem", "probe", f"failed, and Snakemake said:\n{answer.stdout}")
+        return
+    found = read_json(PROBE)
+    gpus, unseen = {x["gpu"] for x in found}, sorted({y for x in found for y in x["unseen"]})
+    cure = "torch finds no GPU; check --nv, and that nvidia-smi shows the image's driver or later"
+    yield _check(all(gpus), "driver", ", ".join(sorted(map(str, gpus))), cure)
+    cure = "these GPUs lack it; choose Ampere or later with `constraint` or `gpu_model`"
+    if all(gpus):
+        yield _check(all(x["bfloat16"] for x in found), "bfloat16", "is native", cure)
+    cure = "gave a wrong sum; try the NCCL variables in the profile's apptainer-args"
+    yield _check(
+        all(x["all_reduce"] for x in found), "all-reduce", f"over {len(found)} ranks", cure
+    )
+    cure = f"a compute node cannot see {', '.join(unseen)}; move that to a shared disk"
+    yield _check(not unseen, "binds", "hold on the compute nodes too", cure)

@@ -1,0 +1,82 @@
+"""The Apptainer image: its name, how it is built, and what a job in it gets to see."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import chdir
+from pathlib import Path
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic, digest
+from motionlens.core.plan import Plan
+from motionlens.core.plan.own_files import own_files
+from motionlens.core.provenance import IMAGE_VARIABLE
+from motionlens.core.stages import ROOT
+
+DEFINITION = "containers/motionlens.def"
+_PINS = "envs/motionlens.txt"
+_PACKAGE = Path(__file__).parents[1]
+
+
+def image_path(home: Path, folder: Path | None) -> Path:
+    """Named by what it is built from. The code is no part of that: a job binds it."""
+    name = f"motionlens-{digest(home / DEFINITION, home / _PINS)[:10]}.sif"
+    return Path(folder or "images") / name
+
+
+def provide(home: Path, image: Path) -> None:
+    """Build the image, unless it is there."""
+    if image.exists():
+        return
+    from spython.main import Client
+
+    print(f"motionlens: building {image}, which takes several minutes", file=sys.stderr)
+    with atomic(image.absolute()) as scratch, chdir(home):  # the definition's paths are relative
+        Client.build(DEFINITION, str(scratch), sudo=False)
+        if not scratch.exists():
+            raise InputError(
+                f"{image}: could not be built here; where you may build, run "
+                "`./run snakemake --cores 1 image`, and copy the image to this path"
+            )
+
+
+def prepare(plan: Plan, home: Path, image: Path) -> None:
+    """Take the image or build it, and set the variables that this process's jobs inherit."""
+    provide(home, image)
+    os.environ.update(environment(plan))
+    os.environ[IMAGE_VARIABLE] = f"{image.name}@sha256:{digest(image)}"
+
+
+def environment(plan: Plan) -> dict[str, str]:
+    """Snakemake binds only the working directory, and moves HOME and so the model cache there."""
+    from huggingface_hub import constants
+
+    caches = [Path(constants.HF_HOME), Path(constants.HF_HUB_CACHE)]
+    for cache in caches:
+        cache.mkdir(parents=True, exist_ok=True)
+    folders = _outside([*caches, *_users_paths(plan)])
+    for folder in _PACKAGE, *folders:
+        if set(str(folder)) & set(",:"):
+            raise InputError(f"{folder}: Apptainer cannot bind a path with a comma or a colon")
+    binds = [os.environ.get("APPTAINER_BIND"), *folders, f"{_PACKAGE}:/opt/code/motionlens:ro"]
+    return {"APPTAINER_BIND": ",".join(map(str, filter(None, binds))), "HF_HOME": str(caches[0])}
+
+
+def users_folders(plan: Plan) -> list[str]:
+    """Those that jobs read or write."""
+    return sorted({str(path if path.is_dir() else path.parent) for path in _users_paths(plan)})
+
+
+def _users_paths(plan: Plan) -> list[Path]:
+    own = (file for stage in plan.stages.values() for file in own_files(stage))
+    return [path for path in (ROOT.parent, ROOT, *own) if path.exists()]
+
+
+def _outside(paths: Iterable[Path]) -> list[Path]:
+    """The fewest folders that show `paths`, and what they link to, beyond the working directory."""
+    forms = {Path(form(path)) for path in paths for form in (os.path.abspath, os.path.realpath)}
+    kept = [Path.cwd()]
+    for folder in sorted({form if form.is_dir() else form.parent for form in forms}):
+        if not any(map(folder.is_relative_to, kept)):
+            kept.append(folder)
+    return kept[1:]

@@ -1,0 +1,59 @@
+"""A snakemake command line, read as Snakemake reads it: its profile, its settings, its targets."""
+
+from argparse import Namespace
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.config import load_settings
+from motionlens.core.errors import InputError
+from motionlens.core.plan import DEFAULT_REPORTS, Plan
+from motionlens.core.stages import Stage
+
+_PACKAGE = Path(__file__).parents[1]
+# The Snakefile's folder: in a wheel, or else in a checkout.
+HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
+
+
+def make_plan(home: Path, config: Mapping[str, Any], files: Sequence[Path], in_image: bool) -> Plan:
+    """`config` is Snakemake's, which it took from `files` and from --config."""
+    if in_image and files and "scale" not in config:
+        raise InputError(f"{files[0]}: --configfile replaces the profile's; add `scale: paper`")
+    origin = " or ".join([*map(str, files), "--config"])
+    return Plan(load_settings(home / "config", config, origin), home)
+
+
+class Invocation:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        from snakemake.cli import parse_args, parse_config
+        from snakemake.common.configfile import load_configfile
+        from snakemake.exceptions import WorkflowError
+        from snakemake.utils import update_config
+
+        self.arguments, config = list(arguments), dict[str, Any]()
+        try:
+            with redirect_stderr(said := StringIO()):
+                self.options: Namespace = parse_args(self.arguments)[1]
+            for file in self.options.configfile:
+                update_config(config, load_configfile(file))
+            update_config(config, parse_config(self.options.config))
+        except SystemExit:
+            raise InputError(said.getvalue().strip().rpartition("\n")[2]) from None
+        except (WorkflowError, OSError, ValueError) as error:
+            raise InputError(" ".join(str(error).split())) from error
+        if self.options.directory:
+            raise InputError("--directory: run this command in that folder instead")
+        self.home = Path(self.options.snakefile).parent if self.options.snakefile else HOME
+        in_image = bool(self.options.software_deployment_method)
+        self.plan = make_plan(self.home, config, self.options.configfile, in_image)
+        defaults = [f"results/{name}" for name in DEFAULT_REPORTS]
+        self.wanted = list(map(self._stage, self.options.targets or defaults))
+        self.pending = self.plan.pending(self.wanted)
+
+    def _stage(self, target: str) -> Stage:
+        if not (stage := self.plan.stage_of(target)):
+            names = ", ".join(self.plan.reports)
+            raise InputError(f"{target}: is no target; accepted: results/NAME.* for {names}")
+        return stage

@@ -1,0 +1,36 @@
+"""The user's own files that a stage reads. A change to them runs it again."""
+
+from pathlib import Path
+
+from motionlens.core import stages
+from motionlens.core.pictures import find_photos
+
+_ANNOTATIONS = (".json", ".jsonl", ".csv", ".txt", ".parquet")
+
+
+def own_files(stage: stages.Stage) -> list[Path]:
+    """Folders are among them, since their dates change when files come or go."""
+    match stage:
+        case stages.FetchModel(checkpoint=str(checkpoint)) if Path(checkpoint).is_dir():
+            return sorted(filter(Path.is_file, Path(checkpoint).iterdir()))
+        case stages.StorePhotos() if stage.photos.folder:
+            return _photos(stage.photos.folder)
+        case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:
+            return [stage.cutouts.annotations, *_photos(stage.cutouts.images)]
+        case stages.ReadBenchmark() if stage.dataset not in stage.parents:
+            return _outline(stage.dataset)
+        case stages.ImportReplies() if stage.replies not in stage.parents:
+            return [stage.replies]
+    return []
+
+
+def _photos(folder: Path) -> list[Path]:
+    photos = find_photos(folder)
+    return sorted({folder, *photos, *(photo.parent for photo in photos)})
+
+
+def _outline(folder: Path) -> list[Path]:
+    """A copy's annotations and upper folders."""
+    near = [folder, *folder.glob("[!.]*"), *folder.glob("[!.]*/[!.]*")]
+    kept = (path for path in near if path.suffix.lower() in _ANNOTATIONS or not path.suffix)
+    return sorted(path for path in kept if not set(str(path)) & set("{}"))

@@ -1,0 +1,41 @@
+"""How much work a stage is, told from the settings alone."""
+
+from math import ceil
+from pathlib import Path
+from typing import NamedTuple
+
+from motionlens.core import stages
+from motionlens.core.catalogue import BENCHMARKS
+from motionlens.core.plan.data import ORDER_CONTROLS
+from motionlens.core.plan.reports import Plan
+from motionlens.core.shard import Shard, shards
+
+# A scene's clips and questions. P-Syn is also asked for the direction as a word, and for colours.
+_IN_A_SCENE = {"P-Syn": (2, 15), ORDER_CONTROLS: (4, 16)}
+_IN_OTHER_SCENES = (2, 8)
+
+
+class Size(NamedTuple):
+    clips: int
+    questions: int
+    frames: int  # of a clip
+
+
+def size_of(plan: Plan, examples: Path) -> Size:
+    """Exact for SynBench and for a mix's clips; rough for a public benchmark."""
+    match stage := plan.stages[examples.parent]:
+        case stages.MakeSynBench():
+            clips, questions = _IN_A_SCENE.get(stage.name, _IN_OTHER_SCENES)
+            return Size(clips * stage.scenes, questions * stage.scenes, stage.clips.shown)
+        case stages.MakeInst():
+            clips = sum(part.scenes * part.visits * part.clips_in_a_scene for part in stage.mix)
+            return Size(clips, clips, stage.clips.shown)
+    assert isinstance(stage, stages.ReadBenchmark)
+    if known := BENCHMARKS.get(stage.name):
+        return Size(known.clips, known.questions, stage.frames)
+    return Size(1, 1, stage.frames)  # a clip to describe
+
+
+def shards_of(plan: Plan, stage: stages.Encode | stages.Evaluate) -> list[Shard]:
+    limit = plan.settings.clips_per_job
+    return shards(ceil(size_of(plan, stage.examples).clips / limit) if limit else 1)

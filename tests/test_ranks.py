@@ -1,0 +1,110 @@
+"""Training on several ranks: the real torchrun and DeepSpeed, on processors."""
+
+import subprocess
+import time
+from contextlib import chdir
+from dataclasses import replace
+from importlib.util import find_spec
+from shutil import copytree
+
+import psutil
+import pytest
+import torch
+from building import build, plan
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from motionlens import InputError
+from motionlens.cli.jobs import run_stage
+from motionlens.cli.options import Options
+from motionlens.core.example import by_scene, read_examples, write_examples
+from motionlens.core.files import read_json, remove, write_text
+from motionlens.core.settings import Recipe
+from motionlens.core.stages import SETTINGS, Train
+from motionlens.models.tuned import WEIGHTS
+from motionlens.training.dealing import accumulation, deal
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(ranks=st.integers(1, 7), micro=st.integers(1, 3), steps=st.integers(1, 4))
+def test_a_steps_scenes_weigh_the_same_on_any_number_of_ranks(inst, ranks, micro, steps):
+    scenes, recipe = by_scene(inst), Recipe(batch_size=micro * steps, micro_batch_size=micro)
+    hands, count = deal(scenes, recipe, ranks), ranks * accumulation(recipe, ranks)
+    assert all(1 <= len(hand.scenes) <= micro for hand in hands)
+    for step, start in enumerate(range(0, len(scenes), recipe.batch_size)):
+        batch = scenes[start : start + recipe.batch_size]
+        dealt = [hand for hand in hands[step * count :][:count] if hand.weight]
+        assert [scene for hand in dealt for scene in hand.scenes] == batch
+        shares = [hand.weight / len(hand.scenes) / count for hand in dealt]
+        assert shares == pytest.approx([1 / len(batch)] * len(dealt))
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """One process's run. Of two ranks, the first would have an idle pass and never a track."""
+    training = {"batch_size": 5, "micro_batch_size": 1}
+    planned = plan(
+        mixes={"modirect_inst": [{"scenes": 57}]},
+        experiments={"modirect_inst": {"training": training}},
+        cache_features=False,
+    )
+    (stage,) = (
+        x for x in planned.stages.values() if (x.kind, x.name) == ("training", "deltadirect")
+    )
+    with chdir(folder := tmp_path_factory.mktemp("alone")):
+        build(planned, planned.stages[stage.examples.parent])
+        scenes = enumerate(by_scene(read_examples(stage.examples)))
+        examples = [
+            x if at % 5 in (2, 4) else replace(x, track=None) for at, y in scenes for x in y
+        ]
+        write_examples(stage.examples, examples)
+        build(planned, stage)
+    return folder, stage
+
+
+def kill_once(file, command, folder):
+    with subprocess.Popen(command, cwd=folder) as job:
+        while not any(folder.glob(file)):
+            assert job.poll() is None
+            time.sleep(0.01)
+        for process in [*psutil.Process(job.pid).children(recursive=True), job]:
+            process.kill()
+
+
+@pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
+@pytest.mark.parametrize("zero", [2, 3])
+def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path, zero, capfd):
+    folder, stage = alone
+    copytree(folder, tmp_path, dirs_exist_ok=True)
+    remove(adapter := tmp_path / stage.output)
+    command = ["motionlens", "stage", stage.folder / SETTINGS, "--gpus=2", f"--zero={zero}"]
+    checkpoints = f"{stage.folder}/.resume.*/*/*/checkpoint-"
+    kill_once(f"{checkpoints}5", command, tmp_path)
+    assert not adapter.exists()
+    assert len([*tmp_path.glob(f"{checkpoints}*")]) <= 3
+    subprocess.run(command, cwd=tmp_path, check=True, timeout=600)
+    assert "continuing from" in capfd.readouterr().err
+
+    ours, expected = (read_json(x / stage.output / "losses.json") for x in (tmp_path, folder))
+    assert len(ours) == 12
+    for step, same in zip(ours, expected, strict=True):
+        assert step == pytest.approx(same, abs=1e-3)
+    weights, expected_weights = (load_file(x / stage.output / WEIGHTS) for x in (tmp_path, folder))
+    torch.testing.assert_close(weights, expected_weights, atol=1e-4, rtol=0)  # the projector too
+    curve = EventAccumulator(str(adapter.with_name("curves"))).Reload().Scalars("loss")
+    assert [point.value for point in curve] == pytest.approx([step["loss"] for step in ours])
+    assert read_json(adapter.with_name("provenance.json"))["zero"] == zero
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_job_that_is_given_a_gpu_and_finds_none_fails_before_it_loads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planned = plan("laptop")
+    stage = next(stage for stage in planned.stages.values() if isinstance(stage, Train))
+    for each in stage, *(planned.stages[parent.parent] for parent in stage.parents):
+        write_text(each.folder / SETTINGS, each.to_json())
+        each.output.touch()
+    with pytest.raises(InputError, match=r"given 1 GPU.*finds 0"):
+        run_stage(stage.folder / SETTINGS, Options(gpus=1))
