@@ -6,14 +6,13 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
+include: "workflow/rules/common.smk"
 include: "workflow/rules/plan.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/outside.smk"
 include: "workflow/rules/report.smk"
-
-
-DEFAULT_REPORTS = ["blindness", "table1", "controls", "table7", "figure12", "figure13"]
 
 
 rule all:

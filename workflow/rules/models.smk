@@ -1,26 +1,17 @@
 # Jobs that load a model. An interrupted one continues from the state in its stage's folder.
+# Only fetch_model needs a network, which compute nodes often lack.
 
 FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
-CORES = workflow.cores or 1
-
-
-def is_first_look(kind, wildcards):
-    return planned(kind, wildcards).name in ("P-Syn", "untuned-on-P-Syn")
-
-
-def after_first_look(kind):
-    """Only for the order: it is ancient, so a new first look runs nothing again."""
-    return lambda wildcards: [] if is_first_look(kind, wildcards) else ancient(FIRST_LOOK_SHOWN)
-
-
-def model_threads(kind):
-    """Two jobs side by side beat one on all cores, but the first look has the machine to itself."""
-    return lambda wildcards: CORES if is_first_look(kind, wildcards) else max(1, CORES // 2)
+RUN_SHARD = (
+    "HF_HUB_OFFLINE=1 motionlens stage {input.settings} --shard {wildcards.shard} {params.gpus} "
+    "2>&1 | tee {log}"
+)
+MERGE_SHARDS = "motionlens stage {input.settings} --merge {params.shards} 2>&1 | tee {log}"
 
 
 rule fetch_model:
     input:
-        stage_inputs("model"),
+        unpack(stage_inputs("model")),
     output:
         in_stage("model", "model.json"),
     log:
@@ -33,40 +24,78 @@ rule fetch_model:
 
 rule encode_frames:
     input:
-        stage_inputs("features"),
-        after_first_look("features"),
+        unpack(stage_inputs("features")),
+    output:
+        temp(in_stage("features", "shards/{shard}.json")),
+    log:
+        in_stage("features", "shards/{shard}.log"),
+    priority: 1  # training waits for it
+    threads: model_threads("features")
+    params:
+        gpus=gpu_options,
+    shell:
+        RUN_SHARD
+
+
+rule merge_features:
+    input:
+        unpack(shard_inputs("features")),
     output:
         directory(in_stage("features", "features")),
     log:
         in_stage("features", "job.log"),
-    priority: 1  # training waits for it
-    threads: model_threads("features")
+    priority: 2
+    localrule: True
+    params:
+        shards=count_shards,
     shell:
-        RUN_STAGE
+        MERGE_SHARDS
 
 
 rule train:
     input:
-        stage_inputs("training"),
-        after_first_look("training"),
+        unpack(stage_inputs("training")),
     output:
         directory(in_stage("training", "adapter")),
     log:
         in_stage("training", "job.log"),
     priority: 1
-    threads: model_threads("training")
+    container:
+        None if spans_nodes("train") else CONTAINER
+    threads: HALF_THE_CORES
+    params:
+        launcher=on_every_node,
+        gpus=gpu_options,
+        zero=zero_stage,
     shell:
-        RUN_STAGE
+        "HF_HUB_OFFLINE=1 {params.launcher} motionlens stage {input.settings} {params.gpus} "
+        "--zero {params.zero} 2>&1 | tee {log}"
 
 
 rule evaluate:
     input:
-        stage_inputs("records"),
-        after_first_look("records"),
+        unpack(stage_inputs("records")),
+    output:
+        temp(in_stage("records", "shards/{shard}.json")),
+    log:
+        in_stage("records", "shards/{shard}.log"),
+    threads: model_threads("records")
+    params:
+        gpus=gpu_options,
+    shell:
+        RUN_SHARD
+
+
+rule merge_records:
+    input:
+        unpack(shard_inputs("records")),
     output:
         in_stage("records", "records.parquet"),
     log:
         in_stage("records", "job.log"),
-    threads: model_threads("records")
+    priority: 2
+    localrule: True
+    params:
+        shards=count_shards,
     shell:
-        RUN_STAGE
+        MERGE_SHARDS

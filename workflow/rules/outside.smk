@@ -2,19 +2,12 @@
 
 SERVING = "--concurrency {0.concurrency} --retries {0.retries}".format(PLAN.settings.serving)
 SERVING += " --allow-paid-calls" if PLAN.settings.allow_paid_calls else ""
-
-
-def exported_task(wildcards):
-    try:
-        return PLAN.task(wildcards.column).output
-    except motionlens.InputError as error:
-        print(f"motionlens: {error}", file=sys.stderr)
-        sys.exit(2)
+OFFLINE = "HF_HUB_OFFLINE=1" if IN_IMAGE else ""  # on a cluster, a local rule fetches the weights
 
 
 rule ask_served:
     input:
-        stage_inputs("served"),
+        unpack(stage_inputs("served")),
     output:
         in_stage("served", "records.parquet"),
     log:
@@ -23,12 +16,12 @@ rule ask_served:
     resources:  # unlike params, a change of these runs nothing again
         serving=SERVING,
     shell:
-        "motionlens stage {input[0]} {resources.serving} 2>&1 | tee {log}"
+        "motionlens stage {input.settings} {resources.serving} 2>&1 | tee {log}"
 
 
 rule export_task:
     input:
-        stage_inputs("task"),
+        unpack(stage_inputs("task")),
     output:
         directory(in_stage("task", "task")),
     log:
@@ -42,16 +35,20 @@ rule publish_task:
         exported_task,
     output:
         directory("results/tasks/{column}"),
+    log:
+        ROOT / "task/publish-{column}.log",
     wildcard_constraints:
         column="[^/]+",
     localrule: True
+    params:
+        version=task_version,  # so that going back to an older one copies again
     shell:
-        "cp -r {input} {output}"
+        "cp -r {input} {output} 2> {log}"
 
 
 rule make_environment:
     input:
-        stage_inputs("environment"),
+        unpack(stage_inputs("environment")),
     output:
         directory(in_stage("environment", "venv")),
     log:
@@ -61,21 +58,37 @@ rule make_environment:
         RUN_STAGE
 
 
+rule fetch_lmms_weights:
+    output:
+        temp(touch(in_stage("lmms", "weights-fetched"))),
+    log:
+        in_stage("lmms", "fetch.log"),
+    localrule: True
+    params:
+        repository=lmms_weights,
+    shell:
+        "hf download -- {params.repository:q} 2>&1 | tee {log}"
+
+
 rule run_lmms_eval:
     input:
-        stage_inputs("lmms"),
+        unpack(stage_inputs("lmms")),
     output:
         in_stage("lmms", "samples.jsonl"),
     log:
         in_stage("lmms", "job.log"),
-    threads: model_threads("lmms")
+    container:
+        lmms_container
+    threads: HALF_THE_CORES
+    params:
+        gpus=gpu_options,
     shell:
-        RUN_STAGE
+        f"{OFFLINE} motionlens stage {{input.settings}} {{params.gpus}} 2>&1 | tee {{log}}"
 
 
 rule import_replies:
     input:
-        stage_inputs("replies"),
+        unpack(stage_inputs("replies")),
     output:
         in_stage("replies", "records.parquet"),
     log:

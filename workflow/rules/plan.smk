@@ -1,30 +1,20 @@
 # Check the settings and plan the stages, before any job starts.
 
-import sys
-from pathlib import Path
-
-import motionlens
-from motionlens.core.config import load_settings
-from motionlens.core.plan import Plan
-from motionlens.core.stages import ROOT, SETTINGS
-
 HOME = Path(workflow.basedir)
-PACKAGE = Path(motionlens.__file__).parent
+IN_IMAGE = any(x.name == "APPTAINER" for x in workflow.deployment_settings.deployment_method)
+CORES = workflow.resource_settings.cores or 1  # a profile for a cluster sets each rule's threads
+HALF_THE_CORES = max(1, CORES // 2)
 
-try:
-    PLAN = Plan(
-        load_settings(
-            HOME / "config",
-            config,
-            origin=" or ".join([*map(str, workflow.overwrite_configfiles), "--config"]),
-        ),
-        HOME,
-    )
-except motionlens.InputError as error:
-    print(f"motionlens: {error}", file=sys.stderr)
-    sys.exit(2)
+with errors_in_one_line():
+    PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
 
-RUN_STAGE = "motionlens stage {input[0]} --workers {threads} 2>&1 | tee {log}"
+IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
+CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that needs no Apptainer
+
+RUN_STAGE = "motionlens stage {input.settings} --workers {threads} 2>&1 | tee {log}"
+
+
+container: CONTAINER
 
 
 wildcard_constraints:
@@ -32,34 +22,14 @@ wildcard_constraints:
     stage="[^/]+",
 
 
-def in_stage(kind, file):
-    return f"{ROOT}/{kind}/{{stage}}/{file}"
-
-
-def planned(kind, wildcards):
-    return PLAN.stages[ROOT / kind / wildcards.stage]
-
-
-def stage_inputs(kind):
-    """An input function for the stages of a kind: their settings first, then what they read."""
-
-    def inputs(wildcards):
-        stage = planned(kind, wildcards)
-        return [stage.folder / SETTINGS, *PLAN.inputs(stage)]
-
-    return inputs
-
-
-def stage_settings(wildcards):
-    return planned(wildcards.kind, wildcards).to_json()
-
-
 rule write_settings:
     output:
         in_stage("{kind}", SETTINGS),
+    log:
+        in_stage("{kind}", ".settings.log"),
     priority: 2
     localrule: True
     params:
         json=stage_settings,
     shell:
-        "printf '%s\\n' {params.json:q} > {output}"
+        "printf '%s\\n' {params.json:q} > {output} 2> {log}"

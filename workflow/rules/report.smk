@@ -13,6 +13,7 @@ REPORT_FILES = {
 }
 
 # An edit to these rebuilds the reports, and loads no model.
+PACKAGE = Path(motionlens.__file__).parent
 REPORT_SOURCES = [
     *sorted(PACKAGE.glob("report/*.py")),
     *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
@@ -20,28 +21,9 @@ REPORT_SOURCES = [
 
 # Through a copy, so that a target is never half written.
 PUBLISH = (
-    "for file in {input}; do cp $file $file.copy; mv $file.copy results/$(basename $file); done"
+    "for file in {input}; do cp $file $file.copy; mv $file.copy results/$(basename $file); done "
+    "2> {log}; {params.show}"
 )
-
-
-def files(folder, name):
-    return [f"{folder}/{name}{suffix}" for suffix in [*REPORT_FILES[name], ".provenance.json"]]
-
-
-def targets(name):
-    return files("results", name)
-
-
-def announcing(name, inputs):
-    """An input function, which is called only for the reports that a run is asked for."""
-    unannounced = PLAN.absences(name) if workflow.is_main_process else []
-
-    def announce(wildcards):
-        while unannounced:
-            print(f"motionlens: {name}: {unannounced.pop(0)}", file=sys.stderr)
-        return inputs
-
-    return announce
 
 
 for name, stage in PLAN.reports.items():
@@ -50,9 +32,9 @@ for name, stage in PLAN.reports.items():
         name:
             f"build_{name}"
         input:
-            stage.folder / SETTINGS,
-            announcing(name, PLAN.inputs(stage)),
-            REPORT_SOURCES,
+            settings=stage.folder / SETTINGS,
+            reads=announcing(name, PLAN.inputs(stage)),
+            code=REPORT_SOURCES,
         output:
             files(stage.folder, name),
         log:
@@ -69,21 +51,21 @@ for name, stage in PLAN.reports.items():
             files(stage.folder, name),
         output:
             targets(name),
+        log:
+            stage.folder / "publish.log",
         priority: 2
         localrule: True
         params:
+            version=stage.folder.name,  # so that going back to an older one copies again
             show=f"cat results/{name}.md" if stage.rows and ".md" in REPORT_FILES[name] else "",
         shell:
-            PUBLISH + "; {params.show}"
+            PUBLISH
 
 
-# Only until it has been shown: behind a job that runs, an ancient input hides other changes.
-if not FIRST_LOOK_SHOWN.exists():
-
-    rule show_first_look:
-        input:
-            "results/blindness.csv",
-        output:
-            touch(FIRST_LOOK_SHOWN),
-        priority: 2
-        localrule: True
+rule show_first_look:
+    input:
+        "results/blindness.csv",
+    output:
+        touch(FIRST_LOOK_SHOWN),
+    priority: 2
+    localrule: True

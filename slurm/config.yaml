@@ -1,0 +1,57 @@
+# Your cluster: the one file to edit. `./run motionlens doctor` checks it; see docs/cluster.md.
+
+default-resources:
+  slurm_partition: gpu
+  # slurm_account: my-account
+  # tmpdir: /local/scratch  # node-local; bind it below, unless it is under /tmp
+  mem_mb: 16000 * attempt  # a job that fails is tried again, with more
+  runtime: 240 * attempt  # minutes
+
+# Your data and the model cache are bound for you. Add other binds and variables, such as
+#   --bind /scratch --env HF_HOME=/scratch/huggingface --env NCCL_SOCKET_IFNAME=ib0
+apptainer-args: --nv --env NCCL_DEBUG=WARN
+apptainer-prefix: images  # the folder of the image, built or prebuilt
+
+set-resources:
+  # The paper's 6 GPUs of 48 GB, for about 7 hours. Any number gives the same batch.
+  # For several nodes, put these in the place of `gpu` and `nodes`:
+  #   {nodes: 2, tasks: 2, tasks_per_gpu: 0, mpi: srun, gres: "gpu:3"}
+  train: &train
+    gpu: 6
+    nodes: 1
+    zero: 2  # or 3, which also shares out the frozen weights
+    mem_mb: 128000 + 64000 * attempt
+    runtime: 720 * attempt
+  probe:
+    <<: *train
+    runtime: 10
+  evaluate: &one_gpu
+    gpu: 1
+    mem_mb: 32000 * attempt
+    runtime: 120 * attempt
+  encode_frames: *one_gpu
+  run_lmms_eval:
+    <<: *one_gpu
+    runtime: 720 * attempt
+
+set-threads:  # the CPUs of a job, on each of its nodes
+  train: 24
+  probe: 24
+  evaluate: 4
+  encode_frames: 4
+  run_lmms_eval: 4
+  read_benchmark: 8
+  make_inst: 8
+
+jobs: 50  # in the queue at once
+local-cores: 2  # for downloads, served models and tables, where you run the command
+latency-wait: 60  # seconds for a shared disk to show a new file
+
+# The rest seldom needs a change.
+executor: slurm
+configfile: scale.yaml
+software-deployment-method: apptainer
+slurm-status-command: squeue  # sacct needs an accounting database
+retries: 2
+rerun-incomplete: true
+keep-going: true

@@ -1,0 +1,39 @@
+# The image, and the job of `motionlens doctor --submit`.
+
+if IN_IMAGE:  # each job reads this file as it starts, so it is the commit that the job runs
+    os.environ.update({provenance.COMMIT_VARIABLE: provenance.commit() or ""})
+
+
+# No job has the image as an input: a missing input would run finished jobs again.
+onstart:
+    if IN_IMAGE:
+        with errors_in_one_line():
+            image.prepare(PLAN, HOME, IMAGE)
+
+
+rule image:
+    output:
+        update(IMAGE),
+    log:
+        f"{IMAGE}.log",
+    localrule: True
+    container:
+        None
+    run:
+        with errors_in_one_line():
+            image.provide(HOME, IMAGE)
+
+
+rule probe:
+    output:
+        ROOT / "probe/found.json",
+    log:
+        ROOT / "probe/job.log",
+    container:
+        None if spans_nodes("probe") else CONTAINER
+    params:
+        launcher=on_every_node,
+        gpus=gpu_options,
+        folders=folders_to_see,
+    shell:
+        "{params.launcher} motionlens probe {output} {params.folders:q} {params.gpus} 2>&1 | tee {log}"

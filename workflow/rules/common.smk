@@ -1,0 +1,187 @@
+# The functions that rules call.
+
+import os
+import shlex
+import sys
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import motionlens
+from motionlens.cluster import image
+from motionlens.cluster.invocation import make_plan
+from motionlens.core import provenance, stages
+from motionlens.core.plan import DEFAULT_REPORTS
+from motionlens.core.plan.sizes import shards_of
+from motionlens.core.stages import ROOT, SETTINGS
+
+
+@contextmanager
+def errors_in_one_line():
+    try:
+        yield
+    except motionlens.InputError as error:
+        print(f"motionlens: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+# Stages.
+
+
+def in_stage(kind, file):
+    return f"{ROOT}/{kind}/{{stage}}/{file}"
+
+
+def planned(kind, wildcards):
+    return PLAN.stages[ROOT / kind / wildcards.stage]
+
+
+def stage_settings(wildcards):
+    return planned(wildcards.kind, wildcards).to_json()
+
+
+def stage_inputs(kind):
+    def inputs(wildcards):
+        stage = planned(kind, wildcards)
+        return {
+            "settings": stage.folder / SETTINGS,
+            "reads": PLAN.inputs(stage),
+            "after": ancient(waits_for(stage)),
+        }
+
+    return inputs
+
+
+def shard_inputs(kind):
+    def inputs(wildcards):
+        stage = planned(kind, wildcards)
+        reports = [stage.folder / shard.report for shard in shards_of(PLAN, stage)]
+        return {"settings": stage.folder / SETTINGS, "shards": reports}
+
+    return inputs
+
+
+def count_shards(wildcards, input):
+    return len(input.shards)
+
+
+# The order of jobs.
+
+
+@cache
+def pending():
+    """The stages that this run's targets still need, by folder. A job on a node knows of none."""
+    if not workflow.is_main_process:
+        return {}
+    asked = set(workflow.dag_settings.targets or ["all"])
+    asked |= {f"results/{name}" for name in DEFAULT_REPORTS if "all" in asked}
+    asked |= {"results/blindness"} if shows_first_look() else set()
+    with errors_in_one_line():
+        wanted = list(filter(None, map(PLAN.stage_of, asked)))
+    return {stage.folder: stage for stage in PLAN.pending(wanted)}
+
+
+@cache
+def shows_first_look():
+    return not IN_IMAGE and not FIRST_LOOK_SHOWN.exists()
+
+
+def is_first_look(stage):
+    return stage.name in ("P-Syn", "untuned-on-P-Syn")
+
+
+def waits_for(stage):
+    """No model starts before all media are checked. A finished one must not wait: it would rerun."""
+    runs_a_model = stages.ModelStage | stages.AskServed | stages.RunLmmsEval
+    if not isinstance(stage, runs_a_model) or stage.folder not in pending():
+        return []
+    files = [x.output for x in pending().values() if isinstance(x, stages.ReadBenchmark)]
+    if IN_IMAGE and hub_weights(stage):
+        files.append(stage.folder / "weights-fetched")
+    if shows_first_look() and isinstance(stage, stages.ModelStage) and not is_first_look(stage):
+        files.append(FIRST_LOOK_SHOWN)
+    return [str(file) for file in files if file not in stage.parents]
+
+
+def model_threads(kind):
+    """Two jobs side by side beat one on all cores, but the first look has the machine to itself."""
+    return lambda wildcards: CORES if is_first_look(planned(kind, wildcards)) else HALF_THE_CORES
+
+
+# GPUs and nodes, which a profile gives to a rule as its resources.
+
+
+def gpu_options(wildcards, resources):
+    gres = str(resources.get("gres", ""))
+    gpus = gres.rpartition(":")[2] if gres.startswith("gpu:") else resources.get("gpu", 0)
+    return f"--gpus {gpus} --nodes {resources.get('nodes', 1)}"
+
+
+def zero_stage(wildcards, resources):
+    return resources.get("zero", 2)
+
+
+def spans_nodes(rule):
+    return "mpi" in workflow.resource_settings.overwrite_resources.get(rule, {})
+
+
+def on_every_node(wildcards, resources, threads):
+    """srun has to run outside the image, so such a rule has no container, and enters it itself."""
+    if not resources.get("mpi"):
+        return ""
+    tasks = f"--nodes={resources.nodes} --ntasks={resources.nodes} --cpus-per-task={threads}"
+    options = f"--home {shlex.quote(os.getcwd())} {workflow.deployment_settings.apptainer_args}"
+    return f"{resources.mpi} {tasks} apptainer exec {options} {IMAGE}"
+
+
+def folders_to_see(wildcards):
+    return image.users_folders(PLAN)
+
+
+# Models that run elsewhere.
+
+
+def hub_weights(stage):
+    name = stage.wrapper.arguments.get("pretrained") if stage.kind == "lmms" else None
+    return None if not name or Path(str(name)).exists() else name
+
+
+def lmms_weights(wildcards):
+    return hub_weights(planned("lmms", wildcards))
+
+
+def lmms_container(wildcards):
+    """An environment of the user's own is made for the host."""
+    return None if planned("lmms", wildcards).wrapper.python else CONTAINER
+
+
+def exported_task(wildcards):
+    with errors_in_one_line():
+        return PLAN.task(wildcards.column).output
+
+
+def task_version(wildcards):
+    return exported_task(wildcards).parent.name
+
+
+# Reports.
+
+
+def files(folder, name):
+    return [f"{folder}/{name}{suffix}" for suffix in [*REPORT_FILES[name], ".provenance.json"]]
+
+
+def targets(name):
+    return files("results", name)
+
+
+def announcing(name, inputs):
+    """An input function, which is called only for the reports that a run is asked for."""
+    unannounced = PLAN.absences(name) if workflow.is_main_process else []
+
+    def announce(wildcards):
+        while unannounced:
+            print(f"motionlens: {name}: {unannounced.pop(0)}", file=sys.stderr)
+        return inputs
+
+    return announce
