@@ -1,5 +1,5 @@
 # The data sizes and the recipe of "Which Way Did It Move?" (arXiv 2605.22823), for a GPU.
-# Keys that are left out have the paper's values by default: docs/settings.md cites each.
+# Each value cites its section there, or is our choice. slurm/config.yaml holds the site.
 
 model: llava_video
 models:  # Table 5. The LLaVA team's own checkpoints are converted when they are fetched.
@@ -72,13 +72,16 @@ tables:
   table4: [llava_video, deltadirect]
   table43: [llava_video, deltadirect]
   figures: [llava_video, deltadirect]
-real_footage: [SSv2, KTH, TOMATO]
+real_footage: [SSv2, KTH, TOMATO]  # appendix B.2
 clips_per_job: 2000  # our choice
+
+clips: {size: 384, frames: 8, shown: 8}  # appendices B.1.1 and A.1.1
+evaluation: {max_new_tokens: 16}  # appendix A.1.1
 
 synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2
   control_scenes: 500  # our choice
-  pictures: paper
+  pictures: paper  # Places365 and COCO, appendix B.1.2
 
 mixes:
   modirect_inst:
@@ -88,6 +91,16 @@ experiments:
   modirect_inst:
     name: MoDirect-Inst
     mix: modirect_inst
+    training:  # appendix A.3.1
+      lora: {rank: 64, alpha: 128, dropout: 0.05}
+      learning_rate: 1.0e-5
+      projector_learning_rate: 2.0e-5
+      schedule: cosine
+      warmup: 0.03
+      batch_size: 144  # on any number of GPUs; the paper has 6 GPUs x 12 x 2 passes
+      micro_batch_size: 12
+      head_learning_rate: 1.0e-5  # our choice
+      betas: [0.9, 0.999]  # our choice
   deltadirect:
     name: DeltaDirect
     parent: modirect_inst

@@ -13,6 +13,10 @@ def plan(scale="smoke", **overrides):
     return Plan(load_settings(ROOT / "config", {"scale": scale, **overrides}), ROOT)
 
 
+def find(planned, kind, name):
+    return next(x for x in planned.stages.values() if (x.kind, x.name) == (kind, name))
+
+
 def build(planned, stage):
     """Build it in the working directory, after what it lacks. Return the stages that ran."""
     parents = [planned.stages[file.parent] for file in stage.parents]

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,30 @@ def assert_same(records, others):
     assert [record.reply for record in records] == [record.reply for record in others]
     for record, other in zip(records, others, strict=True):
         assert record.option_scores == pytest.approx(other.option_scores, abs=1e-3)
+
+
+def snakemake(folder, *arguments, **environment):
+    command = ["snakemake", "--snakefile", ROOT / "Snakefile", "--directory", folder, "--cores=2"]
+    return subprocess.run(
+        [*command, *arguments],
+        env=os.environ | environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+
+
+def smoke(folder, *arguments, config=()):
+    run = snakemake(folder, *arguments, "--config", "scale=smoke", *config)
+    assert run.returncode == 0, run.stdout
+    return run.stdout
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """The default job at smoke scale: its folder, and what it printed."""
+    folder = tmp_path_factory.mktemp("a folder with spaces")
+    return folder, smoke(folder)
 
 
 @pytest.fixture(scope="session")

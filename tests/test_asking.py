@@ -122,3 +122,11 @@ def test_a_question_cannot_smuggle_in_a_reserved_token(backbone, bench):
 def test_an_overlong_prompt_is_refused_and_not_cut(backbone, bench):
     with pytest.raises(InputError, match="tokens, and the model takes"):
         ask(backbone, [replace(bench[0], question="why " * 2000)], 1)
+
+
+def test_a_halved_decoder_answers_as_autocast_does(tiny_folder, bench):
+    whole, halved = (load_backbone(tiny_folder, precision="bfloat16") for _ in range(2))
+    halved.halve_decoder()
+    assert {weight.dtype for weight in halved.projector.parameters()} == {torch.float32}
+    assert halved.decoder.layers[0].mlp.up_proj.weight.dtype == torch.bfloat16
+    assert_same(ask(halved, bench[:5], 2), ask(whole, bench[:5], 2))

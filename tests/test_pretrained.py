@@ -1,5 +1,9 @@
 """The default model, with its real weights."""
 
+import json
+import socket
+import subprocess
+import time
 from dataclasses import asdict
 
 import pandas as pd
@@ -9,8 +13,11 @@ from stock import stock_reply, stock_scores
 
 from motionlens.core.config import load_settings
 from motionlens.core.example import by_clip
+from motionlens.core.model_settings import Served, Serving
+from motionlens.core.stages import AskServed
 from motionlens.evaluation.asking import ask
 from motionlens.evaluation.scoring import score
+from motionlens.evaluation.served import ask_served
 from motionlens.models.checkpoints import fetch
 from motionlens.models.loading import load_backbone
 from motionlens.synth.synbench import synbench
@@ -41,3 +48,32 @@ def test_as_the_laptop_scale_runs_it_it_names_colours_and_not_directions(folder)
     assert accuracy["colour_word"] >= 5 / 6
     assert accuracy["direction_mcq4"] < 0.5
     assert not verdicts.query("task == 'direction_mcq4'")["unparsed"].any()
+
+
+@pytest.fixture
+def served(folder, tmp_path):
+    """`transformers serve`, with one tile a frame in place of seventeen."""
+    (copy := tmp_path / "model").mkdir()
+    for file in folder.iterdir():
+        if file.name == "preprocessor_config.json":
+            whole = json.loads(file.read_bytes()) | {"do_image_splitting": False}
+            (copy / file.name).write_text(json.dumps(whole))
+        else:
+            (copy / file.name).symlink_to(file)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host, port = address = free.getsockname()
+    options = [f"--host={host}", f"--port={port}", "--dtype=float32"]
+    with subprocess.Popen(["transformers", "serve", copy, *options]) as server:
+        with socket.socket() as client:
+            while server.poll() is None and client.connect_ex(address):
+                time.sleep(0.2)
+        yield Served(model=str(copy), url=f"http://{host}:{port}/v1", paid=False)
+        server.terminate()
+
+
+def test_behind_a_real_server_it_sees_the_frames(served, tmp_path):
+    by_colour = {x.answer: x for x in EXAMPLES if x.task == "colour_word"}
+    examples = list(by_colour.values())[:2]
+    stage = AskServed(name="test", examples="", served=served, max_new_tokens=4)
+    records = ask_served(examples, stage, Serving(concurrency=1), tmp_path, may_pay=False)
+    assert score(pd.DataFrame(map(asdict, records)))["reply"].tolist() == [True, True]

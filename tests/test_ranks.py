@@ -10,7 +10,7 @@ from shutil import copytree
 import psutil
 import pytest
 import torch
-from building import build, plan
+from building import build, find, plan
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from safetensors.torch import load_file
@@ -22,7 +22,7 @@ from motionlens.cli.options import Options
 from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import read_json, remove, write_text
 from motionlens.core.settings import Recipe
-from motionlens.core.stages import SETTINGS, Train
+from motionlens.core.stages import SETTINGS
 from motionlens.models.tuned import WEIGHTS
 from motionlens.training.dealing import accumulation, deal
 
@@ -50,9 +50,7 @@ def alone(tmp_path_factory):
         experiments={"modirect_inst": {"training": training}},
         cache_features=False,
     )
-    (stage,) = (
-        x for x in planned.stages.values() if (x.kind, x.name) == ("training", "deltadirect")
-    )
+    stage = find(planned, "training", "deltadirect")
     with chdir(folder := tmp_path_factory.mktemp("alone")):
         build(planned, planned.stages[stage.examples.parent])
         scenes = enumerate(by_scene(read_examples(stage.examples)))
@@ -102,7 +100,7 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
 def test_a_job_that_is_given_a_gpu_and_finds_none_fails_before_it_loads(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planned = plan("laptop")
-    stage = next(stage for stage in planned.stages.values() if isinstance(stage, Train))
+    stage = find(planned, "training", "deltadirect")
     for each in stage, *(planned.stages[parent.parent] for parent in stage.parents):
         write_text(each.folder / SETTINGS, each.to_json())
         each.output.touch()

@@ -1,42 +1,27 @@
 """The real rules, run by Snakemake in a temporary folder."""
 
-import os
+import re
 import subprocess
 import sys
+from collections import Counter
+from pathlib import Path
+from shutil import copytree
 
 import av
 import pandas as pd
 import pytest
-from conftest import ROOT
+from building import plan
+from conftest import ROOT, smoke, snakemake
 from loopback import serving
 
+from motionlens.cluster import estimates
 from motionlens.core.files import digest, read_json
 from motionlens.core.modirect import DOMAINS
+from motionlens.datasets.stand_ins import STAND_INS
 
 MODEL = "Tiny-SmolVLM"
 
-
-def snakemake(folder, *arguments, **environment):
-    command = ["snakemake", "--snakefile", ROOT / "Snakefile", "--directory", folder, "--cores=2"]
-    return subprocess.run(
-        [*command, *arguments],
-        env=os.environ | environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-
-
-def smoke(folder, *arguments, config=()):
-    run = snakemake(folder, *arguments, "--config", "scale=smoke", *config)
-    assert run.returncode == 0, run.stdout
-    return run.stdout
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("a folder with spaces")
-    return folder, smoke(folder)
+pytestmark = pytest.mark.xdist_group("workflow")  # they share one run
 
 
 @pytest.fixture
@@ -115,18 +100,81 @@ def test_another_target_reuses_the_run_and_outside_rows_go_through_their_rules(b
     assert "Nothing to be done" in smoke(folder, "results/table1.csv")
 
 
-@pytest.mark.parametrize(
-    ("scale", "targets", "evaluations"),
-    [
-        ("laptop", [], 3 * 6),
-        # Nine local rows on SynBench and KTH, and two on the seven benchmarks that can be fetched.
-        ("paper", [f"results/table{number}.csv" for number in (1, 4, 5, 42, 43)], 9 * 5 + 2 * 7),
-    ],
-)
-def test_a_dry_run_plans_every_job(tmp_path, scale, targets, evaluations):
-    run = snakemake(tmp_path, "--dry-run", "--config", f"scale={scale}", "--", *targets)
+def jobs(output):
+    return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
+
+
+def test_a_new_learning_rate_runs_only_what_follows_and_the_old_one_no_model(built, results):
+    folder, _ = built
+    before, changed = (results / "table1.csv").read_text(), "{training: {learning_rate: 0.03}}"
+    config = [f"experiments={{deltadirect: {changed}}}", "columns=P-Syn", "clips_per_job=4"]
+    ran = jobs(smoke(folder, "results/table1.csv", config=config))
+    assert (ran["train"], ran["evaluate"], ran["encode_frames"], ran["make_inst"]) == (1, 2, 0, 0)
+    assert jobs(smoke(folder, "results/table1.csv")) == {"publish_table1": 1}
+    assert (results / "table1.csv").read_text() == before
+
+    command = ["motionlens", "results", "table1"]
+    lines = subprocess.check_output(command, cwd=folder, text=True).strip().splitlines()
+    (current,) = (line.split()[1] for line in lines if line.endswith("current"))
+    command += [current[:6], lines[-1].split()[1]]
+    shown = " ".join(subprocess.check_output(command, cwd=folder, text=True).split())
+    assert "training/deltadirect: recipe.learning_rate 0.001 0.03" in shown
+    assert "training/modirect_inst" not in shown
+    assert "Random Chance, C-Syn 25.0 -" in shown
+
+
+def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tmp_path):
+    copytree(ROOT / "src/motionlens", tmp_path / "motionlens")
+    with (tmp_path / "motionlens/report/charts.py").open("a") as code:
+        code.write("print('the edit ran')\n")
+    arguments = ["results/table1.pdf", "--config", "scale=smoke"]
+    output = snakemake(built[0], *arguments, PYTHONPATH=str(tmp_path)).stdout
+    assert jobs(output) == {"build_table1": 1, "publish_table1": 1}
+    assert "the edit ran" in output
+
+
+def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
+    STAND_INS["ssv2"](copy := tmp_path / "ssv2")
+    (video := next(copy.rglob("*.webm"))).write_bytes(b"")
+    config = [
+        "scale=smoke",
+        f"datasets={{ssv2: {copy}}}",
+        "real_footage=[SSv2]",
+        "columns=P-Syn,SSv2",
+    ]
+    run = snakemake(tmp_path, "results/table1.csv", "--keep-going", "--config", *config)
+    assert video.name in run.stdout
+    assert jobs(run.stdout).keys() & {"make_inst", "encode_frames", "evaluate"} == {"make_inst"}
+
+
+@pytest.mark.parametrize("scale", ["smoke", "laptop", "paper"])
+def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, monkeypatch, scale):
+    monkeypatch.chdir(tmp_path)
+    planned = plan(scale)
+    targets = [f"results/{name}.provenance.json" for name in planned.reports]
+    run = snakemake(tmp_path, "results/tasks/P-Syn", *targets, "-n", "--config", f"scale={scale}")
     assert run.returncode == 0, run.stdout
-    assert (run.stdout.count("rule train:"), run.stdout.count("rule evaluate:")) == (2, evaluations)
+    pending = planned.pending(planned.reports.values())
+    ran, counted = jobs(run.stdout), estimates.jobs(planned, pending)
+    assert (ran["train"], ran["evaluate"]) == (2, counted["records"])
+    assert all(ran[f"publish_{name}"] for name in planned.reports)
+    if scale == "paper":
+        # Nine local rows on SynBench and KTH, two on seven benchmarks, three on the controls.
+        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 < ran["evaluate"]
+
+
+def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):
+    bare = {"PATH": f"{Path(sys.executable).parent}:/bin"}
+    arguments = ["--dry-run", "--profile", ROOT / "slurm", "results/table1.csv"]
+    output = snakemake(tmp_path, *arguments, **bare).stdout
+    for rule, gpus in {"train": 6, "evaluate": 1}.items():
+        resources = re.findall(rf"^rule {rule}:.*?resources: (.*?)$", output, re.M | re.S)
+        assert resources
+        assert all(f"gpu={gpus}" in line for line in resources)
+    assert "llava_video" in output
+
+    (mine := tmp_path / "mine.yaml").write_text("seed: 1")
+    assert "add `scale: paper`" in snakemake(tmp_path, *arguments, "--configfile", mine).stdout
 
 
 def test_a_misspelt_key_fails_the_dry_run_with_one_line_that_names_the_file(tmp_path):

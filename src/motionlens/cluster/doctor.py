@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 from huggingface_hub import get_token
@@ -71,8 +72,12 @@ def _resources(run: Invocation, rule: str) -> dict[str, Any]:
     """Those of its first attempt, as far as sbatch knows them."""
     own = run.options.set_resources.get(rule, {})
     given = dict((run.options.default_resources or {}).items()) | dict(own.items())
-    job = {"wildcards": None, "input": [], "attempt": 1, "threads": 1, "async_run": None}
-    return {key: given[key].evaluate(**job).value for key in _SBATCH_OPTIONS if key in given}
+    job = {"wildcards": None, "input": SimpleNamespace(size_mb=0), "attempt": 1, "threads": 1}
+    return {
+        key: given[key].evaluate(**job, rulename=rule, async_run=None).value
+        for key in _SBATCH_OPTIONS
+        if key in given
+    }
 
 
 def _container(run: Invocation) -> Iterator[Finding]:

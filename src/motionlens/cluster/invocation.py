@@ -14,7 +14,7 @@ from motionlens.core.stages import Stage
 
 _PACKAGE = Path(__file__).parents[1]
 # The Snakefile's folder: in a wheel, or else in a checkout.
-HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
+_HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
 
 
 def make_plan(home: Path, config: Mapping[str, Any], files: Sequence[Path], in_image: bool) -> Plan:
@@ -45,7 +45,8 @@ class Invocation:
             raise InputError(" ".join(str(error).split())) from error
         if self.options.directory:
             raise InputError("--directory: run this command in that folder instead")
-        self.home = Path(self.options.snakefile).parent if self.options.snakefile else HOME
+        snakefile = Path(self.options.snakefile or "Snakefile")
+        self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else _HOME
         in_image = bool(self.options.software_deployment_method)
         self.plan = make_plan(self.home, config, self.options.configfile, in_image)
         defaults = [f"results/{name}" for name in DEFAULT_REPORTS]

@@ -44,7 +44,7 @@ def train(
         trainer_class = ZeroTrainer
         options = {"deepspeed": zero_config(zero), "ddp_backend": distributed.get_backend()}
     if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
-        backbone.decoder.gradient_checkpointing_enable({"use_reentrant": True})
+        backbone.decoder.activation_checkpointing_enable({"use_reentrant": True})
     if rank == 0:
         callbacks = [_Report(f"Training {stage.name}", output.with_name("curves")), *callbacks]
 
