@@ -50,6 +50,11 @@ def test_as_the_laptop_scale_runs_it_it_names_colours_and_not_directions(folder)
     assert not verdicts.query("task == 'direction_mcq4'")["unparsed"].any()
 
 
+def is_listening(address):
+    with socket.socket() as client:
+        return client.connect_ex(address) == 0
+
+
 @pytest.fixture
 def served(folder, tmp_path):
     """`transformers serve`, with one tile a frame in place of seventeen."""
@@ -64,9 +69,8 @@ def served(folder, tmp_path):
         host, port = address = free.getsockname()
     options = [f"--host={host}", f"--port={port}", "--dtype=float32"]
     with subprocess.Popen(["transformers", "serve", copy, *options]) as server:
-        with socket.socket() as client:
-            while server.poll() is None and client.connect_ex(address):
-                time.sleep(0.2)
+        while server.poll() is None and not is_listening(address):
+            time.sleep(0.2)
         yield Served(model=str(copy), url=f"http://{host}:{port}/v1", paid=False)
         server.terminate()
 
