@@ -72,7 +72,7 @@ tables:
   table4: [llava_video, deltadirect]
   table43: [llava_video, deltadirect]
   figures: [llava_video, deltadirect]
-real_footage: [SSv2, KTH, TOMATO]  # MoDirect-RealBench, appendix B.1
+real_footage: [SSv2, KTH, TOMATO]  # appendix B.1.3
 clips_per_job: 2000  # our choice
 
 clips: {size: 384, frames: 8, shown: 8}  # appendices B.1.1 and A.1.1

@@ -3,11 +3,11 @@
 default-resources:
   slurm_partition: gpu
   # slurm_account: my-account
-  # tmpdir: /local/scratch  # node-local; bind it below, unless it is under /tmp
   mem_mb: 16000 * attempt  # a job that fails is tried again, with more
   runtime: 240 * attempt  # minutes
 
-# Your data and the model cache are bound for you. Add other binds and variables, such as
+# Your data and the model cache are bound for you. Add variables, and binds of folders that every
+# node has, the login node too:
 #   --bind /scratch --env HF_HOME=/scratch/huggingface --env NCCL_SOCKET_IFNAME=ib0
 apptainer-args: --nv --env NCCL_DEBUG=WARN
 apptainer-prefix: images  # the folder of the image, built or prebuilt
@@ -22,6 +22,7 @@ set-resources:
     zero: 2  # or 3, which also shares out the frozen weights
     mem_mb: 128000 + 64000 * attempt
     runtime: 720 * attempt
+    # tmpdir: /tmp/scratch  # node-local; outside /tmp it needs a bind
   probe:
     <<: *train
     runtime: 10

@@ -56,6 +56,7 @@ def slurm(folder):
     host, conf = socket.gethostname().split(".")[0], folder / "slurm.conf"
     conf.write_text(SLURM_CONF.format(host=host, folder=folder, ports=[free_port(), free_port()]))
     (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-2]\n")
+    (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # v2's would need systemd
     for number in range(3):
         subprocess.run(["mknod", folder / f"gpu{number}", "c", "1", "3"], check=True)
     subprocess.run(["mungekey", "--create", f"--keyfile={folder}/munge.key"], check=True)

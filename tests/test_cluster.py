@@ -93,6 +93,9 @@ def test_the_doctor_passes_this_site_until_its_probe_finds_no_gpu(site, on_slurm
     assert [subject for level, subject in found if level == "problem"] == ["driver"]
     fine = {subject for level, subject in found if level == "ok"}
     assert fine >= {"SLURM", "Apptainer", "image", "binds", "disk", "all-reduce"}
+    ranks = read_json(site.folder / "results/stages/probe/found.json")
+    assert [len(rank["allotted"].split(",")) for rank in ranks] == [2, 2]
+    assert "Could not find any nv files" in on_slurm  # so --nv reached Apptainer
 
 
 def test_the_doctor_names_what_is_wrong_with_a_site(site, on_slurm):

@@ -99,6 +99,7 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
 def test_a_job_that_is_given_a_gpu_and_finds_none_fails_before_it_loads(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)  # as with a driver that is too old
     planned = plan("laptop")
     stage = find(planned, "training", "deltadirect")
     for each in stage, *(planned.stages[parent.parent] for parent in stage.parents):

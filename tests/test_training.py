@@ -43,6 +43,8 @@ BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, LAPTOP], ids=["paper", "l
 def tune(tiny_folder, inst, tmp_path):
     def run(name, callbacks=(), features=None, examples=inst, precision="float32", **changes):
         backbone = load_backbone(tiny_folder, precision=precision)
+        if changes.pop("halved", False):
+            backbone.halve_decoder()
         recipe = RECIPE.model_copy(update=changes)
         paths = {"model": "", "examples": "", "features": features}
         stage = Train(
@@ -186,3 +188,11 @@ def test_whitening_evens_out_large_variances_and_leaves_small_ones():
     expected = torch.tensor([1, 2**-0.5, 3**-0.5, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 10])
     matrix = whitener(axes * variances @ axes.T, damping=1)
     torch.testing.assert_close(matrix, axes * expected @ axes.T, atol=1e-4, rtol=0)
+
+
+def test_a_halved_decoder_trains_and_keeps_a_small_update_when_reloaded(tune, tiny_folder, bench):
+    trained, adapter = tune("adapter", precision="bfloat16", halved=True, learning_rate=1e-4)
+    (reloaded := load_backbone(tiny_folder, precision="bfloat16")).halve_decoder()
+    load_adapter(reloaded, adapter)
+    assert any("lora_B" in name and x.any() for name, x in reloaded.model.named_parameters())
+    assert scores(reloaded, bench[:4]) == pytest.approx(scores(trained, bench[:4]), abs=1e-3)

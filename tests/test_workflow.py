@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-from shutil import copytree
+from shutil import copytree, which
 
 import av
 import pandas as pd
@@ -164,7 +164,8 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
 
 
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):
-    bare = {"PATH": f"{Path(sys.executable).parent}:/bin"}
+    (tmp_path / "bash").symlink_to(which("bash"))
+    bare = {"PATH": f"{Path(sys.executable).parent}:{tmp_path}"}
     arguments = ["--dry-run", "--profile", ROOT / "slurm", "results/table1.csv"]
     output = snakemake(tmp_path, *arguments, **bare).stdout
     for rule, gpus in {"train": 6, "evaluate": 1}.items():
@@ -172,6 +173,11 @@ def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(
         assert resources
         assert all(f"gpu={gpus}" in line for line in resources)
     assert "llava_video" in output
+    assert "This was a dry-run" in output
+
+    spread = [f"train:{x}" for x in ("nodes=2", "mpi=srun", "gres=gpu:a100:3")]
+    output = snakemake(tmp_path, *arguments, "-p", "--set-resources", *spread, **bare).stdout
+    assert re.search(r"srun .*--nodes=2 .* apptainer exec .*--nv .*--gpus 3 --nodes 2", output)
 
     (mine := tmp_path / "mine.yaml").write_text("seed: 1")
     assert "add `scale: paper`" in snakemake(tmp_path, *arguments, "--configfile", mine).stdout

@@ -1,14 +1,16 @@
 # The functions that rules call.
 
 import os
+import re
 import shlex
 import sys
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from uuid import uuid4
 
 import motionlens
-from motionlens.cluster import image
+from motionlens.cluster import image, ranks
 from motionlens.cluster.invocation import make_plan
 from motionlens.core import provenance, stages
 from motionlens.core.plan import DEFAULT_REPORTS
@@ -33,7 +35,9 @@ def in_stage(kind, file):
 
 
 def planned(kind, wildcards):
-    return PLAN.stages[ROOT / kind / wildcards.stage]
+    if (folder := ROOT / kind / wildcards.stage) not in PLAN.stages:
+        sys.exit(f"motionlens: {folder}: is not planned; did the settings change during the run?")
+    return PLAN.stages[folder]
 
 
 def stage_settings(wildcards):
@@ -112,8 +116,9 @@ def model_threads(kind):
 
 
 def gpu_options(wildcards, resources):
-    gres = str(resources.get("gres", ""))
-    gpus = gres.rpartition(":")[2] if gres.startswith("gpu:") else resources.get("gpu", 0)
+    gpus = resources.get("gpu", 1 if resources.get("gpu_model") else 0)
+    if gres := re.fullmatch(r"gpu(?::.+?)??(?::(\d+))?", str(resources.get("gres"))):
+        gpus = gres[1] or 1
     return f"--gpus {gpus} --nodes {resources.get('nodes', 1)}"
 
 
@@ -131,7 +136,8 @@ def on_every_node(wildcards, resources, threads):
         return ""
     tasks = f"--nodes={resources.nodes} --ntasks={resources.nodes} --cpus-per-task={threads}"
     options = f"--home {shlex.quote(os.getcwd())} {workflow.deployment_settings.apptainer_args}"
-    return f"{resources.mpi} {tasks} apptainer exec {options} {IMAGE}"
+    srun = f"{ranks.LAUNCH_VARIABLE}={uuid4().hex} {resources.mpi} --kill-on-bad-exit {tasks}"
+    return f"{srun} apptainer exec {options} {IMAGE}"
 
 
 def folders_to_see(wildcards):

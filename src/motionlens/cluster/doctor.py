@@ -4,12 +4,14 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import gettempdir
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from huggingface_hub import get_token
+from huggingface_hub import constants, get_token
 from spython.main import Client
 
 from motionlens.cluster import estimates, image
@@ -28,6 +30,8 @@ _SBATCH_OPTIONS = {
     "gpu": "--gpus",
     "gres": "--gres",
     "nodes": "--nodes",
+    "tasks": "--ntasks",
+    "threads": "--cpus-per-task",
     "mem_mb": "--mem",
     "runtime": "--time",
 }
@@ -47,7 +51,7 @@ def _check(is_fine: object, subject: str, fine: str, cure: str) -> Finding:
 
 
 def examine(run: Invocation, submit: bool) -> Iterator[Finding]:
-    findings = [*_slurm(run), *_container(run), _disk(run), *_tokens(run), *_missing(run)]
+    findings = [*_slurm(run), *_container(run), *_disks(run), *_tokens(run), *_missing(run)]
     yield from findings
     if submit and any(finding.level == "problem" for finding in findings):
         yield Finding("problem", "probe", "was not submitted; mend the above first")
@@ -60,7 +64,7 @@ def _slurm(run: Invocation) -> Iterator[Finding]:
         yield Finding("problem", "SLURM", "sbatch is not on PATH; run this on a login node")
         return
     for rule in _QUEUED_RULES:
-        asked = [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in _resources(run, rule).items()]
+        asked = _request(run, rule)
         command = ["sbatch", "--test-only", *asked, "--wrap=true"]
         answer = subprocess.run(command, capture_output=True, text=True)
         request, cause = f"{rule} with {' '.join(asked)}", " ".join(answer.stderr.split())
@@ -68,16 +72,21 @@ def _slurm(run: Invocation) -> Iterator[Finding]:
         yield _check(answer.returncode == 0, "SLURM", f"would take {request}", cure)
 
 
-def _resources(run: Invocation, rule: str) -> dict[str, Any]:
-    """Those of its first attempt, as far as sbatch knows them."""
-    own = run.options.set_resources.get(rule, {})
-    given = dict((run.options.default_resources or {}).items()) | dict(own.items())
+def _request(run: Invocation, rule: str) -> list[str]:
+    """sbatch's options for a rule's first attempt."""
+    given = dict((run.options.default_resources or {}).items())
+    given |= dict(run.options.set_resources.get(rule, {}).items())
+    if rule in run.options.set_threads:
+        given["threads"] = run.options.set_threads[rule]
     job = {"wildcards": None, "input": SimpleNamespace(size_mb=0), "attempt": 1, "threads": 1}
-    return {
-        key: given[key].evaluate(**job, rulename=rule, async_run=None).value
-        for key in _SBATCH_OPTIONS
-        if key in given
+    values = {
+        key: resource.evaluate(**job, rulename=rule, async_run=None).value
+        for key, resource in given.items()
+        if key in (*_SBATCH_OPTIONS, "gpu_model")
     }
+    if model := values.pop("gpu_model", None):
+        values["gpu"] = f"{model}:{values.get('gpu', 1)}"
+    return [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in values.items()]
 
 
 def _container(run: Invocation) -> Iterator[Finding]:
@@ -96,8 +105,7 @@ def _container(run: Invocation) -> Iterator[Finding]:
         yield Finding("note", "image", f"{file} will be built first; {cure}, and copy it there")
         yield Finding("note", "binds", "can be checked once there is an image")
         return
-    labels = Client.inspect(str(file)).get("attributes", {}).get("labels", {})
-    driver = labels.get("motionlens.oldest-driver")
+    driver = image.oldest_driver(file)
     cure = f"{file} is damaged or is not ours; delete it"
     yield _check(driver, "image", f"{file}; needs NVIDIA's driver {driver} or later", cure)
     if driver:
@@ -119,14 +127,29 @@ def _binds(run: Invocation, file: Path) -> Finding:
     return _check(answer["return_code"] == 0, "binds", fine, cure)
 
 
-def _disk(run: Invocation) -> Finding:
-    needed = sum(estimate.amount for estimate in estimates.gigabytes(run.plan, run.pending))
+def _disks(run: Invocation) -> Iterator[Finding]:
+    def gigabytes(pending: Iterable[stages.Stage]) -> float:
+        return sum(estimate.amount for estimate in estimates.gigabytes(run.plan, list(pending)))
+
+    weights = gigabytes(x for x in run.pending if isinstance(x, stages.FetchModel))
+    needs = [
+        (stages.ROOT.parent, gigabytes(run.pending) - weights, "link results/"),
+        (Path(constants.HF_HUB_CACHE), weights, "point HF_HOME"),
+    ]
     if not image.image_path(run.home, run.options.apptainer_prefix).exists():
-        needed += _IMAGE_GIGABYTES
-    folder = next(x for x in (stages.ROOT, *stages.ROOT.parents) if x.exists())
-    free = shutil.disk_usage(folder).free / 1e9
-    sizes = f"{free:.0f} GB are free, and about {needed:.0f} GB are needed"
-    return _check(free > needed, "disk", sizes, f"{sizes}; link results/ to a larger disk")
+        unpacked = Path(os.environ.get("APPTAINER_TMPDIR") or gettempdir())
+        needs.append((unpacked, _IMAGE_GIGABYTES, "point APPTAINER_TMPDIR"))
+    disks = defaultdict(list)
+    for folder, needed, cure in needs:
+        existing = next(x for x in (folder, *folder.parents) if x.exists())
+        disks[existing.stat().st_dev].append((existing, str(folder), needed, cure))
+    for uses in disks.values():
+        (existing, *_), folders, amounts, cures = zip(*uses, strict=True)
+        free, needed = shutil.disk_usage(existing).free / 1e9, sum(amounts)
+        sizes = f"{free:.0f} GB are free for {', '.join(folders)}; about {needed:.0f} GB are needed"
+        yield _check(
+            free > needed, "disk", sizes, f"{sizes}; {' or '.join(cures)} to a larger disk"
+        )
 
 
 def _tokens(run: Invocation) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import chdir
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from motionlens.core.files import atomic, digest
 from motionlens.core.plan import Plan
 from motionlens.core.plan.own_files import own_files
 from motionlens.core.provenance import IMAGE_VARIABLE
-from motionlens.core.stages import ROOT
+from motionlens.core.stages import ROOT, ReadBenchmark
 
 DEFINITION = "containers/motionlens.def"
 _PINS = "envs/motionlens.txt"
@@ -33,11 +33,19 @@ def provide(home: Path, image: Path) -> None:
     print(f"motionlens: building {image}, which takes several minutes", file=sys.stderr)
     with atomic(image.absolute()) as scratch, chdir(home):  # the definition's paths are relative
         Client.build(DEFINITION, str(scratch), sudo=False)
-        if not scratch.exists():
+        if not oldest_driver(scratch):  # spython does not say whether the build failed
             raise InputError(
                 f"{image}: could not be built here; where you may build, run "
                 "`./run snakemake --cores 1 image`, and copy the image to this path"
             )
+
+
+def oldest_driver(image: Path) -> str | None:
+    """Of NVIDIA's, as the image states it. None if the file is not a whole image of ours."""
+    from spython.main import Client
+
+    found = Client.inspect(str(image)) if image.exists() else {}
+    return (found.get("attributes", {}).get("labels") or {}).get("motionlens.oldest-driver")
 
 
 def prepare(plan: Plan, home: Path, image: Path) -> None:
@@ -63,13 +71,31 @@ def environment(plan: Plan) -> dict[str, str]:
 
 
 def users_folders(plan: Plan) -> list[str]:
-    """Those that jobs read or write."""
-    return sorted({str(path if path.is_dir() else path.parent) for path in _users_paths(plan)})
+    """Those that jobs read or write, wherever links lead."""
+    paths = map(Path.resolve, _users_paths(plan))
+    return sorted({str(path if path.is_dir() else path.parent) for path in paths})
 
 
 def _users_paths(plan: Plan) -> list[Path]:
     own = (file for stage in plan.stages.values() for file in own_files(stage))
-    return [path for path in (ROOT.parent, ROOT, *own) if path.exists()]
+    copies = {x.dataset for x in plan.stages.values() if isinstance(x, ReadBenchmark)}
+    links = (link for copy in copies if not copy.is_relative_to(ROOT) for link in _links(copy))
+    return [path for path in (ROOT.parent, ROOT, *own, *links) if path.exists()]
+
+
+def _links(copy: Path) -> Iterator[Path]:
+    """One for each folder that a dataset's links lead to, at any depth."""
+    seen, waiting = {copy.resolve()}, [copy]
+    while waiting:
+        for entry in os.scandir(waiting.pop()):
+            if entry.is_symlink() and Path(entry.path).exists():
+                target = Path(entry.path).resolve()
+                if (folder := target if entry.is_dir() else target.parent) in seen:
+                    continue
+                seen.add(folder)
+                yield Path(entry.path)
+            if entry.is_dir():
+                waiting.append(Path(entry.path))
 
 
 def _outside(paths: Iterable[Path]) -> list[Path]:

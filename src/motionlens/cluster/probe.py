@@ -1,5 +1,6 @@
 """A short job that tries what training needs, on the GPUs that training would get."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def _look(paths: list[Path]) -> dict[str, Any]:
     distributed.all_reduce(total)
     return {
         "gpu": torch.cuda.get_device_name() if on_gpu else None,
+        "allotted": os.environ.get("CUDA_VISIBLE_DEVICES"),
         "bfloat16": on_gpu and torch.cuda.is_bf16_supported(including_emulation=False),
         "all_reduce": bool((total == 8 * distributed.get_world_size()).all()),
         "unseen": [str(path) for path in paths if not path.exists()],

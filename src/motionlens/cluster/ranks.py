@@ -3,13 +3,15 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from motionlens.core.errors import InputError
+from motionlens.core.files import work_folder
 
 _MEETING = "MOTIONLENS_MEETING"  # a folder: ranks meet through files, so no port has to be free
+LAUNCH_VARIABLE = "MOTIONLENS_LAUNCH"  # the same on all nodes, and new for each attempt
 
 
 def require_gpus(count: int) -> None:
@@ -17,7 +19,8 @@ def require_gpus(count: int) -> None:
         return
     import torch
 
-    if (found := torch.cuda.device_count()) < count:
+    # The count alone includes GPUs whose driver is too old to use.
+    if (found := torch.cuda.device_count() if torch.cuda.is_available() else 0) < count:
         raise InputError(
             f"this job was given {count} GPU(s), and torch {torch.__version__} finds {found}; "
             "`motionlens doctor --submit` checks --nv and the driver"
@@ -34,14 +37,12 @@ def launch(gpus: int, nodes: int, shared: Path) -> None:
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import main as torchrun
 
-    if nodes > 1 and "SLURM_STEP_ID" not in os.environ:
-        raise InputError("--nodes: start the command on every node, with srun")
-    step = ".".join(
-        os.environ.get(f"SLURM_{x}", "0") for x in ("JOB_ID", "RESTART_COUNT", "STEP_ID")
-    )
-    meeting = nullcontext(shared / f".meeting.{step}") if nodes > 1 else TemporaryDirectory()
+    meeting: AbstractContextManager[str | Path] = TemporaryDirectory()
+    if nodes > 1:
+        if LAUNCH_VARIABLE not in os.environ:
+            raise InputError(f"--nodes: start this on every node, with a new {LAUNCH_VARIABLE}")
+        meeting = nullcontext(work_folder(shared / "meeting", os.environ[LAUNCH_VARIABLE]))
     with meeting as folder:
-        Path(folder).mkdir(exist_ok=True)
         os.environ[_MEETING] = str(Path(folder).absolute())
         os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
         os.environ["OMP_NUM_THREADS"] = str(max(1, torch.get_num_threads() // gpus))

@@ -30,7 +30,8 @@ def run_lmms_eval(stage: RunLmmsEval, output: Path, work: Path) -> None:
     wrapper, logs = stage.wrapper, work.absolute() / "logs"
     python = wrapper.python or Path(str(stage.environment), "bin/python")
     if not python.is_file():
-        raise InputError(f"lmms_eval.python: {python} is not a file")
+        cure = "" if wrapper.python else "; it is for another Python: --forcerun make_environment"
+        raise InputError(f"lmms_eval.python: {python} is not a file{cure}")
     remove(logs)
     options = {
         "model": wrapper.model,

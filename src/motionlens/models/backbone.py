@@ -55,7 +55,7 @@ class Backbone(ABC):
         self.model: Any
         self.model, loading = AutoModelForImageTextToText.from_pretrained(
             folder,
-            dtype=torch.bfloat16 if halve else torch.float32,
+            dtype="auto" if halve else torch.float32,
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import torch
 from peft import (
     LoraConfig,
     PeftModel,
@@ -42,15 +43,18 @@ def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
 
 
 def load_adapter(backbone: Backbone, folder: Path) -> None:
-    """Merge the adapter into the backbone, which then runs as fast as the untuned one."""
+    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
     try:
         stored = load_file(folder / WEIGHTS)
         config = LoraConfig.from_pretrained(str(folder))
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{folder}: is not a whole adapter ({error})") from error
+    config._register_custom_module({nn.Linear: InPlaceLora})
     tuned = get_peft_model(backbone.model, config)
     # peft only warns of missing weights, and would leave an untuned projector in their place.
     if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
         raise InputError(f"{folder / WEIGHTS}: does not fit the model: {min(odd)} is in only one")
     set_peft_model_state_dict(tuned, stored)
-    tuned.merge_and_unload().requires_grad_(False).eval()
+    if all(weight.dtype == torch.float32 for weight in tuned.parameters()):
+        tuned.merge_and_unload()
+    backbone.model.requires_grad_(False).eval()
