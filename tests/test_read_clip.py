@@ -2,6 +2,7 @@ import platform
 import struct
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from math import inf
 
@@ -45,7 +46,9 @@ needs_decord = pytest.mark.skipif(
 @pytest.fixture(scope="module")
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a folder: with signs")
-    return {name: write(folder / name, 61, **how) for name, how in FORMATS.items()}
+    with ThreadPoolExecutor(1) as pool:  # as root, SVT-AV1 leaves its caller at real-time priority
+        jobs = {name: pool.submit(write, folder / name, 61, **how) for name, how in FORMATS.items()}
+    return {name: job.result() for name, job in jobs.items()}
 
 
 @pytest.mark.parametrize("name", FORMATS)

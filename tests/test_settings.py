@@ -139,7 +139,7 @@ def test_each_of_a_users_photos_is_an_input_and_one_with_braces_is_refused(tmp_p
     mine = {"photos": {"folder": tmp_path}, "cutouts": {"annotations": masks, "images": tmp_path}}
     planned = plan(**mine)
     inputs = {stage.kind: planned.inputs(stage) for stage in planned.stages.values()}
-    assert (inputs["photos"], inputs["cutouts"]) == ([photo], [masks, photo])
+    assert (inputs["photos"], inputs["cutouts"]) == ([tmp_path, photo], [masks, tmp_path, photo])
     (tmp_path / "a {1}.png").touch()
     with pytest.raises(InputError, match=r"photos\.folder: rename .*a \{1\}\.png"):
         plan(**mine)
