@@ -5,6 +5,7 @@ default-resources:
   # slurm_account: my-account
   mem_mb: 16000 * attempt  # a job that fails is tried again, with more
   runtime: 240 * attempt  # minutes
+  disk_mb: 0  # SLURM is not asked for it, so spare Snakemake its estimate
 
 # Your data and the model cache are bound for you. Add variables, and binds of folders that every
 # node has, the login node too:

@@ -1,6 +1,7 @@
 """The profile, on real SLURM and Apptainer."""
 
 import os
+import re
 import shutil
 import subprocess
 from typing import NamedTuple
@@ -20,6 +21,7 @@ pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("workflow")]
 class Site(NamedTuple):
     folder: os.PathLike
     variables: dict
+    calls: os.PathLike  # of Apptainer
 
     def run(self, *command, status=0):
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -47,8 +49,11 @@ def site(tmp_path_factory):
         "APPTAINER_MKSQUASHFS_ARGS": "-Xcompression-level 1",
         "APPTAINER_DROP_CAPS": "CAP_SYS_RESOURCE",  # which root lacks in many a sandbox
     }
+    spy = f'#!/bin/sh\necho "$*" >> {host}/calls\nexec {shutil.which("apptainer")} "$@"\n'
+    (daemons / "apptainer").write_text(spy)  # that folder comes first on PATH
+    (daemons / "apptainer").chmod(0o755)
     with slurm(daemons) as slurms:
-        yield Site(project, os.environ | slurms | variables)
+        yield Site(project, os.environ | slurms | variables, host / "calls")
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +100,7 @@ def test_the_doctor_passes_this_site_until_its_probe_finds_no_gpu(site, on_slurm
     assert fine >= {"SLURM", "Apptainer", "image", "binds", "disk", "all-reduce"}
     ranks = read_json(site.folder / "results/stages/probe/found.json")
     assert [len(rank["allotted"].split(",")) for rank in ranks] == [2, 2]
-    assert "Could not find any nv files" in on_slurm  # so --nv reached Apptainer
+    assert re.search(r"^exec .*--nv .*\.sif .* probe ", site.calls.read_text(), re.MULTILINE)
 
 
 def test_the_doctor_names_what_is_wrong_with_a_site(site, on_slurm):
