@@ -105,5 +105,5 @@ def test_a_job_that_is_given_a_gpu_and_finds_none_fails_before_it_loads(tmp_path
     for each in stage, *(planned.stages[parent.parent] for parent in stage.parents):
         write_text(each.folder / SETTINGS, each.to_json())
         each.output.touch()
-    with pytest.raises(InputError, match=r"given 1 GPU.*finds 0"):
+    with pytest.raises(InputError, match="needs a GPU, and has none"):
         run_stage(stage.folder / SETTINGS, Options(gpus=1))

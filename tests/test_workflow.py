@@ -164,7 +164,8 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
 
 
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):
-    (tmp_path / "bash").symlink_to(which("bash"))
+    for program in "bash", "which":
+        (tmp_path / program).symlink_to(which(program))
     bare = {"PATH": f"{Path(sys.executable).parent}:{tmp_path}"}
     arguments = ["--dry-run", "--profile", ROOT / "slurm", "results/table1.csv"]
     output = snakemake(tmp_path, *arguments, **bare).stdout

@@ -19,12 +19,14 @@ def require_gpus(count: int) -> None:
         return
     import torch
 
-    # The count alone includes GPUs whose driver is too old to use.
-    if (found := torch.cuda.device_count() if torch.cuda.is_available() else 0) < count:
-        raise InputError(
-            f"this job was given {count} GPU(s), and torch {torch.__version__} finds {found}; "
-            "`motionlens doctor --submit` checks --nv and the driver"
-        )
+    cure = "`motionlens doctor --submit` checks --nv and the driver"
+    try:
+        torch.cuda.init()  # the count alone would include GPUs whose driver is too old
+    except (RuntimeError, AssertionError) as error:
+        cause = str(error).split(". ")[0]
+        raise InputError(f"this job needs a GPU, and has none ({cause}); {cure}") from error
+    if (found := torch.cuda.device_count()) < count:
+        raise InputError(f"this job needs {count} GPUs, and has {found}; {cure}")
 
 
 def is_rank() -> bool:
