@@ -1,5 +1,6 @@
 """The Trainer on several ranks, under DeepSpeed's ZeRO."""
 
+import copyreg
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -22,6 +23,8 @@ deepspeed.ops.__compatible_ops__ = {}
 # It reads its checkpoints as pickles. Allow tensors, and the few plain classes that it stores.
 os.environ["TORCH_FORCE_WEIGHTS_ONLY_LOAD"] = "1"
 torch.serialization.add_safe_globals([LossScaler, ZeroStageEnum, fragment_address])
+# Early Python 3.11 stores an enum as a call of getattr, which must never be allowed.
+copyreg.pickle(ZeroStageEnum, lambda stage: (ZeroStageEnum, (stage.value,)))
 
 
 def zero_config(stage: int) -> dict[str, Any]:
