@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,13 +39,13 @@ def launch(gpus: int, nodes: int, shared: Path) -> None:
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.run import main as torchrun
 
-    meeting: AbstractContextManager[str | Path] = TemporaryDirectory()
-    if nodes > 1:
-        if LAUNCH_VARIABLE not in os.environ:
-            raise InputError(f"--nodes: start this on every node, with a new {LAUNCH_VARIABLE}")
-        meeting = nullcontext(work_folder(shared / "meeting", os.environ[LAUNCH_VARIABLE]))
-    with meeting as folder:
-        os.environ[_MEETING] = str(Path(folder).absolute())
+    if nodes > 1 and LAUNCH_VARIABLE not in os.environ:
+        raise InputError(f"--nodes: start this on every node, with a new {LAUNCH_VARIABLE}")
+    with TemporaryDirectory() as local:
+        folder = Path(local)
+        if nodes > 1:
+            folder = work_folder(shared / "meeting", os.environ[LAUNCH_VARIABLE])
+        os.environ[_MEETING] = str(folder.absolute())
         os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
         os.environ["OMP_NUM_THREADS"] = str(max(1, torch.get_num_threads() // gpus))
         if nodes == 1:
