@@ -12,6 +12,7 @@ include: "workflow/rules/cluster.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/outside.smk"
+include: "workflow/rules/census.smk"
 include: "workflow/rules/report.smk"
 
 

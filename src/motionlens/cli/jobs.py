@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from motionlens.cli import data_jobs, model_jobs, outside_jobs
+from motionlens.cli import census_jobs, data_jobs, model_jobs, outside_jobs
 from motionlens.cli.options import Options
 from motionlens.core import stages
 from motionlens.core.errors import InputError
@@ -40,6 +40,8 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = outside_jobs.run_lmms_eval(stage, output, options.gpus)
         case stages.ImportReplies():
             facts = outside_jobs.import_replies(stage, output)
+        case stages.CensusStage():
+            facts = census_jobs.run(stage, output, options)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
         case stages.Train():

@@ -55,6 +55,7 @@ class Model(Section):
     lmms_eval: LmmsEval | None = None
     replies: UserPath | None = None  # or a folder with a file of replies for each column
     partial: bool = False  # whether those files may leave questions unanswered
+    states: UserPath | None = None  # a store exported in another environment, for Table 19
     homepage: str | None = None  # for Table 5, where there is no checkpoint to name
     frame_size: PositiveInt | None = None  # None keeps the model's own resolution
     precision: Precision = "auto"

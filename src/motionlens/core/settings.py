@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.census import Census
+from motionlens.core.diagnosis import Claim, Diagnosis
 from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
@@ -26,7 +28,7 @@ Split = Literal["validation", "test"]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 COLUMNS = (*DOMAINS, *BENCHMARKS)
-_TABLES = ("table1", "table4", "table42", "table43", "controls", "figures")
+_TABLES = ("table1", "table4", "table42", "table43", "controls", "figures", "table19")
 
 
 class Geometry(Section):
@@ -174,6 +176,9 @@ class Settings(Section):
     allow_paid_calls: bool = False
     allow_remote_code: bool = False
     serving: Serving = Serving()
+    diagnosis: Diagnosis = Diagnosis()
+    claims: dict[Key, Claim | None] = Field(default_factory=dict)  # null removes one
+    census: Census = Census()
 
     def model_of(self, method: str) -> Model:
         """A method is a key of `models`, or of `experiments`."""
@@ -253,6 +258,10 @@ class Settings(Section):
         methods = [*self.models, *self.experiments]
         for row in self.rows:
             require(row, methods, "rows")
+        here = [key for key, model in self.models.items() if model.runs_here]
+        for key in "layers", "backbones":
+            for name in getattr(self.diagnosis, key):
+                require(name, here if key == "backbones" else self.models, "diagnosis", key)
         for table, rows in self.tables.items():
             require(table, _TABLES, "tables")
             for row in rows:

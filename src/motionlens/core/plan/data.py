@@ -53,7 +53,7 @@ class DataPlan:
     def _read(self, name: str, dataset: str, frames: int | None = None, **more: Any) -> Path:
         stage = stages.ReadBenchmark(
             name=name,
-            dataset=self._dataset(dataset),
+            dataset=self.dataset(dataset),
             frames=frames or self.settings.clips.shown,
             decoder=self.settings.decoder,
             leave_out_bad_media=self.settings.leave_out_bad_media,
@@ -61,7 +61,7 @@ class DataPlan:
         )
         return self.add(stage).output
 
-    def _dataset(self, key: str) -> Path:
+    def dataset(self, key: str) -> Path:
         """The user's copy if there is one, or else a stage's."""
         dataset = DATASETS[key]
         if key in self.settings.datasets:
@@ -83,13 +83,13 @@ class DataPlan:
         settings, bench, pictures = self.settings, self.settings.synbench, {}
         as_published = bench.pictures == "paper" and not settings.stand_ins
         if name.endswith("-Real"):
-            places = as_published and not settings.photos.folder and self._dataset("places365")
+            places = as_published and not settings.photos.folder and self.dataset("places365")
             photos = stages.StorePhotos(
                 name="photos", photos=settings.photos, dataset=places or None
             )
             pictures["photos"] = self.add(photos).output
         if name.startswith("C-"):
-            coco = as_published and not settings.cutouts.annotations and self._dataset("coco")
+            coco = as_published and not settings.cutouts.annotations and self.dataset("coco")
             cutouts = stages.StoreCutouts(
                 name="cutouts", cutouts=settings.cutouts, dataset=coco or None
             )

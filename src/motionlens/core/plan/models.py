@@ -66,10 +66,12 @@ class ModelPlan:
 
     def _model_on(self, key: str, examples: Path) -> dict[str, Any]:
         model = self._settings.models[key]
-        source = model.model_dump(include={"checkpoint", "revision", "random"})
-        fetched = self._data.add(stages.FetchModel(name=key, **source)).output
         how = model.model_dump(include={"frame_size", "precision"})
-        return {"model": fetched, "examples": examples, **how}
+        return {"model": self.fetched(key), "examples": examples, **how}
+
+    def fetched(self, key: str) -> Path:
+        source = self._settings.models[key].model_dump(include={"checkpoint", "revision", "random"})
+        return self._data.add(stages.FetchModel(name=key, **source)).output
 
     def _features(self, key: str, name: str, examples: Path) -> Path | None:
         """Only `model` sees a frame more than once, since only it is tuned."""
@@ -93,11 +95,14 @@ class ModelPlan:
         examples, limit = self._data.examples(name), self._max_new_tokens(name)
         stage = stages.AskServed(name=job, examples=examples, served=served, max_new_tokens=limit)
         if not stage.output.exists():  # its job makes no call that is not allowed
-            if served.paid and not self._settings.allow_paid_calls:
-                raise Absent("its calls cost money; set allow_paid_calls: true")
-            if served.key_variable and not os.environ.get(served.key_variable):
-                raise Absent(f"put its key in the environment variable {served.key_variable}")
+            self.require_access(served)
         return self._data.add(stage).output
+
+    def require_access(self, served: Served) -> None:
+        if served.paid and not self._settings.allow_paid_calls:
+            raise Absent("its calls cost money; set allow_paid_calls: true")
+        if served.key_variable and not os.environ.get(served.key_variable):
+            raise Absent(f"put its key in the environment variable {served.key_variable}")
 
     def _run_lmms_eval(self, job: str, wrapper: LmmsEval, name: str) -> Path:
         if wrapper.remote_code and not self._settings.allow_remote_code:

@@ -10,6 +10,7 @@ from typing import Any
 from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
 from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
+from motionlens.core.plan.census import census_reports
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
 from motionlens.core.plan.models import ModelPlan
 from motionlens.core.plan.own_files import own_files
@@ -54,6 +55,7 @@ class Plan:
             self._report("figure13", **self._examples(DOMAINS)),
             self._report("figure14", **self._examples(settings.real_footage or REAL_BENCH)),
             *(self._answers(x, self._methods("figures"), [x]) for x in settings.descriptions),
+            *census_reports(self._data, self._models),
         ]
         self.reports = {report.name: report for report in reports}
         for column in COLUMNS:

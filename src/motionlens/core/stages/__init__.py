@@ -1,0 +1,79 @@
+"""Every kind of stage, and reading one from its settings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from motionlens.core.errors import InputError
+from motionlens.core.stages.base import ROOT, SETTINGS, Stage
+from motionlens.core.stages.census import CensusStage
+from motionlens.core.stages.data import (
+    FetchDataset,
+    MakeInst,
+    MakeSynBench,
+    ReadBenchmark,
+    StoreCutouts,
+    StorePhotos,
+)
+from motionlens.core.stages.diagnosis import Analyse, ImportStates, Rephrase, Steer, StoreStates
+from motionlens.core.stages.models import (
+    Asking,
+    AskServed,
+    Encode,
+    Evaluate,
+    ExportTask,
+    FetchModel,
+    ImportReplies,
+    MakeEnvironment,
+    ModelStage,
+    RunLmmsEval,
+    Sharded,
+    Train,
+)
+from motionlens.core.stages.reports import Report, Row
+
+__all__ = [
+    "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "CensusStage", "Encode",
+    "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies", "ImportStates",
+    "MakeEnvironment", "MakeInst", "MakeSynBench", "ModelStage", "ReadBenchmark", "Rephrase",
+    "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
+    "StoreStates", "Train", "read_stage",
+]  # fmt: skip
+
+AnyStage = (
+    FetchModel
+    | FetchDataset
+    | ReadBenchmark
+    | StorePhotos
+    | StoreCutouts
+    | MakeInst
+    | MakeSynBench
+    | Encode
+    | Train
+    | Evaluate
+    | AskServed
+    | ExportTask
+    | MakeEnvironment
+    | RunLmmsEval
+    | ImportReplies
+    | Rephrase
+    | StoreStates
+    | ImportStates
+    | Analyse
+    | Steer
+    | CensusStage
+    | Report
+)
+
+
+def read_stage(file: Path) -> AnyStage:
+    adapter: TypeAdapter[AnyStage] = TypeAdapter(Annotated[AnyStage, Field(discriminator="kind")])
+    try:
+        return adapter.validate_json(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"{file}: is not a stage's settings: {key} {first['msg']}") from error

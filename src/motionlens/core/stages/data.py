@@ -1,0 +1,68 @@
+"""The stages that fetch, generate or read data."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from motionlens.core.catalogue import Download
+from motionlens.core.example import Decoder
+from motionlens.core.mix import MixStage
+from motionlens.core.pictures import Cutouts, Photos
+from motionlens.core.settings import Description, Geometry, Split
+from motionlens.core.stages.base import Stage, is_none
+
+
+class FetchDataset(Stage):
+    product = "files"
+    kind: Literal["dataset"] = "dataset"
+    downloads: tuple[Download, ...] = ()
+    if_unreachable: str = ""  # what to tell the user, if the run is to go on without it
+    stand_in: bool = False
+
+
+class ReadBenchmark(Stage):
+    """`name` is a column, or the figure that shows descriptions of `clip`."""
+
+    product = "examples.parquet"
+    kind: Literal["benchmark"] = "benchmark"
+    dataset: Path
+    frames: int
+    decoder: Decoder = "pyav"
+    leave_out_bad_media: bool = False
+    clip: Description | None = None
+
+
+class StorePhotos(Stage):
+    product = "pictures.json"
+    kind: Literal["photos"] = "photos"
+    photos: Photos
+    dataset: Path | None = Field(default=None, exclude_if=is_none)
+
+
+class StoreCutouts(Stage):
+    product = "pictures.json"
+    kind: Literal["cutouts"] = "cutouts"
+    cutouts: Cutouts
+    dataset: Path | None = Field(default=None, exclude_if=is_none)
+
+
+class MakeInst(Stage):
+    product = "examples.parquet"
+    kind: Literal["inst"] = "inst"
+    mix: tuple[MixStage, ...]
+    clips: Geometry
+    seed: int
+
+
+class MakeSynBench(Stage):
+    """`name` is a domain, or `order_controls`."""
+
+    product = "examples.parquet"
+    kind: Literal["synbench"] = "synbench"
+    scenes: int
+    split: Split
+    seed: int
+    clips: Geometry
+    photos: Path | None = None
+    cutouts: Path | None = None

@@ -1,0 +1,89 @@
+"""The stages of the diagnosis."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from motionlens.core.diagnosis import Claim, Edges, Probe
+from motionlens.core.section import Section
+from motionlens.core.stages.base import Stage
+from motionlens.core.stages.models import Asking
+
+Study = Literal["readout", "visual", "perception", "transfer", "concepts"]
+
+
+class Rephrase(Stage):
+    """Questions on the clips of other examples: as they are, in other formats, or scaffolded."""
+
+    product = "examples.parquet"
+    kind: Literal["questions"] = "questions"
+    examples: Path
+    form: Literal["letters", "formats", "scaffolds"]
+    rotations: int | None = None  # None keeps all
+    scenes: int | None = None
+    edges: Edges = "plain"
+
+
+class StoreStates(Asking):
+    product = "states"
+    kind: Literal["states"] = "states"
+
+
+class ImportStates(Stage):
+    """Checks a store that was exported in another environment, and links to it."""
+
+    product = "states"
+    kind: Literal["imported"] = "imported"
+    examples: Path
+    store: Path
+    model: str
+
+
+class Probed(Section):
+    """A store of states, with the questions that label them."""
+
+    examples: Path
+    states: Path
+
+
+class Analyse(Stage):
+    product = "measures.parquet"
+    kind: Literal["measures"] = "measures"
+    study: Study
+    stores: dict[str, Probed]  # of one model, by domain
+    held_out: float
+    probe: Probe
+    layer: int | None = None  # for concepts; None chooses it on the fitting split
+
+
+class Steer(Asking):
+    product = "records.parquet"
+    kind: Literal["steering"] = "steering"
+    states: Path  # of `examples`
+    source: Probed  # the domain whose magnitude is restored
+    concepts: Path  # the measures that name the layer
+    held_out: float
+
+
+class Subject(Section):
+    """A model under diagnosis, tuned or not."""
+
+    label: str
+    published_as: str
+    backbone: str  # the name of the untuned model
+    experiment: str | None  # the name of its tuning
+    measures: tuple[Path, ...] = ()
+    steered: dict[str, Path] = Field(default_factory=dict)  # records, by domain
+    absent: tuple[str, ...] = ()  # why it lacks some of them
+
+
+class Diagnosed(Section):
+    """What a table or figure of the diagnosis is made from."""
+
+    subjects: tuple[Subject, ...] = ()  # a backbone's: untuned, plainly tuned, then the others
+    notes: tuple[str, ...] = ()
+    published: dict[str, dict[str, float]] = Field(default_factory=dict)  # by row, then column
+    probe: Probe
+    held_out: float
+    claims: dict[str, Claim] = Field(default_factory=dict)

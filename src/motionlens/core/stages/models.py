@@ -1,0 +1,94 @@
+"""The stages that fetch a model, or run it here or elsewhere."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from motionlens.core.model_settings import Family, LmmsEval, Precision, Served
+from motionlens.core.settings import Recipe
+from motionlens.core.stages.base import Stage, is_none
+
+
+class FetchModel(Stage):
+    product = "model.json"
+    kind: Literal["model"] = "model"
+    checkpoint: str | None
+    revision: str
+    random: Family | None
+
+
+class ModelStage(Stage):
+    """A stage that runs a model on examples."""
+
+    model: Path
+    frame_size: int | None
+    precision: Precision
+    examples: Path
+
+
+class Sharded(ModelStage):
+    """One whose clips several jobs can share out."""
+
+
+class Encode(Sharded):
+    product = "features"
+    kind: Literal["features"] = "features"
+    reuses: Path | None = Field(default=None, exclude_if=is_none)  # features of the same encoder
+
+
+class Train(ModelStage):
+    product = "adapter"
+    kind: Literal["training"] = "training"
+    features: Path | None
+    recipe: Recipe
+    seed: int
+
+
+class Asking(Sharded):
+    features: Path | None
+    adapter: Path | None
+    max_new_tokens: int
+    batch_size: int
+
+
+class Evaluate(Asking):
+    product = "records.parquet"
+    kind: Literal["records"] = "records"
+
+
+class AskServed(Stage):
+    product = "records.parquet"
+    kind: Literal["served"] = "served"
+    examples: Path
+    served: Served
+    max_new_tokens: int
+
+
+class ExportTask(Stage):
+    product = "task"
+    kind: Literal["task"] = "task"
+    examples: Path
+    max_new_tokens: int
+
+
+class MakeEnvironment(Stage):
+    product = "venv"
+    kind: Literal["environment"] = "environment"
+    pins: tuple[str, ...]
+
+
+class RunLmmsEval(Stage):
+    product = "samples.jsonl"
+    kind: Literal["lmms"] = "lmms"
+    task: Path
+    wrapper: LmmsEval
+    environment: Path | None
+
+
+class ImportReplies(Stage):
+    product = "records.parquet"
+    kind: Literal["replies"] = "replies"
+    examples: Path
+    replies: Path
+    partial: bool

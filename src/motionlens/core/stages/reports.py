@@ -1,0 +1,42 @@
+"""The stage that makes a table or a figure."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from motionlens.core.section import Section
+from motionlens.core.stages.base import Stage, is_none
+from motionlens.core.stages.census import CensusResults
+from motionlens.core.stages.diagnosis import Diagnosed
+
+
+class Row(Section):
+    """A method in a table."""
+
+    label: str
+    parent: str | None  # the label of the row that it is tested against
+    records: dict[str, Path]  # by the name of the examples
+    absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
+    published_as: str | None
+    published: dict[str, float]  # by column
+
+
+class Report(Stage):
+    """A table or a figure; `name` says which."""
+
+    product = ""  # it has several files, and no children
+    kind: Literal["report"] = "report"
+    scale: str
+    rows: tuple[Row, ...] = ()
+    score_by: str = "reply"
+    columns: tuple[str, ...] = ()  # the names of its examples, present or not
+    examples: dict[str, Path] = Field(default_factory=dict)
+    absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
+    sources: dict[str, str] = Field(default_factory=dict)  # Table 5
+    diagnosed: Diagnosed | None = Field(default=None, exclude_if=is_none)
+    census: CensusResults | None = Field(default=None, exclude_if=is_none)
+
+    @property
+    def is_built(self) -> bool:
+        return (self.folder / f"{self.name}.provenance.json").exists()
