@@ -1,5 +1,6 @@
 """The public datasets: where each comes from, and which columns of the tables it gives."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from motionlens.core.section import Section
@@ -34,6 +35,30 @@ class Benchmark(NamedTuple):
     max_new_tokens: int | None = None  # None is evaluation.max_new_tokens
 
 
+class Instructions(NamedTuple):
+    """The annotations of an instruction-tuning dataset, for the census."""
+
+    name: str
+    repo: str  # a dataset on huggingface.co
+    files: tuple[str, ...]  # patterns, of which each must match
+    matches: int  # rough, and only for the estimate of paid calls
+
+    @property
+    def by_hand(self) -> str:
+        patterns = " ".join(f"--include '*{pattern.lstrip('*')}'" for pattern in self.files)
+        return f"run `hf download {self.repo} --repo-type dataset {patterns} --local-dir FOLDER`"
+
+    def find(self, folder: Path) -> list[tuple[str, Path]]:
+        """Each file after its pattern. Only upper folders are searched: videos may lie below."""
+        return [
+            (pattern, file)
+            for pattern in self.files
+            for depth in range(3)
+            for file in sorted(folder.glob("[!.]*/" * depth + pattern))
+            if not file.name.startswith(".")
+        ]
+
+
 def _file(url: str, checksum: str) -> FileDownload:
     return FileDownload(url=url, checksum=checksum)
 
@@ -51,6 +76,29 @@ _TEMPCOMPASS = {
     "multi-choice": "c5bbdd249bbeca2d8fc70adec639509d8b9cb6d0bb3edfe4b838477a5efc3bbd",
     "yes_no": "f10910c595a30aff3104c48b9cddcd88e71d512ba14dd7eff77d30e39807768d",
     "caption_matching": "ef8038edfbcd713e14a361cb617bc4fe815e3cafffe003cc024bcac86c9d764d",
+}
+
+# The rows of Table 9. LLaVA-OneVision's video part is what LLaVA-Video-178K's card names as such.
+INSTRUCTIONS = {
+    "videochat2_it": Instructions(
+        "VideoChat2-IT", "OpenGVLab/VideoChat2-IT", ("video/*/*/train.json",), 150_000
+    ),
+    "videoinstruct_100k": Instructions(
+        "VideoChatGPT100K", "MBZUAI/VideoInstruct-100K", ("VideoInstruct100K.json",), 25_000
+    ),
+    "llava_onevision_video": Instructions(
+        "LLaVA-OneVision (video)",
+        "lmms-lab/LLaVA-Video-178K",
+        (
+            "0_30_s_academic_v0_1_cap_processed.json",
+            "0_30_s_academic_oe_v0_1_qa_processed.json",
+            "sharegptvideo_qa_255k_processed.json",
+        ),
+        50_000,
+    ),
+    "llava_video_178k": Instructions(
+        "LLaVA-Video-178K", "lmms-lab/LLaVA-Video-178K", ("*_processed.json",), 800_000
+    ),
 }
 
 DATASETS = {
@@ -175,6 +223,7 @@ DATASETS = {
         (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),),
         gigabytes=60,
     ),
+    **{key: Dataset(by_hand=source.by_hand) for key, source in INSTRUCTIONS.items()},
 }
 
 # The frame counts are those of appendix A.1 of arXiv 2605.22823.

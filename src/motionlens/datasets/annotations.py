@@ -3,10 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+import charset_normalizer
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -29,36 +30,47 @@ A = TypeVar("A", bound=Annotation)
 
 
 def read_text(file: Path) -> str:
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file}: is over {MAX_BYTES >> 20} MiB, too large for its kind")
+    _require_small(file)
     try:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"{file}: is not UTF-8 text; save it as UTF-8") from error
 
 
+def read_any_text(file: Path) -> str:
+    """In whichever encoding a spreadsheet chose. Letters beyond ASCII may come out wrong."""
+    _require_small(file)
+    if (text := charset_normalizer.from_path(file).best()) is None:
+        raise InputError(f"{file}: is not text; save it as CSV in UTF-8")
+    return io.StringIO(str(text), newline=None).read()
+
+
+def _require_small(file: Path) -> None:
+    if file.stat().st_size > MAX_BYTES:
+        raise InputError(f"{file}: is over {MAX_BYTES >> 20} MiB, too large for its kind")
+
+
 def read_document(file: Path, shape: type[T]) -> T:
     """A JSON file, as `shape`."""
-    return _typed(TypeAdapter(shape), _json(read_text(file), str(file)), str(file))
+    return typed(TypeAdapter(shape), _json(read_text(file), str(file)), str(file))
 
 
-def read_rows(file: Path, row: type[A]) -> list[A]:
+def read_rows(file: Path, row: type[A], read: Callable[[Path], str] = read_text) -> list[A]:
     """A table in Parquet, JSON lines or delimited text."""
     adapter = TypeAdapter(row)
     rows: Iterable[tuple[str, Any]]
     if file.suffix.lower() == ".parquet":
         rows = _parquet_rows(file)
     elif file.suffix.lower() == ".jsonl":
-        lines = enumerate(read_text(file).split("\n"), start=1)
+        lines = enumerate(read(file).split("\n"), start=1)
         rows = ((f"line {n}", _json(x, f"{file}: line {n}")) for n, x in lines if x.strip())
     else:
-        rows = _delimited_rows(
-            file, [x for x, field in row.model_fields.items() if field.is_required()]
-        )
-    return [_typed(adapter, fields, f"{file}: {place}") for place, fields in rows]
+        columns = [x for x, field in row.model_fields.items() if field.is_required()]
+        rows = _delimited_rows(file, read(file), columns)
+    return [typed(adapter, fields, f"{file}: {place}") for place, fields in rows]
 
 
-def _typed(adapter: TypeAdapter[T], value: Any, where: str) -> T:
+def typed(adapter: TypeAdapter[T], value: Any, where: str) -> T:
     try:
         return adapter.validate_python(value)
     except ValidationError as error:
@@ -84,9 +96,8 @@ def _parquet_rows(file: Path) -> Iterator[tuple[str, Any]]:
     return ((f"row {number}", row) for number, row in enumerate(rows, start=1))
 
 
-def _delimited_rows(file: Path, columns: list[str]) -> Iterator[tuple[str, Any]]:
+def _delimited_rows(file: Path, text: str, columns: list[str]) -> Iterator[tuple[str, Any]]:
     """The header is the first line that names all `columns`, with any separator and letter case."""
-    text = read_text(file)
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
         try:

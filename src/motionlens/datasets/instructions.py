@@ -1,0 +1,108 @@
+"""The annotations of instruction-tuning datasets, as a stream of question-answer pairs."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal
+
+import ijson
+from pydantic import Field, TypeAdapter
+
+from motionlens.core.catalogue import INSTRUCTIONS
+from motionlens.core.errors import InputError
+from motionlens.core.files import digest_text
+from motionlens.core.pairs import Pair
+from motionlens.core.progress import track
+from motionlens.datasets.annotations import Annotation, typed
+
+_MEDIA = re.compile(r"<image>|<video>")  # where the frames go
+
+
+class _Exchange(Annotation):
+    """VideoInstruct-100K's entry, and a turn of VideoChat2-IT."""
+
+    i: str = ""  # the task's instruction, which is all that a caption has for a question
+    q: str
+    a: str
+
+    def turns(self) -> list[tuple[str, str]]:
+        return [(self.q or self.i, self.a)]
+
+
+class _VideoChat2(Annotation):
+    QA: list[_Exchange]
+
+    def turns(self) -> list[tuple[str, str]]:
+        return [turn for exchange in self.QA for turn in exchange.turns()]
+
+
+class _Message(Annotation):
+    speaker: Literal["system", "human", "gpt"] = Field(alias="from")
+    value: str
+
+
+class _Llava(Annotation):
+    conversations: list[_Message]
+
+    def turns(self) -> list[tuple[str, str]]:
+        return [
+            (_MEDIA.sub("", asked.value).strip(), answered.value)
+            for asked, answered in pairwise(self.conversations)
+            if (asked.speaker, answered.speaker) == ("human", "gpt")
+        ]
+
+
+_ENTRIES: dict[str, type[_Exchange | _VideoChat2 | _Llava]] = {
+    "videochat2_it": _VideoChat2,
+    "videoinstruct_100k": _Exchange,
+    "llava_onevision_video": _Llava,
+    "llava_video_178k": _Llava,
+}
+
+
+def matching_pairs(
+    key: str, folder: Path, keywords: Sequence[str], totals: Counter[str]
+) -> Iterator[Pair]:
+    """Those that hold a keyword as a whole word. `totals` gets the count of all, by file."""
+    words = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, keywords))})(?!\w)", re.IGNORECASE)
+    adapter: TypeAdapter[_Exchange | _VideoChat2 | _Llava] = TypeAdapter(_ENTRIES[key])
+    for ending, file in track(sorted(_files(key, folder).items()), f"Counting {key}, files"):
+        name = file.relative_to(folder).as_posix()
+        for number, entry in enumerate(_entries(file), start=1):
+            for question, answer in typed(adapter, entry, f"{file}: entry {number}").turns():
+                totals[name] += 1
+                if words.search(question) or words.search(answer):
+                    # The id's letter keeps a spreadsheet from reading it as a number.
+                    digest = digest_text(f"{ending} {totals[name]} {question} {answer}")
+                    yield Pair(f"q{digest[:15]}", question, answer)
+        if not totals[name]:
+            raise InputError(f"{file}: holds no list of questions and answers")
+
+
+def _files(key: str, folder: Path) -> dict[str, Path]:
+    """By the end of their path, which is the same in any copy."""
+    source, files = INSTRUCTIONS[key], dict[str, Path]()
+    found = source.find(folder)
+    if missing := set(source.files) - {pattern for pattern, _ in found}:
+        raise InputError(f"{folder}: holds no {min(missing)}")
+    for pattern, file in found:
+        ending = "/".join(file.parts[-len(Path(pattern).parts) :])
+        if (first := files.setdefault(ending, file)) != file:
+            raise InputError(f"{first} and {file} would both be counted; remove one")
+    return files
+
+
+def _entries(file: Path) -> Iterable[Any]:
+    try:
+        with file.open("rb") as stream:
+            if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+                stream.seek(0)
+            yield from ijson.items(stream, "item", use_float=True)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
+    except (ijson.JSONError, UnicodeDecodeError) as error:
+        cause = " ".join(str(error).split())[:120]
+        raise InputError(f"{file}: is not JSON ({cause}); was it downloaded whole?") from error
