@@ -1,1 +1,95 @@
-# The census of instruction data.
+# The census of instruction data: keywords first, then a judge.
+
+from motionlens.core.plan.census import census_files
+from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
+
+
+def census_inputs(kind):
+    def inputs(wildcards):
+        return stage_inputs(kind)(wildcards) | {"own": census_files(planned(kind, wildcards))}
+
+    return inputs
+
+
+def judge_inputs(kind):
+    """No judge starts before all annotations and labels are checked. Served ones take turns, or
+    two could pay for the same pair."""
+
+    def inputs(wildcards):
+        stage = planned(kind, wildcards)
+        first = [
+            str(other.output)
+            for other in (pending().values() if stage.folder in pending() else ())
+            if isinstance(other, MatchKeywords | ImportLabels)
+            or (isinstance(other, JudgeServed) and other.folder < stage.folder)
+            if other.output not in stage.parents
+        ]
+        return stage_inputs(kind)(wildcards) | {"after": ancient(first)}
+
+    return inputs
+
+
+rule match_keywords:
+    input:
+        unpack(census_inputs("matches")),
+    output:
+        in_stage("matches", "pairs.parquet"),
+    log:
+        in_stage("matches", "job.log"),
+    priority: 3
+    shell:
+        RUN_STAGE
+
+
+rule draw_sample:
+    input:
+        unpack(stage_inputs("sample")),
+    output:
+        in_stage("sample", "pairs.parquet"),
+    log:
+        in_stage("sample", "job.log"),
+    priority: 3
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+rule import_labels:
+    input:
+        unpack(census_inputs("labels")),
+    output:
+        in_stage("labels", "pairs.parquet"),
+    log:
+        in_stage("labels", "job.log"),
+    priority: 3
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+rule judge_served:
+    input:
+        unpack(judge_inputs("servedjudge")),
+    output:
+        in_stage("servedjudge", "pairs.parquet"),
+    log:
+        in_stage("servedjudge", "job.log"),
+    localrule: True
+    resources:
+        serving=SERVING,
+    shell:
+        "motionlens stage {input.settings} {resources.serving} 2>&1 | tee {log}"
+
+
+rule judge_locally:
+    input:
+        unpack(judge_inputs("localjudge")),
+    output:
+        in_stage("localjudge", "pairs.parquet"),
+    log:
+        in_stage("localjudge", "job.log"),
+    threads: HALF_THE_CORES
+    params:
+        gpus=gpu_options,
+    shell:
+        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} {params.gpus} 2>&1 | tee {log}"

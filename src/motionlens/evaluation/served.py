@@ -28,14 +28,13 @@ _LONGEST_SIDE = 768  # pixels: servers charge by size, and shrink what is larger
 
 
 class Server:
-    def __init__(self, served: Served, retries: int, store: Path, may_pay: bool) -> None:
-        """`store` keeps each reply, under the digest of its request."""
-        self._served, self._store, self._may_pay = served, store, may_pay
+    def __init__(self, served: Served, retries: int, may_pay: bool) -> None:
+        self._served, self._may_pay = served, may_pay
         # A server without a key gets a dummy, or the client would send it OPENAI_API_KEY.
         self._key = os.environ.get(served.key_variable or "") or _NO_KEY
         self._client = openai.OpenAI(base_url=served.url, api_key=self._key, max_retries=retries)
 
-    def reply(self, content: list[dict[str, Any]], max_tokens: int) -> str:
+    def request(self, content: list[dict[str, Any]], max_tokens: int) -> dict[str, Any]:
         request: dict[str, Any] = {
             "model": self._served.model,
             "messages": [{"role": "user", "content": content}],
@@ -44,12 +43,16 @@ class Server:
         }
         if self._served.reasoning_effort:
             request["reasoning_effort"] = self._served.reasoning_effort
-        stored = self._store / f"{digest_text(json.dumps(request))}.json"
+        return request
+
+    def reply(self, request: dict[str, Any], store: Path) -> str:
+        """`store` keeps each reply, under the digest of its request."""
+        stored = store / f"{digest_text(json.dumps(request))}.json"
         if not stored.exists():
-            write_json(stored, self._ask(request))
+            write_json(stored, self.ask(request))
         return str(read_json(stored))
 
-    def _ask(self, request: dict[str, Any]) -> str:
+    def ask(self, request: dict[str, Any]) -> str:
         if self._served.paid and not self._may_pay:
             raise InputError(f"{self._served.url}: calls cost money; set allow_paid_calls: true")
         if self._served.key_variable and self._key == _NO_KEY:
@@ -69,7 +72,7 @@ class Server:
 def ask_served(
     examples: Sequence[Example], stage: AskServed, serving: Serving, store: Path, may_pay: bool
 ) -> list[Record]:
-    server, stopped = Server(stage.served, serving.retries, store, may_pay), Event()
+    server, stopped = Server(stage.served, serving.retries, may_pay), Event()
 
     def ask(group: list[Example]) -> list[Record]:
         clip = load_clip(group[0].source)
@@ -78,7 +81,8 @@ def ask_served(
             if stopped.is_set():
                 break
             text = f"These are {len(frames)} frames of a video, in order.\n{example.text}"
-            reply = server.reply([*frames, {"type": "text", "text": text}], stage.max_new_tokens)
+            content = [*frames, {"type": "text", "text": text}]
+            reply = server.reply(server.request(content, stage.max_new_tokens), store)
             records.append(Record.of(example, reply, clip.times, digest_text(text)[:16]))
         return records
 

@@ -1,9 +1,149 @@
-"""Planning the census of instruction data."""
+"""Planning the census of instruction data: Table 9, the sample to label, and Figure 7."""
 
-from motionlens.core.plan.data import DataPlan
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.catalogue import INSTRUCTIONS
+from motionlens.core.errors import InputError
+from motionlens.core.files import read_json
+from motionlens.core.plan.data import Absent, DataPlan
 from motionlens.core.plan.models import ModelPlan
-from motionlens.core.stages import Report
+from motionlens.core.provenance import FILE
+from motionlens.core.stages import Report, Stage
+from motionlens.core.stages.census import (
+    CensusResults,
+    Counted,
+    DrawSample,
+    ImportLabels,
+    Judge,
+    JudgeLocally,
+    JudgeServed,
+    MatchKeywords,
+)
+
+_NO_LABELS = (
+    "there is no label file; fill in a copy of results/census_sample.csv, and name it in "
+    "census.labels"
+)
 
 
-def census_reports(data: DataPlan, models: ModelPlan) -> list[Report]:
+def census_reports(data: DataPlan, models: ModelPlan, home: Path | None = None) -> list[Report]:
+    """`home` is the folder of the Snakefile."""
+    plan = _CensusPlan(data, models)
+    published = _read(home / "workflow/published/census/table9.csv") if home else {}
+    return [plan.table(published), plan.sample(), plan.figure()]
+
+
+def census_files(stage: Stage) -> list[Path]:
+    """The user's own files that a stage reads, with the folders where more could appear."""
+    if isinstance(stage, ImportLabels):
+        return [stage.labels]
+    if isinstance(stage, MatchKeywords) and stage.dataset not in stage.parents:
+        files = [file for _, file in INSTRUCTIONS[stage.name].find(stage.dataset)]
+        above = {x for file in files for x in file.parents if x.is_relative_to(stage.dataset)}
+        return sorted({stage.dataset, *above, *files})
     return []
+
+
+def most_pairs(planned: Mapping[Path, Stage], stage: Stage) -> int:
+    """How many pairs a stage yields at most. Of a paid judge, that bounds its calls."""
+    if isinstance(stage, MatchKeywords):
+        if stage.is_built and (stage.folder / FILE).exists():
+            return int(read_json(stage.folder / FILE)["matched"])
+        return INSTRUCTIONS[stage.name].matches
+    assert isinstance(stage, DrawSample | ImportLabels | Judge)
+    given = most_pairs(planned, planned[stage.pairs.parent])
+    return min(given, stage.size) if isinstance(stage, DrawSample) else given
+
+
+class _CensusPlan:
+    def __init__(self, data: DataPlan, models: ModelPlan) -> None:
+        self._data, self._models, self._census = data, models, data.settings.census
+        able = {key: x for key, x in data.settings.models.items() if x.runs_here or x.served}
+        if self._census.judge not in (None, *able):
+            raise InputError(
+                f"census.judge: {self._census.judge!r} is no served or local model; "
+                f"accepted: {', '.join(able)}"
+            )
+        self._judge = able.get(self._census.judge or "")
+        self._judge_name = self._judge.name if self._judge else None
+
+    def table(self, published: dict[str, dict[str, float]]) -> Report:
+        datasets, absent = [], {}
+        for key, source in INSTRUCTIONS.items():
+            matches = judged = None
+            try:
+                matches, size = self._matches(key), self._census.judged
+                judged = self._judged(key, self._drawn(key, size) if size else matches)
+            except Absent as reason:
+                absent["Directional QA" if matches else source.name] = str(reason)
+            figures = published.get(source.name, {})
+            datasets.append(self._counted(key, matches=matches, judged=judged, published=figures))
+        return self._report("table9", datasets, absent, self._judge_name)
+
+    def sample(self) -> Report:
+        key, sample, absent = self._census.label_dataset, None, {}
+        try:
+            sample = self._drawn(key, self._census.to_label)
+        except Absent as reason:
+            absent["The sample"] = str(reason)
+        return self._report("census_sample", [self._counted(key, sample=sample)], absent)
+
+    def figure(self) -> Report:
+        """Only the labelled pairs are judged, so a bad label file stops it before any call."""
+        census, sample, judged, absent = self._census, None, None, {}
+        key = census.label_dataset
+        try:
+            if not census.labels:
+                raise Absent(_NO_LABELS)
+            sample = self._drawn(key, census.to_label)
+            labelled = self._data.add(ImportLabels(name=key, pairs=sample, labels=census.labels))
+            judged = self._judged(f"labelled_{key}", labelled.output)
+        except Absent as reason:
+            absent["Figure 7"] = str(reason)
+        counted = self._counted(key, sample=judged and sample, judged=judged)
+        return self._report("figure7", [counted], absent, self._judge_name)
+
+    def _matches(self, key: str) -> Path:
+        keywords = self._census.keywords
+        stage = MatchKeywords(name=key, dataset=self._data.dataset(key), keywords=keywords)
+        return self._data.add(stage).output
+
+    def _drawn(self, key: str, size: int) -> Path:
+        stage = DrawSample(name=key, pairs=self._matches(key), size=size, seed=self._census.seed)
+        return self._data.add(stage).output
+
+    def _judged(self, name: str, pairs: Path) -> Path:
+        key, judge, limit = self._census.judge, self._judge, self._census.max_new_tokens
+        if not (key and judge):
+            raise Absent("name a served or local model of `models` in census.judge")
+        stage: Judge
+        if judge.served:
+            stage = JudgeServed(name=name, pairs=pairs, max_new_tokens=limit, served=judge.served)
+            if not stage.is_built:  # its job makes no call that is not allowed
+                self._models.require_access(judge.served)
+        else:
+            model, precision = self._models.fetched(key), judge.precision
+            stage = JudgeLocally(
+                name=name, pairs=pairs, max_new_tokens=limit, model=model, precision=precision
+            )
+        return self._data.add(stage).output
+
+    def _counted(self, key: str, **parts: Any) -> Counted:
+        settings = self._data.settings
+        stand_in = settings.stand_ins and key not in settings.datasets
+        return Counted(name=INSTRUCTIONS[key].name, stand_in=stand_in, **parts)
+
+    def _report(
+        self, name: str, datasets: list[Counted], absent: dict[str, str], judge: str | None = None
+    ) -> Report:
+        results = CensusResults(datasets=tuple(datasets), judge=judge)
+        scale = self._data.settings.scale
+        return self._data.add(Report(name=name, scale=scale, absent=absent, census=results))
+
+
+def _read(table: Path) -> dict[str, dict[str, float]]:
+    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
+    return {row.pop("dataset"): {key: float(value) for key, value in row.items()} for row in rows}
