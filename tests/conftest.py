@@ -1,10 +1,12 @@
 import os
 import subprocess
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from motionlens.core.mix import MixStage
+from motionlens.core.model_settings import Family
 from motionlens.core.settings import Geometry
 from motionlens.core.stages import MakeSynBench
 from motionlens.synth.inst import modirect_inst
@@ -14,6 +16,8 @@ from motionlens.synth.synbench import synbench
 os.environ["OMP_NUM_THREADS"] = "1"
 
 ROOT = Path(__file__).parents[1]
+ALL = get_args(Family)
+STOCK = [family for family in ALL if family != "llava_video"]  # test_conversion.py has its layout
 SMALL = Geometry(size=64, shown=3)
 
 
@@ -58,6 +62,20 @@ def tiny_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     write_tiny("smolvlm", folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory):
+    """A tiny model of each family."""
+    from motionlens.models.conversion import convert_llava
+    from motionlens.models.tiny import write_tiny
+
+    folders = {family: tmp_path_factory.mktemp(family) for family in ALL}
+    for family in STOCK:
+        write_tiny(family, folders[family] / "model")
+    write_tiny("llava_video", folders["llava_video"] / "original")
+    convert_llava(folders["llava_video"] / "original", folders["llava_video"] / "model")
+    return folders
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from building import build, plan
-from conftest import ROOT
 from loopback import serving
 from test_served import JSON, completion
 
@@ -14,9 +13,7 @@ from motionlens import InputError
 from motionlens.core.catalogue import INSTRUCTIONS
 from motionlens.core.files import write_json
 from motionlens.core.pairs import Pair, draw, read_pairs, write_pairs
-from motionlens.core.plan.census import census_files, census_reports, most_pairs
-from motionlens.core.plan.data import DataPlan
-from motionlens.core.plan.models import ModelPlan
+from motionlens.core.plan.census import census_files, most_pairs
 from motionlens.datasets.instructions import matching_pairs
 from motionlens.datasets.labels import labelled_pairs
 from motionlens.datasets.stand_ins import STAND_INS
@@ -209,8 +206,7 @@ def test_a_paid_judge_needs_the_opt_in_and_the_keywords_are_counted_without(judg
 
 @pytest.mark.parametrize("scale", ["laptop", "paper"])
 def test_absent_data_leaves_empty_cells_with_reasons_and_the_papers_figures_apart(scale):
-    data = DataPlan(plan(scale).settings)
-    report, *_ = census_reports(data, ModelPlan(data, ROOT), ROOT)
+    report = plan(scale).reports["table9"]
     table = census.table9(report)
     table.write(Path("table9"))
     assert Path("table9.csv").read_text().splitlines()[1] == "VideoChat2-IT,,,,,"

@@ -4,32 +4,26 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import pytest
 import torch
-from conftest import assert_same
+from conftest import ALL, STOCK, assert_same
 from safetensors.torch import load_file
 from stock import stock_reply, stock_scores
 from videos import write
 
 from motionlens import InputError
 from motionlens.core.example import ClipSource, Example, write_examples
-from motionlens.core.model_settings import Family
 from motionlens.core.settings import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
 from motionlens.models.checkpoints import FAMILIES
-from motionlens.models.conversion import convert_llava
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
-from motionlens.models.tiny import write_tiny
 from motionlens.models.tuned import WEIGHTS
 from motionlens.training.supervised import train
 
-ALL = get_args(Family)
-STOCK = [family for family in ALL if family != "llava_video"]  # test_conversion.py has its layout
 RECIPE = Recipe(
     lora=Lora(rank=2),
     learning_rate=1e-2,
@@ -53,16 +47,6 @@ for folder in folders:
     load_adapter(backbone := load_backbone(folder / "model"), folder / "adapter")
     print(json.dumps(ask(backbone, read_examples(examples), 1)[0].option_scores))
 """
-
-
-@pytest.fixture(scope="module")
-def folders(tmp_path_factory):
-    folders = {family: tmp_path_factory.mktemp(family) for family in ALL}
-    for family in STOCK:
-        write_tiny(family, folders[family] / "model")
-    write_tiny("llava_video", folders["llava_video"] / "original")
-    convert_llava(folders["llava_video"] / "original", folders["llava_video"] / "model")
-    return folders
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The settings of the diagnosis: sections 3 and 4 of arXiv 2605.22823, and its appendices."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
@@ -7,6 +8,20 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from motionlens.core.section import Label, Section, refuse
 
 FEWEST_SCENES = 2  # on each axis and each side of the split: an interval needs two
+
+LETTERS, WORDS, OPEN_ENDED = "direction_mcq4", "direction_words", "direction_free"  # Table 18
+COMPONENTS = (50, 100, 500)  # Table 16
+REMOVALS = {  # Table 17
+    "Pos-corr removal": (10, 100, 500),
+    "Obj-disc removal": (100, 500),
+    "Top-PC removal": (50, 100),
+}
+INTERVENTIONS = (  # Table 27, and one that is not told the direction
+    *("No intervention", "Canonical", "Random", "Magnitude-only", "Wrong-anti"),
+    "Label-free",
+)
+PROMPTS = ("Default", "Temporal", "Grid")  # Table 10
+EDGES = {"plain": "Plain", "coloured": "Colored edge", "lettered": "Text edge"}
 
 Edges = Literal["plain", "coloured", "lettered"]
 Statistic = Literal[
@@ -31,6 +46,23 @@ Statistic = Literal[
 ]
 
 
+def scaffold(edges: str, prompt: str) -> str:
+    """The task of Table 10's questions."""
+    return f"{edges}_{prompt.lower()}"
+
+
+def around(layer: int, offsets: Iterable[int], depth: int) -> list[int]:
+    """The paper's layers are at `offsets` from its layer 21. A model may lack some of them."""
+    return [layer + offset for offset in offsets if 1 <= layer + offset <= depth]
+
+
+def sweep(layer: int, depth: int) -> dict[str, list[int]]:
+    """The rows of Table 28."""
+    rows = [[each] for each in around(layer, (-7, -1, 0, 1, 2, 4), depth)]
+    rows.append(around(layer, (-1, 0), depth))
+    return {"+".join(f"L{each}" for each in layers): layers for layers in rows}
+
+
 class Probe(Section):
     """The defaults are those of Table 8."""
 
@@ -51,6 +83,7 @@ class Diagnosis(Section):
     rotations: int = Field(default=1, ge=1, le=4)  # the orders of options that a clip is asked in
     probe: Probe = Probe()
     layers: dict[str, PositiveInt | None] = Field(default_factory=dict)  # by model; else chosen
+    experiments: tuple[str, ...] | None = None  # plain tuning, then others; None is the first two
     backbones: tuple[str, ...] = ()  # other models to tune as `model` is, for Table 26
     scaffolds: Scaffolds = Scaffolds()
 

@@ -27,6 +27,7 @@ class ClipSource:
     locator: str  # as JSON: a scene's description, or a video's file with its span and crop
     sampled: int
     order: tuple[int, ...]
+    edges: str = "plain"  # or a scaffold that is drawn on them
 
     @classmethod
     def of_video(cls, file: Path, frames: int, **where: Any) -> "ClipSource":

@@ -49,6 +49,7 @@ BENCH_QUESTIONS = ("direction_mcq4", "direction_word", "colour_mcq", "colour_wor
 
 # Primitive or Cut-out, on a Synthetic or Real background.
 DOMAINS = ("P-Syn", "C-Syn", "P-Real", "C-Real")
+SOURCE, *OOD = DOMAINS  # tuning sees only the first
 
 CARDINALS = ("left", "right", "up", "down")
 

@@ -2,84 +2,141 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import torch
 from torch import Tensor
-from transformers import DynamicCache
+from transformers import Cache, DynamicCache
 
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.progress import track
 from motionlens.core.records import Record, batches, write_records
 from motionlens.core.shard import WHOLE, Shard
-from motionlens.core.stages import Evaluate
+from motionlens.core.stages import Asking
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import features_of, visual_tokens
-from motionlens.models.footage import ShownClip, load_footage
+from motionlens.models.footage import Footage, ShownClip, load_footage
 from motionlens.models.generation import continue_greedily
-from motionlens.models.packing import Pack, collate
+from motionlens.models.packing import Batch, Pack, collate
 
 
 @dataclass(frozen=True)
-class _Asked:
+class Asked:
+    """A question, and where its parts are in its clip's pack."""
+
     example: Example
     prompt_hash: str
-    end: int  # where in the pack the prompt ends
+    visual: list[int]  # the clip's tokens, frame by frame
+    end: int  # of the prompt
     options: list[tuple[list[int], list[int]]]  # each reply's tokens, and where they are predicted
 
+    @property
+    def readout(self) -> int:
+        """The token whose logits decide among the options: the prompt's last, unless the
+        tokenizer begins every reply alike."""
+        return self.options[0][1][self._shared] if self.options else self.end
 
-def evaluate(
-    backbone: Backbone,
-    examples: Sequence[Example],
-    stage: Evaluate,
-    work: Path,
-    shard: Shard = WHOLE,
-) -> None:
-    """Write each of the shard's batches to `work`, unless it was answered before."""
+    @property
+    def deciding_tokens(self) -> list[int]:
+        return [tokens[self._shared] for tokens, _ in self.options]
+
+    @property
+    def _shared(self) -> int:
+        columns = zip(*(tokens[:-1] for tokens, _ in self.options), strict=False)
+        return len(list(takewhile(lambda column: len(set(column)) == 1, columns)))
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Some clips and their questions, ready for the decoder."""
+
+    footage: Footage
+    features: list[Tensor]  # of each of the footage's frames
+    visual: list[Tensor]
+    asked: list[list[Asked]]  # by clip
+    batch: Batch
+
+    @property
+    def questions(self) -> list[Asked]:
+        return [asked for row in self.asked for asked in row]
+
+    @property
+    def places_of_readouts(self) -> tuple[list[int], list[int]]:
+        """The row and the column of each question's."""
+        rows = [row for row, questions in enumerate(self.asked) for _ in questions]
+        return rows, [asked.readout for asked in self.questions]
+
+
+def unanswered(
+    examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
+) -> Iterator[tuple[Path, list[Example]]]:
+    """Each of the shard's batches that has no records in `work` yet, with their file."""
     files = batches(examples, stage.batch_size, work)
     own = shard.of(list(files))
     missing = [file for file in own if not file.exists()]
     for file in track(missing, f"Asking {stage.name}", done=len(own) - len(missing)):
-        write_records(file, ask(backbone, files[file], stage.max_new_tokens, stage.features))
+        yield file, files[file]
+
+
+def evaluate(
+    backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
+) -> None:
+    for file, batch in unanswered(examples, stage, work, shard):
+        write_records(file, ask(backbone, batch, stage.max_new_tokens, stage.features))
 
 
 @torch.no_grad()
 def ask(
     backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
 ) -> list[Record]:
+    packed = pack(backbone, examples, cache)
+    return answer(backbone, packed, *prefill(backbone, packed), max_new_tokens)
+
+
+def pack(backbone: Backbone, examples: Sequence[Example], cache: Path | None) -> Packed:
     footage = load_footage(examples, backbone.fuse)
-    visual = visual_tokens(features_of(footage, backbone, cache), backbone)
+    features = features_of(footage, backbone, cache)
+    visual = visual_tokens(features, backbone)
     packs = [Pack(visual, backbone.placeholder) for _ in footage.clips]
     asked = [
-        list(_pack(backbone, pack, clip, layout=visual[clip.frames[0]].shape[:-1]))
-        for pack, clip in zip(packs, footage.clips, strict=True)
+        list(_add(backbone, each, clip, layout=visual[clip.frames[0]].shape[:-1]))
+        for each, clip in zip(packs, footage.clips, strict=True)
     ]
+    return Packed(footage, features, visual, asked, collate(packs, backbone.embed))
 
-    batch, keys = collate(packs, backbone.embed), DynamicCache(config=backbone.decoder.config)
-    hidden = backbone.decode(batch, keys)
-    ends = [[question.end for question in row] for row in asked]
-    replies = continue_greedily(backbone, batch, hidden, keys, ends, max_new_tokens)
 
+def prefill(backbone: Backbone, packed: Packed) -> tuple[Tensor, Cache]:
+    keys = DynamicCache(config=backbone.decoder.config)
+    return backbone.decode(packed.batch, keys), keys
+
+
+def answer(
+    backbone: Backbone, packed: Packed, hidden: Tensor, keys: Cache, max_new_tokens: int
+) -> list[Record]:
+    ends = [[question.end for question in row] for row in packed.asked]
+    replies = continue_greedily(backbone, packed.batch, hidden, keys, ends, max_new_tokens)
     return [
         _record(backbone, question, clip, hidden[row], reply)
-        for row, clip in enumerate(footage.clips)
-        for question, reply in zip(asked[row], replies[row], strict=True)
+        for row, clip in enumerate(packed.footage.clips)
+        for question, reply in zip(packed.asked[row], replies[row], strict=True)
     ]
 
 
-def _pack(backbone: Backbone, pack: Pack, clip: ShownClip, layout: Layout) -> Iterator[_Asked]:
+def _add(backbone: Backbone, pack: Pack, clip: ShownClip, layout: Layout) -> Iterator[Asked]:
     for example in clip.examples:
         prompt = backbone.prompt(example, clip.times, layout)
         options = [
             (tokens, pack.add(prompt.followed_by(tokens[:-1]), clip.frames)[-len(tokens) :])
             for tokens in map(backbone.reply_tokens, example.replies)
         ]
-        end = pack.add(prompt, clip.frames)[-1]
-        yield _Asked(example, digest_text(str(prompt.tokens))[:16], end, options)
+        places, placeholder = pack.add(prompt, clip.frames), backbone.placeholder
+        visual = [x for x, token in zip(places, prompt.tokens, strict=True) if token == placeholder]
+        yield Asked(example, digest_text(str(prompt.tokens))[:16], visual, places[-1], options)
 
 
-def _option_scores(backbone: Backbone, asked: _Asked, hidden: Tensor) -> tuple[float, ...]:
+def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:
     places = sorted({place for _, predictors in asked.options for place in predictors})
     log_probs = dict(zip(places, backbone.logits(hidden[places]).log_softmax(-1), strict=True))
     return tuple(
@@ -89,7 +146,7 @@ def _option_scores(backbone: Backbone, asked: _Asked, hidden: Tensor) -> tuple[f
 
 
 def _record(
-    backbone: Backbone, asked: _Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
+    backbone: Backbone, asked: Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
 ) -> Record:
     text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
     return Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)

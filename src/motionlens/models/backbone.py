@@ -198,3 +198,8 @@ class Backbone(ABC):
     def logits(self, hidden: Tensor) -> Tensor:
         """Apart from `decode`, so that only the few positions that matter pay for them."""
         return self.model.get_output_embeddings()(hidden).float()
+
+    def lens(self, residual: Tensor, tokens: list[int]) -> Tensor:
+        """The logits of `tokens`, had the decoder ended at the layer that gave `residual`."""
+        head = self.model.get_output_embeddings().weight[tokens]
+        return self.decoder.norm(residual).float() @ head.float().T

@@ -1,5 +1,6 @@
 """The frozen encoder's features: computed when needed, or once for all runs and kept on disk."""
 
+import shutil
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -34,12 +35,21 @@ def visual_tokens(features: Iterable[Tensor], backbone: Backbone) -> list[Tensor
 
 
 def fill_cache(
-    cache: Path, backbone: Backbone, examples: Sequence[Example], label: str, shard: Shard = WHOLE
+    cache: Path,
+    backbone: Backbone,
+    examples: Sequence[Example],
+    label: str,
+    shard: Shard = WHOLE,
+    reuses: Path | None = None,
 ) -> None:
-    """Encode each frame that `cache` lacks. Entries are named by their pixels."""
+    """Encode each frame that is in neither `cache` nor `reuses`. Entries are named by pixels."""
     cache.mkdir(exist_ok=True)
     for scene in track(shard.of(by_scene(examples)), label):
         frames = load_footage(scene, backbone.fuse).frames
+        for key in frames:
+            if reuses and _entry(reuses, key).exists():
+                with atomic(_entry(cache, key)) as scratch:
+                    shutil.copyfile(_entry(reuses, key), scratch)
         missing = [key for key in frames if not _entry(cache, key).exists()]
         for key, features in zip(missing, _encode(backbone, map(frames.get, missing)), strict=True):
             with atomic(_entry(cache, key)) as scratch:

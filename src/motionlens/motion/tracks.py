@@ -11,6 +11,13 @@ def centres(track: ArrayLike) -> NDArray[np.float64]:
     return (boxes[:, :2] + boxes[:, 2:]) / 2
 
 
+def fused(track: ArrayLike, steps: int) -> NDArray[np.float64]:
+    """The mean box of each run of frames that an encoder takes as one of its `steps`."""
+    boxes = np.asarray(track, dtype=np.float64)
+    run = -(-len(boxes) // steps)
+    return np.array([boxes[at : at + run].mean(axis=0) for at in range(0, len(boxes), run)])
+
+
 def motion_vectors(
     track: ArrayLike, frame_size: tuple[int, int]
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:

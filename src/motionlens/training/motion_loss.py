@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from motionlens.core.errors import InputError
 from motionlens.models.footage import ShownClip
-from motionlens.motion.tracks import motion_vectors
+from motionlens.motion.tracks import fused, motion_vectors
 
 
 class MotionLoss(nn.Module):
@@ -36,8 +35,6 @@ class MotionLoss(nn.Module):
             return 0 * predicted.sum()  # keeps the head in the graph, as every rank must
         if len(pooled) == 1:
             raise InputError("clips.shown: the model fuses its frames into one; show it 3 or more")
-        fused = -(-len(track) // len(pooled))  # frames that the encoder takes as one
-        boxes = [np.mean(track[at : at + fused], axis=0) for at in range(0, len(track), fused)]
-        vectors, moving = motion_vectors(boxes, clip.frame_size)  # Eq. 2
+        vectors, moving = motion_vectors(fused(track, len(pooled)), clip.frame_size)  # Eq. 2
         errors = (predicted - predicted.new_tensor(vectors)).square().sum(dim=1)
         return errors @ errors.new_tensor(moving) / max(1, int(moving.sum()))

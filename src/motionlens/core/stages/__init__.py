@@ -16,7 +16,7 @@ from motionlens.core.stages.data import (
     StoreCutouts,
     StorePhotos,
 )
-from motionlens.core.stages.diagnosis import Analyse, ImportStates, Rephrase, Steer, StoreStates
+from motionlens.core.stages.diagnosis import Analyse, Rephrase, Steer, StoreStates
 from motionlens.core.stages.models import (
     Asking,
     AskServed,
@@ -35,7 +35,7 @@ from motionlens.core.stages.reports import Report, Row
 
 __all__ = [
     "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "CensusStage", "Encode",
-    "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies", "ImportStates",
+    "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
     "MakeEnvironment", "MakeInst", "MakeSynBench", "ModelStage", "ReadBenchmark", "Rephrase",
     "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
     "StoreStates", "Train", "read_stage",
@@ -59,7 +59,6 @@ AnyStage = (
     | ImportReplies
     | Rephrase
     | StoreStates
-    | ImportStates
     | Analyse
     | Steer
     | CensusStage

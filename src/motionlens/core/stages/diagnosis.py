@@ -29,15 +29,10 @@ class StoreStates(Asking):
     product = "states"
     kind: Literal["states"] = "states"
 
-
-class ImportStates(Stage):
-    """Checks a store that was exported in another environment, and links to it."""
-
-    product = "states"
-    kind: Literal["imported"] = "imported"
-    examples: Path
-    store: Path
-    model: str
+    @property
+    def subject(self) -> str:
+        """Names the very weights, since these folders' names are hashes."""
+        return " + ".join(path.parent.name for path in (self.model, self.adapter) if path)
 
 
 class Probed(Section):
@@ -45,6 +40,7 @@ class Probed(Section):
 
     examples: Path
     states: Path
+    model: str  # what the store must say that it is from
 
 
 class Analyse(Stage):
@@ -60,7 +56,7 @@ class Analyse(Stage):
 class Steer(Asking):
     product = "records.parquet"
     kind: Literal["steering"] = "steering"
-    states: Path  # of `examples`
+    store: Probed  # of `examples`
     source: Probed  # the domain whose magnitude is restored
     concepts: Path  # the measures that name the layer
     held_out: float
@@ -73,15 +69,16 @@ class Subject(Section):
     published_as: str
     backbone: str  # the name of the untuned model
     experiment: str | None  # the name of its tuning
+    is_plain: bool  # whether that is the tuning which the others are compared with
     measures: tuple[Path, ...] = ()
-    steered: dict[str, Path] = Field(default_factory=dict)  # records, by domain
-    absent: tuple[str, ...] = ()  # why it lacks some of them
+    records: tuple[tuple[str, Path], ...] = ()  # each with its domain or benchmark
+    absent: dict[str, str] = Field(default_factory=dict)  # why it lacks some, by domain
 
 
 class Diagnosed(Section):
     """What a table or figure of the diagnosis is made from."""
 
-    subjects: tuple[Subject, ...] = ()  # a backbone's: untuned, plainly tuned, then the others
+    subjects: tuple[Subject, ...] = ()
     notes: tuple[str, ...] = ()
     published: dict[str, dict[str, float]] = Field(default_factory=dict)  # by row, then column
     probe: Probe

@@ -1,0 +1,55 @@
+"""The binding gap: direction by probe at each tap, against the lens and the model's own answer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from motionlens.analysis.measures import Finding, Key, Measure, share
+from motionlens.analysis.probes import probe
+from motionlens.analysis.store import Store
+from motionlens.core.diagnosis import Probe
+from motionlens.core.example import Example
+from motionlens.core.modirect import CARDINALS
+from motionlens.evaluation.choices import parse_choice, parse_word
+from motionlens.evaluation.headings import parse_heading
+
+
+def visual(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
+    """Direction from the frames in order: at the encoder, the projector and each layer."""
+    taps = [("encoder", 0), ("projector", 0), *(("visual", layer) for layer in store.layers)]
+    states = (store.read(tap, layer or None) for tap, layer in taps)
+    found = probe(states, store.clips, "direction", protocol)
+    for (tap, layer), (_, measure) in zip(taps, found, strict=True):
+        yield Key("probe", domain, tap, layer), measure
+
+
+def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
+    """For each format of question: probe and lens at each layer, and the replies."""
+    for task, rows in store.questions.groupby("task", sort=False):
+        fitting, tested = rows[~rows["held_out"]], rows[rows["held_out"]]
+        states = (store.read("readout", layer)[rows.index] for layer in store.layers)
+        found = probe(states, rows, "direction", protocol)
+        for layer, (linear, measure) in zip(store.layers, found, strict=True):
+            key = Key("probe", domain, "readout", layer, task)
+            yield key, measure
+            hidden = store.read("readout", layer)
+            means = [hidden[own.index].mean(axis=0) for _, own in fitting.groupby("direction")]
+            agreed = np.sum(linear.predict(np.stack(means)) == range(len(CARDINALS)))
+            yield key._replace(name="vectors classified"), Measure.plain(agreed)
+            if store.has("lens") and store.examples[rows.index[0]].lettered:
+                right = store.read("lens", layer)[tested.index].argmax(axis=1) == tested["letter"]
+                yield key._replace(name="lens"), share(right, tested["scene"])
+
+        examples = [store.examples[row] for row in tested.index]
+        said = list(map(_direction_in, (store.replies[row] for row in tested.index), examples))
+        right = np.array([x == y.answer.lower() for x, y in zip(said, examples, strict=True)])
+        unparsed = np.array([direction is None for direction in said])
+        yield Key("answers", domain, variant=task), share(right, tested["scene"])
+        yield Key("unparsed", domain, variant=task), share(unparsed, tested["scene"])
+
+
+def _direction_in(reply: str, example: Example) -> str | None:
+    if not example.options:
+        return parse_heading(reply)
+    picked = (parse_choice if example.lettered else parse_word)(reply, example.options)
+    return None if picked is None else example.options[picked].lower()

@@ -1,0 +1,49 @@
+"""What is true of each question of SynBench, and which side of the split it is on."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from motionlens.core.diagnosis import FEWEST_SCENES
+from motionlens.core.errors import InputError
+from motionlens.core.example import Example
+from motionlens.core.modirect import CARDINALS
+from motionlens.motion.directions import opposite
+from motionlens.synth.scene import Primitive, Scene
+
+OPPOSITES = tuple(CARDINALS.index(opposite(direction)) for direction in CARDINALS)
+
+
+def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
+    """A row for each question. `direction`, `identity` and `letter` are numbered classes.
+
+    The first scenes of each axis are held out. They are drawn at random already, and are the ones
+    that a smaller benchmark has. A scene takes its reversal with it, so each side is balanced.
+    """
+    rows = pd.DataFrame(map(_facts, examples))
+    rows["identity"] = pd.factorize(rows["identity"], sort=True)[0]
+    axes = rows.groupby("scene", sort=False)["direction"].first().map(lambda x: x // 2)
+    sizes = axes.value_counts().reindex(range(2), fill_value=0)
+    quota = (sizes * held_out).round()
+    if min(*quota, *(sizes - quota)) < FEWEST_SCENES:
+        raise InputError(
+            f"{len(axes)} scenes are too few for a probe: each side of the split needs "
+            f"{FEWEST_SCENES} on each axis; raise diagnosis.scenes"
+        )
+    rows["held_out"] = rows["scene"].map(axes.groupby(axes).cumcount() < axes.map(quota))
+    return rows
+
+
+def _facts(example: Example) -> dict[str, object]:
+    sprite = Scene.from_json(example.source.locator).sprite
+    return {
+        "scene": example.scene,
+        "clip": example.clip,
+        "task": example.task,
+        "backwards": example.source.backwards,
+        "direction": CARDINALS.index(example.answer.lower()),
+        "identity": f"{sprite.colour} {sprite.shape}"
+        if isinstance(sprite, Primitive)
+        else sprite.category,
+        "letter": example.options.index(example.answer) if example.options else -1,
+    }

@@ -1,0 +1,93 @@
+"""Linear probes, by the protocol of Table 8. Probes of one shape are fitted as one problem.
+
+AdamW treats each weight alone, and the loss is a sum over the probes, so each ends where it would
+by itself. They start from zero, since the problem is convex.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, islice
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn.functional import cross_entropy
+
+from motionlens.analysis.measures import Array, Measure, share
+from motionlens.core.diagnosis import Probe
+
+_BYTES_AT_ONCE = 2**29  # of features: at the paper's size, one layer's visual tokens fill it
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A fitted probe, with the fitting split's standardisation."""
+
+    centre: Array
+    scale: Array
+    weight: Array  # (width, classes)
+    bias: Array
+
+    def predict(self, features: Array) -> Array:
+        return np.argmax((features - self.centre) / self.scale @ self.weight + self.bias, axis=1)
+
+
+def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[list[Linear]]:
+    """A probe for each of `features` (sets, rows, width) and of `targets` (labellings, rows)."""
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    inputs, labels = torch.tensor(features, device=device), torch.tensor(targets, device=device)
+    scale, centre = torch.std_mean(inputs, dim=1, keepdim=True, correction=0)
+    scale[scale == 0] = 1
+    inputs.sub_(centre).div_(scale)
+
+    sets, rows, width = inputs.shape
+    weight = inputs.new_zeros(sets, width, len(labels) * classes, requires_grad=True)
+    bias = inputs.new_zeros(sets, 1, len(labels) * classes, requires_grad=True)
+    optimiser = torch.optim.AdamW(
+        [weight, bias], protocol.learning_rate, weight_decay=protocol.weight_decay, fused=True
+    )
+    for batch in batch_order(rows, protocol):
+        logits = bias.baddbmm(inputs[:, batch], weight).unflatten(2, (-1, classes))
+        wanted = labels[:, batch].T.expand(sets, -1, -1)
+        optimiser.zero_grad()
+        (cross_entropy(logits.movedim(3, 1), wanted, reduction="sum") / len(batch)).backward()
+        optimiser.step()
+
+    parts = (x.detach().cpu().numpy() for x in (centre, scale, weight, bias))
+    spans = [slice(at, at + classes) for at in range(0, len(labels) * classes, classes)]
+    return [
+        [Linear(mean, spread, matrix[:, span], offsets[:, span]) for span in spans]
+        for mean, spread, matrix, offsets in zip(*parts, strict=True)
+    ]
+
+
+def batch_order(rows: int, protocol: Probe) -> Iterator[torch.Tensor]:
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(protocol.epochs):
+        yield from torch.randperm(rows, generator=generator).split(protocol.batch_size)
+
+
+def probe(
+    features: Iterable[Array], rows: pd.DataFrame, target: str, protocol: Probe
+) -> Iterator[tuple[Linear, Measure]]:
+    """For each of `features` (rows, ...), a probe of `target` and its held-out accuracy."""
+    held_out, labels = rows["held_out"].to_numpy(), rows[target].to_numpy()
+    shuffled, rng = labels.copy(), np.random.default_rng(0)
+    for side in held_out, ~held_out:
+        shuffled[side] = rng.permutation(labels[side])
+    targets = np.stack([labels, shuffled])[:, ~held_out]
+
+    for group in _groups(each.reshape(len(each), -1) for each in features):
+        fitting = np.stack([each[~held_out] for each in group])
+        probes = fit(fitting, targets, int(labels.max()) + 1, protocol)
+        for each, (true, control) in zip(group, probes, strict=True):
+            right = true.predict(each[held_out]) == labels[held_out]
+            by_chance = np.mean(control.predict(each[held_out]) == shuffled[held_out])
+            measure = share(right, rows["scene"][held_out])
+            yield true, replace(measure, shuffled=100 * float(by_chance))
+
+
+def _groups(features: Iterable[Array]) -> Iterator[list[Array]]:
+    for _, alike in groupby(features, key=np.shape):
+        for first in alike:
+            yield list(chain([first], islice(alike, max(0, _BYTES_AT_ONCE // first.nbytes - 1))))  # noqa: B031

@@ -1,0 +1,72 @@
+"""One pass of a model that answers some questions, and keeps its pooled states at every tap."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from motionlens.analysis.measures import Array
+from motionlens.core.example import Example
+from motionlens.core.modirect import CARDINALS
+from motionlens.core.records import Record
+from motionlens.evaluation.asking import Packed, answer, pack, prefill
+from motionlens.models.backbone import Backbone
+
+
+@contextmanager
+def after_each_layer(
+    backbone: Backbone, hook: Callable[[int, Tensor], Tensor | None]
+) -> Iterator[None]:
+    """Call `hook` with each layer's number and its residual stream, which it may replace.
+
+    transformers' own hidden states would keep every token of every layer, and norm the last.
+    """
+    with ExitStack() as hooks:
+        for number, layer in enumerate(backbone.decoder.layers, start=1):
+            handle = layer.register_forward_hook(lambda _, __, hidden, at=number: hook(at, hidden))
+            hooks.enter_context(handle)
+        yield
+
+
+@torch.no_grad()
+def record(
+    backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
+) -> tuple[list[Record], dict[str, Array]]:
+    packed = pack(backbone, examples, cache)
+    rows, readouts = packed.places_of_readouts
+    frames = torch.tensor([asked[0].visual for asked in packed.asked], device=backbone.device)
+    clips, steps = torch.arange(len(frames))[:, None], len(packed.footage.clips[0].frames)
+    visual, readout = [], []
+
+    def keep(_: int, hidden: Tensor) -> None:
+        visual.append(hidden[clips, frames].unflatten(1, (steps, -1)).float().mean(dim=2))
+        readout.append(hidden[rows, readouts])
+
+    with after_each_layer(backbone, keep):
+        hidden, keys = prefill(backbone, packed)
+    taps = {
+        "encoder": _pooled(packed.features, packed),
+        "projector": _pooled(packed.visual, packed),
+        "visual": torch.stack(visual),
+        "readout": torch.stack(readout),
+        "lens": _lens(backbone, packed, torch.stack(readout)),
+    }
+    arrays = {tap: np.asarray(states.float().cpu()) for tap, states in taps.items()}
+    return answer(backbone, packed, hidden, keys, max_new_tokens), arrays
+
+
+def _pooled(frames: Sequence[Tensor], packed: Packed) -> Tensor:
+    means = torch.stack([frame.flatten(0, -2).float().mean(dim=0) for frame in frames])
+    return torch.stack([means[list(clip.frames)] for clip in packed.footage.clips])
+
+
+def _lens(backbone: Backbone, packed: Packed, readout: Tensor) -> Tensor:
+    """Eq. 6: each option's logit, had decoding stopped at each layer. Without options, zeros."""
+    logits = readout.new_zeros(*readout.shape[:2], len(CARDINALS), dtype=torch.float32)
+    for column, asked in enumerate(packed.questions):
+        if asked.options:
+            logits[:, column] = backbone.lens(readout[:, column], asked.deciding_tokens)
+    return logits

@@ -1,0 +1,61 @@
+"""The diagnosis's questions: a benchmark's own, in other formats, or with scaffolds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from motionlens.core.diagnosis import LETTERS, OPEN_ENDED, WORDS, scaffold
+from motionlens.core.example import Example, by_scene
+from motionlens.core.stages import Rephrase
+from motionlens.video.edges import EDGE_COLOURS
+
+# The paper prints its prompts only as pictures. These follow its description in appendix D.2.2.
+_STEPS = {
+    "Default": "",
+    "Temporal": (
+        "Work in steps.\n"
+        "1. Name the object that moves.\n"
+        "2. Say where it is in the first frame.\n"
+        "3. Say where it is in the last frame.\n"
+        "4. Compare the two places to find the direction.\n"
+    ),
+    "Grid": (
+        "Imagine a grid on the frame: x runs from 0 at the left to 10 at the right, and y from 0 "
+        "at the top to 10 at the bottom. Work in steps.\n"
+        "1. Name the object that moves.\n"
+        "2. Estimate its x and y in the first frame.\n"
+        "3. Estimate its x and y in the last frame.\n"
+        "4. Find the direction from the change in x and y.\n"
+    ),
+}
+_LEGENDS = {
+    "plain": "",
+    "coloured": "The top edge of the video is {up}, the bottom {down}, the left {left} and the "
+    "right {right}.\n".format(**EDGE_COLOURS),
+    "lettered": "Each edge of the video is labelled with its direction.\n",
+}
+
+
+def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
+    return [
+        rephrased
+        for scene in by_scene(examples)[: stage.scenes]
+        for example in scene
+        if example.source.kind == "video" or example.task == LETTERS
+        if stage.rotations is None or example.rotation < stage.rotations
+        for rephrased in _forms(example, stage)
+    ]
+
+
+def _forms(example: Example, stage: Rephrase) -> Iterator[Example]:
+    if stage.form == "letters":
+        yield example
+    elif stage.form == "formats":
+        listed = f"Question: {example.question}\nChoices: {', '.join(example.options)}\n"
+        yield replace(example, task=WORDS, lettered=False, wording=f"{listed}Answer with one word.")
+        yield replace(example, task=OPEN_ENDED, lettered=False, options=())
+    else:
+        source = replace(example.source, edges=stage.edges)
+        for prompt, steps in _STEPS.items():
+            ending = '\nEnd with "Answer:" and that letter.' if steps else ""
+            text = f"{_LEGENDS[stage.edges]}{steps}{example.text}{ending}"
+            yield replace(example, source=source, task=scaffold(stage.edges, prompt), wording=text)

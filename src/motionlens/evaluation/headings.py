@@ -1,0 +1,24 @@
+"""Which way a reply in the model's own words says that something goes."""
+
+import re
+
+from motionlens.core.modirect import CARDINALS
+from motionlens.evaluation.choices import parse_word
+
+_SIDE = r"(?:left|right|top|bottom)"
+_REWRITES = (
+    (rf"\b(?:from|starts? (?:at|on|in)|starting (?:at|on|in)) (?:the )?{_SIDE}\b", ""),
+    (rf"\b{_SIDE}(?: side| edge)?[ -]to[ -](?=(?:the )?{_SIDE}\b)", ""),
+    (r"\b(left|right|up|down)wards?\b", r"\1"),
+    (r"\b(?:top|ris(?:es|ing))\b", "up"),
+    (r"\b(?:bottom|fall(?:s|ing))\b", "down"),
+)
+
+
+def parse_heading(reply: str) -> str | None:
+    """One of CARDINALS, or None unless just one is named, apart from where the motion starts."""
+    text = " ".join(reply.lower().split())
+    for pattern, replacement in _REWRITES:
+        text = re.sub(pattern, replacement, text)
+    picked = parse_word(text, CARDINALS)
+    return None if picked is None else CARDINALS[picked]
