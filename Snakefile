@@ -14,6 +14,7 @@ include: "workflow/rules/models.smk"
 include: "workflow/rules/outside.smk"
 include: "workflow/rules/census.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/diagnosis.smk"
 
 
 rule all:

@@ -23,6 +23,10 @@ clips: {shown: 2}
 synbench: {scenes: 40, control_scenes: 16}
 cache_features: true
 evaluation: {max_new_tokens: 4}
+diagnosis:
+  scenes: 132  # so that the 30% held out are Table 1's 40
+  rotations: 4
+  scaffolds: {scenes: 16, max_new_tokens: 4}  # it is made to answer at once
 
 mixes:
   modirect_inst:  # what Table 7 counts

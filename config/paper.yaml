@@ -69,6 +69,9 @@ tables:
     [human, gpt4o_mini, gpt4o, gemini, video_llava, onevision_si, videochat2, llama_vid,
      llava_next_video, onevision, videollama3_2b, qwen2_5_vl, qwen3_vl, internvl, mplug_owl3,
      videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect]
+  table19:
+    [llava_video, mplug_owl3, videollama3_2b, onevision, internvl, qwen2_5_vl, llava_next_video,
+     video_llava, qwen3_vl]
   table4: [llava_video, deltadirect]
   table43: [llava_video, deltadirect]
   figures: [llava_video, deltadirect]
@@ -82,6 +85,12 @@ synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2
   control_scenes: 500  # our choice
   pictures: paper  # Places365 and COCO, appendix B.1.2
+
+diagnosis:  # the probes' defaults are Table 8's
+  scenes: 3000  # appendix D.7
+  layers: {llava_video: 21, onevision: 21, qwen3_vl: 28}  # appendix D.7.5
+  backbones: [onevision, qwen3_vl]  # Table 26
+census: {judge: gpt4o, judged: all}  # appendix D.1.1: about a million calls, if they are allowed
 
 mixes:
   modirect_inst:

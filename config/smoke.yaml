@@ -7,6 +7,7 @@ models:
 
 tables:
   table42: [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect]
+  table19: [tiny_llava_video, tiny_smolvlm]
   table4: [tiny_smolvlm, deltadirect]
   table43: [tiny_smolvlm, deltadirect]
   figures: [tiny_smolvlm, deltadirect]
@@ -20,6 +21,12 @@ clips: {size: 96, shown: 3}
 synbench: {scenes: 4, control_scenes: 4}
 cache_features: true
 evaluation: {max_new_tokens: 3}
+diagnosis:
+  scenes: 12
+  rotations: 2
+  probe: {epochs: 10}
+  scaffolds: {scenes: 2, max_new_tokens: 3}
+census: {judge: tiny_smolvlm}
 
 mixes:
   modirect_inst:

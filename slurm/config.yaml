@@ -32,6 +32,9 @@ set-resources:
     mem_mb: 32000 * attempt
     runtime: 120 * attempt
   encode_frames: *one_gpu
+  store_states: *one_gpu
+  steer: *one_gpu
+  judge_locally: *one_gpu
   run_lmms_eval:
     <<: *one_gpu
     runtime: 720 * attempt
@@ -41,6 +44,10 @@ set-threads:  # the CPUs of a job, on each of its nodes
   probe: 24
   evaluate: 4
   encode_frames: 4
+  store_states: 4
+  steer: 4
+  judge_locally: 4
+  analyse: 8
   run_lmms_eval: 4
   read_benchmark: 8
   make_inst: 8

@@ -1,14 +1,6 @@
 # The census of instruction data: keywords first, then a judge.
 
-from motionlens.core.plan.census import census_files
 from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
-
-
-def census_inputs(kind):
-    def inputs(wildcards):
-        return stage_inputs(kind)(wildcards) | {"own": census_files(planned(kind, wildcards))}
-
-    return inputs
 
 
 def judge_inputs(kind):
@@ -31,7 +23,7 @@ def judge_inputs(kind):
 
 rule match_keywords:
     input:
-        unpack(census_inputs("matches")),
+        unpack(stage_inputs("matches")),
     output:
         in_stage("matches", "pairs.parquet"),
     log:
@@ -56,7 +48,7 @@ rule draw_sample:
 
 rule import_labels:
     input:
-        unpack(census_inputs("labels")),
+        unpack(stage_inputs("labels")),
     output:
         in_stage("labels", "pairs.parquet"),
     log:

@@ -13,7 +13,7 @@ import motionlens
 from motionlens.cluster import image, ranks
 from motionlens.cluster.invocation import make_plan
 from motionlens.core import provenance, stages
-from motionlens.core.plan import DEFAULT_REPORTS
+from motionlens.core.plan import DEFAULT_REPORTS, DIAGNOSIS
 from motionlens.core.plan.sizes import shards_of
 from motionlens.core.stages import ROOT, SETTINGS
 
@@ -79,6 +79,7 @@ def pending():
         return {}
     asked = set(workflow.dag_settings.targets or ["all"])
     asked |= {f"results/{name}" for name in DEFAULT_REPORTS if "all" in asked}
+    asked |= {f"results/{name}" for name in DIAGNOSIS if "diagnosis" in asked}
     asked |= {"results/blindness"} if shows_first_look() else set()
     with errors_in_one_line():
         wanted = list(filter(None, map(PLAN.stage_of, asked)))
@@ -179,6 +180,11 @@ def files(folder, name):
 
 def targets(name):
     return files("results", name)
+
+
+def is_shown(report):
+    """Whether a table is printed when it is done."""
+    return report.name == "claims" or (report.rows and ".md" in REPORT_FILES[report.name])
 
 
 def announcing(name, inputs):

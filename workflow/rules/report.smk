@@ -6,17 +6,20 @@ REPORT_FILES = {
     "blindness": TABLE + FIGURE,
     "table1": TABLE + FIGURE,
     "controls": TABLE + FIGURE,
-    **{f"table{number}": TABLE for number in (4, 5, 7, 42, 43)},
+    "claims": TABLE,
+    "census_sample": [".csv"],
     "figure12": FIGURE + [".mp4"],
     "figure13": FIGURE + [".mp4"],
-    **{f"figure{number}": FIGURE for number in (14, 18, 19, 20)},
 }
+for name in PLAN.reports:
+    REPORT_FILES.setdefault(name, TABLE if name.startswith("table") else FIGURE)
 
 # An edit to these rebuilds the reports, and loads no model.
 PACKAGE = Path(motionlens.__file__).parent
 REPORT_SOURCES = [
-    *sorted(PACKAGE.glob("report/*.py")),
+    *sorted(PACKAGE.glob("report/**/*.py")),
     *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
+    PACKAGE / "analysis/measures.py",
 ]
 
 # Through a copy, so that a target is never half written.
@@ -57,7 +60,7 @@ for name, stage in PLAN.reports.items():
         localrule: True
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
-            show=f"cat results/{name}.md" if stage.rows and ".md" in REPORT_FILES[name] else "",
+            show=f"cat results/{name}.md" if is_shown(stage) else "",
         shell:
             PUBLISH
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from motionlens.cli import census_jobs, data_jobs, model_jobs, outside_jobs
+from motionlens.cli import census_jobs, data_jobs, diagnosis_jobs, model_jobs, outside_jobs
 from motionlens.cli.options import Options
 from motionlens.core import stages
 from motionlens.core.errors import InputError
@@ -11,8 +11,8 @@ from motionlens.core.provenance import FILE, Run
 
 def run_stage(settings: Path, options: Options | None = None) -> None:
     stage, options = stages.read_stage(settings), options or Options()
-    if (options.shard or options.merge) and not isinstance(stage, stages.Encode | stages.Evaluate):
-        raise InputError(f"{settings}: only evaluation and encoding have shards")
+    if (options.shard or options.merge) and not isinstance(stage, stages.Sharded):
+        raise InputError(f"{settings}: only stages that run a model over clips have shards")
     for parent in stage.parents:
         if not parent.exists():
             raise InputError(f"{settings}: needs {parent}, which has not been built")
@@ -40,12 +40,16 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = outside_jobs.run_lmms_eval(stage, output, options.gpus)
         case stages.ImportReplies():
             facts = outside_jobs.import_replies(stage, output)
-        case stages.CensusStage():
+        case _ if isinstance(stage, stages.CensusStage):
             facts = census_jobs.run(stage, output, options)
+        case stages.Rephrase():
+            facts = diagnosis_jobs.rephrase(stage, output)
+        case stages.Analyse():
+            facts = diagnosis_jobs.analyse(stage, output)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
         case stages.Train():
             return model_jobs.train(stage, output, run, options)
         case _:
-            return model_jobs.encode_or_evaluate(stage, output, run, options)
+            return model_jobs.run_or_merge(stage, output, run, options)
     run.record(output, **facts)

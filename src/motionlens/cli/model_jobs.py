@@ -4,12 +4,13 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from motionlens.cli import diagnosis_jobs
 from motionlens.cli.data_jobs import Facts
 from motionlens.cli.options import Options
 from motionlens.cluster import ranks
 from motionlens.core import stages
 from motionlens.core.errors import InputError
-from motionlens.core.example import read_examples
+from motionlens.core.example import Example, read_examples
 from motionlens.core.files import (
     atomic,
     digest,
@@ -76,9 +77,7 @@ def train(stage: stages.Train, output: Path, run: Run, options: Options) -> None
         remove(work.parent)
 
 
-def encode_or_evaluate(
-    stage: stages.Encode | stages.Evaluate, output: Path, run: Run, options: Options
-) -> None:
+def run_or_merge(stage: stages.Sharded, output: Path, run: Run, options: Options) -> None:
     """Run a shard, or merge those that have run, or with neither option do all of it."""
     work = _work(stage, output)
     if options.merge:
@@ -94,15 +93,17 @@ def encode_or_evaluate(
     remove(work.parent)
 
 
-def _merge(stage: stages.Encode | stages.Evaluate, work: Path, output: Path) -> None:
+def _merge(stage: stages.Sharded, work: Path, output: Path) -> None:
     parts = [frames := work / "frames"]
-    if isinstance(stage, stages.Evaluate):
-        parts = list(batches(read_examples(stage.examples), stage.batch_size, work))
+    if isinstance(stage, stages.Asking):
+        parts = list(batches(_examples(stage), stage.batch_size, work))
     if not all(map(Path.exists, parts)):
         raise InputError(
             f"{work}: lacks its shards' work; delete {output.parent}/shards to redo it"
         )
-    if isinstance(stage, stages.Evaluate):
+    if isinstance(stage, stages.StoreStates):
+        diagnosis_jobs.merge_states(stage, parts, output)
+    elif isinstance(stage, stages.Asking):
         join_records(parts, output)
     else:
         remove_half_written(frames)
@@ -110,24 +111,31 @@ def _merge(stage: stages.Encode | stages.Evaluate, work: Path, output: Path) -> 
         frames.rename(output)
 
 
-def _run_shard(stage: stages.Encode | stages.Evaluate, work: Path, shard: Shard) -> Facts:
+def _run_shard(stage: stages.Sharded, work: Path, shard: Shard) -> Facts:
     (work / "frames").mkdir(exist_ok=True)
-    if not (examples := read_examples(stage.examples)):  # an optional dataset is absent
+    if not (examples := _examples(stage)):  # an optional dataset is absent
         return {}
     backbone = _load(stage)
     if isinstance(stage, stages.Encode):
         from motionlens.models.features import fill_cache
 
-        fill_cache(work / "frames", backbone, examples, f"Encoding {stage.name}", shard)
-    else:
+        label = f"Encoding {stage.name}"
+        fill_cache(work / "frames", backbone, examples, label, shard, stage.reuses)
+    elif isinstance(stage, stages.StoreStates):
+        diagnosis_jobs.store_states(backbone, examples, stage, work, shard)
+    elif isinstance(stage, stages.Steer):
+        diagnosis_jobs.steer(backbone, examples, stage, work, shard)
+    elif isinstance(stage, stages.Evaluate):
         from motionlens.evaluation.asking import evaluate
 
-        if stage.adapter:
-            from motionlens.models.tuned import load_adapter
-
-            load_adapter(backbone, stage.adapter)
         evaluate(backbone, examples, stage, work, shard)
     return _facts(backbone)
+
+
+def _examples(stage: stages.Sharded) -> list[Example]:
+    if isinstance(stage, stages.Steer):
+        return diagnosis_jobs.held_out(stage)
+    return read_examples(stage.examples)
 
 
 def _of_shards(files: list[Path]) -> Facts:
@@ -159,7 +167,12 @@ def _require_gpus(stage: stages.ModelStage, count: int) -> None:
 def _load(stage: stages.ModelStage) -> "Backbone":
     from motionlens.models.loading import load_backbone
 
-    return load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
+    backbone = load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
+    if isinstance(stage, stages.Asking) and stage.adapter:
+        from motionlens.models.tuned import load_adapter
+
+        load_adapter(backbone, stage.adapter)
+    return backbone
 
 
 def _facts(backbone: "Backbone") -> Facts:

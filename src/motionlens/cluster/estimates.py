@@ -10,9 +10,11 @@ from motionlens.core import stages
 from motionlens.core.catalogue import DATASETS
 from motionlens.core.files import read_json
 from motionlens.core.plan import Plan
-from motionlens.core.plan.sizes import shards_of, size_of
+from motionlens.core.plan.census import most_pairs
+from motionlens.core.plan.sizes import shards_of, size_of, work_of
 from motionlens.core.provenance import FILE
 from motionlens.core.stages import Stage
+from motionlens.core.stages.census import JudgeServed
 
 # Appendix A.3.1 of arXiv 2605.22823: about 7 hours on 6 A6000s, for 100,000 clips of 8 frames.
 _TRAINING_SECONDS_A_FRAME = 7 * 6 * 3600 / (100_000 * 8)
@@ -36,7 +38,7 @@ def jobs(plan: Plan, pending: Sequence[Stage]) -> Counter[str]:
     """By kind of stage, with a job for each shard."""
     counts: Counter[str] = Counter()
     for stage in pending:
-        if isinstance(stage, stages.Encode | stages.Evaluate):
+        if isinstance(stage, stages.Sharded):
             counts[stage.kind] += len(shards_of(plan, stage))
         else:
             counts[stage.kind] += 1
@@ -47,14 +49,13 @@ def gpu_hours(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
     measured = _measured(plan)
     for stage in pending:
         if isinstance(stage, stages.ModelStage):
-            examples, model, billions = stage.examples, stage.model, _billions(plan, stage.model)
+            size, model, billions = work_of(plan, stage), stage.model, _billions(plan, stage.model)
         elif isinstance(stage, stages.RunLmmsEval):
             task = plan.stages[stage.task.parent]
             assert isinstance(task, stages.ExportTask)
-            examples, model, billions = task.examples, stage.folder, _PAPERS_BILLIONS
+            size, model, billions = size_of(plan, task.examples), stage.folder, _PAPERS_BILLIONS
         else:
             continue
-        size = size_of(plan, examples)
         # lmms-eval runs the video again for each question.
         frames = size.frames * (size.questions if stage.kind == "lmms" else size.clips)
         if rate := measured.get((stage.kind, model)):
@@ -73,6 +74,9 @@ def paid_calls(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
         if isinstance(stage, stages.AskServed) and stage.served.paid:
             basis = f"{stage.served.model}: one for each question, less any stored replies"
             yield Estimate(size_of(plan, stage.examples).questions, basis)
+        elif isinstance(stage, JudgeServed) and stage.served.paid:
+            basis = f"{stage.served.model} as the census's judge: at most one for each pair"
+            yield Estimate(most_pairs(plan.stages, stage), basis)
 
 
 def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
@@ -95,6 +99,13 @@ def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
                 each = 0.8e-3 * ((stage.frame_size or 512) / 256) ** 2
                 basis = "features: SmolVLM's 0.8 MB a frame at 256 px, as if no frames were shared"
                 yield Estimate(size.clips * size.frames * each, basis)
+            case stages.StoreStates():
+                size = size_of(plan, stage.examples)
+                each = 28 * 3584 * 4e-9 * (_billions(plan, stage.model) / _PAPERS_BILLIONS) ** 0.5
+                basis = (
+                    "states: LLaVA-Video's 28 layers of 3,584 floats, scaled; twice while merging"
+                )
+                yield Estimate((size.clips * size.frames + size.questions) * each, basis)
             case stages.MakeEnvironment():
                 yield Estimate(8, "lmms-eval's environment: our rough figure")
 
@@ -114,7 +125,7 @@ def _measured(plan: Plan) -> dict[tuple[str, Path], float]:
     rates: dict[tuple[str, Path], float] = {}
     for stage in plan.stages.values():
         if isinstance(stage, stages.ModelStage) and (stage.folder / FILE).exists():
-            facts, size = read_json(stage.folder / FILE), size_of(plan, stage.examples)
+            facts, size = read_json(stage.folder / FILE), work_of(plan, stage)
             if facts.get("device") == "cuda" and size.clips > 1:
                 rate = facts["seconds"] * facts.get("ranks", 1) / (size.clips * size.frames)
                 rates[stage.kind, stage.model] = max(rate, rates.get((stage.kind, stage.model), 0))

@@ -15,24 +15,31 @@ DEFAULT_SCALE = "laptop"
 
 
 def load_settings(folder: Path, overrides: Mapping[str, Any], origin: str = "--config") -> Settings:
-    """Lay `overrides`, which came from `origin`, over their scale's file in `folder`."""
+    """Lay `overrides`, which came from `origin`, over their scale's files in `folder`."""
     scales = {file.stem: file for file in sorted(folder.glob("*.yaml"))}
     scale = str(overrides.get("scale", DEFAULT_SCALE))
     if scale not in scales:
         raise InputError(f"{origin}: scale: there is no {scale!r}; accepted: {', '.join(scales)}")
     name = f"{folder.name}/{scales[scale].name}"
-    try:
-        defaults = yaml.safe_load(scales[scale].read_bytes())
-    except yaml.YAMLError as error:
-        raise InputError(f"{name}: is not YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(defaults, dict):
-        raise InputError(f"{name}: must hold keys and values")
+    defaults: dict[str, Any] = {}
+    for file in *sorted(folder.glob("common/*.yaml")), scales[scale]:
+        defaults = overlay(defaults, _read(file, file.relative_to(folder.parent).as_posix()))
     try:
         return Settings.model_validate(overlay(defaults, overrides) | {"scale": scale})
     except ValidationError as error:
         key, cause = _explain(error)
         culprit = origin if _is_valid(defaults | {"scale": scale}) else name
         raise InputError(f"{culprit}: {'.'.join(map(str, key))}: {cause}") from error
+
+
+def _read(file: Path, name: str) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{name}: is not YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(settings, dict):
+        raise InputError(f"{name}: must hold keys and values")
+    return settings
 
 
 def _explain(error: ValidationError) -> tuple[list[int | str], str]:

@@ -262,6 +262,8 @@ class Settings(Section):
         for key in "layers", "backbones":
             for name in getattr(self.diagnosis, key):
                 require(name, here if key == "backbones" else self.models, "diagnosis", key)
+        for name in self.diagnosis.experiments or ():
+            require(name, self.experiments, "diagnosis", "experiments")
         for table, rows in self.tables.items():
             require(table, _TABLES, "tables")
             for row in rows:

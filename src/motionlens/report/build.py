@@ -1,9 +1,23 @@
 """From a Report to its files."""
 
+from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from motionlens.core.stages import Report
-from motionlens.report import accuracy, charts, composition, footage, samples, sources
+from motionlens.report import accuracy, census, charts, composition, footage, samples, sources
+from motionlens.report.diagnosis import (
+    claims,
+    concept_figures,
+    concept_tables,
+    diagram,
+    gap_figures,
+    gap_tables,
+    perception_tables,
+    prompt_figures,
+)
+from motionlens.report.diagnosis.findings import Findings
 
 _TABLES = {
     "blindness": (accuracy.blindness, charts.first_look),
@@ -12,23 +26,40 @@ _TABLES = {
     "table4": (accuracy.table4, None),
     "table5": (sources.table5, None),
     "table7": (composition.table7, None),
+    "table9": (census.table9, None),
     "table42": (accuracy.table42, None),
     "table43": (accuracy.table43, None),
 }
 _FIGURES = {
+    "figure1": charts.figure1,
+    "figure7": census.figure7,
+    "census_sample": census.sample,
+    "figure8": prompt_figures.figure8,
+    **dict.fromkeys(prompt_figures.PROMPT_OF, prompt_figures.text_prompt),
     "figure12": samples.figure12,
     "figure13": samples.figure13,
     "figure14": footage.figure14,
     **dict.fromkeys(["figure18", "figure19", "figure20"], footage.descriptions),
 }
+# Each of the diagnosis's is the function of its name, in one of these.
+_DIAGNOSIS_TABLES = (gap_tables, perception_tables, concept_tables, claims)
+_DIAGNOSIS_FIGURES = (gap_figures, concept_figures, diagram)
 
 
 def build(report: Report, stem: Path) -> None:
-    if report.name in _FIGURES:
+    if report.diagnosed and report.name.startswith("figure"):
+        _find(report.name, _DIAGNOSIS_FIGURES)(Findings(report), stem)
+    elif report.diagnosed:
+        _find(report.name, _DIAGNOSIS_TABLES)(Findings(report)).write(stem)
+    elif report.name in _FIGURES:
         _FIGURES[report.name](report, stem)
-        return
-    tabulate, chart = _TABLES[report.name]
-    table = tabulate(report)
-    table.write(stem)
-    if chart:
-        chart(report, table, stem)
+    else:
+        tabulate, chart = _TABLES[report.name]
+        table = tabulate(report)
+        table.write(stem)
+        if chart:
+            chart(report, table, stem)
+
+
+def _find(name: str, modules: Iterable[ModuleType]) -> Any:
+    return next(getattr(module, name) for module in modules if hasattr(module, name))

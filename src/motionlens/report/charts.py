@@ -1,5 +1,6 @@
 """Bar charts of the tables of accuracy."""
 
+import textwrap
 from itertools import cycle
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from motionlens.core.example import by_clip, read_examples
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report
 from motionlens.datasets.clips import load_clip
+from motionlens.report.accuracy import blindness
+from motionlens.report.notes import gaps
 from motionlens.report.samples import draw_filmstrip
 from motionlens.report.style import COLOURS, figure
 from motionlens.report.table import Table
@@ -29,22 +32,47 @@ def first_look(report: Report, table: Table, stem: Path) -> None:
     """The benchmark's first clip and its reversal, with the replies, beside the accuracies."""
     (row,) = report.rows
     clips = by_clip(read_examples(report.examples["P-Syn"]))
-    words = read_records(row.records["P-Syn"]).query("not lettered")
+    records = read_records(row.records["P-Syn"])
     with figure(stem, 7, 3.6) as canvas:
         axes = canvas.subplot_mosaic("FB;RB", width_ratios=(2, 3))
         for place, title, (example, *_) in zip("FR", ("A clip", "Reversed"), clips, strict=False):
             draw_filmstrip(axes[place], load_clip(example.source))
             axes[place].set_title(title)
-            axes[place].set_xlabel(_replies(words[words["clip"] == example.clip]), loc="left")
+            axes[place].set_xlabel(_replies(records, example.clip), loc="left")
         _draw_bars(axes["B"], table.long, report.scale)
         axes["B"].set_title(row.label)
         axes["B"].legend(handles=axes["B"].collections[-1:], loc="upper right")
 
 
-def _replies(records: pd.DataFrame) -> str:
+def figure1(report: Report, stem: Path) -> None:
+    """A clip with each model's replies, and their accuracy on colour beside that on direction."""
+    clip = by_clip(read_examples(report.examples["P-Syn"]))[0][0]
+    said = [
+        f"{row.label}\n" + _replies(read_records(file), clip.clip)
+        for row in report.rows
+        for file in row.records.values()
+    ]
+    asked = (
+        blindness(report).long.query("column.str.endswith('(letter)')").dropna(subset="accuracy")
+    )
+    by_model = asked.assign(column=asked["method"], method=asked["column"])
+    notes = [line for gap in gaps(report) for line in textwrap.wrap(gap, 125)]
+    with figure(stem, 7, max(3.2, 1.6 + 0.38 * len(said)) + 0.12 * len(notes)) as canvas:
+        left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
+        draw_filmstrip(strip := left.subplots(), load_clip(clip.source))
+        strip.set_xlabel("\n".join(said), loc="left", fontsize=7)
+        if said:
+            _draw_bars(bars := right.subplots(), by_model, report.scale)
+            bars.tick_params("x", rotation=90 * (len(said) > 2))
+            right.legend(loc="outside upper center", ncols=3, fontsize=7, columnspacing=1)
+        canvas.supxlabel("\n".join(notes), x=0.01, ha="left", fontsize=7)
+
+
+def _replies(records: pd.DataFrame, clip: str) -> str:
+    words = records[(records["clip"] == clip) & ~records["lettered"]]
     return "\n".join(
         f"{task.split('_')[0].capitalize()}: {answer}. It replies: {reply.strip()!a:.24}"
-        for task, answer, reply in records[["task", "answer", "reply"]].to_numpy()
+        for task, answer, reply in words[["task", "answer", "reply"]].to_numpy()
     )
 
 

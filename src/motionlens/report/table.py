@@ -20,15 +20,16 @@ class Table:
     wide: pd.DataFrame  # in the paper's shape
     long: pd.DataFrame  # one row for each cell, with all that is known about it
     notes: tuple[str, ...] = ()
+    decimals: int = 1
 
     def write(self, stem: Path) -> None:
-        write_text(stem.with_suffix(".csv"), _csv(_rounded(self.wide)))
+        write_text(stem.with_suffix(".csv"), _csv(self.wide.round(self.decimals)))
         write_text(stem.with_suffix(".long.csv"), _csv(self.long))
         write_text(stem.with_suffix(".md"), self.markdown())
         write_text(stem.with_suffix(".tex"), self.latex())
 
     def _rows(self) -> list[list[str]]:
-        cells = _rounded(self.wide).astype(str).where(self.wide.notna(), "")
+        cells = self.wide.round(self.decimals).astype(str).where(self.wide.notna(), "")
         return [list(self.wide.columns), *cells.to_numpy().tolist()]
 
     def _is_number(self) -> list[bool]:
@@ -62,10 +63,6 @@ class Table:
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
-
-
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    return table.round(1)
 
 
 def _csv(table: pd.DataFrame) -> str:

@@ -1,6 +1,5 @@
 """Planning the census of instruction data: Table 9, the sample to label, and Figure 7."""
 
-import csv
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -29,10 +28,10 @@ _NO_LABELS = (
 )
 
 
-def census_reports(data: DataPlan, models: ModelPlan, home: Path | None = None) -> list[Report]:
-    """`home` is the folder of the Snakefile."""
+def census_reports(
+    data: DataPlan, models: ModelPlan, published: dict[str, dict[str, float]]
+) -> list[Report]:
     plan = _CensusPlan(data, models)
-    published = _read(home / "workflow/published/census/table9.csv") if home else {}
     return [plan.table(published), plan.sample(), plan.figure()]
 
 
@@ -142,8 +141,3 @@ class _CensusPlan:
         results = CensusResults(datasets=tuple(datasets), judge=judge)
         scale = self._data.settings.scale
         return self._data.add(Report(name=name, scale=scale, absent=absent, census=results))
-
-
-def _read(table: Path) -> dict[str, dict[str, float]]:
-    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
-    return {row.pop("dataset"): {key: float(value) for key, value in row.items()} for row in rows}

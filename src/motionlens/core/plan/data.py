@@ -48,7 +48,8 @@ class DataPlan:
             if clip.video is None:
                 raise Absent(f"name a file of {clip.dataset} in descriptions.{name}.video")
             return self._read(name, clip.dataset, clip=clip)
-        return self._synbench(name)
+        bench = self.settings.synbench
+        return self.synbench(name, bench.control_scenes if name == ORDER_CONTROLS else bench.scenes)
 
     def _read(self, name: str, dataset: str, frames: int | None = None, **more: Any) -> Path:
         stage = stages.ReadBenchmark(
@@ -79,7 +80,7 @@ class DataPlan:
         )
         return self.add(stage).output
 
-    def _synbench(self, name: str) -> Path:
+    def synbench(self, name: str, scenes: int) -> Path:
         settings, bench, pictures = self.settings, self.settings.synbench, {}
         as_published = bench.pictures == "paper" and not settings.stand_ins
         if name.endswith("-Real"):
@@ -96,7 +97,7 @@ class DataPlan:
             pictures["cutouts"] = self.add(cutouts).output
         stage = stages.MakeSynBench(
             name=name,
-            scenes=bench.control_scenes if name == ORDER_CONTROLS else bench.scenes,
+            scenes=scenes,
             split=bench.split,
             seed=bench.seed,
             clips=settings.clips,

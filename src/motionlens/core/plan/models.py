@@ -56,13 +56,18 @@ class ModelPlan:
         footage = "P-Syn" if reuses else name
         stage = stages.Evaluate(
             name=job,
-            **self._model_on(key, self._data.examples(name)),
-            features=self._features(key, footage, self._data.examples(footage)),
-            adapter=self._adapter(method) if is_tuned else None,
+            **self.asking(key, method if is_tuned else None, self._data.examples(name)),
+            features=self.features(key, footage, self._data.examples(footage)),
             max_new_tokens=self._max_new_tokens(name),
-            batch_size=self._settings.evaluation.batch_size,
         )
         return self._data.add(stage).output
+
+    def asking(self, key: str, experiment: str | None, examples: Path) -> dict[str, Any]:
+        """What every stage needs that asks this model, tuned or not."""
+        return self._model_on(key, examples) | {
+            "adapter": self._adapter(key, experiment) if experiment else None,
+            "batch_size": self._settings.evaluation.batch_size,
+        }
 
     def _model_on(self, key: str, examples: Path) -> dict[str, Any]:
         model = self._settings.models[key]
@@ -73,19 +78,22 @@ class ModelPlan:
         source = self._settings.models[key].model_dump(include={"checkpoint", "revision", "random"})
         return self._data.add(stages.FetchModel(name=key, **source)).output
 
-    def _features(self, key: str, name: str, examples: Path) -> Path | None:
-        """Only `model` sees a frame more than once, since only it is tuned."""
+    def features(
+        self, key: str, name: str, examples: Path, reuses: Path | None = None
+    ) -> Path | None:
+        """Only those of `model` are kept, since it sees a frame most often."""
         if not self._settings.cache_features or key != self._settings.model:
             return None
-        return self._data.add(stages.Encode(name=name, **self._model_on(key, examples))).output
+        stage = stages.Encode(name=name, **self._model_on(key, examples), reuses=reuses)
+        return self._data.add(stage).output
 
-    def _adapter(self, method: str) -> Path:
+    def _adapter(self, key: str, method: str) -> Path:
         settings, experiment = self._settings, self._settings.experiments[method]
         examples = self._data.inst(experiment.mix)
         stage = stages.Train(
-            name=method,
-            **self._model_on(settings.model, examples),
-            features=self._features(settings.model, experiment.mix, examples),
+            name=method if key == settings.model else f"{key}-{method}",
+            **self._model_on(key, examples),
+            features=self.features(key, experiment.mix, examples),
             recipe=experiment.training,
             seed=settings.seed,
         )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from motionlens.core import stages
 from motionlens.core.pictures import find_photos
+from motionlens.core.plan.census import census_files
 
 _ANNOTATIONS = (".json", ".jsonl", ".csv", ".txt", ".parquet")
 
@@ -21,7 +22,10 @@ def own_files(stage: stages.Stage) -> list[Path]:
             return _outline(stage.dataset)
         case stages.ImportReplies() if stage.replies not in stage.parents:
             return [stage.replies]
-    return []
+        case stages.Analyse():
+            own = [x.states for x in stage.stores.values() if x.states not in stage.parents]
+            return [folder / name for folder in own for name in ("states.json", "readout.npy")]
+    return census_files(stage)
 
 
 def _photos(folder: Path) -> list[Path]:

@@ -12,8 +12,10 @@ from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.plan.census import census_reports
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.diagnosis import DiagnosisPlan, explain_gaps
 from motionlens.core.plan.models import ModelPlan
 from motionlens.core.plan.own_files import own_files
+from motionlens.core.plan.studies import EXPORTED, StudyPlan
 from motionlens.core.settings import COLUMNS, Settings
 from motionlens.core.stages import Report, Row, Stage
 
@@ -28,7 +30,7 @@ class Plan:
         """`home` is the folder of the Snakefile."""
         self.settings, self._data = settings, DataPlan(settings)
         self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
-        self.stages = self._data.stages
+        self._studies, self.stages = StudyPlan(self._data, self._models), self._data.stages
         self._published = {x.stem: _read(x) for x in (home / "workflow/published").glob("*.csv")}
         known = self._published["table42"]
         for key, model in settings.models.items():
@@ -55,16 +57,22 @@ class Plan:
             self._report("figure13", **self._examples(DOMAINS)),
             self._report("figure14", **self._examples(settings.real_footage or REAL_BENCH)),
             *(self._answers(x, self._methods("figures"), [x]) for x in settings.descriptions),
-            *census_reports(self._data, self._models),
+            self._answers("figure1", self._methods("table19", [settings.model]), ["P-Syn"]),
+            *DiagnosisPlan(self._data, self._studies).reports(self._published),
+            *census_reports(self._data, self._models, self._published["table9"]),
         ]
         self.reports = {report.name: report for report in reports}
         for column in COLUMNS:
             with suppress(Absent):
                 self._models.task(column)
+        self._studies.task()
 
     def task(self, column: str) -> Stage:
+        if column == EXPORTED:
+            return self._studies.task()
         if column not in COLUMNS:
-            raise InputError(f"results/tasks/{column}: is unknown; accepted: {', '.join(COLUMNS)}")
+            accepted = ", ".join([*COLUMNS, EXPORTED])
+            raise InputError(f"results/tasks/{column}: is unknown; accepted: {accepted}")
         try:
             return self._models.task(column)
         except Absent as reason:
@@ -97,6 +105,7 @@ class Plan:
         """What will stay empty in a report, and why."""
         report = self.reports[name]
         lines = explain_absences(report.absent, report.rows)
+        lines += explain_gaps(report.diagnosed) if report.diagnosed else []
         if name in _FILTERED:
             labels = {row.label for row in report.rows}
             unused = [x for x in self.settings.rows if self.settings.label(x) not in labels]
@@ -104,9 +113,9 @@ class Plan:
             lines += [f"{x} is selected, but is no part of this table." for x in unused]
         return lines
 
-    def _methods(self, table: str) -> list[str]:
+    def _methods(self, table: str, default: Sequence[str] = ()) -> list[str]:
         settings = self.settings
-        methods = settings.tables.get(table, [settings.model, *settings.experiments])
+        methods = settings.tables.get(table, default or [settings.model, *settings.experiments])
         return [method for method in methods if method in (settings.rows or methods)]
 
     def _table(self, name: str, columns: Sequence[str]) -> Report:
@@ -181,5 +190,9 @@ def explain_absences(columns: dict[str, str], rows: Iterable[Row]) -> list[str]:
 
 
 def _read(table: Path) -> dict[str, dict[str, float]]:
-    rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
-    return {row.pop("method"): {key: float(value) for key, value in row.items()} for row in rows}
+    """By the first column, which joins a row's labels with " | ", and then by column."""
+    (_, *columns), *rows = csv.reader(table.read_text(encoding="utf-8").splitlines())
+    return {
+        label: {column: float(x) for column, x in zip(columns, values, strict=True) if x}
+        for label, *values in rows
+    }

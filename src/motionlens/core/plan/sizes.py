@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from motionlens.core import stages
 from motionlens.core.catalogue import BENCHMARKS
+from motionlens.core.diagnosis import PROMPTS
 from motionlens.core.plan.data import ORDER_CONTROLS
 from motionlens.core.plan.reports import Plan
 from motionlens.core.shard import Shard, shards
@@ -30,12 +31,23 @@ def size_of(plan: Plan, examples: Path) -> Size:
         case stages.MakeInst():
             clips = sum(part.scenes * part.visits * part.clips_in_a_scene for part in stage.mix)
             return Size(clips, clips, stage.clips.shown)
+        case stages.Rephrase():
+            whole = size_of(plan, stage.examples)
+            clips = min(whole.clips, 2 * (stage.scenes or whole.clips))
+            forms = {"letters": 1, "formats": 2, "scaffolds": len(PROMPTS)}[stage.form]
+            return Size(clips, clips * forms * (stage.rotations or 4), whole.frames)
     assert isinstance(stage, stages.ReadBenchmark)
     if known := BENCHMARKS.get(stage.name):
         return Size(known.clips, known.questions, stage.frames)
     return Size(1, 1, stage.frames)  # a clip to describe
 
 
-def shards_of(plan: Plan, stage: stages.Encode | stages.Evaluate) -> list[Shard]:
+def work_of(plan: Plan, stage: stages.ModelStage) -> Size:
+    size = size_of(plan, stage.examples)
+    part = stage.held_out if isinstance(stage, stages.Steer) else 1
+    return Size(ceil(part * size.clips), ceil(part * size.questions), size.frames)
+
+
+def shards_of(plan: Plan, stage: stages.Sharded) -> list[Shard]:
     limit = plan.settings.clips_per_job
-    return shards(ceil(size_of(plan, stage.examples).clips / limit) if limit else 1)
+    return shards(ceil(work_of(plan, stage).clips / limit) if limit else 1)

@@ -1,0 +1,1 @@
+"""The tables and figures of the diagnosis, from stored Measures and Records."""
