@@ -123,6 +123,14 @@ def test_a_new_learning_rate_runs_only_what_follows_and_the_old_one_no_model(bui
     assert "Random Chance, C-Syn 25.0 -" in shown
 
 
+def test_the_diagnosis_goes_through_its_rules_and_trains_nothing_again(built, results):
+    ran = jobs(smoke(built[0], "results/table27.csv", config=["columns=C-Real"]))
+    counts = [ran[rule] for rule in ("store_states", "analyse", "steer", "train", "evaluate")]
+    assert counts == [4, 1, 1, 0, 0]
+    assert pd.read_csv(results / "table27.csv")["C-Real"].notna().all()
+    assert not [*built[0].rglob(".resume.*")]
+
+
 def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tmp_path):
     copytree(ROOT / "src/motionlens", tmp_path / "motionlens")
     with (tmp_path / "motionlens/report/charts.py").open("a") as code:
@@ -156,11 +164,14 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
     assert run.returncode == 0, run.stdout
     pending = planned.pending(planned.reports.values())
     ran, counted = jobs(run.stdout), estimates.jobs(planned, pending)
-    assert (ran["train"], ran["evaluate"]) == (2, counted["records"])
+    backbones = 3 if scale == "paper" else 1
+    assert (ran["train"], ran["evaluate"]) == (2 * backbones, counted["records"])
+    assert (ran["store_states"], ran["steer"]) == (counted["states"], counted["steering"])
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
-        # Nine local rows on SynBench and KTH, two on seven benchmarks, three on the controls.
-        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 < ran["evaluate"]
+        # Nine local rows on SynBench and KTH, two on seven benchmarks, three on the controls, and
+        # one under each of three visual prompts.
+        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 + 3 < ran["evaluate"]
 
 
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):
