@@ -18,7 +18,7 @@ from motionlens.analysis.concepts import concepts
 from motionlens.analysis.labels import label
 from motionlens.analysis.measures import Key, Measure, read_measures, share, write_measures
 from motionlens.analysis.position import Frames, position
-from motionlens.analysis.steering import EDITS, Geometry
+from motionlens.analysis.steering import EDITS, Geometry, interventions
 from motionlens.analysis.store import Store, write_store
 from motionlens.core.diagnosis import LETTERS, Claim, Probe
 from motionlens.core.example import write_examples
@@ -93,7 +93,6 @@ def test_deltas_keep_the_direction_lose_the_identity_and_turn_with_time(store):
     assert value("direction", "Delta") > 90 > 55 > value("direction", "T-mean")
     assert value("identity", "T-mean") > 60 > 20 > value("identity", "Delta")
     assert found[Key("reversed")].value < 5
-    assert found[Key("antipodal")].value > 90
 
 
 def test_a_scene_stays_on_one_side_each_side_is_balanced_and_the_first_are_held_out():
@@ -179,6 +178,9 @@ def test_concept_vectors_have_the_planted_geometry_and_their_layer_is_chosen(sto
     strong, weak = (found[Key("magnitude", x, "", 2, "direction")] for x in ("one", "other"))
     low, high = (weak / strong).interval
     assert 0.45 < low < 0.5 < high < 0.55
+    assert strong.shuffled < 0.3 * strong.value
+    noise = found[Key("magnitude", "one", "", 1, "direction")]
+    assert noise.shuffled == pytest.approx(noise.value, rel=0.2)
     assert found[Key("alignment", "one", "", 2, "other")].value > 0.95
     assert abs(found[Key("alignment", "one", "", 1, "other")].value) < 0.3
     assert found[Key("antipodes", "one", "", 2, "up")].value < -0.95
@@ -201,6 +203,18 @@ def test_each_intervention_changes_what_it_says_and_nothing_else(store, weaker):
     assert np.linalg.norm(edited["Random"] - state) == pytest.approx(1, abs=0.4)
     assert np.ptp(edited["Magnitude-only"] / state) < 1e-5
     assert EDITS["Label-free"](geometry, state, None) == pytest.approx(edited["Canonical"])
+
+
+def test_each_trial_steers_its_own_layers_by_their_own_geometry(store, weaker):
+    trials = interventions(weaker, store, layer=2)
+    assert {name: list(trial.layers) for name, trial in trials.items()} == {
+        "No intervention": [],
+        **{name: [2] for name in EDITS},
+        **{"L1": [1], "L2": [2], "L3": [3], "L1+L2": [1, 2]},
+    }
+    assert all(trials[name].edit is edit for name, edit in EDITS.items())
+    magnitudes = [geometry.magnitude for geometry in trials["L1+L2"].layers.values()]
+    assert magnitudes == pytest.approx([0, 1], abs=0.1)
 
 
 def test_a_difference_of_measures_is_paired_and_its_interval_covers_the_truth():
@@ -257,6 +271,10 @@ def test_a_bad_store_is_named_with_its_cause(store, tmp_path, change, cause):
         ("It moves up and down.", None),
         ("It moves to the top left.", None),
         ("It is a red circle.", None),
+        ("The red circle is at the top of the screen.", None),
+        ("The object on the left moves up.", "up"),
+        ("It moves in the left direction.", "left"),
+        ("from up to down", "down"),
     ],
 )
 def test_an_open_reply_is_read_for_where_the_object_goes(reply, heading):

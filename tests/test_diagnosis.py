@@ -25,6 +25,7 @@ from motionlens.models import loading
 
 pytestmark = pytest.mark.xdist_group("diagnosis")  # they share its stages
 
+STRAIGHT = {"scenes": 4, "motions": {"linear": 1}, "questions": {"colour_word": 1}}
 TOO_SMALL = {"table16", "table17"}  # the tiny encoder has fewer dimensions than they take
 BY_MODEL_OR_LAYER = {"table19", "table26", "table28", "table44"}  # so their rows differ here
 
@@ -85,9 +86,12 @@ def test_each_claim_is_a_figure_of_the_tables_judged_by_its_rule(smoke):
 
 def test_another_protocol_loads_no_model(smoke, monkeypatch):
     table("table24", smoke)
+    table("table27", smoke)
     monkeypatch.delattr(loading, "load_backbone")
     changed = plan(diagnosis={"probe": {"epochs": 1}}, columns="P-Syn")
     assert {x.kind for x in build(changed, changed.reports["table20"])} == {"measures", "report"}
+    steered = plan(diagnosis={"probe": {"epochs": 1}})
+    assert build(steered, report := steered.reports["table27"]) == [report]
     wide, _, text = table("table20", changed)
     assert set(wide.dropna()["Condition"]) == {"P-Syn"}
     assert "is empty in C-Syn, P-Real, C-Real: that is not among the selected columns" in text
@@ -164,6 +168,14 @@ def test_another_backbone_is_tuned_and_read_at_its_own_layer():
     assert "Qwen is read at layer 2" in text
 
 
+def test_a_model_that_fuses_its_only_two_frames_has_no_deltas_and_says_so():
+    qwen = {"name": "Qwen", "random": "qwen2_5_vl"}
+    settings = {"model": "qwen", "models": {"qwen": qwen}, "mixes": {"modirect_inst": [STRAIGHT]}}
+    wide, _, text = table("table31", plan(**settings, clips={"shown": 2}, columns="P-Syn"))
+    assert wide[["Forward", "Reversed"]].isna().all(axis=None)
+    assert "fuses its frames into one" in text
+
+
 def test_a_layer_that_does_not_exist_and_too_few_scenes_are_named():
     with pytest.raises(InputError, match=r"layer 21 does not exist.*layers 1 to 2"):
         table("table45", plan(diagnosis={"layers": {"tiny_smolvlm": 21}}))
@@ -179,7 +191,7 @@ def test_without_a_tuned_model_what_needs_one_is_empty_and_says_why():
     claims, _, text = table("claims", planned)
     assert set(claims[claims["ours"].isna()]["verdict"]) == {"undecided"}
     assert claims["ours"].notna().sum() == 9
-    assert "diagnosis.experiments names none" in text
+    assert "It needs 2 of diagnosis.experiments, which has 0" in text
 
 
 def test_the_papers_layers_and_rows_are_planned_at_its_scale():

@@ -1,7 +1,7 @@
 # The main claims of "Which Way Did It Move?" (arXiv 2605.22823), and the rule that judges each at
 # every scale. A claim holds if the 95% interval of its statistic is wholly on the stated side of the
 # bound, fails if it is wholly on the other, and is otherwise undecided. The bounds are our choice.
-# Knowing the axis and not the sign scores 50, so that is what a probe has to beat.
+# A probe has to beat 75, since the object's place in one frame already scores about 65.
 
 claims:
   blindness:
@@ -21,24 +21,24 @@ claims:
     section: "3.3"
     statistic: encoder_probe
     published: 99.8
-    above: 50
+    above: 75
   projector:
     says: The projector keeps it
     section: "3.3"
     statistic: projector_probe
     published: 96.5
-    above: 50
+    above: 75
   readout:
     says: It reaches the final readout
     section: "3.4"
     statistic: readout_probe
     published: 95.3
-    above: 50
+    above: 75
   order:
     says: Probes read it from the order of the frames
     section: D.3.3
     statistic: gain_from_order
-    published: 69.0
+    published: 57.5
     above: 10
   deltas:
     says: Differences between frames cancel the object's identity

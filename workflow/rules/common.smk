@@ -182,6 +182,12 @@ def targets(name):
     return files("results", name)
 
 
+def parsers_of(wildcards):
+    """Mending one scores a store's replies again, and loads no model."""
+    scores_replies = planned("measures", wildcards).study == "readout"
+    return [PACKAGE / f"evaluation/{x}.py" for x in ("choices", "headings") if scores_replies]
+
+
 def is_shown(report):
     """Whether a table is printed when it is done."""
     return report.name == "claims" or (report.rows and ".md" in REPORT_FILES[report.name])

@@ -37,6 +37,7 @@ use rule merge_records as merge_states with:
 rule analyse:
     input:
         unpack(stage_inputs("measures")),
+        code=parsers_of,
     output:
         in_stage("measures", "measures.parquet"),
     log:
@@ -63,6 +64,7 @@ use rule merge_records as merge_steering with:
         in_stage("steering", "records.parquet"),
     log:
         in_stage("steering", "job.log"),
+    localrule: True
 
 
 rule diagnosis:

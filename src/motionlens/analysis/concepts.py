@@ -72,12 +72,22 @@ def _fit(states: Array, rows: pd.DataFrame, concept: str) -> Concept:
     return Concept.fit(states[rows.index], rows[concept].to_numpy(), reweightings(rows["scene"]))
 
 
+def _noise_floor(states: Array, rows: pd.DataFrame) -> float:
+    """The magnitude when scenes swap their directions: what their looks alone would give."""
+    forwards = rows[~rows["backwards"]].groupby("scene")["direction"].first()
+    forwards[:] = np.random.default_rng(0).permutation(forwards)
+    swapped = rows["scene"].map(forwards)
+    classes = np.where(rows["backwards"], np.take(OPPOSITES, swapped), swapped)
+    return float(Concept.fit(states, classes, np.ones((1, len(rows)))).magnitude[0])
+
+
 def _of_a_domain(
     states: Array, rows: pd.DataFrame, direction: Concept
 ) -> Iterator[tuple[str, str, Measure]]:
     fitting, tested = rows[~rows["held_out"]], rows[rows["held_out"]]
     scenes, axes = fitting["scene"].nunique(), direction.axes
-    yield "magnitude", "direction", Measure(direction.magnitude, scenes)
+    floor = _noise_floor(states[fitting.index], fitting)
+    yield "magnitude", "direction", Measure(direction.magnitude, scenes, shuffled=floor)
     for name in "letter", "identity":
         control = _fit(states, fitting, name)
         yield "magnitude", name, Measure(control.magnitude, scenes)

@@ -6,12 +6,10 @@ from itertools import product
 import numpy as np
 from scipy import stats
 
-from motionlens.analysis.labels import OPPOSITES
 from motionlens.analysis.measures import Array, Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.store import Store
 from motionlens.core.diagnosis import Probe
-from motionlens.core.errors import InputError
 from motionlens.core.modirect import SOURCE
 
 # Each takes pooled frames (clips, steps, width).
@@ -26,7 +24,7 @@ CONSTRUCTIONS: dict[str, Callable[[Array], Array]] = {
 
 def constructions(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
     for tap, target in product(("encoder", "projector"), ("direction", "identity")):
-        frames = _frames(store, tap)
+        frames = store.read(tap)
         found = probe(
             (make(frames) for make in CONSTRUCTIONS.values()), store.clips, target, protocol
         )
@@ -37,7 +35,7 @@ def constructions(domain: str, store: Store, protocol: Probe) -> Iterator[Findin
 
 def gaps(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
     """Differences over each gap between frames, and the adjacent ones with time reversed."""
-    frames, clips = _frames(store, "projector"), store.clips
+    frames, clips = store.read("projector"), store.clips
     deltas = [
         (frames[:, gap:] - frames[:, :-gap]).mean(axis=1) for gap in range(1, frames.shape[1])
     ]
@@ -46,14 +44,13 @@ def gaps(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
         yield Key("gap", domain, variant=f"k={gap}"), measure
     tested = clips[clips["held_out"]]
     backwards = found[0][0].predict(-deltas[0][clips["held_out"]])
-    for name, said in {"reversed": backwards, "antipodal": np.take(OPPOSITES, backwards)}.items():
-        yield Key(name, domain), share(said == tested["direction"], tested["scene"])
+    yield Key("reversed", domain), share(backwards == tested["direction"], tested["scene"])
 
 
 def discriminative_dimensions(domain: str, store: Store) -> Iterator[Finding]:
     """Of the encoder's deltas. A reversal only negates its clip's, and is no second sample."""
     forwards = ~store.clips["backwards"].to_numpy()
-    deltas = CONSTRUCTIONS["Delta"](_frames(store, "encoder"))[forwards]
+    deltas = CONSTRUCTIONS["Delta"](store.read("encoder"))[forwards]
     f_values = anova(deltas, store.clips["direction"].to_numpy()[forwards])
     yield Key("top F", domain), Measure.plain(np.sort(f_values)[-50:].mean())
     yield Key("F above 5", domain), Measure.plain(int(np.sum(f_values > 5)))
@@ -68,19 +65,8 @@ def anova(features: Array, classes: Array) -> Array:
 def transfer(stores: Mapping[str, Store], protocol: Probe) -> Iterator[Finding]:
     """A probe of the source domain's deltas at the projector, tested on each domain."""
     delta, source = CONSTRUCTIONS["Delta"], stores[SOURCE]
-    ((linear, _),) = probe(
-        [delta(_frames(source, "projector"))], source.clips, "direction", protocol
-    )
+    ((linear, _),) = probe([delta(source.read("projector"))], source.clips, "direction", protocol)
     for domain, store in stores.items():
         tested = store.clips[store.clips["held_out"]]
-        said = linear.predict(delta(_frames(store, "projector"))[store.clips["held_out"]])
+        said = linear.predict(delta(store.read("projector"))[store.clips["held_out"]])
         yield Key("transfer", domain), share(said == tested["direction"], tested["scene"])
-
-
-def _frames(store: Store, tap: str) -> Array:
-    if (frames := store.read(tap)).shape[1] < 2:
-        raise InputError(
-            f"{store.folder}: the model fuses its frames into one, so they have no differences; "
-            "set clips.shown to 3 or more"
-        )
-    return frames

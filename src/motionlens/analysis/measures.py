@@ -29,6 +29,9 @@ class Key(NamedTuple):
     variant: str = ""
 
 
+ABSENT = Key("absent")  # stands for all that a study could not measure of a model
+
+
 @dataclass(frozen=True)
 class Measure:
     """A statistic, with its values under reweightings of the scenes.
@@ -39,7 +42,7 @@ class Measure:
     samples: Array  # the value, then each draw
     scenes: int = 0
     bounds: tuple[float, float] | None = None  # where a better interval than the draws' is known
-    shuffled: float | None = None  # what the same probe scores on shuffled labels
+    shuffled: float | None = None  # the same statistic with the labels shuffled
     reason: str = ""  # why it is empty
 
     @classmethod

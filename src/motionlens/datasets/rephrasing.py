@@ -27,6 +27,7 @@ _STEPS = {
         "4. Find the direction from the change in x and y.\n"
     ),
 }
+_AT_ONCE, _AT_THE_END = "Answer with the letter.", 'End with "Answer:" and the letter.'
 _LEGENDS = {
     "plain": "",
     "coloured": "The top edge of the video is {up}, the bottom {down}, the left {left} and the "
@@ -56,6 +57,6 @@ def _forms(example: Example, stage: Rephrase) -> Iterator[Example]:
     else:
         source = replace(example.source, edges=stage.edges)
         for prompt, steps in _STEPS.items():
-            ending = '\nEnd with "Answer:" and that letter.' if steps else ""
-            text = f"{_LEGENDS[stage.edges]}{steps}{example.text}{ending}"
+            asked = example.text.replace(_AT_ONCE, _AT_THE_END) if steps else example.text
+            text = f"{_LEGENDS[stage.edges]}{steps}{asked}"
             yield replace(example, source=source, task=scaffold(stage.edges, prompt), wording=text)

@@ -5,9 +5,9 @@ import re
 from motionlens.core.modirect import CARDINALS
 from motionlens.evaluation.choices import parse_word
 
-_SIDE = r"(?:left|right|top|bottom)"
+_SIDE = r"(?:left|right|top|bottom|up|down)"
 _REWRITES = (
-    (rf"\b(?:from|starts? (?:at|on|in)|starting (?:at|on|in)) (?:the )?{_SIDE}\b", ""),
+    (rf"\b(?:from|at|on|in|near) (?:the )?{_SIDE}(?:[ -]{_SIDE})?\b(?! direction)", ""),  # a place
     (rf"\b{_SIDE}(?: side| edge)?[ -]to[ -](?=(?:the )?{_SIDE}\b)", ""),
     (r"\b(left|right|up|down)wards?\b", r"\1"),
     (r"\b(?:top|ris(?:es|ing))\b", "up"),
@@ -16,7 +16,7 @@ _REWRITES = (
 
 
 def parse_heading(reply: str) -> str | None:
-    """One of CARDINALS, or None unless just one is named, apart from where the motion starts."""
+    """One of CARDINALS, or None unless just one is named, apart from places."""
     text = " ".join(reply.lower().split())
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)

@@ -1,22 +1,10 @@
 """From a Report to its files."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 from motionlens.core.stages import Report
 from motionlens.report import accuracy, census, charts, composition, footage, samples, sources
-from motionlens.report.diagnosis import (
-    claims,
-    concept_figures,
-    concept_tables,
-    diagram,
-    gap_figures,
-    gap_tables,
-    perception_tables,
-    prompt_figures,
-)
+from motionlens.report.diagnosis import index, prompt_figures
 from motionlens.report.diagnosis.findings import Findings
 
 _TABLES = {
@@ -41,16 +29,13 @@ _FIGURES = {
     "figure14": footage.figure14,
     **dict.fromkeys(["figure18", "figure19", "figure20"], footage.descriptions),
 }
-# Each of the diagnosis's is the function of its name, in one of these.
-_DIAGNOSIS_TABLES = (gap_tables, perception_tables, concept_tables, claims)
-_DIAGNOSIS_FIGURES = (gap_figures, concept_figures, diagram)
 
 
 def build(report: Report, stem: Path) -> None:
-    if report.diagnosed and report.name.startswith("figure"):
-        _find(report.name, _DIAGNOSIS_FIGURES)(Findings(report), stem)
-    elif report.diagnosed:
-        _find(report.name, _DIAGNOSIS_TABLES)(Findings(report)).write(stem)
+    if report.name in index.FIGURES:
+        index.FIGURES[report.name](Findings(report), stem)
+    elif report.name in index.TABLES:
+        index.TABLES[report.name](Findings(report)).write(stem)
     elif report.name in _FIGURES:
         _FIGURES[report.name](report, stem)
     else:
@@ -59,7 +44,3 @@ def build(report: Report, stem: Path) -> None:
         table.write(stem)
         if chart:
             chart(report, table, stem)
-
-
-def _find(name: str, modules: Iterable[ModuleType]) -> Any:
-    return next(getattr(module, name) for module in modules if hasattr(module, name))

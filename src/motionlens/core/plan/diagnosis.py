@@ -53,6 +53,7 @@ _NEEDS = {
         *(_FIRST_GAP, Need("scaffolds", "untuned", [SOURCE]), *_STEERING),
     ],
 }
+_COMPARING = ("table45", "claims")  # two tunings
 DIAGNOSIS = (*_NEEDS, "figure1", "figure8", "figure15", "figure16", "figure17")
 
 
@@ -88,10 +89,12 @@ class DiagnosisPlan:
         ]
         claims = {key: claim for key, claim in settings.claims.items() if claim}
         for name, needs in _NEEDS.items():
-            untrained = any(not self._groups[need.of] for need in needs)
+            wanted = 2 if name in _COMPARING else any(not self._groups[x.of] for x in needs)
+            have = len(self._groups["tuned"])
+            lack = f"It needs {wanted:d} of diagnosis.experiments, which has {have}."
             diagnosed = Diagnosed(
                 subjects=self._subjects(needs),
-                notes=("It lacks a tuned model: diagnosis.experiments names none.",) * untrained,
+                notes=(lack,) if have < wanted else (),
                 published=published.get(name, {}),
                 probe=settings.diagnosis.probe,
                 held_out=settings.diagnosis.held_out,
@@ -109,12 +112,13 @@ class DiagnosisPlan:
 
     def _subject(self, method: Method, needs: Sequence[Need]) -> Subject:
         settings, model = self._settings, self._settings.models[method.model]
-        files: list[tuple[str, Path]] = []
+        files: dict[str, list[tuple[str, Path]]] = defaultdict(list)  # by the kind of their stage
         absent = []
         for need in needs:
             for domain in [""] if need.study in ("concepts", "transfer") else need.domains:
                 try:
-                    files += [(domain, file) for file in self._files(need.study, method, domain)]
+                    for file in self._files(need.study, method, domain):
+                        files[self._data.stages[file.parent].kind].append((domain, file))
                 except Absent as reason:
                     absent.append((domain, str(reason)))
         tuning = method.experiment and settings.experiments[method.experiment].name
@@ -126,8 +130,9 @@ class DiagnosisPlan:
             backbone=model.name,
             experiment=tuning,
             is_plain=method.experiment is not None and method.experiment == self._plain,
-            measures=tuple(dict.fromkeys(x for _, x in files if x.name == "measures.parquet")),
-            records=tuple((domain, x) for domain, x in files if x.name == "records.parquet"),
+            measures=tuple(dict.fromkeys(file for _, file in files["measures"])),
+            records=tuple(files["records"]),
+            steered=dict(files["steering"]),
             absent=dict(absent),
         )
 

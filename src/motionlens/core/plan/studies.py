@@ -37,7 +37,7 @@ class StudyPlan:
             study=study,
             stores={domain: self._store(method, domain, form) for domain in domains},
             held_out=self._diagnosis.held_out,
-            probe=self._diagnosis.probe,
+            probe=None if study == "concepts" else self._diagnosis.probe,
             layer=self._diagnosis.layers.get(method.model) if study == "concepts" else None,
         )
         return self._data.add(stage).output

@@ -49,7 +49,7 @@ class Analyse(Stage):
     study: Study
     stores: dict[str, Probed]  # of one model, by domain
     held_out: float
-    probe: Probe
+    probe: Probe | None  # concepts take none, so that another protocol steers nothing again
     layer: int | None = None  # for concepts; None chooses it on the fitting split
 
 
@@ -72,6 +72,7 @@ class Subject(Section):
     is_plain: bool  # whether that is the tuning which the others are compared with
     measures: tuple[Path, ...] = ()
     records: tuple[tuple[str, Path], ...] = ()  # each with its domain or benchmark
+    steered: dict[str, Path] = Field(default_factory=dict)  # records, by domain
     absent: dict[str, str] = Field(default_factory=dict)  # why it lacks some, by domain
 
 

@@ -1,6 +1,7 @@
 """The paper's claims, each judged by the rule that config/common/claims.yaml fixes for it."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from itertools import product
 from math import isnan
 
@@ -22,7 +23,7 @@ def _extreme(measures: Iterable[Measure], pick: Callable[..., Array]) -> Measure
     every = list(measures)
     low, high = pick([measure.interval for measure in every], axis=0)
     samples = pick([measure.samples for measure in every], axis=0)
-    return Measure(samples, every[0].scenes, (low, high))
+    return replace(every[0], samples=samples, bounds=(low, high), shuffled=None)
 
 
 def _best_scaffold(found: Findings) -> Measure:
@@ -33,6 +34,11 @@ def _best_scaffold(found: Findings) -> Measure:
 def _contrast(found: Findings, target: str, tap: str, one: str, other: str) -> Measure:
     first, second = (found.untuned(target, SOURCE, tap, variant=name) for name in (one, other))
     return first - second
+
+
+def _gain_from_order(found: Findings) -> Measure:
+    gains = (_contrast(found, "direction", "encoder", "Stack", x) for x in ("Single", "T-mean"))
+    return _extreme(gains, np.min)
 
 
 def _magnitude_kept(found: Findings) -> Measure:
@@ -50,8 +56,8 @@ _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
     ),
     "readout_probe": ("Its probe on P-Syn (%)", lambda x: x.untuned.binding(SOURCE)[0]),
     "gain_from_order": (
-        "Stack less T-mean on P-Syn, Table 12 (points)",
-        lambda x: _contrast(x, "direction", "encoder", "Stack", "T-mean"),
+        "Stack less the better of Single and T-mean on P-Syn, Table 12 (points)",
+        _gain_from_order,
     ),
     "identity_lost_in_delta": (
         "T-mean less Delta on P-Syn, Table 29 (points)",
@@ -105,11 +111,12 @@ def verdict(claim: Claim, low: float, high: float) -> str:
 
 
 def claims(found: Findings) -> Table:
-    rows = []
+    rows, reasons = [], []
     for claim in found.diagnosed.claims.values():
         statistic, measure_of = _STATISTICS[claim.statistic]
         measure = measure_of(found)
         low, high = measure.interval
+        reasons += [f"{measure.reason}."] if measure.reason else []
         rule = f"above {claim.above:g}" if claim.above is not None else f"below {claim.below:g}"
         rows.append(
             [
@@ -144,6 +151,7 @@ def claims(found: Findings) -> Table:
         "A claim holds if the 95% interval is wholly on the rule's side, and fails if it is wholly "
         "on the other. The intervals cover the choice of scenes, and not the training seed.",
         *(["A claim with no value of ours is undecided."] * any(map(isnan, table["ours"]))),
+        *dict.fromkeys(reasons),
     ]
     return Table(
         caption, table, table.assign(scale=found.scale).round(3), (*notes, *found.notes), 2

@@ -19,7 +19,7 @@ from motionlens.report.diagnosis.drawing import (
     draw_curve,
     noted_figure,
 )
-from motionlens.report.diagnosis.findings import Findings
+from motionlens.report.diagnosis.findings import Findings, Measured
 from motionlens.report.diagnosis.perception_tables import CONSTRUCTIONS
 
 _TUNED = (ORANGE, BLUE, GREEN, PINK)
@@ -35,10 +35,8 @@ def figure5(found: Findings, stem: Path) -> None:
         gap.tick_params("x", labelsize=8)
         gap.set(title="(a) Binding gap", ylabel="Probe less answer (points)")
 
-        styles = zip(
-            found.models, cycle((GREY, *_TUNED)), cycle(_DASHES[1::-1] + _DASHES[2:]), strict=False
-        )
-        for model, colour, dashes in styles:
+        styles = cycle(zip((GREY, *_TUNED), _DASHES, strict=False))
+        for model, (colour, dashes) in zip(found.models, styles, strict=False):
             cosines = [alignment(model, layer) for layer in model.layers]
             draw_curve(orientation, cosines, colour, model.tuning, linestyle=dashes)
         orientation.set(title="(b) Orientation", ylabel="Cosine across domains", ylim=(None, 1))
@@ -84,22 +82,21 @@ def figure10(found: Findings, stem: Path) -> None:
         axes = canvas.subplots()
         styles = zip(CONSTRUCTIONS, (GREY, PINK, ORANGE, BLUE, GREEN), "vsDo+", strict=True)
         for name, colour, marker in styles:
-            points = np.array(
-                [
-                    [model(x, domain, "projector", variant=name).value for domain in DOMAINS]
-                    for x in ("identity", "direction")
-                ]
-            )
-            x, y = centre = points.mean(axis=1)
-            across, along = np.abs([centre - points.min(axis=1), points.max(axis=1) - centre]).T[
-                ..., None
-            ]
+            x, across = _span(model, "identity", name)
+            y, along = _span(model, "direction", name)
             axes.errorbar(x, y, along, across, marker, color=colour, linewidth=0.8, label=name)
         as_accuracy(axes)
         axes.set(
             xlim=(0, 100), xlabel=f"Identity (%), after the projector\nof {model.subject.label}"
         )
         canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1)
+
+
+def _span(model: Measured, target: str, construction: str) -> tuple[float, list[list[float]]]:
+    """The mean over the domains, and how far they reach below and above it."""
+    values = np.array([model(target, x, "projector", variant=construction).value for x in DOMAINS])
+    mean = values.mean()
+    return mean, [[abs(mean - values.min())], [abs(values.max() - mean)]]
 
 
 def figure11(found: Findings, stem: Path) -> None:
@@ -117,6 +114,6 @@ def figure11(found: Findings, stem: Path) -> None:
             }
             draw_bars(axes, OOD, ratios, _TUNED)
             axes.axhline(1, color="black", linestyle="dashed", linewidth=0.8)
-            axes.set_title(f"{backbone}, layer {layer}")
+            axes.set_title(f"{backbone}, layer {layer}" if layer else backbone)
         panels[0].set(ylabel="Magnitude over P-Syn's", ylim=(0, None))
         canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)

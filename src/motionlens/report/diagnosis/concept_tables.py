@@ -79,7 +79,7 @@ def table25(found: Findings) -> Table:
         (name,): {model.tuning: alignment(model, layer, pairs) for model in found.models}
         for name, pairs in (rows | {"Mean": list(_PAIRS)}).items()
     }
-    title = f"Table 25. Cosines between the domains' concept vectors at layer {layer}"
+    title = f"Table 25. Cosines between the domains' concept vectors{found.at_layer}"
     return found.table(title, ["Domain pair"], cells, 3)
 
 
@@ -113,7 +113,7 @@ def _steered(found: Findings, title: str, label: str, trials: Iterable[str]) -> 
 
 
 def table27(found: Findings) -> Table:
-    title = f"Table 27. Accuracy (%) of the option scores when steering layer {found.layer()}"
+    title = f"Table 27. Accuracy (%) of the option scores when steering{found.at_layer}"
     return _steered(found, title, "Axis type", INTERVENTIONS)
 
 
@@ -135,5 +135,5 @@ def table45(found: Findings) -> Table:
         | {"Change (%)": magnitude_change(found, domain)}
         for domain in DOMAINS
     }
-    title = f"Table 45. Magnitudes of the direction's concept vectors at layer {found.layer()}"
+    title = f"Table 45. Magnitudes of the direction's concept vectors{found.at_layer}"
     return found.table(title, ["Domain"], cells, 2)

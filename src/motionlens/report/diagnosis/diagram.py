@@ -26,7 +26,7 @@ class _Box(NamedTuple):
 _ENCODER, _PROJECTOR = _Box("Vision\nencoder", 2.7, 2.2, GREY), _Box("Projector", 4.7, 2.2, BLUE)
 _DECODER, _ANSWER = _Box("Decoder,\nby LoRA", 6.7, 2.2, BLUE), _Box("Answer", 8.7, 2.2)
 _QUESTION, _LOSS = _Box("Question", 6.7, 3.35), _Box("Next-token\nloss", 10.7, 2.2, ORANGE)
-_POOL = _Box("Mean of each\nframe's tokens", 4.7, 0.9, ORANGE)
+_POOL = _Box("Mean over\neach frame", 4.7, 0.9, ORANGE)
 _DELTA = _Box("Next frame\nless this one", 6.7, 0.9, ORANGE)
 _HEAD, _MOTION = (
     _Box("Linear head\nto (x, y)", 8.7, 0.9, ORANGE),

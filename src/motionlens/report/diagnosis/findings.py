@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from motionlens.analysis.measures import Key, Measure, read_measures, share
+from motionlens.analysis.measures import ABSENT, Key, Measure, read_measures, share
 from motionlens.core.diagnosis import LETTERS, around
 from motionlens.core.plan.diagnosis import explain_gaps
 from motionlens.core.records import read_records
@@ -36,15 +36,17 @@ class Measured:
     def of(cls, subject: Subject) -> "Measured":
         measures = {key: x for file in subject.measures for key, x in read_measures(file).items()}
         for domain, file in subject.records:
-            measures |= _accuracies(domain, file)
+            measures |= _accuracies(domain, file, "reply")
+        for domain, file in subject.steered.items():
+            measures |= _accuracies(domain, file, "option_scores")
         return cls(subject, measures)
 
     def __call__(
         self, name: str, domain: str = "", tap: str = "", layer: int = 0, variant: str = ""
     ) -> Measure:
         key = Key(name, domain, tap, layer, variant)
-        if key not in self.measures and self.subject.absent:  # only a declared absence excuses it
-            return Measure.empty("")
+        if key not in self.measures and (self.subject.absent or ABSENT in self.measures):
+            return self.measures.get(ABSENT, Measure.empty(""))  # nothing else excuses it
         return self.measures[key]
 
     @property
@@ -68,10 +70,9 @@ class Measured:
         return self("magnitude", domain, layer=layer, variant="direction")
 
 
-def _accuracies(domain: str, file: Path) -> dict[Key, Measure]:
-    """By task. A steered model gives no reply, and is scored by its options."""
-    verdicts = score(records := read_records(file))
-    right = "reply" if records["reply"].any() else "option_scores"
+def _accuracies(domain: str, file: Path, right: str) -> dict[Key, Measure]:
+    """By task. `right` is the way of scoring."""
+    verdicts = score(read_records(file))
     found = {Key("chance", domain): Measure.plain(100 * verdicts["chance"].mean())}
     for task, own in verdicts.groupby("task", sort=False):
         found[Key("accuracy", domain, variant=task)] = share(own[right], own["scene"])
@@ -90,12 +91,19 @@ class Findings:
         self.plain = _first(x for x in self.tuned if x.subject.is_plain)
         self.repaired = _first(x for x in self.tuned if not x.subject.is_plain)
         self.notes = explain_gaps(self.diagnosed)
+        if self.layer() and Key("layer") not in self.plain.measures:
+            self.notes.append("Without the plainly tuned model, the layer is another model's.")
 
     def layer(self, backbone: str | None = None) -> int:
         """The one that a backbone's models are compared at: that of its plainly tuned model."""
         backbone = backbone or _first(self.models).subject.backbone
         own = [x for x in (*self.tuned, self.untuned) if x.subject.backbone == backbone]
         return next((int(x("layer").value) for x in own if Key("layer") in x.measures), 0)
+
+    @property
+    def at_layer(self) -> str:
+        """For a title."""
+        return f" at layer {self.layer()}" if self.layer() else ""
 
     def layers(self, *offsets: int) -> list[int]:
         return around(self.layer(), offsets, max((len(x.layers) for x in self.models), default=0))

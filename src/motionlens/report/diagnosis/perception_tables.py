@@ -117,7 +117,8 @@ def table30(found: Findings) -> Table:
     model = found.untuned
     cells = {(x,): {k: model("gap", x, variant=k) for k in model.variants("gap")} for x in DOMAINS}
     title = "Table 30. Direction (%) from frames k apart, after the projector"
-    return found.table(title, ["Domain"], cells)
+    notes = ["The mean over a clip of T frames telescopes, so gaps k and T - k give one probe."]
+    return found.table(title, ["Domain"], cells, notes=notes)
 
 
 def table31(found: Findings) -> Table:
@@ -126,7 +127,6 @@ def table31(found: Findings) -> Table:
         (domain,): {
             "Forward": model("gap", domain, variant="k=1"),
             "Reversed": model("reversed", domain),
-            "Antipodal": model("antipodal", domain),
         }
         for domain in DOMAINS
     }

@@ -1,0 +1,50 @@
+"""What makes each table and figure from Findings."""
+
+from motionlens.report.diagnosis import (
+    claims,
+    concept_figures,
+    concept_tables,
+    diagram,
+    gap_figures,
+    gap_tables,
+    perception_tables,
+)
+
+TABLES = {
+    "table8": gap_tables.table8,
+    "table10": gap_tables.table10,
+    "table11": perception_tables.table11,
+    "table12": perception_tables.table12,
+    "table13": perception_tables.table13,
+    "table14": perception_tables.table14,
+    "table15": perception_tables.table15,
+    "table16": perception_tables.table16,
+    "table17": perception_tables.table17,
+    "table18": gap_tables.table18,
+    "table19": gap_tables.table19,
+    "table20": gap_tables.table20,
+    "table21": concept_tables.table21,
+    "table22": concept_tables.table22,
+    "table23": concept_tables.table23,
+    "table24": concept_tables.table24,
+    "table25": concept_tables.table25,
+    "table26": concept_tables.table26,
+    "table27": concept_tables.table27,
+    "table28": concept_tables.table28,
+    "table29": perception_tables.table29,
+    "table30": perception_tables.table30,
+    "table31": perception_tables.table31,
+    "table44": perception_tables.table44,
+    "table45": concept_tables.table45,
+    "claims": claims.claims,
+}
+FIGURES = {
+    "figure2": gap_figures.figure2,
+    "figure3": gap_figures.figure3,
+    "figure4": gap_figures.figure4,
+    "figure5": concept_figures.figure5,
+    "figure6": diagram.figure6,
+    "figure9": concept_figures.figure9,
+    "figure10": concept_figures.figure10,
+    "figure11": concept_figures.figure11,
+}
