@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from motionlens.analysis.deltas import CONSTRUCTIONS
 from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.store import Store
@@ -15,12 +16,17 @@ from motionlens.evaluation.headings import parse_heading
 
 
 def visual(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
-    """Direction from the frames in order: at the encoder, the projector and each layer."""
+    """Direction from the frames at the encoder, the projector and each layer.
+
+    The paper stacks them. Their difference has lost the looks, and so takes far fewer clips.
+    """
     taps = [("encoder", 0), ("projector", 0), *(("visual", layer) for layer in store.layers)]
-    states = (store.read(tap, layer or None) for tap, layer in taps)
-    found = probe(states, store.clips, "direction", protocol)
-    for (tap, layer), (_, measure) in zip(taps, found, strict=True):
-        yield Key("probe", domain, tap, layer), measure
+    has_deltas = store.read("projector").shape[1] > 1
+    for name in ["Stack", "Delta"] if has_deltas else ["Stack"]:
+        states = (CONSTRUCTIONS[name](store.read(tap, layer or None)) for tap, layer in taps)
+        found = probe(states, store.clips, "direction", protocol)
+        for (tap, layer), (_, measure) in zip(taps, found, strict=True):
+            yield Key("probe", domain, tap, layer, name), measure
 
 
 def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:

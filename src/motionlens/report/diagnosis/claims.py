@@ -49,10 +49,13 @@ def _magnitude_kept(found: Findings) -> Measure:
 _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
     "answers": ("Untuned accuracy on P-Syn (%)", lambda x: x.untuned.binding(SOURCE)[1]),
     "best_scaffold": ("The best of Table 10 on P-Syn (%)", _best_scaffold),
-    "encoder_probe": ("Its probe on P-Syn (%)", lambda x: x.untuned("probe", SOURCE, "encoder")),
+    "encoder_probe": (
+        "A probe of its stacked frames on P-Syn (%)",
+        lambda x: x.untuned("probe", SOURCE, "encoder", variant="Stack"),
+    ),
     "projector_probe": (
-        "Its probe on P-Syn (%)",
-        lambda x: x.untuned("probe", SOURCE, "projector"),
+        "A probe of its stacked frames on P-Syn (%)",
+        lambda x: x.untuned("probe", SOURCE, "projector", variant="Stack"),
     ),
     "readout_probe": ("Its probe on P-Syn (%)", lambda x: x.untuned.binding(SOURCE)[0]),
     "gain_from_order": (
@@ -149,7 +152,8 @@ def claims(found: Findings) -> Table:
     )
     notes = [
         "A claim holds if the 95% interval is wholly on the rule's side, and fails if it is wholly "
-        "on the other. The intervals cover the choice of scenes, and not the training seed.",
+        "on the other. The intervals cover the choice of scenes, and not the training seed. A "
+        "probe gives a lower bound: fitted on few scenes, it can miss what is there.",
         *(["A claim with no value of ours is undecided."] * any(map(isnan, table["ours"]))),
         *dict.fromkeys(reasons),
     ]

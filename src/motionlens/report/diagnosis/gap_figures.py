@@ -13,6 +13,7 @@ from motionlens.report.diagnosis.drawing import (
     GREEN,
     GREY,
     ORANGE,
+    PINK,
     as_accuracy,
     draw_bars,
     draw_curve,
@@ -20,6 +21,12 @@ from motionlens.report.diagnosis.drawing import (
     noted_figure,
 )
 from motionlens.report.diagnosis.findings import Findings, Measured
+
+_FRONT = ("encoder", "projector")
+_VISUAL = {
+    "Stack": ("Probe of the stacked frames", GREEN, "o"),
+    "Delta": ("Probe of the frames' difference", PINK, "s"),
+}
 
 
 def _at_readout(model: Measured, name: str) -> list[Measure]:
@@ -30,19 +37,21 @@ def _draw_points(axes: Axes, points: dict[str, Measure], colour: str, marker: st
     values, reach = [x.value for x in points.values()], errors(list(points.values()))
     axes.errorbar(list(points), values, reach, fmt=marker, color=colour, linewidth=1)
     for place, value in enumerate(values):
-        axes.annotate(f"{value:.0f}", (place, value), (5, -3), textcoords="offset points", size=8)
+        axes.annotate(f"{value:.0f}", (place, value), (6, 1), textcoords="offset points", size=8)
     axes.set_xlim(-0.5, len(points) - 0.35)
 
 
 def figure2(found: Findings, stem: Path) -> None:
     model = found.untuned
-    front = {tap.capitalize(): model("probe", SOURCE, tap) for tap in ("encoder", "projector")}
-    visual = [model("probe", SOURCE, "visual", layer) for layer in model.layers]
     readout = _at_readout(model, "probe")
-    with noted_figure(found, stem, 7, 3.1) as canvas:
-        before, decoder, after = canvas.subplots(1, 3, sharey=True, width_ratios=(2.2, 7, 1.1))
-        _draw_points(before, front, GREEN, "o")
-        draw_curve(decoder, visual, GREEN, "Probe of the visual tokens", marker="o", markersize=2.5)
+    with noted_figure(found, stem, 7, 3.3) as canvas:
+        before, decoder, after = canvas.subplots(1, 3, sharey=True, width_ratios=(2.4, 7, 1.1))
+        for name in reversed([x for x in model.variants("probe") if x in _VISUAL]):
+            label, colour, marker = _VISUAL[name]
+            front = {x.capitalize(): model("probe", SOURCE, x, variant=name) for x in _FRONT}
+            visual = [model("probe", SOURCE, "visual", layer, name) for layer in model.layers]
+            _draw_points(before, front, colour, marker)
+            draw_curve(decoder, visual, colour, label, marker=marker, markersize=2.5)
         draw_curve(decoder, readout, BLUE, "Probe of the readout")
         draw_curve(decoder, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
         shuffled = np.array([measure.shuffled for measure in readout], dtype=float)
@@ -52,7 +61,7 @@ def figure2(found: Findings, stem: Path) -> None:
         for axes in decoder, after:
             as_accuracy(axes, "")
         decoder.set_xlabel(f"Layer of {model.subject.label}")
-        canvas.legend(loc="outside upper center", ncols=4, fontsize=8, columnspacing=1.2)
+        canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1.2)
 
 
 def figure3(found: Findings, stem: Path) -> None:
