@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from motionlens.core.example import Box
+
 _EPSILON = 1e-8
 
 
@@ -25,3 +27,20 @@ def motion_vectors(
     steps = np.diff(centres(track), axis=0) * frame_size  # pixels: equal units on both axes
     lengths = np.linalg.norm(steps, axis=1, keepdims=True)
     return steps / (lengths + _EPSILON), lengths[:, 0] > _EPSILON
+
+
+def iou(one: Box | None, other: Box) -> float:
+    """What is no box, or is inside out, overlaps nothing."""
+    if one is None:
+        return 0.0
+    width = min(one[2], other[2]) - max(one[0], other[0])
+    height = min(one[3], other[3]) - max(one[1], other[1])
+    if width <= 0 or height <= 0:
+        return 0.0
+    areas = sum((right - left) * (bottom - top) for left, top, right, bottom in (one, other))
+    return min(1.0, width * height / (areas - width * height))
+
+
+def temporal_iou(one: tuple[float, float], other: tuple[float, float]) -> float:
+    overlap = min(one[1], other[1]) - max(one[0], other[0])
+    return overlap / (max(one[1], other[1]) - min(one[0], other[0])) if overlap > 0 else 0.0

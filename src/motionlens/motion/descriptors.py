@@ -1,0 +1,140 @@
+"""How a box moves, in the words of Motion-o's tags (arXiv 2603.18856, section 3.2)."""
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from motionlens.core.errors import InputError
+from motionlens.motion.tracks import centres
+
+COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")  # anticlockwise; north is the top
+STAT = "STAT"
+SPEEDS = ("stationary", "slow", "moderate", "fast")
+SCALES = ("receding", "stable", "approaching")
+MAX_SIGHTINGS = 10_000  # half an hour of SA-V's masks
+
+# The paper gives no constants. These two are its code's.
+_SPEED_EDGES = (0.02, 0.10, 0.30)  # the box's diagonals a second
+_SCALE_EDGE = 0.15  # the log of the last area over the first
+
+_FLOOR_OF_BOX, _FLOOR_OF_FRAME = 0.02, 0.01  # of their diagonals: a shorter step is jitter
+_SHORTEST_LEG = 0.25  # of the track's extent
+_TURN = -0.5  # the cosine beyond which a step goes back
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Motion:
+    direction: str | None  # of COMPASS, or STAT; None if the track turns back
+    speed: str
+    scale: str
+    start: float = field(default=0.0, compare=False)  # seconds
+    end: float = field(default=0.0, compare=False)
+    legs: tuple["Motion", ...] = field(default=(), compare=False)  # if it turns back
+
+
+def describe_motion(
+    boxes: ArrayLike, times: ArrayLike, frame_size: tuple[float, float]
+) -> Motion | None:
+    """Describe one object's track, or return None if it was seen less than twice.
+
+    `boxes` are [x1, y1, x2, y2] as fractions of the frame, with y downward, at `times` in
+    seconds. `frame_size` is (width, height). A track that turns back has no one `direction`;
+    its `legs` describe each way. Raises InputError for anything but such a track.
+    """
+    seconds, pixels = _checked(boxes, times, frame_size)
+    if len(seconds) < 2:
+        return None
+    floor = max(_FLOOR_OF_BOX * _diagonal(pixels), _FLOOR_OF_FRAME * float(np.hypot(*frame_size)))
+    whole = _describe(seconds, pixels, floor)
+    turns = [] if whole.direction == STAT else _turns(seconds, centres(pixels), floor)
+    if not turns:
+        return whole
+    spans = (slice(first, last + 1) for first, last in pairwise([0, *turns, len(seconds) - 1]))
+    legs = tuple(_describe(seconds[span], pixels[span], floor) for span in spans)
+    return replace(whole, direction=None, legs=legs)
+
+
+def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
+    """Each step votes for its heading with its length."""
+    points = centres(boxes)
+    steps = np.diff(points[_corners(seconds, points, floor)], axis=0)
+    lengths = np.linalg.norm(steps, axis=1)
+    lengths[lengths < floor] = 0
+    headings = np.floor(np.degrees(np.arctan2(-steps[:, 1], steps[:, 0])) / 45 + 0.5).astype(int)
+    votes = np.bincount(headings % len(COMPASS), lengths)
+    rate = lengths.sum() / (seconds[-1] - seconds[0]) / _diagonal(boxes)
+    speed = int(np.digitize(rate, _SPEED_EDGES))
+    first, last = np.prod(boxes[[0, -1], 2:] - boxes[[0, -1], :2], axis=1)
+    scale = SCALES[int(np.digitize(np.log(last / first), (-_SCALE_EDGE, _SCALE_EDGE)))]
+    direction = COMPASS[votes.argmax()] if speed else STAT
+    return Motion(direction, SPEEDS[speed], scale, float(seconds[0]), float(seconds[-1]))
+
+
+def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:
+    """The few sightings between which steady motion explains the others (Douglas and Peucker).
+
+    So jitter adds no length, however densely a track is sampled.
+    """
+    kept, spans = {0, len(points) - 1}, [(0, len(points) - 1)]
+    while spans:
+        first, last = spans.pop()
+        along = (seconds[first:last] - seconds[first]) / (seconds[last] - seconds[first])
+        steady = points[first] + along[:, None] * (points[last] - points[first])
+        errors = np.linalg.norm(points[first:last] - steady, axis=1)
+        if errors.max() > tolerance:
+            kept.add(corner := first + int(errors.argmax()))
+            spans += [(first, corner), (corner, last)]
+    return sorted(kept)
+
+
+def _turns(seconds: Floats, points: Floats, floor: float) -> list[int]:
+    """The sightings from which it goes back the way that it came, and by more than a little."""
+    shortest = max(floor, _SHORTEST_LEG * float(np.linalg.norm(np.ptp(points, axis=0))))
+    turns, start, furthest = [], 0, 0
+    for corner in _corners(seconds, points, floor):
+        out, back = points[furthest] - points[start], points[corner] - points[furthest]
+        went, returned = np.linalg.norm(out), np.linalg.norm(back)
+        if min(went, returned) >= shortest and out @ back < _TURN * went * returned:
+            turns.append(furthest)
+            start, furthest = furthest, corner
+        elif np.linalg.norm(points[corner] - points[start]) > went:
+            furthest = corner
+    return turns
+
+
+def _diagonal(boxes: Floats) -> float:
+    return float(np.linalg.norm(boxes[:, 2:] - boxes[:, :2], axis=1).mean())
+
+
+def _checked(boxes: ArrayLike, times: ArrayLike, frame_size: ArrayLike) -> tuple[Floats, Floats]:
+    """In order of time, without repeats, and in pixels: equal units on both axes."""
+    corners, seconds = _numbers("boxes", boxes), _numbers("times", times)
+    size = _numbers("frame_size", frame_size)
+    if size.shape != (2,) or size.min() <= 0:
+        raise InputError(f"frame_size: must be a positive (width, height), not {frame_size!r}")
+    corners = corners if corners.size else corners.reshape(0, 4)
+    if seconds.ndim != 1 or corners.shape != (len(seconds), 4):
+        raise InputError(f"boxes: must be four numbers for each of the {seconds.size} times")
+    if len(seconds) > MAX_SIGHTINGS:
+        raise InputError(f"boxes: a track may have at most {MAX_SIGHTINGS}")
+    is_odd = (corners[:, 2:] <= corners[:, :2]).any(axis=1) | (abs(corners - 0.5) > 1).any(axis=1)
+    if is_odd.any():
+        raise InputError(
+            f"boxes: {corners[is_odd][0].tolist()} is not [x1, y1, x2, y2] as fractions of the "
+            "frame, with x1 < x2 and y1 < y2"
+        )
+    sightings = np.unique(np.column_stack([seconds, corners]), axis=0)
+    if (twice := np.diff(sightings[:, 0]) == 0).any():
+        raise InputError(f"times: {sightings[1:][twice][0, 0]:g} has two different boxes")
+    return sightings[:, 0], sightings[:, 1:] * np.tile(size, 2)
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    try:
+        return np.asarray_chkfinite(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: must be finite numbers ({error})") from error

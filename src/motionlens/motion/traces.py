@@ -1,0 +1,126 @@
+"""Motion-o's traces (arXiv 2603.18856, Eq. 1 and 2): reading any text as one, and writing them.
+
+No pattern passes a `<` that is not its own, or gives back what it took, so reading is linear.
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from motionlens.core.example import Box
+from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT, Motion
+
+_NUMBER = r"\s*+([-+]?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e-[0-9]{1,2})?)\s*+"
+_BOX = re.compile(r"<box>([^<]*+)</box>")
+_CORNERS = re.compile(rf"\s*+\[{','.join([_NUMBER] * 4)}\]\s*+")
+_TIME = re.compile(rf"<t>{_NUMBER}</t>")
+_SPAN = re.compile(rf"{_TIME.pattern}\s*+s?\s*+to\s*+{_TIME.pattern}")
+_STEP = re.compile(
+    r"<obj>(?P<name>[^<]*+)</obj>(?P<boxes>(?:\s*+<box>[^<]*+</box>)++)"
+    r"(?:\s*+at\s*+(?P<time><t>[^<]*+</t>))?"
+    r"|<motion\b(?P<attributes>[^<>]*+)>"
+)
+_ATTRIBUTE = re.compile(r"""\b(obj|dir|speed|scale)\s*+=\s*+("[^"]*+"|'[^']*+')""")
+_VALUES = {"dir": (*COMPASS, STAT), "speed": SPEEDS, "scale": SCALES}
+
+
+class Claim(NamedTuple):
+    """That an object is somewhere: in a video, at some time."""
+
+    name: str
+    boxes: tuple[Box | None, ...]  # None for what is not four numbers
+    time: float | None = None
+
+    def __str__(self) -> str:
+        corners = (",".join(f"{round(x, 3):g}" for x in box or ()) for box in self.boxes)
+        boxes = "".join(f"<box>[{each}]</box>" for each in corners)
+        when = "" if self.time is None else f"at<t>{self.time:.1f}</t>s"
+        return f"<obj>{html.escape(self.name, quote=False)}</obj>{boxes}{when}"
+
+
+class Tag(NamedTuple):
+    """That an object moves so."""
+
+    name: str
+    motion: Motion | None  # None for a tag that is malformed
+
+    def __str__(self) -> str:
+        if not (motion := self.motion) or not motion.direction:
+            raise ValueError("a tag needs one direction: tag each leg of a track that turns back")
+        return (
+            f'<motion obj="{html.escape(self.name)}" dir="{motion.direction}" '
+            f'speed="{motion.speed}" scale="{motion.scale}"/>'
+        )
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Only the first block of each kind is read. One that is missing or left open is None."""
+
+    think: str | None
+    answer: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Trace":
+        return cls(_block(text, "think"), _block(text, "answer"))
+
+    def __str__(self) -> str:
+        return f"<think>{self.think}</think><answer>{self.answer}</answer>"
+
+    @property
+    def is_whole(self) -> bool:
+        return self.think is not None and self.answer is not None
+
+    @property
+    def steps(self) -> list[Claim | Tag]:
+        return list(steps_in(self.think or ""))
+
+
+def steps_in(text: str) -> Iterator[Claim | Tag]:
+    for match in _STEP.finditer(text):
+        if match["attributes"] is not None:
+            yield _tag(match["attributes"])
+        else:
+            time = next(iter(times_in(match["time"] or "")), None)
+            yield Claim(html.unescape(match["name"]).strip(), boxes_in(match["boxes"]), time)
+
+
+def boxes_in(text: str) -> tuple[Box | None, ...]:
+    return tuple(map(_box, _BOX.findall(text)))
+
+
+def times_in(text: str) -> list[float]:
+    return list(map(float, _TIME.findall(text)))
+
+
+def span_in(text: str) -> tuple[float, float] | None:
+    """The first "<t>a</t>s to <t>b</t>s"."""
+    match = _SPAN.search(text)
+    return (float(match[1]), float(match[2])) if match else None
+
+
+def _block(text: str, name: str) -> str | None:
+    content, closed, _ = text.partition(f"<{name}>")[2].partition(f"</{name}>")
+    return content if closed else None
+
+
+def _box(text: str) -> Box | None:
+    if not (match := _CORNERS.fullmatch(text)):
+        return None
+    left, top, right, bottom = map(float, match.groups())
+    return left, top, right, bottom
+
+
+def _tag(text: str) -> Tag:
+    pairs = [(key, html.unescape(value[1:-1]).strip()) for key, value in _ATTRIBUTE.findall(text)]
+    found = dict(pairs)
+    is_legal = (
+        text.rstrip().endswith("/")
+        and len(pairs) == len(found)
+        and found.get("obj")
+        and all(found.get(key) in values for key, values in _VALUES.items())
+    )
+    motion = Motion(found["dir"], found["speed"], found["scale"]) if is_legal else None
+    return Tag(found.get("obj", ""), motion)

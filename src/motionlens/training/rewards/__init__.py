@@ -1,0 +1,52 @@
+"""Motion-o's nine rewards (arXiv 2603.18856, section 3.3). docs/traces.md defines each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from motionlens.core.errors import InputError
+from motionlens.motion.traces import Trace
+from motionlens.training.rewards import answers, evidence, form, tags
+from motionlens.training.rewards.truth import Task, Truth
+
+
+def score_trace(
+    completion: str,
+    record: Mapping[str, Any],
+    frozen_completion: str | None = None,
+    progress: float = 1.0,
+) -> dict[str, float]:
+    """Score a model's trace against an STGR row. Each term is in [0, 1].
+
+    A term is returned if the row's task has it and the row holds its truth. `grounding` also needs
+    `frozen_completion`, the same model's whole trace on frozen frames. `progress` is the share of
+    training that is done. No text raises; a malformed row raises InputError.
+    """
+    if not isinstance(completion, str) or not isinstance(frozen_completion, str | None):
+        raise InputError("completion and frozen_completion: must be text")
+    if not (isinstance(progress, int | float) and 0 <= progress <= 1):
+        raise InputError(f"progress: must be from 0 to 1, not {progress!r}")
+    truth, trace = Truth.of(record), Trace.parse(completion)
+    frozen = Trace.parse(frozen_completion or "")
+
+    terms = {}
+    if truth.letter:
+        terms["accuracy"] = answers.letter(trace, truth)
+    elif truth.answer and truth.task in (Task.SPATIO_TEMPORAL, Task.FREE_FORM):
+        terms["accuracy"] = answers.wording(trace, truth.answer)
+    if truth.span:
+        terms["answer_tiou"] = answers.span(trace, truth.span)
+        terms["temporal_segment"] = evidence.temporal_segment(trace, truth.span)
+    if truth.pictured:
+        terms["answer_viou"] = answers.box(trace, truth.pictured[1])
+        terms["spatial"] = evidence.in_an_image(trace, *truth.pictured)
+    if truth.keyframes:
+        terms["temporal_point"] = evidence.temporal_point(trace, list(truth.keyframes), progress)
+    if any(truth.keyframes.values()):
+        terms["spatial"] = evidence.in_a_video(trace, truth)
+    if truth.has_a_track:
+        statements = tags.statements(trace, truth)
+        terms["trajectory"] = tags.trajectory(statements)
+        if frozen.is_whole:  # one that was cut off shows nothing, and would pay every rollout
+            terms["grounding"] = tags.grounding(statements, frozen)
+    terms["format"] = form.form(completion, truth.task)
+    return terms

@@ -1,0 +1,42 @@
+"""The reward for a trace's form, judged by the parser that the other rewards use."""
+
+from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, steps_in, times_in
+from motionlens.training.rewards.truth import Task
+
+
+def form(completion: str, task: Task) -> float:
+    """0 if it is broken; 0.5 if a part is malformed or the task's parts are missing; else 1."""
+    trace = Trace.parse(completion)
+    think, answer = trace.think or "", trace.answer or ""
+    if not (
+        trace.is_whole
+        and _is_balanced(completion, "think", "answer")
+        and _is_balanced(think, "obj", "box", "t", "motion")
+    ):
+        return 0.0
+
+    claims = [step for step in trace.steps if isinstance(step, Claim)]
+    tags = [step for step in trace.steps if isinstance(step, Tag)]
+    is_legal = (
+        completion.count("<think>") == completion.count("<answer>") == 1
+        and completion.index("</think>") < completion.index("<answer>")
+        and answer.strip()
+        and all(claim.name for claim in claims)
+        and sum(map(bool, boxes_in(think))) == think.count("<box>")
+        and len(times_in(think)) == think.count("<t>")
+        and sum(bool(tag.motion) for tag in tags) == think.count("<motion")
+    )
+    match task:
+        case Task.SPATIO_TEMPORAL:
+            has_parts = bool(tags) and any(claim.time is not None for claim in claims)
+        case Task.TEMPORAL | Task.TEMPORAL_MCQ:
+            has_parts = len(times_in(think)) >= 2
+        case Task.VISUAL:
+            has_parts = any(isinstance(x, Claim) and all(x.boxes) for x in steps_in(think + answer))
+        case _:
+            has_parts = True
+    return 1.0 if is_legal and has_parts else 0.5
+
+
+def _is_balanced(text: str, *names: str) -> bool:
+    return all(text.count(f"<{name}>") == text.count(f"</{name}>") for name in names)

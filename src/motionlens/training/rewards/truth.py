@@ -1,0 +1,163 @@
+"""What a row of STGR says is true, checked, with every box as fractions of the frame."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, ValidationError
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Box
+from motionlens.motion.descriptors import Motion, describe_motion
+from motionlens.motion.traces import Claim, span_in, steps_in
+
+_FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "with", "and"])
+_PAIR = re.compile(r"\[\s*(\d+(?:\.\d*)?)\s*,\s*(\d+(?:\.\d*)?)\s*\]")
+_LETTER = re.compile(r"(?:Correct Option:\s*|\A)[(\[]?([A-Z])(?!\w)")
+
+
+class Task(StrEnum):
+    SPATIO_TEMPORAL = "temporal-spatial free-form QA"
+    TEMPORAL = "temporal QA"
+    TEMPORAL_MCQ = "temporal QA (MCQ)"
+    VISUAL = "visual QA"
+    MCQ = "General video QA MCQ"
+    FREE_FORM = "General video QA Free-form"
+
+
+def _without_nulls(value: Any) -> Any:
+    """Arrow pads a row with every key that any other row has."""
+    if not isinstance(value, Mapping):
+        return value
+    kept = ((str(key), _without_nulls(item)) for key, item in value.items())
+    return {key: item for key, item in kept if item not in (None, [], {})}
+
+
+class _Fields(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class _Keyframe(_Fields):
+    idx: str
+    time: float
+
+
+class _Row(_Fields):
+    task: Task
+    answer: str = ""
+    image_size: tuple[PositiveFloat, PositiveFloat] | None = None
+    key_frames: list[_Keyframe] = []
+    key_items: Annotated[dict[str, dict[str, list[Box]]], BeforeValidator(_without_nulls)] = {}
+
+
+@dataclass(frozen=True)
+class Truth:
+    task: Task
+    answer: str
+    frame_size: tuple[float, float]
+    letter: str | None
+    span: tuple[float, float] | None
+    pictured: tuple[str, Box] | None  # the object that answers a question on an image
+    keyframes: dict[float, dict[str, list[Box]]]  # by time, then by name
+
+    @classmethod
+    def of(cls, record: Mapping[str, Any]) -> "Truth":
+        try:
+            row = _Row.model_validate(_without_nulls(record))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, ["record", *first["loc"]]))
+            raise InputError(f"{where}: {first['msg']}") from error
+
+        def has_answer(*tasks: Task) -> bool:
+            return bool(row.answer.strip()) and row.task in tasks
+
+        return cls(
+            task=row.task,
+            answer=row.answer.strip(),
+            frame_size=row.image_size or (1, 1),
+            letter=_letter(row) if has_answer(Task.MCQ, Task.TEMPORAL_MCQ) else None,
+            span=_span(row) if has_answer(Task.TEMPORAL, Task.TEMPORAL_MCQ) else None,
+            pictured=_pictured(row) if has_answer(Task.VISUAL) else None,
+            keyframes=_keyframes(row) if row.task == Task.SPATIO_TEMPORAL else {},
+        )
+
+    @property
+    def has_a_track(self) -> bool:
+        sightings = Counter(name for objects in self.keyframes.values() for name in objects)
+        return any(count > 1 for count in sightings.values())
+
+    def keyframe_near(self, time: float | None, seconds: float) -> float | None:
+        if time is None:
+            return None
+        nearest = min(self.keyframes, key=lambda keyframe: abs(keyframe - time))
+        return nearest if abs(nearest - time) < seconds else None
+
+    def motion(self, name: str, start: float, end: float) -> Motion | None:
+        """Of the first box of that name, on the keyframes from `start` to `end`."""
+        seen = {t: x[name][0] for t, x in self.keyframes.items() if name in x and start <= t <= end}
+        return describe_motion(list(seen.values()), list(seen), self.frame_size)
+
+
+@lru_cache(4096)
+def words_of(name: str) -> frozenset[str]:
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", name).casefold())
+    kept = [word.removesuffix("s") or word for word in words if word not in _FILLERS]
+    return frozenset(kept or name.casefold().split())
+
+
+def may_name(said: str, true: str) -> bool:
+    """Names rule objects out, and boxes choose among the rest: "the red cart" may be "cart"."""
+    return not words_of(said).isdisjoint(words_of(true))
+
+
+def _letter(row: _Row) -> str:
+    if not (found := _LETTER.findall(row.answer.strip())):
+        raise InputError(f"record.answer: {row.answer!r:.60} does not begin with a letter")
+    return str(found[-1])
+
+
+def _span(row: _Row) -> tuple[float, float]:
+    """STGR writes it as a sentence for tuning, and as a pair for reinforcement."""
+    pair = _PAIR.search(row.answer)
+    span = (float(pair[1]), float(pair[2])) if pair else span_in(row.answer)
+    if span is None or span[0] > span[1]:
+        raise InputError(f"record.answer: {row.answer!r:.60} holds no span, such as [4.0, 10.0]")
+    return span
+
+
+def _pictured(row: _Row) -> tuple[str, Box]:
+    claim = next((step for step in steps_in(row.answer) if isinstance(step, Claim)), None)
+    if claim is None or claim.boxes[0] is None:
+        raise InputError(f"record.answer: {row.answer!r:.60} holds no <obj> with its <box>")
+    left, top, right, bottom = claim.boxes[0]
+    in_pixels = max(right, bottom) > 1
+    if in_pixels and not row.image_size:
+        raise InputError("record.image_size: is needed, since the answer's box is in pixels")
+    width, height = row.image_size if row.image_size and in_pixels else (1, 1)
+    box = (left / width, top / height, right / width, bottom / height)
+    return claim.name, _checked(box, "record.answer")
+
+
+def _keyframes(row: _Row) -> dict[float, dict[str, list[Box]]]:
+    times = {keyframe.idx: keyframe.time for keyframe in row.key_frames}
+    keyframes: dict[float, dict[str, list[Box]]] = {time: {} for time in sorted(times.values())}
+    for index, objects in row.key_items.items():
+        if index not in times:
+            raise InputError(f"record.key_items.{index}: has no time in key_frames")
+        for name, boxes in objects.items():
+            checked = [_checked(box, f"record.key_items.{index}.{name}") for box in boxes]
+            keyframes[times[index]].setdefault(name, []).extend(checked)
+    return keyframes
+
+
+def _checked(box: Box, where: str) -> Box:
+    """One may reach a little out of the frame."""
+    if not (box[0] < box[2] and box[1] < box[3] and all(abs(x - 0.5) <= 1 for x in box)):
+        raise InputError(f"{where}: {list(box)} is not [x1, y1, x2, y2] within the frame")
+    return box
