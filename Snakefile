@@ -13,6 +13,7 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/outside.smk"
 include: "workflow/rules/census.smk"
+include: "workflow/rules/motion_o.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/diagnosis.smk"
 

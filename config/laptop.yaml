@@ -60,3 +60,15 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}
+
+motion_o:  # a first recipe, which has yet to be tuned on the validation split
+  stories: {sft: 1600, gspo: 80, test: 80, objects: 1, turning: 0, brief: true}
+  sft:
+    lora: {rank: 16, alpha: 32, dropout: 0}
+    learning_rate: 6.0e-4
+    projector_learning_rate: 2.0e-4
+    schedule: linear
+    batch_size: 2
+    micro_batch_size: 2
+  gspo: {learning_rate: 2.0e-5, prompts: 2, max_new_tokens: 128}
+  batch_size: 16

@@ -47,3 +47,8 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}
+
+motion_o:
+  stories: {sft: 8, gspo: 4, test: 4, turning: 0.3, brief: true}
+  sft: {lora: {rank: 4, alpha: 8, dropout: 0}, learning_rate: 1.0e-3, batch_size: 4, micro_batch_size: 4}
+  gspo: {learning_rate: 1.0e-3, prompts: 2, group: 2, max_new_tokens: 6}

@@ -27,6 +27,10 @@ set-resources:
   probe:
     <<: *train
     runtime: 10
+  reinforce:  # Motion-o's 2 GPUs, of one node
+    gpu: 2
+    mem_mb: 64000 * attempt
+    runtime: 720 * attempt
   evaluate: &one_gpu
     gpu: 1
     mem_mb: 32000 * attempt
@@ -42,6 +46,7 @@ set-resources:
 set-threads:  # the CPUs of a job, on each of its nodes
   train: 24
   probe: 24
+  reinforce: 8
   evaluate: 4
   encode_frames: 4
   store_states: 4

@@ -17,6 +17,7 @@ from loopback import serving
 from motionlens.cluster import estimates
 from motionlens.core.files import digest, read_json
 from motionlens.core.modirect import DOMAINS
+from motionlens.core.stages.reports import target_of
 from motionlens.datasets.stand_ins import STAND_INS
 
 MODEL = "Tiny-SmolVLM"
@@ -159,19 +160,19 @@ def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
 def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, monkeypatch, scale):
     monkeypatch.chdir(tmp_path)
     planned = plan(scale)
-    targets = [f"results/{name}.provenance.json" for name in planned.reports]
+    targets = [f"results/{target_of(name)}.provenance.json" for name in planned.reports]
     run = snakemake(tmp_path, "results/tasks/P-Syn", *targets, "-n", "--config", f"scale={scale}")
     assert run.returncode == 0, run.stdout
     pending = planned.pending(planned.reports.values())
     ran, counted = jobs(run.stdout), estimates.jobs(planned, pending)
     backbones = 3 if scale == "paper" else 1
-    assert (ran["train"], ran["evaluate"]) == (2 * backbones, counted["records"])
+    assert (ran["train"], ran["evaluate"]) == (2 * backbones + 1, counted["records"])
     assert (ran["store_states"], ran["steer"]) == (counted["states"], counted["steering"])
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
         # Nine local rows on SynBench and KTH, two on seven benchmarks, three on the controls, and
-        # one under each of three visual prompts.
-        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 + 3 < ran["evaluate"]
+        # one under each of three visual prompts; four on synthetic traces.
+        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 + 3 + 4 < ran["evaluate"]
 
 
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):

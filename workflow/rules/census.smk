@@ -1,25 +1,5 @@
 # The census of instruction data: keywords first, then a judge.
 
-from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
-
-
-def judge_inputs(kind):
-    """No judge starts before all annotations and labels are checked. Served ones take turns, or
-    two could pay for the same pair."""
-
-    def inputs(wildcards):
-        stage = planned(kind, wildcards)
-        first = [
-            str(other.output)
-            for other in (pending().values() if stage.folder in pending() else ())
-            if isinstance(other, MatchKeywords | ImportLabels)
-            or (isinstance(other, JudgeServed) and other.folder < stage.folder)
-            if other.output not in stage.parents
-        ]
-        return stage_inputs(kind)(wildcards) | {"after": ancient(first)}
-
-    return inputs
-
 
 rule match_keywords:
     input:

@@ -16,6 +16,8 @@ from motionlens.core import provenance, stages
 from motionlens.core.plan import DEFAULT_REPORTS, DIAGNOSIS
 from motionlens.core.plan.sizes import shards_of
 from motionlens.core.stages import ROOT, SETTINGS
+from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
+from motionlens.core.stages.reports import target_of
 
 
 @contextmanager
@@ -108,6 +110,24 @@ def waits_for(stage):
     return [str(file) for file in files if file not in stage.parents]
 
 
+def judge_inputs(kind):
+    """No judge starts before all annotations and labels are checked. Served ones take turns, or
+    two could pay for the same pair."""
+
+    def inputs(wildcards):
+        stage = planned(kind, wildcards)
+        first = [
+            str(other.output)
+            for other in (pending().values() if stage.folder in pending() else ())
+            if isinstance(other, MatchKeywords | ImportLabels)
+            or (isinstance(other, JudgeServed) and other.folder < stage.folder)
+            if other.output not in stage.parents
+        ]
+        return stage_inputs(kind)(wildcards) | {"after": ancient(first)}
+
+    return inputs
+
+
 def model_threads(kind):
     """Two jobs side by side beat one on all cores, but the first look has the machine to itself."""
     return lambda wildcards: CORES if is_first_look(planned(kind, wildcards)) else HALF_THE_CORES
@@ -174,12 +194,13 @@ def task_version(wildcards):
 # Reports.
 
 
-def files(folder, name):
-    return [f"{folder}/{name}{suffix}" for suffix in [*REPORT_FILES[name], ".provenance.json"]]
+def files(folder, name, stem=None):
+    suffixes = [*REPORT_FILES[name], ".provenance.json"]
+    return [f"{folder}/{stem or name}{suffix}" for suffix in suffixes]
 
 
 def targets(name):
-    return files("results", name)
+    return files("results", name, target_of(name))
 
 
 def parsers_of(wildcards):

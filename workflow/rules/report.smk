@@ -7,6 +7,7 @@ REPORT_FILES = {
     "table1": TABLE + FIGURE,
     "controls": TABLE + FIGURE,
     "claims": TABLE,
+    "motion_o_synthetic": TABLE,
     "census_sample": [".csv"],
     "figure12": FIGURE + [".mp4"],
     "figure13": FIGURE + [".mp4"],
@@ -19,12 +20,16 @@ PACKAGE = Path(motionlens.__file__).parent
 REPORT_SOURCES = [
     *sorted(PACKAGE.glob("report/**/*.py")),
     *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
-    PACKAGE / "analysis/measures.py",
+    *(
+        PACKAGE / f"{module}.py"
+        for module in ("analysis/measures", "evaluation/tags", "motion/traces")
+    ),
+    *sorted(PACKAGE.glob("training/rewards/*.py")),
 ]
 
 # Through a copy, so that a target is never half written.
 PUBLISH = (
-    "for file in {input}; do cp $file $file.copy; mv $file.copy results/$(basename $file); done "
+    "set -- {output}; for file in {input}; do cp $file $file.copy; mv $file.copy $1; shift; done "
     "2> {log}; {params.show}"
 )
 

@@ -69,6 +69,20 @@ def store_pictures(stage: stages.StorePhotos | stages.StoreCutouts, output: Path
     return {"pictures": len(stored), "credits": sorted({picture.credit for picture in stored})}
 
 
+def make_stories(stage: stages.MakeStories, output: Path) -> Facts:
+    """Frozen twins are listed wherever they are shown, so that their frames are encoded too."""
+    from motionlens.datasets.stgr import frozen, traced
+    from motionlens.synth.stories import story_row
+
+    examples = []
+    for row, source in (story_row(stage, number + 1) for number in range(stage.count)):
+        times = [keyframe["time"] for keyframe in row["key_frames"]]
+        examples.append(example := traced(row, source, times, stage.brief))
+        examples += [] if stage.use == "sft" else [frozen(example, times)]
+    write_examples(output, examples)
+    return {"examples": len(examples)}
+
+
 def make_examples(
     stage: stages.MakeInst | stages.MakeSynBench, output: Path, workers: int
 ) -> Facts:

@@ -48,7 +48,9 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = diagnosis_jobs.analyse(stage, output)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
-        case stages.Train():
+        case stages.MakeStories():
+            facts = data_jobs.make_stories(stage, output)
+        case stages.Train() | stages.Reinforce():
             return model_jobs.train(stage, output, run, options)
         case _:
             return model_jobs.run_or_merge(stage, output, run, options)

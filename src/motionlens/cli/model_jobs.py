@@ -57,19 +57,26 @@ def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
     return facts
 
 
-def train(stage: stages.Train, output: Path, run: Run, options: Options) -> None:
+def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, options: Options) -> None:
+    if isinstance(stage, stages.Reinforce) and options.zero != 2:
+        raise InputError("--zero: GSPO runs under ZeRO-2 alone, since ranks sample unequal lengths")
     _require_gpus(stage, options.gpus)
     count = max(1, options.gpus) * options.nodes
     if count > 1 and not ranks.is_rank():
         ranks.launch(max(1, options.gpus), options.nodes, shared=output.parent)
         return
 
-    from motionlens.training import supervised
-
     with ranks.joined() if count > 1 else nullcontext(0) as rank:
         work, backbone = _work(stage, output), _load(stage)
         examples = read_examples(stage.examples)
-        supervised.train(backbone, examples, stage, output, work, zero=options.zero)
+        if isinstance(stage, stages.Reinforce):
+            from motionlens.training.gspo import reinforce
+
+            reinforce(backbone, examples, stage, output, work)
+        else:
+            from motionlens.training import supervised
+
+            supervised.train(backbone, examples, stage, output, work, zero=options.zero)
     if rank == 0:
         run.record(
             output, **_facts(backbone), ranks=count, zero=options.zero if count > 1 else None

@@ -60,6 +60,9 @@ def gpu_hours(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
         frames = size.frames * (size.questions if stage.kind == "lmms" else size.clips)
         if rate := measured.get((stage.kind, model)):
             basis = f"{stage.kind}: this model's finished jobs of the kind, on a GPU here"
+        elif isinstance(stage, stages.Reinforce):
+            rate = _TRAINING_SECONDS_A_FRAME * billions / _PAPERS_BILLIONS * stage.recipe.updates
+            basis = "gspo: its updates as the paper's training, without the sampling; not measured"
         elif stage.kind == "training":
             rate = _TRAINING_SECONDS_A_FRAME * billions / _PAPERS_BILLIONS
             basis = f"training: {_PUBLISHED}"

@@ -23,8 +23,10 @@ class ClipSource:
     A reversed, shuffled or one-frame clip differs from its original in `order` alone.
     """
 
-    kind: Literal["scene", "video"]
-    locator: str  # as JSON: a scene's description, or a video's file with its span and crop
+    kind: Literal["scene", "story", "video"]
+    locator: (
+        str  # as JSON: a scene's or story's description, or a video's file with its span and crop
+    )
     sampled: int
     order: tuple[int, ...]
     edges: str = "plain"  # or a scaffold that is drawn on them
@@ -55,6 +57,7 @@ class Example:
     wording: str | None = None  # a benchmark's own prompt, which lists the options itself
     numbered: bool = False  # whether that prompt labels them 1, 2, and not A, B
     key: str = ""  # tells apart a clip's questions of one task
+    record: str = ""  # for a trace: its row of STGR as JSON, which the rewards read
 
     @property
     def id(self) -> str:

@@ -30,6 +30,10 @@ class Record:
     reply: str  # the text that greedy decoding gave
     option_scores: tuple[float, ...]  # the log-probability of the reply that picks each option
     numbered: bool = False
+    box_units: tuple[float, float] = (
+        1.0,
+        1.0,
+    )  # what the frame's width and height are in the reply
 
     @classmethod
     def of(

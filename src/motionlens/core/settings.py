@@ -21,6 +21,7 @@ from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
 from motionlens.core.modirect import DOMAINS, WOBBLE
+from motionlens.core.motion_o import Gspo, Stories
 from motionlens.core.pictures import Cutouts, Photos, UserPath
 from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 
@@ -150,6 +151,25 @@ class Experiment(Section):
     training: Recipe = Recipe()
 
 
+class MotionO(Section):
+    stories: Stories = Stories()
+    sft: Recipe = Recipe(lora=Lora(dropout=0), batch_size=4, micro_batch_size=1)  # its code's
+    gspo: Gspo = Gspo()
+    batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
+
+    @model_validator(mode="after")
+    def _whole_rounds(self) -> Self:
+        if self.stories.gspo % self.gspo.prompts:
+            refuse(
+                "stories", "gspo", cause=f"must be a multiple of gspo.prompts ({self.gspo.prompts})"
+            )
+        if self.sft.passes > 1:
+            refuse("sft", "passes", cause="must be 1, since a story has one clip")
+        if set(self.gspo.terms) == {"grounding"}:
+            refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
+        return self
+
+
 class Settings(Section):
     scale: str
     seed: int = Field(default=0, ge=0, lt=2**32)  # of the training data and the training
@@ -179,6 +199,7 @@ class Settings(Section):
     diagnosis: Diagnosis = Diagnosis()
     claims: dict[Key, Claim | None] = Field(default_factory=dict)  # null removes one
     census: Census = Census()
+    motion_o: MotionO = MotionO()
 
     def model_of(self, method: str) -> Model:
         """A method is a key of `models`, or of `experiments`."""

@@ -4,6 +4,7 @@ import json
 
 from motionlens.core.example import ClipSource
 from motionlens.synth.scene import Scene
+from motionlens.synth.stories import Story
 from motionlens.video.clip import Clip
 from motionlens.video.edges import with_edges
 from motionlens.video.reading import read_clip
@@ -17,6 +18,8 @@ def load_clip(source: ClipSource) -> Clip:
 def _footage(source: ClipSource) -> Clip:
     if source.kind == "scene":
         return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
+    if source.kind == "story":
+        return Story.from_json(source.locator).render(source.sampled).reordered(source.order)
     where = json.loads(source.locator)
     crop = where.pop("crop", None)
     clip = read_clip(frames=source.sampled, **where).reordered(source.order)

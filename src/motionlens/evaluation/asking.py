@@ -1,7 +1,7 @@
 """Asking a model: one pass over a clip answers all of its questions, in scores and in text."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from motionlens.core.stages import Asking
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import Footage, ShownClip, load_footage
-from motionlens.models.generation import continue_greedily
+from motionlens.models.generation import continue_branches
 from motionlens.models.packing import Batch, Pack, collate
 
 
@@ -29,6 +29,7 @@ class Asked:
     example: Example
     prompt_hash: str
     visual: list[int]  # the clip's tokens, frame by frame
+    box_units: tuple[float, float]
     end: int  # of the prompt
     options: list[tuple[list[int], list[int]]]  # each reply's tokens, and where they are predicted
 
@@ -116,7 +117,7 @@ def answer(
     backbone: Backbone, packed: Packed, hidden: Tensor, keys: Cache, max_new_tokens: int
 ) -> list[Record]:
     ends = [[question.end for question in row] for row in packed.asked]
-    replies = continue_greedily(backbone, packed.batch, hidden, keys, ends, max_new_tokens)
+    replies = continue_branches(backbone, packed.batch, hidden, keys, ends, max_new_tokens)
     return [
         _record(backbone, question, clip, hidden[row], reply)
         for row, clip in enumerate(packed.footage.clips)
@@ -133,10 +134,13 @@ def _add(backbone: Backbone, pack: Pack, clip: ShownClip, layout: Layout) -> Ite
         ]
         places, placeholder = pack.add(prompt, clip.frames), backbone.placeholder
         visual = [x for x, token in zip(places, prompt.tokens, strict=True) if token == placeholder]
-        yield Asked(example, digest_text(str(prompt.tokens))[:16], visual, places[-1], options)
+        prompt_hash, units = digest_text(str(prompt.tokens))[:16], backbone.box_units(layout)
+        yield Asked(example, prompt_hash, visual, units, places[-1], options)
 
 
 def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:
+    if not asked.options:
+        return ()
     places = sorted({place for _, predictors in asked.options for place in predictors})
     log_probs = dict(zip(places, backbone.logits(hidden[places]).log_softmax(-1), strict=True))
     return tuple(
@@ -149,4 +153,5 @@ def _record(
     backbone: Backbone, asked: Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
 ) -> Record:
     text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
-    return Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)
+    record = Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)
+    return replace(record, box_units=asked.box_units) if asked.example.record else record

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from motionlens.core.example import Example
 from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.packing import Batch, Position, Prompt
+from motionlens.motion.traces import FRACTIONS, in_units
 
 Layout = Sequence[int]  # how a frame's visual tokens are arranged: (N,) or (rows, columns)
 
@@ -148,7 +150,13 @@ class Backbone(ABC):
     ) -> list[Position]:
         return [(index,) for index in range(len(tokens))]
 
+    def box_units(self, layout: Layout) -> tuple[float, float]:
+        """What the frame's width and height are in the boxes that the model reads and writes."""
+        return FRACTIONS
+
     def prompt(self, example: Example, times: Sequence[float], layout: Layout) -> Prompt:
+        if example.record:
+            example = replace(example, wording=in_units(example.text, self.box_units(layout)))
         for token in self.tokenizer.all_special_tokens:
             if any(token in text for text in (example.text, example.answer, *example.replies)):
                 raise InputError(f"{example.id}: holds {token}, which the model reserves")

@@ -1,6 +1,6 @@
-"""Greedy decoding of every branch of some packs at once."""
+"""Decoding every branch of some packs at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -11,17 +11,19 @@ from motionlens.models.backbone import Backbone
 from motionlens.models.packing import Batch
 
 
-def continue_greedily(
+def continue_branches(
     backbone: Backbone,
     batch: Batch,
     hidden: Tensor,
     cache: Cache,
     ends: Sequence[Sequence[int]],
     max_new_tokens: int,
+    choose: Callable[[Tensor], Tensor] | None = None,
 ) -> list[list[list[int]]]:
     """The reply to each prompt of each pack, given where in its pack each prompt `ends`.
 
-    `hidden` and `cache` come from decoding `batch`. Each step adds one token to every branch.
+    `hidden` and `cache` come from decoding `batch`. Each step adds one token to every branch:
+    the likeliest, or what `choose` makes of the branches' last states.
     """
     device = hidden.device
     rows = torch.arange(len(ends), device=device)[:, None]
@@ -36,7 +38,7 @@ def continue_greedily(
 
     steps = []
     for step in range(1, max_new_tokens + 1):
-        tokens = backbone.logits(hidden).argmax(dim=-1)
+        tokens = choose(hidden) if choose else backbone.logits(hidden).argmax(dim=-1)
         finished |= tokens == backbone.end_of_turn
         steps.append(tokens.masked_fill(finished, -1))
         if finished.all() or step == max_new_tokens:

@@ -42,19 +42,26 @@ def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
     return tuned
 
 
-def load_adapter(backbone: Backbone, folder: Path) -> None:
-    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
+def attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
+    """A stored adapter, to be trained further."""
     try:
         stored = load_file(folder / WEIGHTS)
         config = LoraConfig.from_pretrained(str(folder))
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{folder}: is not a whole adapter ({error})") from error
+    config.inference_mode = False
     config._register_custom_module({nn.Linear: InPlaceLora})
     tuned = get_peft_model(backbone.model, config)
     # peft only warns of missing weights, and would leave an untuned projector in their place.
     if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
         raise InputError(f"{folder / WEIGHTS}: does not fit the model: {min(odd)} is in only one")
     set_peft_model_state_dict(tuned, stored)
+    return tuned
+
+
+def load_adapter(backbone: Backbone, folder: Path) -> None:
+    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
+    tuned = attach_adapter(backbone, folder)
     if all(weight.dtype == torch.float32 for weight in tuned.parameters()):
         tuned.merge_and_unload()
     backbone.model.requires_grad_(False).eval()

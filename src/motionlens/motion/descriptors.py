@@ -58,6 +58,18 @@ def describe_motion(
     return replace(whole, direction=None, legs=legs)
 
 
+def bins_apart(one: Motion, other: Motion) -> tuple[int, int, int]:
+    """In direction, speed and scale. The compass wraps round, and STAT has no neighbour."""
+    turn = 0 if one.direction == other.direction else len(COMPASS) // 2
+    if one.direction in COMPASS and other.direction in COMPASS:
+        turn = (COMPASS.index(one.direction) - COMPASS.index(other.direction)) % len(COMPASS)
+    return (
+        min(turn, len(COMPASS) - turn),
+        abs(SPEEDS.index(one.speed) - SPEEDS.index(other.speed)),
+        abs(SCALES.index(one.scale) - SCALES.index(other.scale)),
+    )
+
+
 def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
     """Each step votes for its heading with its length."""
     points = centres(boxes)

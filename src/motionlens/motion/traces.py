@@ -5,12 +5,16 @@ No pattern passes a `<` that is not its own, or gives back what it took, so read
 
 import html
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from motionlens.core.example import Box
 from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT, Motion
+
+FRACTIONS = (1.0, 1.0)  # the units of our own boxes
 
 _NUMBER = r"\s*+([-+]?(?:[0-9]{1,9}(?:\.[0-9]{0,20})?|\.[0-9]{1,20})(?:e-[0-9]{1,2})?)\s*+"
 _BOX = re.compile(r"<box>([^<]*+)</box>")
@@ -23,6 +27,7 @@ _STEP = re.compile(
     r"|<motion\b(?P<attributes>[^<>]*+)>"
 )
 _ATTRIBUTE = re.compile(r"""\b(obj|dir|speed|scale)\s*+=\s*+("[^"]*+"|'[^']*+')""")
+_FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "with", "and"])
 _VALUES = {"dir": (*COMPASS, STAT), "speed": SPEEDS, "scale": SCALES}
 
 
@@ -78,6 +83,25 @@ class Trace:
         return list(steps_in(self.think or ""))
 
 
+def in_units(text: str, units: Sequence[float]) -> str:
+    """Its boxes as whole numbers, of which the frame's width and height have `units`."""
+    return text if tuple(units) == FRACTIONS else _scaled(text, units, digits=0)
+
+
+def as_fractions(text: str, units: Sequence[float]) -> str:
+    return text if tuple(units) == FRACTIONS else _scaled(text, [1 / x for x in units], digits=4)
+
+
+def _scaled(text: str, factors: Sequence[float], digits: int) -> str:
+    def rewrite(match: re.Match[str]) -> str:
+        if not (box := _box(match[1])):
+            return match[0]
+        corners = (round(x * factor, digits) for x, factor in zip(box, [*factors] * 2, strict=True))
+        return f"<box>[{','.join(f'{x:.10g}' for x in corners)}]</box>"
+
+    return _BOX.sub(rewrite, text)
+
+
 def steps_in(text: str) -> Iterator[Claim | Tag]:
     for match in _STEP.finditer(text):
         if match["attributes"] is not None:
@@ -99,6 +123,18 @@ def span_in(text: str) -> tuple[float, float] | None:
     """The first "<t>a</t>s to <t>b</t>s"."""
     match = _SPAN.search(text)
     return (float(match[1]), float(match[2])) if match else None
+
+
+@lru_cache(4096)
+def words_of(name: str) -> frozenset[str]:
+    words = re.findall(r"\w+", unicodedata.normalize("NFKC", name).casefold())
+    kept = [word.removesuffix("s") or word for word in words if word not in _FILLERS]
+    return frozenset(kept or name.casefold().split())
+
+
+def may_name(said: str, true: str) -> bool:
+    """Names rule objects out, and boxes choose among the rest: "the red cart" may be "cart"."""
+    return not words_of(said).isdisjoint(words_of(true))
 
 
 def _block(text: str, name: str) -> str | None:

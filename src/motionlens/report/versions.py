@@ -10,6 +10,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.provenance import FILE
 from motionlens.core.stages import ROOT
+from motionlens.core.stages.reports import target_of
 
 _HASH = re.compile(r"-[0-9a-f]{10}\b")
 
@@ -28,13 +29,13 @@ class Version(NamedTuple):
     @property
     def is_current(self) -> bool:
         """Whether the target in results/ is a copy of it."""
-        copy = ROOT.parent / f"{self.name}.{FILE}"
+        copy = ROOT.parent / f"{target_of(self.name)}.{FILE}"
         return copy.exists() and _read(copy) == self.provenance
 
 
 def versions(name: str = "") -> list[Version]:
     """Of a report such as table1 or results/table1.csv, or of all; the oldest first."""
-    name = Path(name).name.partition(".")[0].lower()
+    name = Path(name.replace("motion_o/", "motion_o_")).name.partition(".")[0].lower()
     files = (ROOT / "report").glob(f"*/*.{FILE}")
     built = {file: file.name.partition(".")[0] for file in files if file.name[0] != "."}
     found = [Version(x, file.parent, _read(file)) for file, x in built.items() if name in ("", x)]

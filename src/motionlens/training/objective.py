@@ -14,6 +14,7 @@ from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import Footage, load_footage
 from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import add_adapter
+from motionlens.motion.traces import in_units
 from motionlens.training.motion_loss import MotionLoss
 
 
@@ -54,7 +55,8 @@ class Objective(nn.Module):
             for clip in footage.clips:
                 layout = visual[clip.frames[0]].shape[:-1]
                 for example in clip.examples:
-                    reply = [*backbone.reply_tokens(example.right_reply), backbone.end_of_turn]
+                    text = in_units(example.right_reply, backbone.box_units(layout))
+                    reply = [*backbone.reply_tokens(text), backbone.end_of_turn]
                     prompt = backbone.prompt(example, clip.times, layout)
                     path = packs[row].add(prompt.followed_by(reply[:-1]), clip.frames)
                     targets += zip([row] * len(reply), path[-len(reply) :], reply, strict=True)

@@ -1,26 +1,21 @@
 """Supervised tuning, in one process or as a rank among several."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from torch import distributed
-from torch.utils.tensorboard import SummaryWriter
 from transformers import TrainerCallback, TrainingArguments, set_seed
 
 from motionlens.core.example import Example, by_scene
-from motionlens.core.files import atomic, read_json, remove, write_json
-from motionlens.core.progress import Progress
+from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
 from motionlens.training.dealing import accumulation, deal
 from motionlens.training.objective import Objective
+from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 from motionlens.training.trainer import ObjectiveTrainer
 from motionlens.training.whitening import whitened
-
-_SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
 
 
 def train(
@@ -46,12 +41,10 @@ def train(
     if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
         backbone.decoder.activation_checkpointing_enable({"use_reentrant": True})
     if rank == 0:
-        callbacks = [_Report(f"Training {stage.name}", output.with_name("curves")), *callbacks]
+        label, curves = f"Training {stage.name}", output.with_name("curves")
+        callbacks = [Reporter(label, curves, "loss/"), *callbacks]
 
-    checkpoints = work / f"zero{zero}-on-{ranks}-ranks" if ranks > 1 else work
-    last = _last_checkpoint(checkpoints)
-    if not last and (other := next(work.rglob("trainer_state.json"), None)):
-        print(f"{other.parent} is for other GPUs or ZeRO stage; starting again", file=sys.stderr)
+    checkpoints, last = checkpoints_in(work, ranks, zero)
     with whitened(objective, scenes, stage.recipe.whitening):
         trainer = trainer_class(
             objective,
@@ -78,7 +71,7 @@ def _arguments(stage: Train, checkpoints: Path, ranks: int, **options: Any) -> T
         warmup_steps=stage.recipe.warmup,
         logging_steps=1,
         logging_nan_inf_filter=False,
-        save_steps=1 / _SAVES,
+        save_steps=1 / SAVES,
         save_total_limit=2,
         remove_unused_columns=False,
         dataloader_pin_memory=False,
@@ -88,41 +81,3 @@ def _arguments(stage: Train, checkpoints: Path, ranks: int, **options: Any) -> T
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a list of scenes
     return arguments
-
-
-def _last_checkpoint(folder: Path) -> str | None:
-    """The Trainer writes a checkpoint in place, its state last: without that it is not whole."""
-    whole = {}
-    for state in folder.glob("checkpoint-*/trainer_state.json"):
-        with suppress(ValueError):
-            whole[read_json(state)["global_step"]] = str(state.parent)
-    return whole[max(whole)] if whole else None
-
-
-class _Report(TrainerCallback):
-    """Prints the progress, and draws the curves for TensorBoard."""
-
-    def __init__(self, label: str, curves: Path) -> None:
-        self._label, self._curves = label, curves
-
-    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self._progress = Progress(self._label, state.max_steps, state.global_step)
-        remove(self._curves)  # a killed run drew steps that are now taken again
-        self._writer = SummaryWriter(self._curves)
-        for logs in state.log_history:
-            self._draw(logs, logs["step"])
-
-    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        if "loss" in (logs := kwargs["logs"]):
-            self._draw(logs, state.global_step)
-            parts = (key for key in logs if key.startswith("loss/"))
-            losses = ", ".join(f"{key.removeprefix('loss/')} {logs[key]:.2f}" for key in parts)
-            self._progress.update(state.global_step, f"losses: {losses}")
-
-    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self._writer.close()
-
-    def _draw(self, logs: dict[str, float], step: int) -> None:
-        for name in logs.keys() - {"step", "epoch"}:
-            self._writer.add_scalar(name, logs[name], step)
-        self._writer.flush()

@@ -64,12 +64,12 @@ class ModelPlan:
 
     def asking(self, key: str, experiment: str | None, examples: Path) -> dict[str, Any]:
         """What every stage needs that asks this model, tuned or not."""
-        return self._model_on(key, examples) | {
+        return self.model_on(key, examples) | {
             "adapter": self._adapter(key, experiment) if experiment else None,
             "batch_size": self._settings.evaluation.batch_size,
         }
 
-    def _model_on(self, key: str, examples: Path) -> dict[str, Any]:
+    def model_on(self, key: str, examples: Path) -> dict[str, Any]:
         model = self._settings.models[key]
         how = model.model_dump(include={"frame_size", "precision"})
         return {"model": self.fetched(key), "examples": examples, **how}
@@ -84,7 +84,7 @@ class ModelPlan:
         """Only those of `model` are kept, since it sees a frame most often."""
         if not self._settings.cache_features or key != self._settings.model:
             return None
-        stage = stages.Encode(name=name, **self._model_on(key, examples), reuses=reuses)
+        stage = stages.Encode(name=name, **self.model_on(key, examples), reuses=reuses)
         return self._data.add(stage).output
 
     def _adapter(self, key: str, method: str) -> Path:
@@ -92,7 +92,7 @@ class ModelPlan:
         examples = self._data.inst(experiment.mix)
         stage = stages.Train(
             name=method if key == settings.model else f"{key}-{method}",
-            **self._model_on(key, examples),
+            **self.model_on(key, examples),
             features=self.features(key, experiment.mix, examples),
             recipe=experiment.training,
             seed=settings.seed,

@@ -14,10 +14,12 @@ from motionlens.core.plan.census import census_reports
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
 from motionlens.core.plan.diagnosis import DiagnosisPlan, explain_gaps
 from motionlens.core.plan.models import ModelPlan
+from motionlens.core.plan.motion_o import motion_o_reports
 from motionlens.core.plan.own_files import own_files
 from motionlens.core.plan.studies import EXPORTED, StudyPlan
 from motionlens.core.settings import COLUMNS, Settings
 from motionlens.core.stages import Report, Row, Stage
+from motionlens.core.stages.reports import target_of
 
 DEFAULT_REPORTS = ("blindness", "table1", "controls", "table7", "figure12", "figure13")
 
@@ -59,6 +61,7 @@ class Plan:
             *(self._answers(x, self._methods("figures"), [x]) for x in settings.descriptions),
             self._answers("figure1", self._methods("table19", [settings.model]), ["P-Syn"]),
             *DiagnosisPlan(self._data, self._studies).reports(self._published),
+            *motion_o_reports(self._data, self._models),
             *census_reports(self._data, self._models, self._published["table9"]),
         ]
         self.reports = {report.name: report for report in reports}
@@ -87,9 +90,11 @@ class Plan:
         path = Path(target)
         if path.parent.parts[-2:] == ("results", "tasks"):
             return self.task(path.name)
-        return (
-            self.reports.get(path.name.partition(".")[0]) if path.parent.name == "results" else None
+        stem = f"/{path.parent.as_posix()}/{path.name.partition('.')[0]}"
+        named = (
+            x for name, x in self.reports.items() if stem.endswith(f"/results/{target_of(name)}")
         )
+        return next(named, None)
 
     def pending(self, wanted: Iterable[Stage]) -> list[Stage]:
         """The stages that have yet to run for `wanted`. What only a finished one needs is not."""

@@ -31,6 +31,9 @@ def size_of(plan: Plan, examples: Path) -> Size:
         case stages.MakeInst():
             clips = sum(part.scenes * part.visits * part.clips_in_a_scene for part in stage.mix)
             return Size(clips, clips, stage.clips.shown)
+        case stages.MakeStories():
+            clips = stage.count * (1 if stage.use == "sft" else 2)  # with their frozen twins
+            return Size(clips, clips, stage.clips.shown)
         case stages.Rephrase():
             whole = size_of(plan, stage.examples)
             clips = min(whole.clips, 2 * (stage.scenes or whole.clips))

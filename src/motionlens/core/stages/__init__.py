@@ -31,12 +31,14 @@ from motionlens.core.stages.models import (
     Sharded,
     Train,
 )
+from motionlens.core.stages.motion_o import MakeStories, Reinforce
 from motionlens.core.stages.reports import Report, Row
 
 __all__ = [
     "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "CensusStage", "Encode",
     "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
-    "MakeEnvironment", "MakeInst", "MakeSynBench", "ModelStage", "ReadBenchmark", "Rephrase",
+    "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage", "ReadBenchmark",
+    "Reinforce", "Rephrase",
     "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
     "StoreStates", "Train", "read_stage",
 ]  # fmt: skip
@@ -62,6 +64,8 @@ AnyStage = (
     | Analyse
     | Steer
     | CensusStage
+    | MakeStories
+    | Reinforce
     | Report
 )
 

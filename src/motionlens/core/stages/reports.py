@@ -18,8 +18,14 @@ class Row(Section):
     parent: str | None  # the label of the row that it is tested against
     records: dict[str, Path]  # by the name of the examples
     absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
+    adapter: Path | None = Field(default=None, exclude_if=is_none)  # where its curves are drawn
     published_as: str | None
     published: dict[str, float]  # by column
+
+
+def target_of(name: str) -> str:
+    """A report's path in results/, without a suffix. The second paper's have their own folder."""
+    return name.replace("motion_o_", "motion_o/")
 
 
 class Report(Stage):

@@ -63,6 +63,11 @@ class Qwen25VL(Backbone):
         inputs = {"video_grid_thw": grid, "video_metadata": [metadata]}
         return self.processor.replace_video_token(inputs, 0)
 
+    def box_units(self, layout: Layout) -> tuple[float, float]:
+        """Pixels of the resized frame."""
+        (rows, columns), side = layout, self.encoder.patch_size * self.encoder.spatial_merge_size
+        return columns * side, rows * side
+
     def positions(
         self, tokens: list[int], times: Sequence[float], layout: Layout
     ) -> list[Position]:
@@ -91,6 +96,9 @@ class Qwen3VL(Qwen25VL):
     def projector_paths(self) -> list[str]:
         deep = range(len(self.encoder.deepstack_merger_list))
         return [self.projector_path, *(f"model.visual.deepstack_merger_list.{x}" for x in deep)]
+
+    def box_units(self, layout: Layout) -> tuple[float, float]:
+        return 1000, 1000
 
     def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
         output = self.encoder(pixels, grid, output_hidden_states=True)

@@ -68,6 +68,9 @@ class SmolVLM(Backbone):
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
         return self.processor.replace_video_token({"video_metadata": [video_metadata(times)]}, 0)
 
+    def box_units(self, layout: Layout) -> tuple[float, float]:
+        return 100, 100  # it has no convention, and each digit costs a token
+
     def reply_tokens(self, reply: str) -> list[int]:
         return self.tokenize(f" {reply}")
 

@@ -7,10 +7,10 @@ from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
-from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT, Motion
-from motionlens.motion.traces import Claim, Tag, Trace
+from motionlens.motion.descriptors import SPEEDS, STAT, Motion, bins_apart
+from motionlens.motion.traces import Claim, Tag, Trace, may_name, words_of
 from motionlens.motion.tracks import iou
-from motionlens.training.rewards.truth import Truth, may_name, words_of
+from motionlens.training.rewards.truth import Truth
 
 _GATE = 2.0  # seconds from a keyframe
 _LEAST_IOU = 0.3  # with the true box, for a claim to be of that object
@@ -90,11 +90,8 @@ def trajectory(found: set[Statement]) -> float:
         _, said, true, is_cited = statement
         if not (said and true and is_cited):
             return 0.0
-        return (
-            0.4 * _heading_credit(said.direction, true.direction)
-            + 0.3 * _credit(SPEEDS.index(said.speed) - SPEEDS.index(true.speed))
-            + 0.3 * _credit(SCALES.index(said.scale) - SCALES.index(true.scale))
-        )
+        direction, speed, scale = (max(0, 1 - bins / 2) for bins in bins_apart(said, true))
+        return 0.4 * direction + 0.3 * speed + 0.3 * scale
 
     return _over_objects(found, score)
 
@@ -127,14 +124,3 @@ def _over_objects(found: set[Statement], score: Callable[[Statement], float]) ->
     for statement in found:
         by_object[statement.about].append(score(statement))
     return fmean(map(fmean, by_object.values())) if by_object else 0.0
-
-
-def _heading_credit(said: str | None, true: str | None) -> float:
-    if said in COMPASS and true in COMPASS:
-        apart = (COMPASS.index(said) - COMPASS.index(true)) % len(COMPASS)
-        return _credit(min(apart, len(COMPASS) - apart))
-    return float(said == true)
-
-
-def _credit(bins_apart: int) -> float:
-    return {0: 1.0, 1: 0.5}.get(abs(bins_apart), 0.0)

@@ -1,12 +1,10 @@
 """What a row of STGR says is true, checked, with every box as fractions of the frame."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, ValidationError
@@ -16,7 +14,6 @@ from motionlens.core.example import Box
 from motionlens.motion.descriptors import Motion, describe_motion
 from motionlens.motion.traces import Claim, span_in, steps_in
 
-_FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "with", "and"])
 _PAIR = re.compile(r"\[\s*(\d+(?:\.\d*)?)\s*,\s*(\d+(?:\.\d*)?)\s*\]")
 _LETTER = re.compile(r"(?:Correct Option:\s*|\A)[(\[]?([A-Z])(?!\w)")
 
@@ -102,18 +99,6 @@ class Truth:
         """Of the first box of that name, on the keyframes from `start` to `end`."""
         seen = {t: x[name][0] for t, x in self.keyframes.items() if name in x and start <= t <= end}
         return describe_motion(list(seen.values()), list(seen), self.frame_size)
-
-
-@lru_cache(4096)
-def words_of(name: str) -> frozenset[str]:
-    words = re.findall(r"\w+", unicodedata.normalize("NFKC", name).casefold())
-    kept = [word.removesuffix("s") or word for word in words if word not in _FILLERS]
-    return frozenset(kept or name.casefold().split())
-
-
-def may_name(said: str, true: str) -> bool:
-    """Names rule objects out, and boxes choose among the rest: "the red cart" may be "cart"."""
-    return not words_of(said).isdisjoint(words_of(true))
 
 
 def _letter(row: _Row) -> str:

@@ -1,0 +1,156 @@
+"""Stories: objects that move, rest, approach, recede and turn back, as rows of STGR."""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import TypeAdapter
+
+from motionlens.core.example import Box, ClipSource
+from motionlens.core.modirect import TEXTURES
+from motionlens.core.settings import Geometry
+from motionlens.core.stages import MakeStories
+from motionlens.motion.descriptors import COMPASS, STAT, Motion, describe_motion
+from motionlens.motion.traces import Claim, Tag
+from motionlens.motion.tracks import iou
+from motionlens.synth.questions import pick
+from motionlens.synth.sampling import random_texture
+from motionlens.synth.scene import FPS, Primitive, Texture
+from motionlens.synth.shapes import COLOURS, SHAPES
+from motionlens.video.clip import Clip, sample_evenly
+
+_USES = ("sft", "gspo", "validation", "test")
+# Well inside the descriptor's bins, so that no label hangs on a pixel.
+_RATES = ((0.05, 0.08), (0.15, 0.24), (0.36, 0.45))  # diagonals a second
+_GROWTHS = ((0.62, 0.74), (1.0, 1.0), (1.35, 1.6))  # the last side over the first
+_STILL = 0.2
+_HEADINGS = (
+    "right",
+    "up and right",
+    "up",
+    "up and left",
+    "left",
+    "down and left",
+    "down",
+    "down and right",
+)
+_ATTEMPTS = 200
+
+
+@dataclass(frozen=True)
+class Actor:
+    sprite: Primitive
+    squares: tuple[tuple[int, int, int], ...]  # left, top and side in each frame, in pixels
+
+    @property
+    def name(self) -> str:
+        return f"{self.sprite.colour} {self.sprite.shape}"
+
+    def box(self, frame: int, size: int) -> Box:
+        left, top, side = self.squares[frame]
+        return left / size, top / size, (left + side) / size, (top + side) / size
+
+
+@dataclass(frozen=True)
+class Story:
+    size: int
+    background: Texture
+    actors: tuple[Actor, ...]
+
+    @staticmethod
+    def from_json(text: str) -> "Story":
+        return _adapter().validate_json(text)
+
+    def render(self, sampled: int) -> Clip:
+        indices = sample_evenly(len(self.actors[0].squares), sampled)
+        background = self.background.draw(self.size)
+        frames = [background.copy() for _ in indices]
+        for frame, index in zip(frames, indices, strict=True):
+            for actor in self.actors:
+                left, top, side = actor.squares[index]
+                frame.paste(sprite := actor.sprite.draw((side, side)), (left, top), mask=sprite)
+        return Clip(np.stack(list(map(np.asarray, frames))), tuple(x / FPS for x in indices))
+
+
+@cache
+def _adapter() -> TypeAdapter[Story]:
+    return TypeAdapter(Story)
+
+
+def story_row(stage: MakeStories, number: int) -> tuple[dict[str, Any], ClipSource]:
+    """Its keyframes are the frames that are shown, and its trace follows the first actor."""
+    story = _story(np.random.default_rng((stage.seed, _USES.index(stage.use), number, 1)), stage)
+    frames, size = sample_evenly(stage.clips.frames, stage.clips.shown), story.size
+    subject = story.actors[0]
+    track = {frame / FPS: subject.box(frame, size) for frame in frames}
+    motion = describe_motion(list(track.values()), list(track), (size, size))
+    assert motion
+    legs = motion.legs or (motion,)
+    reasoning = str(Claim(subject.name, (track[motion.start],), motion.start)) + "".join(
+        f" {Claim(subject.name, (track[leg.end],), leg.end)}{Tag(subject.name, leg)}"
+        for leg in legs
+    )
+    row = {
+        "id": f"story-{stage.use}-{number:06}",
+        "task": "temporal-spatial free-form QA",
+        "question": f"How does the {subject.name} move?",
+        "answer": f"It {', then '.join(map(_told, legs))}.",
+        "reasoning_process": reasoning,
+        "image_size": [size, size],
+        "key_frames": [{"idx": frame, "time": frame / FPS} for frame in frames],
+        "key_items": {
+            str(frame): {actor.name: [actor.box(frame, size)] for actor in story.actors}
+            for frame in frames
+        },
+    }
+    locator, shown = _adapter().dump_json(story).decode(), stage.clips.shown
+    return row, ClipSource("story", locator, shown, tuple(range(shown)))
+
+
+def _told(motion: Motion) -> str:
+    if motion.direction == STAT:
+        return "stays in place"
+    return f"moves {_HEADINGS[COMPASS.index(str(motion.direction))]}"
+
+
+def _story(rng: Generator, stage: MakeStories) -> Story:
+    """No two actors share a word of their names, or hide each other: one with no room stays out."""
+    clips, count = stage.clips, rng.integers(1, stage.objects, endpoint=True)
+    looks = zip(rng.permutation(list(SHAPES)), rng.permutation(list(COLOURS)), strict=False)
+    sprites = [Primitive(str(shape), str(colour)) for shape, colour in looks][:count]
+    actors = [Actor(sprites[0], _path(rng, clips, stage.turning))]  # once, so labels stay even
+    for sprite in sprites[1:]:
+        tries = (Actor(sprite, _path(rng, clips, stage.turning)) for _ in range(_ATTEMPTS))
+        if actor := next((x for x in tries if _apart([*actors, x], clips)), None):
+            actors.append(actor)
+    return Story(clips.size, random_texture(rng, pick(rng, list(TEXTURES))), tuple(actors))
+
+
+def _apart(actors: list[Actor], clips: Geometry) -> bool:
+    return not any(
+        iou(one.box(frame, clips.size), other.box(frame, clips.size))
+        for one, other in combinations(actors, 2)
+        for frame in range(clips.frames)
+    )
+
+
+def _path(rng: Generator, clips: Geometry, turning: float) -> tuple[tuple[int, int, int], ...]:
+    seconds = np.arange(clips.frames) / FPS
+    rate = 0 if rng.random() < _STILL else rng.uniform(*pick(rng, _RATES))
+    angle = np.radians(45 * rng.integers(len(COMPASS)) + rng.uniform(-12, 12))
+    sides = np.linspace(1, rng.uniform(*pick(rng, _GROWTHS)), clips.frames)
+    if rng.random() < turning and clips.shown > 2:  # at a frame that is shown
+        turn = seconds[sample_evenly(clips.frames, clips.shown)[(clips.shown - 1) // 2]]
+        seconds = turn - abs(seconds - turn)
+    offsets = np.outer(rate * 2**0.5 * sides.mean() * seconds, [np.cos(angle), -np.sin(angle)])
+    corners = offsets - sides[:, None] / 2
+    corners -= corners.min(axis=0)
+    # So far in sides of the first square. A long path takes a smaller one, and keeps its speed.
+    reach = (corners + sides[:, None]).max(axis=0)
+    unit = clips.size * min(rng.uniform(*clips.object_size) / sides.mean(), 0.98 / reach.max())
+    corners = corners * unit + rng.uniform(0, clips.size - reach * unit)
+    squares = np.column_stack([corners, np.maximum(2, sides * unit)]).astype(int)
+    return tuple((left, top, side) for left, top, side in squares.tolist())

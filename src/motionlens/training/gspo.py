@@ -1,0 +1,171 @@
+"""Motion-o's second stage: GSPO, as TRL's GRPOTrainer over a Policy.
+
+TRL's loss takes no video, and trains on bare placeholders without a word. So a "prompt" here is
+just an example's number, which survives TRL's shuffling, and the Policy does every pass.
+"""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from datasets import Dataset
+from torch import Tensor, distributed
+from torch.nn.functional import pad
+from transformers import PrinterCallback, TrainerCallback
+from trl import GRPOConfig, GRPOTrainer
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Example
+from motionlens.core.files import atomic, write_json
+from motionlens.core.stages import Reinforce
+from motionlens.datasets.stgr import TRACED
+from motionlens.models.backbone import Backbone
+from motionlens.models.tuned import attach_adapter
+from motionlens.training.policy import Policy
+from motionlens.training.rewards import score_trace
+from motionlens.training.runs import SAVES, Reporter, checkpoints_in
+
+os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"  # of rollout_func: TRL is pinned, and tests hold it
+
+
+class GspoTrainer(GRPOTrainer):
+    def __init__(
+        self, backbone: Backbone, examples: Sequence[Example], stage: Reinforce, **kwargs: Any
+    ) -> None:
+        self.examples, self.recipe = examples, stage.recipe
+        self.policy, self._sample = Policy(backbone, stage.recipe, stage.features), ""
+        super().__init__(
+            attach_adapter(backbone, stage.adapter),  # TRL keeps a frozen copy as the reference
+            list(map(_reward, stage.recipe.terms)),
+            train_dataset=Dataset.from_dict({"prompt": list(map(str, range(len(examples))))}),
+            processing_class=backbone.tokenizer,
+            rollout_func=lambda prompts, _: self._roll_out(prompts),
+            **kwargs,
+        )
+        self.eos_token_ids = [backbone.end_of_turn]
+        self.remove_callback(PrinterCallback)
+
+    def _roll_out(self, prompts: list[str]) -> dict[str, list[Any]]:
+        rows: dict[str, list[Any]] = defaultdict(list)
+        progress = min(1, (self.state.global_step + 1) / max(1, self.state.max_steps))
+        self.model.eval()  # activation checkpointing would drop the cache
+        for number in map(int, prompts[:: self.recipe.group]):  # each comes once for each member
+            record = json.loads((example := self.examples[number]).record)
+            group, still = self.policy.sample(example, "grounding" in self.recipe.terms)
+            for tokens, log_probs, text in group:
+                rows["prompt_ids"].append([number])
+                rows["completion_ids"].append(tokens)
+                rows["logprobs"].append(log_probs)
+                rows["scores"].append(score_trace(text, record, still, progress))
+            self._sample = group[0].text
+        self.model.train()
+        return dict(rows)
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, input_ids: Tensor, attention_mask: Tensor, logits_to_keep: int, **_: Any
+    ) -> tuple[Tensor, Tensor, None]:
+        numbers, tokens = input_ids[:, -logits_to_keep - 1], input_ids[:, -logits_to_keep:]
+        lengths = attention_mask[:, -logits_to_keep:].sum(dim=1)
+        scored: dict[int, tuple[Tensor, Tensor]] = {}
+        for number in numbers.unique().tolist():
+            rows = (numbers == number).nonzero()[:, 0].tolist()
+            completions = [tokens[row, : lengths[row]].tolist() for row in rows]
+            scored |= zip(rows, self.policy.score(self.examples[number], completions), strict=True)
+        log_probs, entropies = (
+            torch.stack([pad(x, (0, logits_to_keep - len(x))) for x in column])
+            for column in zip(*(scored[row] for row in sorted(scored)), strict=True)
+        )
+        return log_probs, entropies, None
+
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to the hub."""
+
+    def log(self, logs: dict[str, Any], start_time: float | None = None) -> None:
+        sample, self._sample = self._sample, ""
+        super().log(logs | {"sample": sample} if sample else logs, start_time)
+
+
+def _reward(term: str) -> Callable[..., list[float | None]]:
+    def reward(scores: list[dict[str, float]], **_: Any) -> list[float | None]:
+        return [each.get(term) for each in scores]
+
+    reward.__name__ = term  # its name in the logs
+    return reward
+
+
+def make_trainer(
+    backbone: Backbone,
+    examples: Sequence[Example],
+    stage: Reinforce,
+    checkpoints: Path,
+    callbacks: Sequence[TrainerCallback] = (),
+) -> GspoTrainer:
+    recipe, ranks, options = stage.recipe, 1, {}
+    if distributed.is_initialized():
+        from motionlens.training.zero import zero_config
+
+        ranks = distributed.get_world_size()
+        options = {"deepspeed": zero_config(2), "ddp_backend": distributed.get_backend()}
+    if recipe.prompts % ranks:
+        raise InputError(f"motion_o.gspo.prompts: must be a multiple of the {ranks} GPUs")
+    asked = [example for example in examples if example.task == TRACED]
+    rounds, on_gpu = len(asked) // recipe.prompts, backbone.device.type == "cuda"
+    arguments = GRPOConfig(
+        output_dir=str(checkpoints),
+        seed=stage.seed,
+        importance_sampling_level="sequence",
+        loss_type="grpo",
+        epsilon=recipe.clip[0],
+        epsilon_high=recipe.clip[1],
+        beta=recipe.kl_weight,
+        use_bias_correction_kl=False,
+        disable_dropout=True,  # its noise would swamp so narrow a clip
+        num_generations=recipe.group,
+        per_device_train_batch_size=recipe.group,
+        gradient_accumulation_steps=recipe.prompts // ranks,
+        num_iterations=recipe.updates,
+        max_steps=rounds * recipe.updates,
+        learning_rate=recipe.learning_rate,
+        lr_scheduler_type="cosine",
+        weight_decay=0.01,
+        max_grad_norm=5,
+        save_steps=recipe.updates * max(1, rounds // SAVES),  # a round's rollouts are not stored
+        save_total_limit=2,
+        logging_steps=1,
+        pad_to_multiple_of=None,
+        activation_checkpointing=on_gpu,
+        bf16=False,  # precision is the backbone's business
+        use_cpu=not on_gpu,
+        disable_tqdm=True,
+        report_to="none",
+        **options,
+    )
+    arguments._n_gpu = min(arguments.n_gpu, 1)
+    return GspoTrainer(backbone, asked, stage, args=arguments, callbacks=list(callbacks))
+
+
+def reinforce(
+    backbone: Backbone,
+    examples: Sequence[Example],
+    stage: Reinforce,
+    output: Path,
+    work: Path,
+    callbacks: Sequence[TrainerCallback] = (),
+) -> None:
+    """Write a peft adapter to `output`, continuing from the last checkpoint in `work`."""
+    shared = distributed.is_initialized()
+    ranks, rank = (distributed.get_world_size(), distributed.get_rank()) if shared else (1, 0)
+    if rank == 0:
+        label, curves = f"Training {stage.name}", output.with_name("curves")
+        callbacks = [Reporter(label, curves, "rewards/trajectory/mean"), *callbacks]
+    checkpoints, last = checkpoints_in(work, ranks, zero=2)
+    trainer = make_trainer(backbone, examples, stage, checkpoints, callbacks)
+    trainer.train(resume_from_checkpoint=last)
+    if rank == 0:
+        with atomic(output) as scratch:
+            trainer.model.save_pretrained(str(scratch), selected_adapters=["default"])
+            write_json(scratch / "losses.json", trainer.state.log_history[:-1])

@@ -1,0 +1,119 @@
+"""The model as a policy: it samples traces of a clip, and gives their log-probabilities.
+
+Both pass the clip's frames through the decoder, once for all of a group.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.distributions import Categorical
+from transformers import DynamicCache, TopPLogitsWarper
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Example
+from motionlens.core.motion_o import Gspo
+from motionlens.datasets.clips import load_clip
+from motionlens.datasets.stgr import frozen
+from motionlens.models.backbone import Backbone
+from motionlens.models.features import features_of, visual_tokens
+from motionlens.models.footage import load_footage
+from motionlens.models.generation import continue_branches
+from motionlens.models.packing import Pack, Prompt, collate
+from motionlens.motion.traces import as_fractions
+
+
+class Rollout(NamedTuple):
+    tokens: list[int]  # with the end of the turn, unless it was cut off
+    log_probs: list[float]
+    text: str  # with its boxes as fractions
+
+
+class _Shown(NamedTuple):
+    pack: Pack
+    prompt: Prompt
+    frames: tuple[int, ...]
+    units: tuple[float, float]
+
+
+class Policy:
+    def __init__(self, backbone: Backbone, recipe: Gspo, cache: Path | None) -> None:
+        self.backbone, self._recipe, self._cache = backbone, recipe, cache
+        # A sampled placeholder would be read as a visual token that no frame gives.
+        reserved = {*backbone.tokenizer.all_special_ids, backbone.placeholder}
+        self.banned = torch.tensor(
+            sorted(reserved - {backbone.end_of_turn}), device=backbone.device
+        )
+
+    @torch.no_grad()
+    def sample(self, example: Example, with_frozen: bool) -> tuple[list[Rollout], str | None]:
+        """A group of traces and, in the same passes, one greedy trace on frozen frames."""
+        backbone, recipe, asked = self.backbone, self._recipe, [example]
+        if with_frozen:
+            asked.append(frozen(example, load_clip(example.source).times))
+        shown = self._show(asked)
+        ends = [[x.pack.add(x.prompt, x.frames)[-1]] for x in shown]
+        ends[0] *= recipe.group
+        nucleus, log_probs = TopPLogitsWarper(recipe.top_p), []
+
+        def choose(hidden: Tensor) -> Tensor:
+            scores = self._log_probs(hidden)
+            tokens = scores.argmax(dim=-1)
+            tokens[0] = Categorical(logits=nucleus(None, scores[0])).sample()
+            log_probs.append(scores[0].gather(1, tokens[0, :, None])[:, 0])
+            return tokens
+
+        batch = collate([x.pack for x in shown], backbone.embed)
+        hidden = backbone.decode(batch, keys := DynamicCache(config=backbone.decoder.config))
+        replies = continue_branches(
+            backbone, batch, hidden, keys, ends, recipe.max_new_tokens, choose
+        )
+        texts = [
+            [as_fractions(backbone.tokenizer.decode(x), shown[0].units) for x in row]
+            for row in replies
+        ]
+        group = []
+        for reply, scores, text in zip(
+            replies[0], torch.stack(log_probs).T.tolist(), texts[0], strict=True
+        ):
+            tokens = [*reply, backbone.end_of_turn][: recipe.max_new_tokens]
+            group.append(Rollout(tokens, scores[: len(tokens)], text))
+        return group, texts[1][0] if with_frozen else None
+
+    def score(
+        self, example: Example, completions: Sequence[list[int]]
+    ) -> list[tuple[Tensor, Tensor]]:
+        """Each token's log-probability, and the entropy where it was drawn."""
+        ((pack, prompt, frames, _),) = self._show([example])
+        places = [pack.add(prompt.followed_by(x[:-1]), frames)[-len(x) :] for x in completions]
+        (hidden,) = self.backbone.decode(collate([pack], self.backbone.embed))
+        found = []
+        for own, tokens in zip(places, completions, strict=True):
+            scores = self._log_probs(hidden[own])
+            found.append(
+                (scores[range(len(own)), tokens], Categorical(logits=scores.detach()).entropy())
+            )
+        return found
+
+    def _log_probs(self, hidden: Tensor) -> Tensor:
+        logits = self.backbone.logits(hidden) / self._recipe.temperature
+        return logits.index_fill(-1, self.banned, -torch.inf).log_softmax(dim=-1)
+
+    def _show(self, examples: Sequence[Example]) -> list[_Shown]:
+        backbone, shown = self.backbone, []
+        footage = load_footage(examples, backbone.fuse)
+        visual = visual_tokens(features_of(footage, backbone, self._cache), backbone)
+        for example, clip in zip(examples, footage.clips, strict=True):
+            layout = visual[clip.frames[0]].shape[:-1]
+            prompt = backbone.prompt(example, clip.times, layout)
+            room = backbone.decoder.config.max_position_embeddings - prompt.positions[-1][0] - 1
+            if room < self._recipe.max_new_tokens:
+                raise InputError(
+                    f"{example.id}: its prompt leaves room for {room} new tokens; show fewer "
+                    "frames, or lower motion_o.gspo.max_new_tokens"
+                )
+            pack = Pack(visual, backbone.placeholder)
+            shown.append(_Shown(pack, prompt, clip.frames, backbone.box_units(layout)))
+        return shown

@@ -1,0 +1,57 @@
+"""What every kind of training does around its Trainer: resume, report, and draw its curves."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+from transformers import TrainerCallback
+
+from motionlens.core.files import read_json, remove
+from motionlens.core.progress import Progress
+
+SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
+
+
+def checkpoints_in(work: Path, ranks: int, zero: int) -> tuple[Path, str | None]:
+    """Their folder, and the last whole one. The Trainer writes each in place, its state last."""
+    folder, whole = work / f"zero{zero}-on-{ranks}-ranks" if ranks > 1 else work, {}
+    for state in folder.glob("checkpoint-*/trainer_state.json"):
+        with suppress(ValueError):
+            whole[read_json(state)["global_step"]] = str(state.parent)
+    if not whole and (other := next(work.rglob("trainer_state.json"), None)):
+        print(f"{other.parent} is for other GPUs or ZeRO stage; starting again", file=sys.stderr)
+    return folder, whole[max(whole)] if whole else None
+
+
+class Reporter(TrainerCallback):
+    """Prints the progress with the logs that begin with `prefix`, and draws all for TensorBoard."""
+
+    def __init__(self, label: str, curves: Path, prefix: str) -> None:
+        self._label, self._curves, self._prefix = label, curves, prefix
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._progress = Progress(self._label, state.max_steps, state.global_step)
+        remove(self._curves)  # a killed run drew steps that are now taken again
+        self._writer = SummaryWriter(self._curves)
+        for logs in state.log_history:
+            self._draw(logs, logs["step"])
+
+    def on_log(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if "loss" in (logs := kwargs["logs"]):
+            self._draw(logs, state.global_step)
+            parts = {x: y for x, y in logs.items() if x.startswith(self._prefix) and y is not None}
+            shown = ", ".join(f"{name} {value:.2f}" for name, value in parts.items())
+            self._progress.update(state.global_step, shown)
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._writer.close()
+
+    def _draw(self, logs: dict[str, Any], step: int) -> None:
+        for name in logs.keys() - {"step", "epoch"}:
+            if isinstance(logs[name], str):  # indented, or TensorBoard would read it as Markdown
+                self._writer.add_text(name, "    " + " ".join(logs[name].split()), step)
+            elif logs[name] is not None:
+                self._writer.add_scalar(name, logs[name], step)
+        self._writer.flush()

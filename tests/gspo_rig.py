@@ -1,0 +1,91 @@
+"""A small GSPO run on a tiny model. Run as a script, it is one rank of two."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import torch
+from conftest import SMALL
+from safetensors.torch import save_file
+from transformers import TrainerCallback
+
+from motionlens.core.motion_o import Gspo
+from motionlens.core.settings import Lora
+from motionlens.core.stages import MakeStories, Reinforce
+from motionlens.datasets.stgr import traced
+from motionlens.models.loading import load_backbone
+from motionlens.models.tuned import add_adapter
+from motionlens.synth.stories import story_row
+from motionlens.training import gspo
+
+FAMILIES = ("smolvlm", "qwen2_5_vl", "qwen3_vl")
+RECIPE = Gspo(learning_rate=3e-3, prompts=2, group=3, max_new_tokens=5)
+
+
+def stories(count, use="gspo", objects=2, turning=0.3, clips=SMALL):
+    stage = MakeStories(
+        name=use,
+        use=use,
+        count=count,
+        objects=objects,
+        turning=turning,
+        brief=True,
+        clips=clips,
+        seed=0,
+    )
+    rows = (story_row(stage, number) for number in range(count))
+    return [traced(x, y, [each["time"] for each in x["key_frames"]], True) for x, y in rows]
+
+
+def write_adapter(folder):
+    """One that is not the identity, so that the reference differs from the untuned model."""
+    torch.manual_seed(0)
+    tuned = add_adapter(load_backbone(folder / "model"), Lora(rank=2, dropout=0.5))
+    for name, weight in tuned.named_parameters():
+        if "lora_B" in name:
+            torch.nn.init.normal_(weight, std=0.002)
+    tuned.save_pretrained(folder / "sft")
+
+
+def stage_on(folder, **changes):
+    recipe, paths = RECIPE.model_copy(update=changes), {"model": "x", "examples": "x"}
+    how = {"frame_size": None, "precision": "float32", "features": None, "seed": 0}
+    return Reinforce(name="x", adapter=folder / "sft", recipe=recipe, **paths, **how)
+
+
+def rewarding_noise():
+    """A random model writes no trace, and every group would tie."""
+    return patch.object(gspo, "score_trace", lambda x, *_: {"format": sum(x.encode()) % 97 / 97})
+
+
+class _Stop(TrainerCallback):
+    def on_step_end(self, args, state, control, **kwargs):
+        if state.global_step == 3:  # in the middle of a round
+            raise KeyboardInterrupt
+
+
+def whole_and_resumed(folder, into):
+    """Train twice. Return each run's weights as this process holds them."""
+    weights = {}
+    for name, attempts in {"whole": [[]], "resumed": [[_Stop()], []]}.items():
+        for callbacks in attempts:
+            backbone, places = (
+                load_backbone(folder / "model"),
+                (into / name / "adapter", into / name / "work"),
+            )
+            with rewarding_noise(), suppress(KeyboardInterrupt):
+                gspo.reinforce(backbone, stories(6), stage_on(folder), *places, callbacks)
+        trained = backbone.model.named_parameters()
+        weights[name] = {key: x.detach().clone() for key, x in trained if ".default." in key}
+    return weights
+
+
+if __name__ == "__main__":
+    from motionlens.cluster import ranks
+
+    into, *folders = map(Path, sys.argv[1:])
+    with ranks.joined() as rank:
+        for number, folder in enumerate(folders):
+            for name, weights in whole_and_resumed(folder, into / str(number)).items():
+                save_file(weights, into / f"{number}-{name}-{rank}")
