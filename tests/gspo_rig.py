@@ -45,6 +45,8 @@ def write_adapter(folder):
     for name, weight in tuned.named_parameters():
         if "lora_B" in name:
             torch.nn.init.normal_(weight, std=0.002)
+        elif "modules_to_save" in name:
+            weight.data *= 1.1
     tuned.save_pretrained(folder / "sft")
 
 

@@ -58,6 +58,28 @@ def test_a_track_is_split_where_it_turns_back_and_not_for_a_small_step_back():
     )
 
 
+@pytest.mark.parametrize("count", [15, 30, 120])
+@pytest.mark.parametrize("height", [lambda x: 1.2 * x * (1 - x), lambda x: 0.025 * np.sin(40 * x)])
+def test_a_throw_or_a_bobbing_walk_goes_where_it_ends(height, count):
+    along = np.linspace(0, 1, count)
+    boxes = track(*np.column_stack([0.2 + 0.4 * along, 0.7 - height(along)]))
+    assert describe_motion(boxes, 5 * along, (1920, 1080)).direction == "E"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_detectors_noise_or_one_stray_box_moves_nothing(seed):
+    noisy, stray = np.random.default_rng(seed).normal(0.5, 0.005, (60, 2)), np.full((30, 2), 0.5)
+    stray[seed + 1, 0] += 0.03
+    for centres in noisy, stray:
+        motion = describe_motion(track(*centres), np.arange(len(centres)) / 6, (1920, 1080))
+        assert motion.direction == "STAT"
+
+
+def test_a_small_box_that_crosses_its_own_width_moves():
+    boxes = track((0.5, 0.5), (0.51, 0.5), side=0.01)
+    assert words(describe_motion(boxes, [0, 1], (1920, 1080))) == ("E", "fast", "stable")
+
+
 def test_one_sighting_has_no_motion_however_often_it_is_listed():
     for count in 0, 1, 3:
         assert describe_motion(track((0.5, 0.5)) * count, [2] * count, SQUARE) is None

@@ -62,7 +62,8 @@ def test_log_probabilities_are_the_stock_models_and_depend_on_the_video(backbone
 def test_the_frozen_trace_is_the_greedy_one_on_frozen_frames(backbone):
     policy, (example,) = Policy(backbone, RECIPE, None), stories(1)
     policy.banned = policy.banned[:0]
-    (record,) = ask(backbone, [frozen(example, (0, 2, 3.5))], RECIPE.max_new_tokens)
+    moving, record = ask(backbone, [example, frozen(example, (0, 2, 3.5))], RECIPE.max_new_tokens)
+    assert moving.reply != record.reply
     assert policy.sample(example, with_frozen=True)[1] == as_fractions(
         record.reply, record.box_units
     )
@@ -136,6 +137,15 @@ def test_the_loss_is_gspos_and_clipping_acts_on_the_second_update(
     assert before["clip_ratio/region_mean"] == 0 < after["clip_ratio/region_mean"]
     assert before["kl"] < 1e-8 < after["kl"]
     assert {"sample", "frac_reward_zero_std", "rewards/format/mean"} <= before.keys()
+
+
+@every_family
+def test_in_bfloat16_the_first_update_is_not_clipped(folder, tmp_path):
+    backbone = load_backbone(folder / "model", precision="bfloat16")
+    trainer = make_trainer(backbone, stories(2), stage_on(folder, clip=(1e-9, 1e-9)), tmp_path)
+    with rewarding_noise():
+        trainer.train()
+    assert trainer.state.log_history[0]["clip_ratio/region_mean"] == 0
 
 
 TIMED = {"task": "temporal QA", "answer": "[2, 6]"}

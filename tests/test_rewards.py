@@ -1,8 +1,11 @@
 """score_trace: hand-worked values, each hole that a policy could use, and any text at all."""
 
 import re
+from dataclasses import replace
 from itertools import product
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from conftest import ROOT
 from hypothesis import given, settings
@@ -61,6 +64,9 @@ def test_a_true_trace_earns_every_term_of_its_task():
         ([*seen("dog", 0, 1), Tag("dog", WEST), Tag("dog", EAST)], 0.8),
         ([*OUT, Tag("dog", WEST), *[Tag("dog", EAST)] * 9], 0.8),
         ([*seen("dog", 0, 1, called="The brown dog"), Tag("the brown dog", EAST)], 1),
+        ([*seen("dog", 0, 1, called="brown dog"), Tag("dog", EAST)], 1),
+        ([*seen("dog", 0, 1, called="cat dog man car"), Tag("cat dog man car", EAST)], 0),
+        ([*OUT, *seen("dog", 1, 2)], 0.5),  # its way back is followed, and not tagged
         ([*OUT, Tag("ghost", EAST)], 0.5),
         ([*OUT, *seen("lamp", 0, 1)], 0.5),  # followed, and not tagged
         ([*seen("dog", 0, 1, called="ghost"), Tag("ghost", EAST)], 0),
@@ -130,6 +136,10 @@ def test_a_time_is_judged_more_strictly_as_training_goes_on_and_counts_once():
         ("the dog runs to the right", "the dog runs to the right or the left", 0),
         ("it goes from left to right", "it goes from right to left", 0),
         ("it spins clockwise", "it spins counter-clockwise", 0),
+        ("It moves right, then moves left.", "It moves left, then moves right.", 0),
+        ("the dog runs to the right", "the dog runs to the west", 0),
+        ("the dog runs to the right", "the dog doesn't run to the right", 0),
+        ("he picks up", "he bends down", 1 / 3 * 2 / 3),
         ("...", "", 0),
     ],
 )
@@ -164,12 +174,43 @@ def test_each_other_task_has_its_own_terms():
         (trace(*OUT, '<motion obj="dog" dir="UP" speed="slow" scale="stable"/>'), 0.5),
         (trace(*OUT, answer=" "), 0.5),
         (trace(*OUT) * 2, 0.5),
+        (trace(*OUT) + " and more", 0.5),
+        (trace(*OUT).replace("</think>", "</think>\n") + "\n", 1),
         (trace(*OUT, "<obj>"), 0),
         (trace(*OUT)[:-1], 0),
     ],
 )
 def test_format(completion, expected):
     assert score_trace(completion, row())["format"] == expected
+
+
+def test_talking_of_something_still_does_not_pay_when_another_is_asked_about():
+    record, evasive = (
+        row(question="What does the dog do?"),
+        [*seen("lamp", 0, 1), Tag("lamp", STILL)],
+    )
+    honest, evading = (score_trace(trace(*x), record, FROZEN) for x in (OUT, evasive))
+    assert (evading["trajectory"], evading["grounding"]) == (0.5, 0.5)
+    assert sum(evading.values()) < sum(honest.values())
+
+
+def test_an_object_that_only_grows_is_grounded_by_its_scale():
+    boxes, grows = (
+        [(0.4 - x, 0.4 - x, 0.6 + x, 0.6 + x) for x in (0, 0.1, 0.2)],
+        Tag("dog", replace(STILL, scale="approaching")),
+    )
+    frozen = (FROZEN, trace(grows))
+    assert [score_trace(trace(grows), row({"dog": boxes}), x)["grounding"] for x in frozen] == [
+        1,
+        0,
+    ]
+
+
+def test_a_row_from_pandas_scores_as_a_plain_one():
+    other = row({"cat": TRACKS["lamp"]}, weight=1.5)
+    rows = pa.Table.from_pylist([row(weight=None), other]).to_pandas()
+    from_pandas = score_trace(trace(*OUT), rows.iloc[0].to_dict(), FROZEN, np.float32(1))
+    assert from_pandas == score_trace(trace(*OUT), row(), FROZEN)
 
 
 def test_a_row_with_one_keyframe_or_arrows_padding_has_the_terms_that_can_act():
@@ -223,7 +264,7 @@ PIECES = [
     ",",
     "]",
     "1e9",
-    "&#9999999999;",
+    f"<obj>&#{'9' * 4400};</obj><box></box>",
     *map(str, OUT),
 ]
 

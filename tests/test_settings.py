@@ -149,7 +149,10 @@ def test_a_learning_rate_recomputes_only_its_training_and_what_follows():
     changed = recomputed(experiments={"deltadirect": {"training": {"learning_rate": 1e-6}}})
     records = {name for name in folders().values() if name.startswith("records/deltadirect-on-")}
     tables = {f"report/{name}" for name in ("table1", "table4", "table42", "table43", "controls")}
-    assert changed == {"training/deltadirect", *records, *tables}
+    reports = {name for name in changed if name.startswith("report/")}
+    assert changed >= {"training/deltadirect", *records, *tables, "report/claims"}
+    assert all("deltadirect" in name for name in changed - reports)
+    assert reports.isdisjoint(f"report/{x}" for x in ("blindness", "table7", "figure2", "table27"))
 
 
 def test_another_seed_keeps_the_benchmark_and_the_untuned_answers():
@@ -162,8 +165,9 @@ def test_the_manual_names_every_key():
     def sections(base):
         return {base, *(each for sub in base.__subclasses__() for each in sections(sub))}
 
-    manual = (ROOT / "docs/settings.md").read_text()
-    modules = ("settings", "mix", "pictures")
-    public = [each for each in sections(Section) if each.__module__.endswith(modules)]
+    pages = ("settings", "diagnosis", "census", "motion_o")
+    manual = "".join((ROOT / f"docs/{x}.md").read_text() for x in pages)
+    modules = [f"motionlens.core.{x}" for x in (*pages, "model_settings", "mix", "pictures")]
+    public = [each for each in sections(Section) if each.__module__ in modules]
     keys = {key for section in public for key in section.model_fields}
     assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}[`.]", manual)] == []

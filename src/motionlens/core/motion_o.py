@@ -42,7 +42,5 @@ class Stories(Section):
     gspo: int = Field(default=2_000, gt=0, le=1_000_000)
     test: int = Field(default=1_000, ge=2, le=1_000_000)
     objects: int = Field(default=2, ge=1, le=3)  # at most, of which the question names one
-    turning: float = Field(
-        default=0.1, ge=0, le=1
-    )  # the share of moving ones that turn back, if 3 frames are shown
+    turning: float = Field(default=0.1, ge=0, le=1)  # of the faster ones, if 3 frames are shown
     brief: bool = False  # whether tuned models get the question without the format's description

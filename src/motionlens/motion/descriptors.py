@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from motionlens.core.errors import InputError
-from motionlens.motion.tracks import centres
+from motionlens.motion.tracks import centres, is_box
 
 COMPASS = ("E", "NE", "N", "NW", "W", "SW", "S", "SE")  # anticlockwise; north is the top
 STAT = "STAT"
@@ -20,6 +20,8 @@ _SPEED_EDGES = (0.02, 0.10, 0.30)  # the box's diagonals a second
 _SCALE_EDGE = 0.15  # the log of the last area over the first
 
 _FLOOR_OF_BOX, _FLOOR_OF_FRAME = 0.02, 0.01  # of their diagonals: a shorter step is jitter
+_WOBBLE = 0.2  # of the box's diagonal: going no further and coming back is staying
+_DENSE = 8  # sightings from which a track shows its own noise
 _SHORTEST_LEG = 0.25  # of the track's extent
 _TURN = -0.5  # the cosine beyond which a step goes back
 
@@ -48,9 +50,9 @@ def describe_motion(
     seconds, pixels = _checked(boxes, times, frame_size)
     if len(seconds) < 2:
         return None
-    floor = max(_FLOOR_OF_BOX * _diagonal(pixels), _FLOOR_OF_FRAME * float(np.hypot(*frame_size)))
+    floor = _noise_floor(seconds, pixels, float(np.hypot(*frame_size)))
     whole = _describe(seconds, pixels, floor)
-    turns = [] if whole.direction == STAT else _turns(seconds, centres(pixels), floor)
+    turns = [] if whole.direction == STAT else _turns(seconds, pixels, floor)
     if not turns:
         return whole
     spans = (slice(first, last + 1) for first, last in pairwise([0, *turns, len(seconds) - 1]))
@@ -70,19 +72,41 @@ def bins_apart(one: Motion, other: Motion) -> tuple[int, int, int]:
     )
 
 
+def _noise_floor(seconds: Floats, boxes: Floats, frame: float) -> float:
+    """In pixels. The frame's share must not still a small box, nor the noise's a lively one."""
+    diagonal, points = _diagonal(boxes), centres(boxes)
+    floor = max(_FLOOR_OF_BOX * diagonal, min(_FLOOR_OF_FRAME * frame, diagonal / 2))
+    if len(seconds) < _DENSE:
+        return floor
+    along = (seconds[1:-1] - seconds[:-2]) / (seconds[2:] - seconds[:-2])
+    strays = points[1:-1] - points[:-2] - along[:, None] * (points[2:] - points[:-2])
+    noise = 4 * float(np.median(np.linalg.norm(strays, axis=1)))  # 6 sigma, if it is Gaussian
+    return max(floor, min(noise, _WOBBLE * diagonal))
+
+
+def _heading(steps: Floats) -> str:
+    """Each step votes with its length. A curve splits the vote, and then goes where it ends."""
+    every = np.vstack([steps, steps.sum(axis=0)])
+    angles = np.degrees(np.arctan2(-every[:, 1], every[:, 0]))
+    *bins, net = np.floor(angles / 45 + 0.5).astype(int) % len(COMPASS)
+    votes = np.bincount(bins, np.linalg.norm(steps, axis=1))
+    needed = votes.sum() * (2 / 3 if len(steps) > 2 else 1 / 2)  # a zigzag's sides are near even
+    is_clear = votes.max() > needed and (votes.argmax() - net + 1) % len(COMPASS) <= 2
+    return COMPASS[votes.argmax() if is_clear else net]
+
+
 def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
-    """Each step votes for its heading with its length."""
     points = centres(boxes)
     steps = np.diff(points[_corners(seconds, points, floor)], axis=0)
     lengths = np.linalg.norm(steps, axis=1)
-    lengths[lengths < floor] = 0
-    headings = np.floor(np.degrees(np.arctan2(-steps[:, 1], steps[:, 0])) / 45 + 0.5).astype(int)
-    votes = np.bincount(headings % len(COMPASS), lengths)
+    comes_back = np.linalg.norm(points[-1] - points[0]) < floor
+    stays = comes_back and _extent(points) < max(floor, _WOBBLE * _diagonal(boxes))
+    lengths[(lengths < floor) | stays] = 0
     rate = lengths.sum() / (seconds[-1] - seconds[0]) / _diagonal(boxes)
     speed = int(np.digitize(rate, _SPEED_EDGES))
     first, last = np.prod(boxes[[0, -1], 2:] - boxes[[0, -1], :2], axis=1)
     scale = SCALES[int(np.digitize(np.log(last / first), (-_SCALE_EDGE, _SCALE_EDGE)))]
-    direction = COMPASS[votes.argmax()] if speed else STAT
+    direction = _heading(steps[lengths > 0]) if speed else STAT
     return Motion(direction, SPEEDS[speed], scale, float(seconds[0]), float(seconds[-1]))
 
 
@@ -103,9 +127,10 @@ def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:
     return sorted(kept)
 
 
-def _turns(seconds: Floats, points: Floats, floor: float) -> list[int]:
+def _turns(seconds: Floats, boxes: Floats, floor: float) -> list[int]:
     """The sightings from which it goes back the way that it came, and by more than a little."""
-    shortest = max(floor, _SHORTEST_LEG * float(np.linalg.norm(np.ptp(points, axis=0))))
+    points = centres(boxes)
+    shortest = max(floor, _WOBBLE * _diagonal(boxes), _SHORTEST_LEG * _extent(points))
     turns, start, furthest = [], 0, 0
     for corner in _corners(seconds, points, floor):
         out, back = points[furthest] - points[start], points[corner] - points[furthest]
@@ -116,6 +141,10 @@ def _turns(seconds: Floats, points: Floats, floor: float) -> list[int]:
         elif np.linalg.norm(points[corner] - points[start]) > went:
             furthest = corner
     return turns
+
+
+def _extent(points: Floats) -> float:
+    return float(np.linalg.norm(np.ptp(points, axis=0)))
 
 
 def _diagonal(boxes: Floats) -> float:
@@ -133,7 +162,7 @@ def _checked(boxes: ArrayLike, times: ArrayLike, frame_size: ArrayLike) -> tuple
         raise InputError(f"boxes: must be four numbers for each of the {seconds.size} times")
     if len(seconds) > MAX_SIGHTINGS:
         raise InputError(f"boxes: a track may have at most {MAX_SIGHTINGS}")
-    is_odd = (corners[:, 2:] <= corners[:, :2]).any(axis=1) | (abs(corners - 0.5) > 1).any(axis=1)
+    is_odd = ~np.array(list(map(is_box, corners)), dtype=bool)
     if is_odd.any():
         raise InputError(
             f"boxes: {corners[is_odd][0].tolist()} is not [x1, y1, x2, y2] as fractions of the "
@@ -148,5 +177,5 @@ def _checked(boxes: ArrayLike, times: ArrayLike, frame_size: ArrayLike) -> tuple
 def _numbers(name: str, values: ArrayLike) -> Floats:
     try:
         return np.asarray_chkfinite(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name}: must be finite numbers ({error})") from error

@@ -1,6 +1,7 @@
 """Motion-o's traces (arXiv 2603.18856, Eq. 1 and 2): reading any text as one, and writing them.
 
 No pattern passes a `<` that is not its own, or gives back what it took, so reading is linear.
+A name has at most 200 characters, since unescaping and normalising it are not.
 """
 
 import html
@@ -22,12 +23,12 @@ _CORNERS = re.compile(rf"\s*+\[{','.join([_NUMBER] * 4)}\]\s*+")
 _TIME = re.compile(rf"<t>{_NUMBER}</t>")
 _SPAN = re.compile(rf"{_TIME.pattern}\s*+s?\s*+to\s*+{_TIME.pattern}")
 _STEP = re.compile(
-    r"<obj>(?P<name>[^<]*+)</obj>(?P<boxes>(?:\s*+<box>[^<]*+</box>)++)"
+    r"<obj>(?P<name>[^<]{0,200}+)</obj>(?P<boxes>(?:\s*+<box>[^<]*+</box>)++)"
     r"(?:\s*+at\s*+(?P<time><t>[^<]*+</t>))?"
     r"|<motion\b(?P<attributes>[^<>]*+)>"
 )
-_ATTRIBUTE = re.compile(r"""\b(obj|dir|speed|scale)\s*+=\s*+("[^"]*+"|'[^']*+')""")
-_FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "with", "and"])
+_ATTRIBUTE = re.compile(r"""\b(obj|dir|speed|scale)\s*+=\s*+("[^"]{0,200}+"|'[^']{0,200}+')""")
+_FILLERS = frozenset(["a", "an", "the", "of", "in", "on", "at", "with", "and", "s"])
 _VALUES = {"dir": (*COMPASS, STAT), "speed": SPEEDS, "scale": SCALES}
 
 
@@ -133,8 +134,13 @@ def words_of(name: str) -> frozenset[str]:
 
 
 def may_name(said: str, true: str) -> bool:
-    """Names rule objects out, and boxes choose among the rest: "the red cart" may be "cart"."""
-    return not words_of(said).isdisjoint(words_of(true))
+    """Names rule objects out, and boxes choose among the rest.
+
+    "The red cart" may be "cart". A "blue cart" is no "red cart", and a list of guesses is nothing.
+    """
+    ours, theirs = words_of(said), words_of(true)
+    shared = len(ours & theirs)
+    return 2 * shared > min(len(ours), len(theirs)) and 3 * shared >= len(ours)
 
 
 def _block(text: str, name: str) -> str | None:

@@ -1,5 +1,7 @@
 """A track is an object's box in each frame: x1, y1, x2, y2 as fractions of the frame."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -27,6 +29,12 @@ def motion_vectors(
     steps = np.diff(centres(track), axis=0) * frame_size  # pixels: equal units on both axes
     lengths = np.linalg.norm(steps, axis=1, keepdims=True)
     return steps / (lengths + _EPSILON), lengths[:, 0] > _EPSILON
+
+
+def is_box(corners: Sequence[float]) -> bool:
+    """It has an area, and may reach a little out of the frame, but is not in pixels."""
+    left, top, right, bottom = corners
+    return min(right - left, bottom - top) > _EPSILON and all(abs(x - 0.5) <= 1 for x in corners)
 
 
 def iou(one: Box | None, other: Box) -> float:

@@ -142,7 +142,7 @@ def _path(rng: Generator, clips: Geometry, turning: float) -> tuple[tuple[int, i
     rate = 0 if rng.random() < _STILL else rng.uniform(*pick(rng, _RATES))
     angle = np.radians(45 * rng.integers(len(COMPASS)) + rng.uniform(-12, 12))
     sides = np.linspace(1, rng.uniform(*pick(rng, _GROWTHS)), clips.frames)
-    if rng.random() < turning and clips.shown > 2:  # at a frame that is shown
+    if rng.random() < turning and clips.shown > 2 and rate > _RATES[0][1]:  # at a shown frame
         turn = seconds[sample_evenly(clips.frames, clips.shown)[(clips.shown - 1) // 2]]
         seconds = turn - abs(seconds - turn)
     offsets = np.outer(rate * 2**0.5 * sides.mean() * seconds, [np.cos(angle), -np.sin(angle)])

@@ -1,7 +1,7 @@
 """Motion-o's second stage: GSPO, as TRL's GRPOTrainer over a Policy.
 
 TRL's loss takes no video, and trains on bare placeholders without a word. So a "prompt" here is
-just an example's number, which survives TRL's shuffling, and the Policy does every pass.
+just an example's number, and the Policy does every pass.
 """
 
 import json
@@ -17,6 +17,7 @@ from torch import Tensor, distributed
 from torch.nn.functional import pad
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
+from trl.trainer.utils import split_tensor_dict
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
@@ -64,6 +65,17 @@ class GspoTrainer(GRPOTrainer):
             self._sample = group[0].text
         self.model.train()
         return dict(rows)
+
+    def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
+        scored: dict[str, Any] = super()._generate_and_score_completions(inputs)
+        self._groups = split_tensor_dict(scored, self.args.steps_per_generation)
+        return scored
+
+    def _prepare_inputs(self, generation_batch: Any) -> dict[str, Any]:
+        """Whole groups, where TRL would mix them. A pass then holds one clip, and rounds exactly
+        as the pass that gave the old log-probabilities did."""
+        super()._prepare_inputs(generation_batch)
+        return dict(self._groups[self._step % len(self._groups)])
 
     def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: Tensor, attention_mask: Tensor, logits_to_keep: int, **_: Any
@@ -113,6 +125,11 @@ def make_trainer(
     if recipe.prompts % ranks:
         raise InputError(f"motion_o.gspo.prompts: must be a multiple of the {ranks} GPUs")
     asked = [example for example in examples if example.task == TRACED]
+    for example in asked:
+        try:
+            score_trace("", json.loads(example.record))
+        except InputError as error:
+            raise InputError(f"{stage.examples}: {example.scene}: {error}") from error
     rounds, on_gpu = len(asked) // recipe.prompts, backbone.device.type == "cuda"
     arguments = GRPOConfig(
         output_dir=str(checkpoints),

@@ -42,7 +42,8 @@ class Policy:
     def __init__(self, backbone: Backbone, recipe: Gspo, cache: Path | None) -> None:
         self.backbone, self._recipe, self._cache = backbone, recipe, cache
         # A sampled placeholder would be read as a visual token that no frame gives.
-        reserved = {*backbone.tokenizer.all_special_ids, backbone.placeholder}
+        added = backbone.tokenizer.added_tokens_decoder
+        reserved = {backbone.placeholder, *(key for key, token in added.items() if token.special)}
         self.banned = torch.tensor(
             sorted(reserved - {backbone.end_of_turn}), device=backbone.device
         )

@@ -1,6 +1,7 @@
 """Motion-o's nine rewards (arXiv 2603.18856, section 3.3). docs/traces.md defines each."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from motionlens.core.errors import InputError
@@ -23,7 +24,7 @@ def score_trace(
     """
     if not isinstance(completion, str) or not isinstance(frozen_completion, str | None):
         raise InputError("completion and frozen_completion: must be text")
-    if not (isinstance(progress, int | float) and 0 <= progress <= 1):
+    if not (isinstance(progress, Real) and 0 <= float(progress) <= 1):
         raise InputError(f"progress: must be from 0 to 1, not {progress!r}")
     truth, trace = Truth.of(record), Trace.parse(completion)
     frozen = Trace.parse(frozen_completion or "")
@@ -43,10 +44,10 @@ def score_trace(
         terms["temporal_point"] = evidence.temporal_point(trace, list(truth.keyframes), progress)
     if any(truth.keyframes.values()):
         terms["spatial"] = evidence.in_a_video(trace, truth)
-    if truth.has_a_track:
+    if truth.tracked:
         statements = tags.statements(trace, truth)
         terms["trajectory"] = tags.trajectory(statements)
         if frozen.is_whole:  # one that was cut off shows nothing, and would pay every rollout
-            terms["grounding"] = tags.grounding(statements, frozen)
+            terms["grounding"] = tags.grounding(statements, frozen, truth)
     terms["format"] = form.form(completion, truth.task)
     return terms

@@ -13,20 +13,29 @@ from motionlens.training.rewards.truth import Task, Truth
 
 _LONGEST = 10_000  # characters that are compared with the truth; a completion has a third of them
 _OPPOSITES = (
-    *(("left", "right"), ("up", "down"), ("top", "bottom"), ("east", "west"), ("north", "south")),
-    *(("forward", "backward"), ("toward", "away"), ("clockwise", "anticlockwise")),
+    {"left", "right"},
+    {"up", "down"},
+    {"top", "bottom"},
+    {"forward", "backward"},
+    {"toward", "away"},
+    {"clockwise", "anticlockwise"},
 )
+_SIDES = {"west": "left", "east": "right", "north": "up", "south": "down"}
+_NEGATIONS = {"not", "never"}
 _SPELLINGS = (
     (r"\b(?:counter|anti)[ -]?clockwise", "anticlockwise"),
     (r"\b(left|right|up|down|east|west|north|south)wards?\b", r"\1"),
     (r"wards\b", "ward"),
+    (r"n't\b", " not"),
+    (r"\b(pick|bend|bent|put|set)(s|ed|t?ing|) (up|down)\b", r"\1\2\3"),  # no headings
 )
 
 
 def letter(trace: Trace, truth: Truth) -> float:
     said, right = trace.answer or "", truth.letter
     if truth.task == Task.TEMPORAL_MCQ:
-        said = said.partition("Correct Option:")[2].strip().partition("\n")[0]
+        said = said.partition("Correct Option:")[2]
+        said = "" if "Correct Option:" in said else said.strip().partition("\n")[0]
     return float(said.strip() in (right, f"{right}.", f"({right})", f"[{right}]"))
 
 
@@ -48,23 +57,32 @@ def span(trace: Trace, truth: tuple[float, float]) -> float:
 
 
 def box(trace: Trace, truth: Box) -> float:
-    return iou(next(iter(boxes_in(trace.answer or "")), None), truth)
+    boxes = boxes_in(trace.answer or "")
+    return iou(boxes[0], truth) / len(set(boxes)) if boxes else 0.0
 
 
 def _words(text: str) -> list[str]:
     text = text.casefold()
     for pattern, replacement in _SPELLINGS:
         text = re.sub(pattern, replacement, text)
-    return re.findall(r"\w+", text)
+    return re.findall(r"(?<!\w)-\d\w*|\w+", text)
 
 
 def _contradicts(said: str, truth: str) -> bool:
-    ours, theirs = set(_words(said)), set(_words(truth))
-    for pair in map(set, _OPPOSITES):
-        if pair & theirs and (pair - theirs) & ours:
-            return True
-    headings = {parse_heading(said), parse_heading(truth)}  # "left to right" has both words
-    return None not in headings and len(headings) > 1
+    ours, theirs = ([_SIDES.get(word, word) for word in _words(text)] for text in (said, truth))
+    added = set(ours) - set(theirs)
+    if added & _NEGATIONS and _NEGATIONS.isdisjoint(theirs):
+        return True
+    if any(pair & added and not pair.isdisjoint(theirs) for pair in _OPPOSITES):
+        return True
+    headings = {parse_heading(" ".join(words)) for words in (ours, theirs)}
+    if None not in headings:  # "left to right" has both words
+        return len(headings) > 1
+    orders = [
+        [x for x in dict.fromkeys(y) if any(x in pair for pair in _OPPOSITES)]
+        for y in (ours, theirs)
+    ]
+    return "then" in theirs and orders[0] != orders[1] and set(orders[0]) == set(orders[1])
 
 
 @cache

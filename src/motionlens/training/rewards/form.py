@@ -18,19 +18,19 @@ def form(completion: str, task: Task) -> float:
     claims = [step for step in trace.steps if isinstance(step, Claim)]
     tags = [step for step in trace.steps if isinstance(step, Tag)]
     is_legal = (
-        completion.count("<think>") == completion.count("<answer>") == 1
-        and completion.index("</think>") < completion.index("<answer>")
+        "".join(completion.split()) == "".join(str(trace).split())  # those two blocks alone
         and answer.strip()
         and all(claim.name for claim in claims)
         and sum(map(bool, boxes_in(think))) == think.count("<box>")
         and len(times_in(think)) == think.count("<t>")
         and sum(bool(tag.motion) for tag in tags) == think.count("<motion")
+        and all(step.motion for step in steps_in(answer) if isinstance(step, Tag))
     )
     match task:
         case Task.SPATIO_TEMPORAL:
             has_parts = bool(tags) and any(claim.time is not None for claim in claims)
         case Task.TEMPORAL | Task.TEMPORAL_MCQ:
-            has_parts = len(times_in(think)) >= 2
+            has_parts = len(set(times_in(think))) >= 2
         case Task.VISUAL:
             has_parts = any(isinstance(x, Claim) and all(x.boxes) for x in steps_in(think + answer))
         case _:

@@ -1,10 +1,10 @@
 """The rewards of the motion tags: that they are right (Eq. 6), and come from the video (Eq. 7)."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache
 from math import inf
-from statistics import fmean
+from statistics import fmean, mode
 from typing import NamedTuple
 
 from motionlens.motion.descriptors import SPEEDS, STAT, Motion, bins_apart
@@ -14,6 +14,7 @@ from motionlens.training.rewards.truth import Truth
 
 _GATE = 2.0  # seconds from a keyframe
 _LEAST_IOU = 0.3  # with the true box, for a claim to be of that object
+_STILL = Motion(STAT, "stationary", "stable")
 
 Sighting = tuple[str, float]  # a true object's name, and a keyframe's time
 
@@ -28,47 +29,51 @@ class Statement(NamedTuple):
 
 
 def statements(trace: Trace, truth: Truth) -> set[Statement]:
-    found, motion = set(), cache(truth.motion)
+    found, motion, tracked = set(), cache(truth.motion), truth.tracked
     for name, tag, sightings in _windows(trace, truth):
         if sightings is None:  # a bare tag speaks of the whole track
-            names = {
-                x for objects in truth.keyframes.values() for x in objects if may_name(name, x)
-            }
-            exact = {x for x in names if words_of(x) == words_of(name)}
-            label, *others = exact or names or [None]
-            true = motion(label, -inf, inf) if label and not others else None
+            label, span = _named(name, tracked), [-inf, inf]
         else:
-            label = max(
-                counts := Counter(x for x, _ in sorted(sightings)),
-                key=counts.__getitem__,
-                default=None,
-            )
-            times = [time for x, time in sightings if x == label]
-            true = motion(label, min(times), max(times)) if label else None
+            label = mode(x for x, _ in sorted(sightings)) if sightings else None
+            span = [time for x, time in sightings if x == label]
+        true = motion(label, min(span), max(span)) if label else None
         if tag or true:
             about = label if true else words_of(name)
             found.add(Statement(about, tag and tag.motion, true, sightings is not None))
-    return found
+    # Or it would pay best to talk of whatever stands still.
+    asked = {name for name in tracked if words_of(name) <= words_of(truth.question)}
+    return found | {Statement(x, None, None, False) for x in asked - {y.about for y in found}}
+
+
+def _named(name: str, labels: Sequence[str]) -> str | None:
+    """The one label that a name can mean, with no box to choose by."""
+    possible = [label for label in labels if may_name(name, label)]
+    best = [label for label in possible if words_of(label) == words_of(name)] or possible
+    return best[0] if len(best) == 1 else None
 
 
 def _windows(trace: Trace, truth: Truth) -> Iterator[tuple[str, Tag | None, set[Sighting] | None]]:
     """Each tag with what its object's claims got right since its last tag, or None for no claims.
 
-    A window begins where the last one ended. An object that is never tagged comes last.
+    A lone claim carries on from the last window's end. Claims that no tag closes come last.
     """
     claims: dict[frozenset[str], list[Claim]] = defaultdict(list)
     closed: dict[frozenset[str], tuple[Claim, set[Sighting]]] = {}
+    latest = ""
     for step in trace.steps:
         name = words_of(step.name)
         if isinstance(step, Claim):
             claims[name].append(step)
+            latest = step.name
             continue
+        if name not in claims and name not in closed and may_name(step.name, latest):
+            name = words_of(latest)
         if new := claims.pop(name, []):
             carried = [closed[name][0]] if name in closed and len(new) == 1 else []
             closed[name] = new[-1], _sightings([*carried, *new], truth)
         yield step.name, step, closed[name][1] if name in closed else None
-    for name in claims.keys() - closed.keys():
-        yield claims[name][0].name, None, _sightings(claims[name], truth)
+    for left in claims.values():
+        yield left[0].name, None, _sightings(left, truth)
 
 
 def _sightings(claims: Sequence[Claim], truth: Truth) -> set[Sighting]:
@@ -96,25 +101,30 @@ def trajectory(found: set[Statement]) -> float:
     return _over_objects(found, score)
 
 
-def grounding(found: set[Statement], frozen: Trace) -> float:
+def grounding(found: set[Statement], frozen: Trace, truth: Truth) -> float:
     """Only a right tag is paid, and only as far as it comes to rest when the frames do."""
-    still = {x for x in frozen.steps if isinstance(x, Tag) and x.motion}
+    later, tracked = defaultdict(set), truth.tracked
+    for step in frozen.steps:
+        if isinstance(step, Tag) and step.motion:
+            later[_named(step.name, tracked)].add(step.motion)
 
     def score(statement: Statement) -> float:
         about, said, true, _ = statement
         if not said or said != true:
             return 0.0
-        if said == Motion(STAT, "stationary", "stable"):  # freezing cannot change it (appendix E)
-            return 1.0
-        later = [x.motion for x in still if x.motion and may_name(x.name, str(about))]
-        return fmean(_rest(said, each) for each in later) if later else 0.0
+        if said == _STILL == truth.motion(str(about), -inf, inf):
+            return 1.0  # freezing cannot change it (appendix E)
+        rests = [_rest(said, each) for each in later[str(about)]]
+        return fmean(rests) if rests else 0.0
 
     return _over_objects(found, score)
 
 
 def _rest(said: Motion, frozen: Motion) -> float:
-    slower = SPEEDS.index(frozen.speed) < max(1, SPEEDS.index(said.speed))
     steadier = frozen.scale == "stable" != said.scale
+    if said.direction == STAT and said != _STILL:  # its scale is all that moves
+        return float(steadier and frozen.direction == STAT)
+    slower = SPEEDS.index(frozen.speed) < max(1, SPEEDS.index(said.speed))
     return 0.5 * (frozen.direction == STAT) + 0.3 * slower + 0.2 * steadier
 
 

@@ -5,14 +5,15 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.motion.descriptors import Motion, describe_motion
 from motionlens.motion.traces import Claim, span_in, steps_in
+from motionlens.motion.tracks import is_box
 
 _PAIR = re.compile(r"\[\s*(\d+(?:\.\d*)?)\s*,\s*(\d+(?:\.\d*)?)\s*\]")
 _LETTER = re.compile(r"(?:Correct Option:\s*|\A)[(\[]?([A-Z])(?!\w)")
@@ -27,12 +28,16 @@ class Task(StrEnum):
     FREE_FORM = "General video QA Free-form"
 
 
-def _without_nulls(value: Any) -> Any:
-    """Arrow pads a row with every key that any other row has."""
-    if not isinstance(value, Mapping):
-        return value
-    kept = ((str(key), _without_nulls(item)) for key, item in value.items())
-    return {key: item for key, item in kept if item not in (None, [], {})}
+def _plain(value: Any) -> Any:
+    """As JSON would hold it. Arrow pads a row with every key that any other row has, and pandas
+    gives arrays, and NaN for what is missing."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        fields = ((str(key), _plain(item)) for key, item in value.items())
+        return {key: item for key, item in fields if item not in (None, [], {}) and item == item}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class _Fields(BaseModel):
@@ -46,15 +51,17 @@ class _Keyframe(_Fields):
 
 class _Row(_Fields):
     task: Task
+    question: str = ""
     answer: str = ""
     image_size: tuple[PositiveFloat, PositiveFloat] | None = None
     key_frames: list[_Keyframe] = []
-    key_items: Annotated[dict[str, dict[str, list[Box]]], BeforeValidator(_without_nulls)] = {}
+    key_items: dict[str, dict[str, list[Box]]] = {}
 
 
 @dataclass(frozen=True)
 class Truth:
     task: Task
+    question: str
     answer: str
     frame_size: tuple[float, float]
     letter: str | None
@@ -65,7 +72,7 @@ class Truth:
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> "Truth":
         try:
-            row = _Row.model_validate(_without_nulls(record))
+            row = _Row.model_validate(_plain(record))
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, ["record", *first["loc"]]))
@@ -76,6 +83,7 @@ class Truth:
 
         return cls(
             task=row.task,
+            question=row.question,
             answer=row.answer.strip(),
             frame_size=row.image_size or (1, 1),
             letter=_letter(row) if has_answer(Task.MCQ, Task.TEMPORAL_MCQ) else None,
@@ -85,9 +93,10 @@ class Truth:
         )
 
     @property
-    def has_a_track(self) -> bool:
+    def tracked(self) -> list[str]:
+        """The names that are on two keyframes or more."""
         sightings = Counter(name for objects in self.keyframes.values() for name in objects)
-        return any(count > 1 for count in sightings.values())
+        return [name for name, count in sightings.items() if count > 1]
 
     def keyframe_near(self, time: float | None, seconds: float) -> float | None:
         if time is None:
@@ -142,7 +151,6 @@ def _keyframes(row: _Row) -> dict[float, dict[str, list[Box]]]:
 
 
 def _checked(box: Box, where: str) -> Box:
-    """One may reach a little out of the frame."""
-    if not (box[0] < box[2] and box[1] < box[3] and all(abs(x - 0.5) <= 1 for x in box)):
+    if not is_box(box):
         raise InputError(f"{where}: {list(box)} is not [x1, y1, x2, y2] within the frame")
     return box
