@@ -1,5 +1,6 @@
 # The data sizes and the recipe of "Which Way Did It Move?" (arXiv 2605.22823), for a GPU.
-# Each value cites its section there, or is our choice. slurm/config.yaml holds the site.
+# Each value cites its section there, or is our choice. `motion_o` is of arXiv 2603.18856.
+# slurm/config.yaml holds the site.
 
 model: llava_video
 models:  # Table 5. The LLaVA team's own checkpoints are converted when they are fetched.
@@ -20,9 +21,10 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
   gemini:
     name: Gemini 2.5 Flash
     served:
+      <<: &google
+        url: https://generativelanguage.googleapis.com/v1beta/openai
+        key_variable: GEMINI_API_KEY
       model: gemini-2.5-flash
-      url: https://generativelanguage.googleapis.com/v1beta/openai
-      key_variable: GEMINI_API_KEY
       reasoning_effort: none  # our choice: thinking would use up the reply's 16 tokens
 
   videochat2:
@@ -60,6 +62,31 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
     replies: data/replies/flashvid
     homepage: https://github.com/Fanziyang-v/FlashVID
   human: {name: Human, replies: data/replies/human, partial: true}
+
+  # Those that only Motion-o's tables have. Their hosts may have retired the Gemini models.
+  qwen3_vl_8b: {name: Qwen3-VL-8B, checkpoint: Qwen/Qwen3-VL-8B-Instruct}
+  open_o3: {name: Open-o3 Video, checkpoint: marinero4972/Open-o3-Video}
+  video_r1: {name: Video-R1-7B, checkpoint: Video-R1/Video-R1-7B}
+  video_rft: {name: VideoRFT-7B, checkpoint: QiWang98/VideoRFT}
+  released: {name: "Motion-o, as released", checkpoint: bishoygaloaa/motion-o}
+  gemini_2: {name: Gemini 2.0 Flash, served: {<<: *google, model: gemini-2.0-flash}}
+  gemini_pro: {name: Gemini 2.5 Pro, served: {<<: *google, model: gemini-2.5-pro}}
+  gemini_3: {name: Gemini 3, served: {<<: *google, model: gemini-3-pro-preview}}
+  internvl_8b:
+    name: InternVL-2.5-8B
+    lmms_eval:
+      model: internvl2
+      arguments: {pretrained: OpenGVLab/InternVL2_5-8B, modality: video, num_frame: 16}
+  oryx: {name: Oryx-1.5-7B, replies: data/replies/oryx}
+  trace: {name: TRACE, replies: data/replies/trace}
+  sa2va: {name: Sa2VA-8B, replies: data/replies/sa2va}
+  judge:  # V-STaR's. Serve it yourself, as with `vllm serve`, and set the variable
+    name: Qwen2.5-72B
+    served:
+      model: Qwen/Qwen2.5-72B-Instruct
+      url: http://localhost:8000/v1
+      key_variable: JUDGE_API_KEY
+      paid: false
 
 tables:
   table1:
@@ -114,3 +141,20 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}  # appendix A.3.1
+
+motion_o:  # the defaults are its frames (appendix F.1), its mixes (A.1) and its code's recipes
+  tuned:  # section 4
+    qwen2_5_vl: {name: Motion-o (Qwen2.5-VL-7B)}
+    qwen3_vl_8b: {name: Motion-o (Qwen3-VL-8B)}
+    open_o3: {name: Open-o3 + MCoT, mix: open_o3_mcot}
+  baselines:
+    table1:
+      [gpt4o, gemini_2, videollama3_7b, llava_video, videochat2, oryx, internvl_8b, qwen2_5_vl,
+       qwen3_vl_8b, trace, sa2va, open_o3, released]
+    table2:
+      [gpt4o, gemini_pro, gemini_3, qwen2_5_vl, qwen3_vl_8b, video_rft, video_r1, open_o3, released]
+    tableS4: [released]
+    tableS5: [gpt4o, qwen2_5_vl]
+    tokens: [qwen2_5_vl, open_o3]
+  prompted: {open_o3: none, released: discrete}
+  judge: judge

@@ -11,11 +11,11 @@ from safetensors.torch import save_file
 from transformers import TrainerCallback
 
 from motionlens.core.motion_o import Gspo
-from motionlens.core.settings import Lora
+from motionlens.core.recipe import Lora
 from motionlens.core.stages import MakeStories, Reinforce
-from motionlens.datasets.stgr import traced
+from motionlens.datasets.stgr.prompts import traced
 from motionlens.models.loading import load_backbone
-from motionlens.models.tuned import add_adapter
+from motionlens.models.tuned import add_adapter, make_trainable, save_tuned, trained_weights
 from motionlens.synth.stories import story_row
 from motionlens.training import gspo
 
@@ -35,7 +35,7 @@ def stories(count, use="gspo", objects=2, turning=0.3, clips=SMALL):
         seed=0,
     )
     rows = (story_row(stage, number) for number in range(count))
-    return [traced(x, y, [each["time"] for each in x["key_frames"]], True) for x, y in rows]
+    return [traced(row, source, None) for row, source in rows]
 
 
 def write_adapter(folder):
@@ -48,6 +48,14 @@ def write_adapter(folder):
         elif "modules_to_save" in name:
             weight.data *= 1.1
     tuned.save_pretrained(folder / "sft")
+
+
+def write_whole(folder):
+    """The same for a decoder that is tuned whole."""
+    tuned = make_trainable(load_backbone(folder / "model"), None)
+    for weight in trained_weights(tuned).values():
+        weight *= 1.1
+    save_tuned(tuned, folder / "sft")
 
 
 def stage_on(folder, **changes):
@@ -78,8 +86,7 @@ def whole_and_resumed(folder, into):
             )
             with rewarding_noise(), suppress(KeyboardInterrupt):
                 gspo.reinforce(backbone, stories(6), stage_on(folder), *places, callbacks)
-        trained = backbone.model.named_parameters()
-        weights[name] = {key: x.detach().clone() for key, x in trained if ".default." in key}
+        weights[name] = {key: x.clone() for key, x in trained_weights(backbone.model).items()}
     return weights
 
 

@@ -11,7 +11,7 @@ CLOCK = 1000  # ticks a second
 def stock_inputs(backbone, example):
     clip, family = load_clip(example.source), backbone.model.config.model_type
     if backbone.processor.chat_template:
-        content = [{"type": "video"}, {"type": "text", "text": example.text}]
+        content = [{"type": "video"}, {"type": "text", "text": example.text_at(clip.times)}]
         messages = [{"role": "user", "content": content}]
         chat = backbone.processor.apply_chat_template(messages, add_generation_prompt=True)
     else:

@@ -15,7 +15,7 @@ from videos import write
 
 from motionlens import InputError
 from motionlens.core.example import ClipSource, Example, write_examples
-from motionlens.core.settings import Lora, Recipe, Whitening
+from motionlens.core.recipe import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
 from motionlens.models.checkpoints import FAMILIES

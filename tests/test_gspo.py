@@ -16,14 +16,14 @@ from safetensors.torch import load_file
 from stock import stock_log_probs
 from test_rewards import FROZEN, OUT, STILL, row, seen, trace
 
-from motionlens import InputError
+from motionlens import InputError, score_trace
 from motionlens.cluster.ranks import _MEETING
 from motionlens.core.files import read_json
 from motionlens.core.motion_o import TERMS
-from motionlens.datasets.stgr import frozen
+from motionlens.datasets.stgr.prompts import frozen
 from motionlens.evaluation.asking import ask
 from motionlens.models.loading import load_backbone
-from motionlens.models.tuned import WEIGHTS, load_adapter
+from motionlens.models.tuned import WEIGHTS, WHOLE_WEIGHTS, load_adapter
 from motionlens.motion.traces import Tag, as_fractions
 from motionlens.training.gspo import GspoTrainer, make_trainer
 from motionlens.training.policy import Policy, Rollout
@@ -35,6 +35,15 @@ every_family = pytest.mark.parametrize("family", FAMILIES)
 def adapters(folders):
     for family in FAMILIES:
         gspo_rig.write_adapter(folders[family])
+
+
+@pytest.fixture(scope="module")
+def whole(folders, tmp_path_factory):
+    """Qwen3-VL, with its whole decoder tuned."""
+    folder = tmp_path_factory.mktemp("whole")
+    (folder / "model").symlink_to(folders["qwen3_vl"] / "model")
+    gspo_rig.write_whole(folder)
+    return folder
 
 
 @pytest.fixture
@@ -201,9 +210,42 @@ def test_a_resumed_run_equals_a_whole_one_and_leaves_a_plain_adapter(
     load_adapter(backbone, tmp_path / "resumed/adapter")
 
 
+def test_a_whole_decoder_resumes_and_is_held_to_its_own_start(whole, tmp_path):
+    weights = whole_and_resumed(whole, tmp_path)
+    torch.testing.assert_close(weights["resumed"], weights["whole"], atol=1e-6, rtol=0)
+    first, second, *_ = read_json(tmp_path / "resumed/adapter/losses.json")
+    assert first["kl"] < 1e-8 < second["kl"]
+    load_adapter(backbone := load_backbone(whole / "model"), tmp_path / "resumed/adapter")
+    before = load_file(whole / "sft" / WHOLE_WEIGHTS)
+    for name, after in weights["whole"].items():
+        assert backbone.model.get_parameter(name).allclose(after)
+        assert not after.equal(before[name])
+
+
+def test_numeric_tags_earn_what_their_bins_do_and_only_a_track_is_frozen(
+    whole, tmp_path, monkeypatch
+):
+    numbers = trace(*OUT[:2], '<motion obj="dog" dir="3" speed="0.2" scale="0.01"/>')
+    frozen_too = []
+
+    def sample(self, example, with_frozen):
+        frozen_too.append(with_frozen)
+        return [Rollout([5, 6], [0, 0], numbers)] * 2, None
+
+    monkeypatch.setattr(Policy, "sample", sample)
+    rows = row() | {"tags": "numeric"}, row(), TIMED
+    examples = [replace(stories(1)[0], record=json.dumps(x)) for x in rows]
+    trainer = make_trainer(
+        load_backbone(whole / "model"), examples, stage_on(whole, group=2), tmp_path
+    )
+    numeric, _, discrete, *_ = trainer._roll_out(list("001122"))["scores"]
+    assert numeric == score_trace(trace(*OUT), row()) != discrete
+    assert frozen_too == [True, True, False]
+
+
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
-def test_two_ranks_agree_and_resume_under_deepspeed(folders, tmp_path):
-    command = [sys.executable, gspo_rig.__file__, tmp_path, *(folders[x] for x in FAMILIES)]
+def test_two_ranks_agree_and_resume_under_deepspeed(folders, whole, tmp_path):
+    command = [sys.executable, gspo_rig.__file__, tmp_path, *(folders[x] for x in FAMILIES), whole]
     shared = {_MEETING: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
     shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
     jobs = [
@@ -215,11 +257,11 @@ def test_two_ranks_agree_and_resume_under_deepspeed(folders, tmp_path):
     finally:
         for job in jobs:
             job.kill()
-    for number in range(len(FAMILIES)):
-        whole = load_file(tmp_path / f"{number}-whole-0")
+    for number in range(len(FAMILIES) + 1):
+        first_rank = load_file(tmp_path / f"{number}-whole-0")
         for other in "whole-1", "resumed-0", "resumed-1":
             torch.testing.assert_close(
-                load_file(tmp_path / f"{number}-{other}"), whole, atol=1e-5, rtol=0
+                load_file(tmp_path / f"{number}-{other}"), first_rank, atol=1e-5, rtol=0
             )
         first, second, *_ = read_json(tmp_path / f"{number}/whole/adapter/losses.json")
         assert first["frac_reward_zero_std"] == 0 < second["clip_ratio/region_mean"]

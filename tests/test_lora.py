@@ -2,7 +2,7 @@ import pytest
 import torch
 from peft.tuners import lora
 
-from motionlens.core.settings import Lora
+from motionlens.core.recipe import Lora
 from motionlens.models.lora import InPlaceLora
 from motionlens.models.tuned import add_adapter
 

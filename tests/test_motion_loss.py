@@ -5,7 +5,7 @@ import torch
 
 from motionlens import InputError
 from motionlens.core.example import by_scene
-from motionlens.core.settings import Lora, Recipe
+from motionlens.core.recipe import Lora, Recipe
 from motionlens.models.footage import ShownClip
 from motionlens.training.motion_loss import MotionLoss
 from motionlens.training.objective import Objective

@@ -21,7 +21,7 @@ from motionlens.cli.jobs import run_stage
 from motionlens.cli.options import Options
 from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import read_json, remove, write_text
-from motionlens.core.settings import Recipe
+from motionlens.core.recipe import Recipe
 from motionlens.core.stages import SETTINGS
 from motionlens.models.tuned import WEIGHTS
 from motionlens.training.dealing import accumulation, deal

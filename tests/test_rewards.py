@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motionlens import InputError, describe_motion, score_trace
+from motionlens.core.motion_o import Task
 from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, Motion
 from motionlens.motion.traces import Claim, Tag, Trace
-from motionlens.training.rewards.truth import Task
 
 SEEDED = settings(derandomize=True, max_examples=150, deadline=None)
 SIZE, TIMES = (300, 200), (2.0, 6.0, 10.0)

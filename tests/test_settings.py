@@ -8,8 +8,8 @@ from motionlens import InputError
 from motionlens.core import modirect
 from motionlens.core.config import load_settings
 from motionlens.core.plan import Plan
+from motionlens.core.recipe import Recipe
 from motionlens.core.section import Section
-from motionlens.core.settings import Recipe
 
 
 def load(**overrides):

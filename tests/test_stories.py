@@ -16,7 +16,7 @@ from motionlens.core.example import read_examples
 from motionlens.core.records import Record, read_records, write_records
 from motionlens.core.settings import Geometry
 from motionlens.datasets.clips import load_clip
-from motionlens.datasets.stgr import FROZEN, frozen, traced
+from motionlens.datasets.stgr.prompts import FROZEN, frozen, traced
 from motionlens.models.loading import load_backbone
 from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, Motion
 from motionlens.motion.traces import Tag, Trace, as_fractions, in_units
@@ -70,7 +70,7 @@ def test_a_model_reads_and_writes_boxes_in_its_own_units(folders, family):
     fused = backbone.fuse(load_clip(example.source).frames)
     layout = backbone.project(backbone.encode(fused)).shape[1:-1]
     units = {"smolvlm": (100, 100), "qwen3_vl": (1000, 1000)}.get(family, fused.shape[-2:-4:-1])
-    told = traced(json.loads(example.record), example.source, (0, 2, 3.5), brief=False)
+    told = traced(json.loads(example.record), example.source, "discrete")
     prompt = backbone.tokenizer.decode(backbone.prompt(told, (0, 2, 3.5), layout).tokens)
     assert "the whole frame is <box>[0,0,{},{}]</box>".format(*units) in prompt
     there_and_back = as_fractions(in_units(example.answer, units), units)

@@ -12,7 +12,7 @@ from motionlens.core.example import by_scene
 from motionlens.core.files import read_json
 from motionlens.core.mix import MixStage
 from motionlens.core.modirect import CARDINALS
-from motionlens.core.settings import Lora, Recipe, Whitening
+from motionlens.core.recipe import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
 from motionlens.models.features import fill_cache
@@ -106,6 +106,17 @@ def test_a_reloaded_checkpoint_gives_the_same_logits(tune, tiny_folder, backbone
     plain = load_backbone(tiny_folder)
     in_peft = stock_scores(plain, bench[0], PeftModel.from_pretrained(plain.model, adapter))
     assert in_peft == pytest.approx(scores(trained, bench[:1]), abs=1e-3)
+
+
+def test_full_tuning_changes_all_but_the_encoder_and_resumes_and_reloads(tune, backbone, bench):
+    trained, _ = tune("whole", lora=None)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(4)], lora=None)
+    before = {name: weight.clone() for name, weight in backbone.model.named_parameters()}
+    load_adapter(backbone, tune("resumed", lora=None)[1])
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    for name, weight in backbone.model.named_parameters():
+        assert weight.equal(before[name]) == name.startswith(backbone.encoder_path), name
 
 
 def test_the_checkpoint_holds_lora_and_a_changed_projector_and_no_head(tune, backbone):

@@ -132,6 +132,13 @@ def test_the_diagnosis_goes_through_its_rules_and_trains_nothing_again(built, re
     assert not [*built[0].rglob(".resume.*")]
 
 
+def test_motion_o_goes_through_its_rules_from_stgr_to_the_judge(built):
+    grades = plan().reports["motion_o_table1"].rows[-1].records["What"]
+    ran = jobs(smoke(built[0], grades))
+    rules = "read_stgr densify mix_stgr reinforce instruct evaluate pair_answers judge_locally"
+    assert [ran[rule] for rule in rules.split()] == [2, 2, 2, 1, 1, 1, 1, 1]
+
+
 def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tmp_path):
     copytree(ROOT / "src/motionlens", tmp_path / "motionlens")
     with (tmp_path / "motionlens/report/charts.py").open("a") as code:
@@ -165,14 +172,15 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
     assert run.returncode == 0, run.stdout
     pending = planned.pending(planned.reports.values())
     ran, counted = jobs(run.stdout), estimates.jobs(planned, pending)
-    backbones = 3 if scale == "paper" else 1
-    assert (ran["train"], ran["evaluate"]) == (2 * backbones + 1, counted["records"])
+    trainings = {"smoke": 2 + 1 + 3, "laptop": 2 + 1, "paper": 6 + 1}  # STGR is fetched by hand
+    assert (ran["train"], ran["evaluate"]) == (trainings[scale], counted["records"])
     assert (ran["store_states"], ran["steer"]) == (counted["states"], counted["steering"])
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
         # Nine local rows on SynBench and KTH, two on seven benchmarks, three on the controls, and
-        # one under each of three visual prompts; four on synthetic traces.
-        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 + 3 + 4 < ran["evaluate"]
+        # one under each of three visual prompts; four on stories; and Motion-o's baselines.
+        baselines = 5 + 6 * 4 + 2
+        assert ran["merge_records"] == 9 * 5 + 2 * 7 + 3 + 3 + 4 + baselines < ran["evaluate"]
 
 
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):

@@ -17,6 +17,7 @@ from motionlens.core.plan import DEFAULT_REPORTS, DIAGNOSIS
 from motionlens.core.plan.sizes import shards_of
 from motionlens.core.stages import ROOT, SETTINGS
 from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
+from motionlens.core.stages.motion_o import MixStgr
 from motionlens.core.stages.reports import target_of
 
 
@@ -82,6 +83,7 @@ def pending():
     asked = set(workflow.dag_settings.targets or ["all"])
     asked |= {f"results/{name}" for name in DEFAULT_REPORTS if "all" in asked}
     asked |= {f"results/{name}" for name in DIAGNOSIS if "diagnosis" in asked}
+    asked |= {f"results/{target_of(name)}" for name in MOTION_O if "motion_o" in asked}
     asked |= {"results/blindness"} if shows_first_look() else set()
     with errors_in_one_line():
         wanted = list(filter(None, map(PLAN.stage_of, asked)))
@@ -102,7 +104,8 @@ def waits_for(stage):
     runs_a_model = stages.ModelStage | stages.AskServed | stages.RunLmmsEval
     if not isinstance(stage, runs_a_model) or stage.folder not in pending():
         return []
-    files = [x.output for x in pending().values() if isinstance(x, stages.ReadBenchmark)]
+    checks_media = stages.ReadBenchmark | MixStgr
+    files = [x.output for x in pending().values() if isinstance(x, checks_media)]
     if IN_IMAGE and hub_weights(stage):
         files.append(stage.folder / "weights-fetched")
     if shows_first_look() and isinstance(stage, stages.ModelStage) and not is_first_look(stage):

@@ -12,6 +12,67 @@ rule make_stories:
         RUN_STAGE
 
 
+rule read_stgr:
+    input:
+        unpack(stage_inputs("stgr")),
+    output:
+        in_stage("stgr", "rows.parquet"),
+    log:
+        in_stage("stgr", "job.log"),
+    priority: 3
+    threads: CORES
+    shell:
+        RUN_STAGE
+
+
+rule densify:
+    input:
+        unpack(stage_inputs("dense")),
+    output:
+        in_stage("dense", "rows.parquet"),
+    log:
+        in_stage("dense", "job.log"),
+    priority: 3
+    shell:
+        RUN_STAGE
+
+
+rule mix_stgr:
+    input:
+        unpack(stage_inputs("mix")),
+    output:
+        in_stage("mix", "examples.parquet"),
+    log:
+        in_stage("mix", "job.log"),
+    priority: 3
+    shell:
+        RUN_STAGE
+
+
+rule instruct:
+    input:
+        unpack(stage_inputs("instructed")),
+    output:
+        in_stage("instructed", "examples.parquet"),
+    log:
+        in_stage("instructed", "job.log"),
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+rule pair_answers:
+    input:
+        unpack(stage_inputs("answers")),
+    output:
+        in_stage("answers", "pairs.parquet"),
+    log:
+        in_stage("answers", "job.log"),
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
 rule reinforce:
     input:
         unpack(stage_inputs("gspo")),

@@ -7,13 +7,13 @@ REPORT_FILES = {
     "table1": TABLE + FIGURE,
     "controls": TABLE + FIGURE,
     "claims": TABLE,
-    "motion_o_synthetic": TABLE,
+    **{f"motion_o_{name}": TABLE for name in ("synthetic", "tokens", "data", "overlap")},
     "census_sample": [".csv"],
     "figure12": FIGURE + [".mp4"],
     "figure13": FIGURE + [".mp4"],
 }
 for name in PLAN.reports:
-    REPORT_FILES.setdefault(name, TABLE if name.startswith("table") else FIGURE)
+    REPORT_FILES.setdefault(name, TABLE if "table" in name else FIGURE)
 
 # An edit to these rebuilds the reports, and loads no model.
 PACKAGE = Path(motionlens.__file__).parent
@@ -22,9 +22,15 @@ REPORT_SOURCES = [
     *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
     *(
         PACKAGE / f"{module}.py"
-        for module in ("analysis/measures", "evaluation/tags", "motion/traces")
+        for module in (
+            "analysis/measures",
+            "evaluation/grounding",
+            "evaluation/tags",
+            "motion/traces",
+        )
     ),
     *sorted(PACKAGE.glob("training/rewards/*.py")),
+    *(PACKAGE / f"datasets/stgr/{module}.py" for module in ("prompts", "truth")),
 ]
 
 # Through a copy, so that a target is never half written.
@@ -65,9 +71,17 @@ for name, stage in PLAN.reports.items():
         localrule: True
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
-            show=f"cat results/{name}.md" if is_shown(stage) else "",
+            show=f"cat results/{target_of(name)}.md" if is_shown(stage) else "",
         shell:
             PUBLISH
+
+
+MOTION_O = [name for name in PLAN.reports if name.startswith("motion_o_")]
+
+
+rule motion_o:
+    input:
+        [target for name in MOTION_O for target in targets(name)],
 
 
 rule show_first_look:

@@ -11,6 +11,7 @@ from motionlens.core.files import atomic, resumable, write_text
 Facts = dict[str, Any]  # what a job adds to its provenance; its `notes` stand beside the tables
 
 _STAND_IN = "STAND-IN.txt"
+_NOT_REAL = "these are generated stand-ins, not the benchmark"
 _ABSENT = "ABSENT.txt"  # all that an optional dataset's folder holds if it could not be fetched
 
 
@@ -20,8 +21,8 @@ def fetch_dataset(stage: stages.FetchDataset, output: Path) -> Facts:
 
         with atomic(output) as scratch:
             STAND_INS[stage.name](scratch)
-            write_text(scratch / _STAND_IN, "these are generated stand-ins, not the benchmark")
-        return {}
+            write_text(scratch / _STAND_IN, _NOT_REAL)
+        return {"notes": [_NOT_REAL]}
 
     from motionlens.datasets.download import Unreachable, download
 
@@ -67,20 +68,6 @@ def store_pictures(stage: stages.StorePhotos | stages.StoreCutouts, output: Path
     media.store_pictures(output, pictures, limit)
     stored = media.read_pictures(output)
     return {"pictures": len(stored), "credits": sorted({picture.credit for picture in stored})}
-
-
-def make_stories(stage: stages.MakeStories, output: Path) -> Facts:
-    """Frozen twins are listed wherever they are shown, so that their frames are encoded too."""
-    from motionlens.datasets.stgr import frozen, traced
-    from motionlens.synth.stories import story_row
-
-    examples = []
-    for row, source in (story_row(stage, number + 1) for number in range(stage.count)):
-        times = [keyframe["time"] for keyframe in row["key_frames"]]
-        examples.append(example := traced(row, source, times, stage.brief))
-        examples += [] if stage.use == "sft" else [frozen(example, times)]
-    write_examples(output, examples)
-    return {"examples": len(examples)}
 
 
 def make_examples(

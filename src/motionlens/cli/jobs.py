@@ -2,7 +2,14 @@
 
 from pathlib import Path
 
-from motionlens.cli import census_jobs, data_jobs, diagnosis_jobs, model_jobs, outside_jobs
+from motionlens.cli import (
+    census_jobs,
+    data_jobs,
+    diagnosis_jobs,
+    model_jobs,
+    outside_jobs,
+    trace_jobs,
+)
 from motionlens.cli.options import Options
 from motionlens.core import stages
 from motionlens.core.errors import InputError
@@ -48,8 +55,8 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = diagnosis_jobs.analyse(stage, output)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
-        case stages.MakeStories():
-            facts = data_jobs.make_stories(stage, output)
+        case _ if isinstance(stage, stages.TraceStage):
+            facts = trace_jobs.run(stage, output, options.workers)
         case stages.Train() | stages.Reinforce():
             return model_jobs.train(stage, output, run, options)
         case _:

@@ -13,6 +13,7 @@ from motionlens.core.plan import Plan
 from motionlens.core.plan.census import most_pairs
 from motionlens.core.plan.sizes import shards_of, size_of, work_of
 from motionlens.core.provenance import FILE
+from motionlens.core.recipe import Recipe
 from motionlens.core.stages import Stage
 from motionlens.core.stages.census import JudgeServed
 
@@ -78,7 +79,7 @@ def paid_calls(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
             basis = f"{stage.served.model}: one for each question, less any stored replies"
             yield Estimate(size_of(plan, stage.examples).questions, basis)
         elif isinstance(stage, JudgeServed) and stage.served.paid:
-            basis = f"{stage.served.model} as the census's judge: at most one for each pair"
+            basis = f"{stage.served.model} as a judge: at most one for each pair"
             yield Estimate(most_pairs(plan.stages, stage), basis)
 
 
@@ -91,11 +92,9 @@ def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
             case stages.FetchDataset(stand_in=False):
                 basis = "datasets: our rough figures, not measured; twice while unpacking"
                 yield Estimate(DATASETS[stage.name].gigabytes, basis)
-            case stages.Train():
-                basis = (
-                    "training: the adapter and two checkpoints, at 2.5% of the weights for rank 64"
-                )
-                trained = _billions(plan, stage.model) * 0.025 * stage.recipe.lora.rank / 64
+            case stages.Train(recipe=Recipe(lora=lora)):
+                basis = "training: its result and two checkpoints; rank 64 is 2.5% of the weights"
+                trained = _billions(plan, stage.model) * (0.025 * lora.rank / 64 if lora else 1)
                 yield Estimate(trained * (4 + 2 * 16), basis)
             case stages.Encode():
                 size = size_of(plan, stage.examples)

@@ -13,6 +13,7 @@ from motionlens.core.plan.own_files import own_files
 from motionlens.core.provenance import IMAGE_VARIABLE
 from motionlens.core.stages import ROOT, ReadBenchmark
 from motionlens.core.stages.census import MatchKeywords
+from motionlens.core.stages.motion_o import Densify, ReadStgr
 
 DEFINITION = "containers/motionlens.def"
 _PINS = "envs/motionlens.txt"
@@ -80,7 +81,9 @@ def users_folders(plan: Plan) -> list[str]:
 def _users_paths(plan: Plan) -> list[Path]:
     own = (file for stage in plan.stages.values() for file in own_files(stage))
     copies = {
-        x.dataset for x in plan.stages.values() if isinstance(x, ReadBenchmark | MatchKeywords)
+        x.dataset
+        for x in plan.stages.values()
+        if isinstance(x, ReadBenchmark | MatchKeywords | ReadStgr | Densify)
     }
     links = (link for copy in copies if not copy.is_relative_to(ROOT) for link in _links(copy))
     return [path for path in (ROOT.parent, ROOT, *own, *links) if path.exists()]

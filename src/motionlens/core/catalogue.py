@@ -223,6 +223,48 @@ DATASETS = {
         (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),),
         gigabytes=60,
     ),
+    "stgr": Dataset(
+        by_hand="run `hf download marinero4972/Open-o3-Video --repo-type dataset`, unzip it, and "
+        "add the other media that its card lists"
+    ),
+    "sa_v": Dataset(
+        by_hand="take SA-V's *_manual.json and *_auto.json from ai.meta.com/datasets/"
+        "segment-anything-video, unless you set motion_o.stgr.stride: null"
+    ),
+    "vstar": Dataset(
+        (
+            _hub(
+                "V-STaR-Bench/V-STaR", "d938778037a2c39001039dd54bebdef72fedb2db", "*.json", "*.zip"
+            ),
+        ),
+        gigabytes=30,
+    ),
+    "video_mme": Dataset(
+        (
+            _hub(
+                "lmms-lab/Video-MME",
+                "ead1408f75b618502df9a1d8e0950166bf0a2a0b",
+                "videomme/*",
+                "videos_*.zip",
+            ),
+        ),
+        gigabytes=100,
+    ),
+    "worldsense": Dataset(
+        (
+            _hub(
+                "honglyhly/WorldSense",
+                "49df5aa9d62c4900bca7e86c3a9d476122e47fcc",
+                "*_qa.json",
+                "*_videos_*.zip",
+            ),
+        ),
+        gigabytes=18,
+    ),
+    "tvgbench": Dataset(
+        by_hand="take tvgbench.json from github.com/xiaomi-research/time-r1, and TVGBench's "
+        "videos from huggingface.co/datasets/Boshenxx/TimeR1-Dataset"
+    ),
     **{key: Dataset(by_hand=source.by_hand) for key, source in INSTRUCTIONS.items()},
 }
 
@@ -244,6 +286,20 @@ BENCHMARKS = {
     ),  # its replies repeat an option's sentence
     "MotionBench": Benchmark("motionbench", 2700, 4000),
 }
+# Motion-o's, with the frames of its settings. Two are above as well, and so need other names.
+VSTAR = "V-STaR"
+MOTION_O = {
+    VSTAR: Benchmark("vstar", 730, 10_470),
+    "Video-MME": Benchmark("video_mme", 900, 2700),
+    "WorldSense": Benchmark("worldsense", 1660, 3170),
+    "TVGBench": Benchmark("tvgbench", 700, 800),
+    **{f"motion_o-{name}": BENCHMARKS[name] for name in ("MVBench", "MotionBench")},
+}
+BENCHMARKS |= MOTION_O
 REAL_BENCH = ("SSv2", "KTH", "TOMATO")
 STANDARD = ("MVBench", "NExT-QA", "PerceptionTest", "EgoSchema", "TGIF-QA")
 FINE_GRAINED = ("TempCompass", "Vinoground", "FAVOR", "MotionBench")
+
+
+def title_of(benchmark: str) -> str:
+    return benchmark.removeprefix("motion_o-")

@@ -1,7 +1,7 @@
 """Example: one question about one clip. Every dataset becomes a list of these."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any, Literal
 from motionlens.core.parquet import read_table, write_rows
 
 FORMAT = "examples/1"
+
+FRAME_TIMES = "<frame times>"  # in a prompt, it stands for those of the decoded frames
 
 Decoder = Literal["pyav", "decord"]
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2 as fractions of the frame, y downward
@@ -23,19 +25,26 @@ class ClipSource:
     A reversed, shuffled or one-frame clip differs from its original in `order` alone.
     """
 
-    kind: Literal["scene", "story", "video"]
-    locator: (
-        str  # as JSON: a scene's or story's description, or a video's file with its span and crop
-    )
+    kind: Literal["scene", "story", "video", "photo"]
+    locator: str  # as JSON: a scene's or story's description, or a file and how it is read
     sampled: int
     order: tuple[int, ...]
     edges: str = "plain"  # or a scaffold that is drawn on them
 
     @classmethod
     def of_video(cls, file: Path, frames: int, **where: Any) -> "ClipSource":
-        """`where` may hold `crop`, a Box, and any argument of read_clip."""
+        """`where` may hold any argument of read_clip, and also `crop`, a Box, `pixels`, the most
+        in a frame, and `origin`, the second from which its times count."""
         locator = json.dumps({"path": str(file), **where})
         return cls("video", locator, frames, tuple(range(frames)))
+
+    @classmethod
+    def of_photo(cls, file: Path, pixels: int | None = None) -> "ClipSource":
+        return cls("photo", json.dumps({"path": str(file), "pixels": pixels}), 1, (0,))
+
+    @property
+    def file(self) -> Path:
+        return Path(json.loads(self.locator)["path"])
 
     @property
     def backwards(self) -> bool:
@@ -57,7 +66,7 @@ class Example:
     wording: str | None = None  # a benchmark's own prompt, which lists the options itself
     numbered: bool = False  # whether that prompt labels them 1, 2, and not A, B
     key: str = ""  # tells apart a clip's questions of one task
-    record: str = ""  # for a trace: its row of STGR as JSON, which the rewards read
+    record: str = ""  # as JSON, the truth that times and boxes are scored by: a row of STGR, say
 
     @property
     def id(self) -> str:
@@ -72,6 +81,9 @@ class Example:
             return f"Question: {self.question}\nAnswer with one word."
         lines = map("{}. {}\n".format, self.replies, self.options)
         return f"Question: {self.question}\nChoices:\n{''.join(lines)}Answer with the letter."
+
+    def text_at(self, times: Sequence[float]) -> str:
+        return self.text.replace(FRAME_TIMES, ", ".join(f"{time:.1f}" for time in times), 1)
 
     @property
     def replies(self) -> tuple[str, ...]:

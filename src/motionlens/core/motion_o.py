@@ -1,11 +1,24 @@
-"""The settings of Motion-o's second stage (arXiv 2603.18856), and of our synthetic traces."""
+"""The settings of Motion-o (arXiv 2603.18856), and of our synthetic traces."""
 
-from typing import Literal, get_args
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
-from motionlens.core.section import Section
+from motionlens.core.model_settings import Model
+from motionlens.core.recipe import Lora, Recipe
+from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 
+Tags = Literal["discrete", "numeric", "none"]  # how a trace states a motion
 Term = Literal[
     "accuracy",
     "answer_tiou",
@@ -18,6 +31,47 @@ Term = Literal[
     "format",
 ]
 TERMS: tuple[Term, ...] = get_args(Term)
+
+
+class Task(StrEnum):
+    """As STGR spells them."""
+
+    SPATIO_TEMPORAL = "temporal-spatial free-form QA"
+    TEMPORAL = "temporal QA"
+    TEMPORAL_MCQ = "temporal QA (MCQ)"
+    VISUAL = "visual QA"
+    MCQ = "General video QA MCQ"
+    FREE_FORM = "General video QA Free-form"
+
+
+class Mix(Section):
+    """The most rows of each task."""
+
+    spatio_temporal: NonNegativeInt = 0
+    temporal: NonNegativeInt = 0
+    temporal_mcq: NonNegativeInt = 0
+    visual: NonNegativeInt = 0
+    mcq: NonNegativeInt = 0
+    free_form: NonNegativeInt = 0
+
+    @property
+    def counts(self) -> dict[Task, int]:
+        return {Task[key.upper()]: count for key, count in self if count}
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.counts:
+            refuse(cause="needs rows of some task")
+        return self
+
+
+GSPO_MIX = "gspo"
+_MIXES = {  # appendix A.1
+    "motion_o": Mix(spatio_temporal=7047, mcq=13_000, free_form=2000, temporal=491),
+    "open_o3_mcot": Mix(spatio_temporal=6849, mcq=817, free_form=142, temporal=30),
+    GSPO_MIX: Mix(spatio_temporal=12_047, mcq=12_998, free_form=2000, temporal=2279, visual=5000),
+}
+_TABLES = ("table1", "table2", "tableS4", "tableS5", "tokens")
 
 
 class Gspo(Section):
@@ -34,6 +88,10 @@ class Gspo(Section):
     max_new_tokens: int = Field(default=768, gt=0, le=16_384)
     terms: tuple[Term, ...] = Field(default=TERMS, min_length=1)
 
+    @property
+    def without_grounding(self) -> Self:
+        return self.model_copy(update={"terms": tuple(x for x in self.terms if x != "grounding")})
+
 
 class Stories(Section):
     """How many clips each use gets, and what happens in them."""
@@ -44,3 +102,89 @@ class Stories(Section):
     objects: int = Field(default=2, ge=1, le=3)  # at most, of which the question names one
     turning: float = Field(default=0.1, ge=0, le=1)  # of the faster ones, if 3 frames are shown
     brief: bool = False  # whether tuned models get the question without the format's description
+
+
+class Stgr(Section):
+    mixes: dict[Key, Mix] = Field(default_factory=dict, validate_default=True)
+    epochs: int = Field(default=3, ge=1, le=100)  # of SFT, appendix A.2
+    # The paper states none of these.
+    stride: float | None = Field(default=1.0, ge=1 / 6)  # seconds between added keyframes
+    held_out: float = Field(default=0.1, gt=0, lt=1)  # of the videos
+    test: int = Field(default=700, ge=2)  # the most rows that are asked of those
+    seed: NonNegativeInt = 0  # of that split
+    leave_out_bad_rows: bool = False
+
+    @field_validator("mixes", mode="before")
+    @classmethod
+    def _over_the_papers(cls, mixes: Any) -> Any:
+        papers = {name: mix.model_dump() for name, mix in _MIXES.items()}
+        return overlay(papers, mixes) if isinstance(mixes, Mapping) else mixes
+
+
+class Frames(Section):
+    training: int = Field(default=32, ge=2, le=256)  # appendix F.1
+    evaluation: int = Field(default=64, ge=2, le=256)
+    pixels: int = Field(default=105_369, ge=32 * 32)  # the most in a frame: its code's
+
+
+class Tuning(Section):
+    name: Label
+    mix: str = "motion_o"  # for SFT
+
+
+class MotionO(Section):
+    stories: Stories = Stories()
+    stgr: Stgr = Stgr()
+    frames: Frames = Frames()
+    sft: Recipe = Recipe(lora=Lora(dropout=0), batch_size=4, micro_batch_size=1)  # its code's
+    gspo: Gspo = Gspo()
+    tuned: dict[Key, Tuning | None] = Field(default_factory=dict)  # by the model that it starts as
+    baselines: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by table
+    prompted: dict[Key, Tags] = Field(default_factory=dict)  # baselines that are told of traces
+    judge: str | None = None  # of V-STaR's answers
+    zero_shot_share: float = Field(default=0.1, gt=0, le=1)  # of V-STaR, in Table S5
+    max_new_tokens: int = Field(default=2048, gt=0, le=16_384)  # on benchmarks: its code's
+    batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
+
+    @property
+    def models(self) -> set[str]:
+        """The keys that it names."""
+        rows = (key for keys in self.baselines.values() for key in keys)
+        return {*self.tuned, *rows, *filter(None, [self.judge])}
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.stories.gspo % self.gspo.prompts:
+            cause = f"must be a multiple of gspo.prompts ({self.gspo.prompts})"
+            refuse("stories", "gspo", cause=cause)
+        if self.sft.passes > 1:
+            refuse("sft", "passes", cause="must be 1, since a trace has one clip")
+        if set(self.gspo.terms) == {"grounding"}:
+            refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
+        for key, tuning in self.tuned.items():
+            if tuning:
+                require(
+                    tuning.mix, sorted(self.stgr.mixes.keys() - {GSPO_MIX}), "tuned", key, "mix"
+                )
+        return self
+
+    def check_models(self, models: Mapping[str, Model]) -> None:
+        """Only a model that runs here or on a server can be asked in other words, or be a judge."""
+        here = [key for key, model in models.items() if model.runs_here]
+        at_hand = [key for key, model in models.items() if model.runs_here or model.served]
+        for key in self.tuned:
+            require(key, here, "motion_o", "tuned")
+        for key in self.prompted:
+            require(key, at_hand, "motion_o", "prompted")
+        if self.judge:
+            require(self.judge, at_hand, "motion_o", "judge")
+        for table, keys in self.baselines.items():
+            require(table, _TABLES, "motion_o", "baselines")
+            accepted = {"table1": models, "table2": models, "tokens": here}.get(table, at_hand)
+            for key in keys:
+                require(key, accepted, "motion_o", "baselines", table)
+                if keys.count(key) > 1:
+                    refuse("motion_o", "baselines", table, cause=f"lists {key} twice")
+        names = [x.name for x in models.values()] + [x.name for x in self.tuned.values() if x]
+        if len(set(names)) < len(names):
+            refuse("motion_o", "tuned", cause="a name is another row's too")

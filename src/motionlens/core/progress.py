@@ -2,11 +2,13 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -36,3 +38,13 @@ def track(items: Sequence[T], label: str, done: int = 0) -> Iterator[T]:
     for count, item in enumerate(items, start=done + 1):
         yield item
         progress.update(count)
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], label: str, workers: int) -> list[R]:
+    """For work that releases the interpreter, as decoders do."""
+    progress, results = Progress(label, len(items)), []
+    with ThreadPoolExecutor(workers) as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            progress.update(len(results))
+    return results

@@ -72,3 +72,9 @@ def _ancestors(stage: Stage) -> dict[str, Any]:
             found[folder.as_posix()] = read_json(folder / FILE)
             waiting += read_stage(folder / SETTINGS).parents
     return found
+
+
+def notes_of(product: Path) -> list[str]:
+    """What its stage wants said beside the tables."""
+    provenance = product.with_name(FILE)
+    return list(read_json(provenance).get("notes", [])) if provenance.exists() else []

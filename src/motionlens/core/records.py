@@ -30,10 +30,8 @@ class Record:
     reply: str  # the text that greedy decoding gave
     option_scores: tuple[float, ...]  # the log-probability of the reply that picks each option
     numbered: bool = False
-    box_units: tuple[float, float] = (
-        1.0,
-        1.0,
-    )  # what the frame's width and height are in the reply
+    box_units: tuple[float, float] = (1.0, 1.0)  # the frame's width and height in the reply
+    tokens: int = 0  # of the reply, if the model runs here
 
     @classmethod
     def of(

@@ -21,12 +21,12 @@ from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
 from motionlens.core.modirect import DOMAINS, WOBBLE
-from motionlens.core.motion_o import Gspo, Stories
+from motionlens.core.motion_o import MotionO
 from motionlens.core.pictures import Cutouts, Photos, UserPath
+from motionlens.core.recipe import Recipe
 from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
-Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 COLUMNS = (*DOMAINS, *BENCHMARKS)
 _TABLES = ("table1", "table4", "table42", "table43", "controls", "figures", "table19")
@@ -106,68 +106,11 @@ _DESCRIPTIONS = {
 }
 
 
-class Lora(Section):
-    rank: PositiveInt = 64
-    alpha: PositiveInt = 128
-    dropout: Fraction = 0.05
-    layers: PositiveInt | None = None  # the first so many of the decoder; None is all
-
-
-class Whitening(Section):
-    """The dampings are multiples of a typical variance: directions above them are shrunk."""
-
-    scenes: PositiveInt
-    lora_damping: PositiveFloat
-    projector_damping: PositiveFloat
-
-
-class Recipe(Section):
-    """The defaults are those of appendix A.3.1, without the motion loss."""
-
-    lora: Lora = Lora()
-    learning_rate: PositiveFloat = 1e-5
-    projector_learning_rate: PositiveFloat = 2e-5
-    head_learning_rate: PositiveFloat = 1e-5
-    betas: tuple[Fraction, Fraction] = (0.9, 0.999)
-    schedule: Literal["cosine", "linear"] = "cosine"  # how the rates fall to zero
-    warmup: Fraction = 0.03
-    batch_size: PositiveInt = 144  # scenes in an optimiser step
-    micro_batch_size: PositiveInt = 12  # scenes in a forward pass
-    passes: PositiveInt = 1  # forward passes that share out a scene's clips, to save memory
-    motion_loss_weight: NonNegativeFloat = 0.0  # lambda in Eq. 5
-    whitening: Whitening | None = None
-
-    @model_validator(mode="after")
-    def _whole_micro_batches(self) -> Self:
-        if self.batch_size % self.micro_batch_size:
-            refuse("micro_batch_size", cause=f"must divide batch_size ({self.batch_size})")
-        return self
-
-
 class Experiment(Section):
     name: Label
     parent: str | None = None  # the experiment that it inherits from and is tested against
     mix: str
     training: Recipe = Recipe()
-
-
-class MotionO(Section):
-    stories: Stories = Stories()
-    sft: Recipe = Recipe(lora=Lora(dropout=0), batch_size=4, micro_batch_size=1)  # its code's
-    gspo: Gspo = Gspo()
-    batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
-
-    @model_validator(mode="after")
-    def _whole_rounds(self) -> Self:
-        if self.stories.gspo % self.gspo.prompts:
-            refuse(
-                "stories", "gspo", cause=f"must be a multiple of gspo.prompts ({self.gspo.prompts})"
-            )
-        if self.sft.passes > 1:
-            refuse("sft", "passes", cause="must be 1, since a story has one clip")
-        if set(self.gspo.terms) == {"grounding"}:
-            refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
-        return self
 
 
 class Settings(Section):
@@ -259,6 +202,7 @@ class Settings(Section):
     def _names_resolve(self) -> Self:
         require(self.model, self.models, "model")
         self._check_methods()
+        self.motion_o.check_models(self.models)
         require("modirect_inst", self.mixes, "mixes")
         names = [experiment.name for experiment in self.experiments.values()]
         for key, experiment in self.experiments.items():

@@ -1,21 +1,23 @@
 """From a copy of a dataset to checked Examples. Every file is opened before any model is."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
 
 from motionlens.core.catalogue import REAL_BENCH
 from motionlens.core.errors import InputError
-from motionlens.core.example import Example
-from motionlens.core.progress import Progress
+from motionlens.core.example import ClipSource, Example
+from motionlens.core.progress import in_threads
 from motionlens.core.stages import ReadBenchmark
-from motionlens.datasets.benchmarks import fine_grained, realbench, standard, walkers
+from motionlens.datasets.benchmarks import (
+    fine_grained,
+    general,
+    grounded,
+    realbench,
+    standard,
+    walkers,
+)
+from motionlens.datasets.clips import load_ends
 from motionlens.datasets.copy import Copy
-from motionlens.video.reading import read_clip
-
-T = TypeVar("T")
 
 READERS: dict[str, Callable[[Copy], Iterator[Example]]] = {
     "SSv2": realbench.ssv2,
@@ -31,6 +33,12 @@ READERS: dict[str, Callable[[Copy], Iterator[Example]]] = {
     "Vinoground": fine_grained.vinoground,
     "FAVOR": fine_grained.favor,
     "MotionBench": fine_grained.motionbench,
+    "V-STaR": grounded.vstar,
+    "TVGBench": grounded.tvgbench,
+    "Video-MME": general.video_mme,
+    "WorldSense": general.worldsense,
+    "motion_o-MVBench": standard.mvbench,
+    "motion_o-MotionBench": fine_grained.motionbench,
 }
 
 
@@ -52,7 +60,7 @@ def assemble(stage: ReadBenchmark, workers: int = 1) -> tuple[list[Example], lis
         notes.append(f"{len(examples) - len(kept)} question(s) left out, for unreadable media")
         examples = kept
     if stage.name == "KTH":
-        labelled = _each(realbench.label_from_pixels, examples, "Labelling KTH", workers)
+        labelled = in_threads(realbench.label_from_pixels, examples, "Labelling KTH", workers)
         if unclear := labelled.count(None):
             notes.append(f"{unclear} range(s) left out, in which nobody clearly crosses the frame")
         examples = list(filter(None, labelled))
@@ -66,7 +74,7 @@ def assemble(stage: ReadBenchmark, workers: int = 1) -> tuple[list[Example], lis
 
 
 def _read(stage: ReadBenchmark) -> list[Example]:
-    copy = Copy(stage.dataset, stage.frames, stage.decoder)
+    copy = Copy(stage.dataset, stage.frames, stage.decoder, stage.pixels)
     if clip := stage.clip:
         video = str(clip.video)
         source = copy.source(video, start=clip.start, end=clip.end)
@@ -79,24 +87,15 @@ def _read(stage: ReadBenchmark) -> list[Example]:
 
 
 def _faults(examples: Iterable[Example], name: str, workers: int) -> dict[str, str]:
-    """By locator. The first and last frames show an empty, truncated or missing file."""
+    """By locator."""
 
-    def fault(locator: str) -> str | None:
+    def fault(source: ClipSource) -> str | None:
         try:
-            read_clip(frames=2, **{k: v for k, v in json.loads(locator).items() if k != "crop"})
+            load_ends(source)
         except InputError as error:
             return str(error)
         return None
 
-    locators = list({example.source.locator: None for example in examples})
-    found = _each(fault, locators, f"Checking {name}", workers)
-    return {locator: text for locator, text in zip(locators, found, strict=True) if text}
-
-
-def _each(work: Callable[[Any], T], items: list[Any], label: str, workers: int) -> list[T]:
-    progress, results = Progress(label, len(items)), []
-    with ThreadPoolExecutor(workers) as pool:  # decoders release the interpreter
-        for result in pool.map(work, items):
-            results.append(result)
-            progress.update(len(results))
-    return results
+    sources = {example.source.locator: example.source for example in examples}
+    found = in_threads(fault, list(sources.values()), f"Checking {name}", workers)
+    return {locator: text for locator, text in zip(sources, found, strict=True) if text}

@@ -1,12 +1,16 @@
 """From a ClipSource to its frames."""
 
 import json
+from dataclasses import replace
+
+import numpy as np
 
 from motionlens.core.example import ClipSource
 from motionlens.synth.scene import Scene
 from motionlens.synth.stories import Story
 from motionlens.video.clip import Clip
 from motionlens.video.edges import with_edges
+from motionlens.video.photo import open_photo
 from motionlens.video.reading import read_clip
 
 
@@ -15,12 +19,23 @@ def load_clip(source: ClipSource) -> Clip:
     return clip if source.edges == "plain" else with_edges(clip, source.edges)
 
 
+def load_ends(source: ClipSource) -> Clip:
+    """The first and last frames, which show an empty, truncated or missing file."""
+    return _footage(replace(source, sampled=2, order=(0, 1)))
+
+
 def _footage(source: ClipSource) -> Clip:
     if source.kind == "scene":
         return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
     if source.kind == "story":
         return Story.from_json(source.locator).render(source.sampled).reordered(source.order)
     where = json.loads(source.locator)
-    crop = where.pop("crop", None)
-    clip = read_clip(frames=source.sampled, **where).reordered(source.order)
-    return clip.cropped(crop) if crop else clip
+    crop, pixels, origin = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
+    if source.kind == "photo":
+        clip = Clip(np.array([open_photo(source.file)]), (0.0,))
+    else:
+        clip = read_clip(frames=source.sampled, **where).reordered(source.order)
+    if origin:
+        clip = Clip(clip.frames, tuple(max(0, time - origin) for time in clip.times))
+    clip = clip.cropped(crop) if crop else clip
+    return clip.shrunk(pixels) if pixels else clip

@@ -12,8 +12,11 @@ from motionlens.core.pictures import find_files
 
 
 class Copy:
-    def __init__(self, folder: Path, frames: int, decoder: Decoder = "pyav") -> None:
-        self.folder, self._frames, self._decoder = folder, frames, decoder
+    def __init__(
+        self, folder: Path, frames: int, decoder: Decoder = "pyav", pixels: int | None = None
+    ) -> None:
+        self.folder, self._frames = folder, frames
+        self._how = {"decoder": decoder} | ({"pixels": pixels} if pixels else {})
         files = find_files(folder)
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in *files, *sorted({file.parent for file in files}):  # frames come in folders
@@ -33,17 +36,24 @@ class Copy:
             raise InputError(f"{self.folder}: holds no {' or '.join(patterns)}")
         return _the_one(found)
 
-    def media(self, ending: str) -> Path:
+    def named(self, name: str) -> list[Path]:
+        return self._by_name.get(name.lower(), [])
+
+    def media(self, ending: str, within: str = "") -> Path:
         """Where there is none, the path that it would have: the check of media then lists it."""
         ending = os.path.normpath(ending)
         if Path(ending).is_absolute() or ".." in Path(ending).parts:
             raise InputError(f"{self.folder}: an annotation names {ending}, which is outside it")
-        named = self._by_name.get(Path(ending).name.lower(), [])
-        found = [path for path in named if str(path).lower().endswith(f"/{ending.lower()}")]
-        return _the_one(found) if found else self.folder / ending
+        found = [
+            path
+            for path in self.named(Path(ending).name)
+            if str(path).lower().endswith(f"/{ending.lower()}")
+            if not within or f"/{within}/" in f"/{path}".lower()
+        ]
+        return _the_one(found) if found else self.folder / within / ending
 
     def source(self, ending: str, **where: Any) -> ClipSource:
-        return ClipSource.of_video(self.media(ending), self._frames, decoder=self._decoder, **where)
+        return ClipSource.of_video(self.media(ending), self._frames, **self._how, **where)
 
 
 def _the_one(paths: list[Path]) -> Path:

@@ -154,4 +154,5 @@ def _record(
 ) -> Record:
     text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
     record = Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)
-    return replace(record, box_units=asked.box_units) if asked.example.record else record
+    units = asked.box_units if asked.example.record else record.box_units
+    return replace(record, box_units=units, tokens=len(reply))

@@ -68,10 +68,13 @@ def export_task(examples: Sequence[Example], stage: ExportTask, folder: Path) ->
     questions = []
     for group in track(by_clip(examples), f"Exporting {stage.name}"):
         video = f"videos/{question_id(group[0])}.mp4"
+        clip = load_clip(group[0].source)
         if not (folder / video).exists():
             # At 1 a second, a wrapper that samples at that common rate keeps them all.
-            write_video(folder / video, load_clip(group[0].source).frames, fps=1)
-        questions += [{"id": question_id(x), "video": video, "prompt": x.text} for x in group]
+            write_video(folder / video, clip.frames, fps=1)
+        questions += [
+            {"id": question_id(x), "video": video, "prompt": x.text_at(clip.times)} for x in group
+        ]
     write_text(folder / "questions.jsonl", "".join(json.dumps(x) + "\n" for x in questions))
     write_text(folder / "hooks.py", _HOOKS)
     task = _TASK.format(name=task_name(stage.name), max_new_tokens=stage.max_new_tokens)

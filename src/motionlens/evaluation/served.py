@@ -80,7 +80,8 @@ def ask_served(
         for example in group:
             if stopped.is_set():
                 break
-            text = f"These are {len(frames)} frames of a video, in order.\n{example.text}"
+            text = f"These are {len(frames)} frames of a video, in order.\n"
+            text += example.text_at(clip.times)
             content = [*frames, {"type": "text", "text": text}]
             reply = server.reply(server.request(content, stage.max_new_tokens), store)
             records.append(Record.of(example, reply, clip.times, digest_text(text)[:16]))

@@ -54,6 +54,13 @@ def accuracy(strata: Sequence[pd.Series]) -> Estimate:
     return Estimate(mean, float(low), float(high))
 
 
+def average(strata: Sequence[pd.Series]) -> Estimate:
+    """Of values that are not shares, with its 95% t interval."""
+    mean, variance = _mean_and_variance(strata)
+    margin = stats.t.isf(_ALPHA / 2, _scenes(strata) - 1) * variance**0.5
+    return Estimate(mean, mean - margin, mean + margin)
+
+
 def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple[Estimate, float]:
     """The gain on the same questions with its 95% t interval, and a two-sided p-value.
 
@@ -64,10 +71,8 @@ def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple
         if not own.index.equals(other.index):
             raise ValueError("a paired test needs the same questions in the same order")
         differences.append(own.astype(float) - other.to_numpy(float))
-    gain, variance = _mean_and_variance(differences)
-    margin = stats.t.isf(_ALPHA / 2, _scenes(differences) - 1) * variance**0.5
     shares = np.concatenate([each.groupby(level=0).sum() / len(each) for each in differences])
     test = stats.permutation_test(
         (shares,), np.sum, permutation_type="samples", n_resamples=_RESAMPLES, batch=500, rng=0
     )
-    return Estimate(gain, gain - margin, gain + margin), float(test.pvalue)
+    return average(differences), float(test.pvalue)

@@ -19,11 +19,6 @@ def paired_tags(said: Trace, true: Trace) -> Iterator[tuple[Motion | None, Motio
             yield match and match.motion, step.motion
 
 
-def matches(said: Motion | None, true: Motion) -> dict[tuple[str, str], bool]:
-    """By attribute and by strictness. A missing tag is wrong."""
-    apart = bins_apart(said, true) if said else (2, 2, 2)
-    return {
-        (attribute, strictness): bins <= tolerance
-        for attribute, bins in zip(ATTRIBUTES, apart, strict=True)
-        for strictness, tolerance in (("exact", 0), ("adjacent", 1))
-    }
+def matches(said: Motion | None, true: Motion, tolerance: int) -> list[bool]:
+    """Whether each of ATTRIBUTES is within so many bins. A missing tag is wrong."""
+    return [bins <= tolerance for bins in bins_apart(said, true)] if said else [False] * 3

@@ -156,7 +156,8 @@ class Backbone(ABC):
 
     def prompt(self, example: Example, times: Sequence[float], layout: Layout) -> Prompt:
         if example.record:
-            example = replace(example, wording=in_units(example.text, self.box_units(layout)))
+            wording = in_units(example.text_at(times), self.box_units(layout))
+            example = replace(example, wording=wording)
         for token in self.tokenizer.all_special_tokens:
             if any(token in text for text in (example.text, example.answer, *example.replies)):
                 raise InputError(f"{example.id}: holds {token}, which the model reserves")

@@ -30,6 +30,7 @@ ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
+_OTHERS = ["*/*.safetensors"]  # subfolders hold other models
 
 
 def fetch(checkpoint: str, revision: str) -> Path:
@@ -61,7 +62,11 @@ def needs_converting(config: dict[str, Any]) -> bool:
 
 def _download(repo: str, revision: str, patterns: list[str]) -> Path:
     try:
-        return Path(snapshot_download(repo, revision=revision, allow_patterns=patterns))
+        return Path(
+            snapshot_download(
+                repo, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHERS
+            )
+        )
     except GatedRepoError as error:
         cause = "is gated: accept its terms on huggingface.co, and set HF_TOKEN"
         raise InputError(f"checkpoint {repo} {cause}") from error

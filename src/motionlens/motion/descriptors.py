@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,8 +17,8 @@ SCALES = ("receding", "stable", "approaching")
 MAX_SIGHTINGS = 10_000  # half an hour of SA-V's masks
 
 # The paper gives no constants. These two are its code's.
-_SPEED_EDGES = (0.02, 0.10, 0.30)  # the box's diagonals a second
-_SCALE_EDGE = 0.15  # the log of the last area over the first
+_SPEED_EDGES = (0.02, 0.10, 0.30)
+_SCALE_EDGE = 0.15
 
 _FLOOR_OF_BOX, _FLOOR_OF_FRAME = 0.02, 0.01  # of their diagonals: a shorter step is jitter
 _WOBBLE = 0.2  # of the box's diagonal: going no further and coming back is staying
@@ -28,6 +29,14 @@ _TURN = -0.5  # the cosine beyond which a step goes back
 Floats = NDArray[np.float64]
 
 
+class Measures(NamedTuple):
+    """What the words are bins of."""
+
+    degrees: float = 0  # anticlockwise from the right
+    rate: float = 0  # the box's diagonals a second
+    growth: float = 0  # the log of the last area over the first
+
+
 @dataclass(frozen=True)
 class Motion:
     direction: str | None  # of COMPASS, or STAT; None if the track turns back
@@ -36,6 +45,7 @@ class Motion:
     start: float = field(default=0.0, compare=False)  # seconds
     end: float = field(default=0.0, compare=False)
     legs: tuple["Motion", ...] = field(default=(), compare=False)  # if it turns back
+    measures: Measures = field(default_factory=Measures, compare=False, repr=False)
 
 
 def describe_motion(
@@ -58,6 +68,13 @@ def describe_motion(
     spans = (slice(first, last + 1) for first, last in pairwise([0, *turns, len(seconds) - 1]))
     legs = tuple(_describe(seconds[span], pixels[span], floor) for span in spans)
     return replace(whole, direction=None, legs=legs)
+
+
+def binned(measures: Measures) -> Motion:
+    speed = int(np.digitize(measures.rate, _SPEED_EDGES))
+    scale = SCALES[int(np.digitize(measures.growth, (-_SCALE_EDGE, _SCALE_EDGE)))]
+    direction = COMPASS[int(_bins(measures.degrees))] if speed else STAT
+    return Motion(direction, SPEEDS[speed], scale, measures=measures)
 
 
 def bins_apart(one: Motion, other: Motion) -> tuple[int, int, int]:
@@ -84,15 +101,21 @@ def _noise_floor(seconds: Floats, boxes: Floats, frame: float) -> float:
     return max(floor, min(noise, _WOBBLE * diagonal))
 
 
-def _heading(steps: Floats) -> str:
+def _degrees(steps: Floats) -> Floats:
+    return np.degrees(np.arctan2(-steps[..., 1], steps[..., 0])) % 360
+
+
+def _bins(degrees: ArrayLike) -> NDArray[np.int_]:
+    return np.floor(np.divide(degrees, 45) + 0.5).astype(int) % len(COMPASS)
+
+
+def _heading(steps: Floats) -> float:
     """Each step votes with its length. A curve splits the vote, and then goes where it ends."""
-    every = np.vstack([steps, steps.sum(axis=0)])
-    angles = np.degrees(np.arctan2(-every[:, 1], every[:, 0]))
-    *bins, net = np.floor(angles / 45 + 0.5).astype(int) % len(COMPASS)
+    bins, net = _bins(_degrees(steps)), _bins(_degrees(steps.sum(axis=0)))
     votes = np.bincount(bins, np.linalg.norm(steps, axis=1))
     needed = votes.sum() * (2 / 3 if len(steps) > 2 else 1 / 2)  # a zigzag's sides are near even
     is_clear = votes.max() > needed and (votes.argmax() - net + 1) % len(COMPASS) <= 2
-    return COMPASS[votes.argmax() if is_clear else net]
+    return float(_degrees((steps[bins == votes.argmax()] if is_clear else steps).sum(axis=0)))
 
 
 def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
@@ -103,11 +126,10 @@ def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
     stays = comes_back and _extent(points) < max(floor, _WOBBLE * _diagonal(boxes))
     lengths[(lengths < floor) | stays] = 0
     rate = lengths.sum() / (seconds[-1] - seconds[0]) / _diagonal(boxes)
-    speed = int(np.digitize(rate, _SPEED_EDGES))
     first, last = np.prod(boxes[[0, -1], 2:] - boxes[[0, -1], :2], axis=1)
-    scale = SCALES[int(np.digitize(np.log(last / first), (-_SCALE_EDGE, _SCALE_EDGE)))]
-    direction = _heading(steps[lengths > 0]) if speed else STAT
-    return Motion(direction, SPEEDS[speed], scale, float(seconds[0]), float(seconds[-1]))
+    degrees = _heading(steps[lengths > 0]) if rate else 0
+    motion = binned(Measures(degrees, float(rate), float(np.log(last / first))))
+    return replace(motion, start=float(seconds[0]), end=float(seconds[-1]))
 
 
 def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:

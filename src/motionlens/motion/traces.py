@@ -24,7 +24,7 @@ _TIME = re.compile(rf"<t>{_NUMBER}</t>")
 _SPAN = re.compile(rf"{_TIME.pattern}\s*+s?\s*+to\s*+{_TIME.pattern}")
 _STEP = re.compile(
     r"<obj>(?P<name>[^<]{0,200}+)</obj>(?P<boxes>(?:\s*+<box>[^<]*+</box>)++)"
-    r"(?:\s*+at\s*+(?P<time><t>[^<]*+</t>))?"
+    r"(?:\s*+at\s*+(?P<time><t>[^<]*+</t>)(?:s\b)?)?"
     r"|<motion\b(?P<attributes>[^<>]*+)>"
 )
 _ATTRIBUTE = re.compile(r"""\b(obj|dir|speed|scale)\s*+=\s*+("[^"]{0,200}+"|'[^']{0,200}+')""")
@@ -105,11 +105,12 @@ def _scaled(text: str, factors: Sequence[float], digits: int) -> str:
 
 def steps_in(text: str) -> Iterator[Claim | Tag]:
     for match in _STEP.finditer(text):
-        if match["attributes"] is not None:
-            yield _tag(match["attributes"])
-        else:
-            time = next(iter(times_in(match["time"] or "")), None)
-            yield Claim(html.unescape(match["name"]).strip(), boxes_in(match["boxes"]), time)
+        yield _claim(match) if match["attributes"] is None else _tag(match["attributes"])
+
+
+def claims_in(text: str) -> Iterator[tuple[Claim, int, int]]:
+    """Each with where it starts and ends."""
+    return ((_claim(x), *x.span()) for x in _STEP.finditer(text) if x["attributes"] is None)
 
 
 def boxes_in(text: str) -> tuple[Box | None, ...]:
@@ -153,6 +154,11 @@ def _box(text: str) -> Box | None:
         return None
     left, top, right, bottom = map(float, match.groups())
     return left, top, right, bottom
+
+
+def _claim(match: re.Match[str]) -> Claim:
+    time = next(iter(times_in(match["time"] or "")), None)
+    return Claim(html.unescape(match["name"]).strip(), boxes_in(match["boxes"]), time)
 
 
 def _tag(text: str) -> Tag:

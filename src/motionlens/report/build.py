@@ -6,7 +6,7 @@ from motionlens.core.stages import Report
 from motionlens.report import accuracy, census, charts, composition, footage, samples, sources
 from motionlens.report.diagnosis import index, prompt_figures
 from motionlens.report.diagnosis.findings import Findings
-from motionlens.report.motion_o import figures, synthetic
+from motionlens.report.motion_o import index as motion_o
 
 _TABLES = {
     "blindness": (accuracy.blindness, charts.first_look),
@@ -16,9 +16,9 @@ _TABLES = {
     "table5": (sources.table5, None),
     "table7": (composition.table7, None),
     "table9": (census.table9, None),
-    "motion_o_synthetic": (synthetic.synthetic, None),
     "table42": (accuracy.table42, None),
     "table43": (accuracy.table43, None),
+    **{name: (tabulate, None) for name, tabulate in motion_o.TABLES.items()},
 }
 _FIGURES = {
     "figure1": charts.figure1,
@@ -26,12 +26,11 @@ _FIGURES = {
     "census_sample": census.sample,
     "figure8": prompt_figures.figure8,
     **dict.fromkeys(prompt_figures.PROMPT_OF, prompt_figures.text_prompt),
-    "motion_o_rewards": figures.rewards,
-    "motion_o_trace": figures.trace,
     "figure12": samples.figure12,
     "figure13": samples.figure13,
     "figure14": footage.figure14,
     **dict.fromkeys(["figure18", "figure19", "figure20"], footage.descriptions),
+    **motion_o.FIGURES,
 }
 
 

@@ -9,7 +9,7 @@ from math import ceil
 from typing import NamedTuple
 
 from motionlens.core.example import Example, by_clip
-from motionlens.core.settings import Recipe
+from motionlens.core.recipe import Recipe
 
 
 class Hand(NamedTuple):

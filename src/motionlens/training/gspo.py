@@ -6,6 +6,7 @@ just an example's number, and the Policy does every pass.
 
 import json
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -23,9 +24,11 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Reinforce
-from motionlens.datasets.stgr import TRACED
+from motionlens.datasets.stgr.prompts import TRACED
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.models.backbone import Backbone
-from motionlens.models.tuned import attach_adapter
+from motionlens.models.tuned import attach_tuned, save_tuned
+from motionlens.motion.numeric import in_words
 from motionlens.training.policy import Policy
 from motionlens.training.rewards import score_trace
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
@@ -39,14 +42,21 @@ class GspoTrainer(GRPOTrainer):
     ) -> None:
         self.examples, self.recipe = examples, stage.recipe
         self.policy, self._sample = Policy(backbone, stage.recipe, stage.features), ""
+        tuned = attach_tuned(backbone, stage.adapter)
+        is_whole = tuned is backbone.model  # of an adapter, TRL itself keeps a frozen copy
+        if is_whole:
+            kwargs["args"].beta = 0  # or TRL would load the untuned model as the reference
         super().__init__(
-            attach_adapter(backbone, stage.adapter),  # TRL keeps a frozen copy as the reference
+            tuned,
             list(map(_reward, stage.recipe.terms)),
             train_dataset=Dataset.from_dict({"prompt": list(map(str, range(len(examples))))}),
             processing_class=backbone.tokenizer,
             rollout_func=lambda prompts, _: self._roll_out(prompts),
             **kwargs,
         )
+        if is_whole and self.recipe.kl_weight:
+            self.beta, self._reference = self.recipe.kl_weight, self.policy.frozen_copy()
+            self.ref_model = self._reference.backbone.model
         self.eos_token_ids = [backbone.end_of_turn]
         self.remove_callback(PrinterCallback)
 
@@ -56,12 +66,18 @@ class GspoTrainer(GRPOTrainer):
         self.model.eval()  # activation checkpointing would drop the cache
         for number in map(int, prompts[:: self.recipe.group]):  # each comes once for each member
             record = json.loads((example := self.examples[number]).record)
-            group, still = self.policy.sample(example, "grounding" in self.recipe.terms)
+            is_tracked = bool(Truth.of(record).tracked)
+            group, still = self.policy.sample(
+                example, is_tracked and "grounding" in self.recipe.terms
+            )
+            read = in_words if record.get("tags") == "numeric" else str
             for tokens, log_probs, text in group:
                 rows["prompt_ids"].append([number])
                 rows["completion_ids"].append(tokens)
                 rows["logprobs"].append(log_probs)
-                rows["scores"].append(score_trace(text, record, still, progress))
+                rows["scores"].append(
+                    score_trace(read(text), record, still and read(still), progress)
+                )
             self._sample = group[0].text
         self.model.train()
         return dict(rows)
@@ -82,11 +98,12 @@ class GspoTrainer(GRPOTrainer):
     ) -> tuple[Tensor, Tensor, None]:
         numbers, tokens = input_ids[:, -logits_to_keep - 1], input_ids[:, -logits_to_keep:]
         lengths = attention_mask[:, -logits_to_keep:].sum(dim=1)
+        policy = self._reference if model is self.ref_model else self.policy
         scored: dict[int, tuple[Tensor, Tensor]] = {}
         for number in numbers.unique().tolist():
             rows = (numbers == number).nonzero()[:, 0].tolist()
             completions = [tokens[row, : lengths[row]].tolist() for row in rows]
-            scored |= zip(rows, self.policy.score(self.examples[number], completions), strict=True)
+            scored |= zip(rows, policy.score(self.examples[number], completions), strict=True)
         log_probs, entropies = (
             torch.stack([pad(x, (0, logits_to_keep - len(x))) for x in column])
             for column in zip(*(scored[row] for row in sorted(scored)), strict=True)
@@ -127,10 +144,14 @@ def make_trainer(
     asked = [example for example in examples if example.task == TRACED]
     for example in asked:
         try:
-            score_trace("", json.loads(example.record))
+            Truth.of(json.loads(example.record))
         except InputError as error:
             raise InputError(f"{stage.examples}: {example.scene}: {error}") from error
-    rounds, on_gpu = len(asked) // recipe.prompts, backbone.device.type == "cuda"
+    (rounds, spare), on_gpu = divmod(len(asked), recipe.prompts), backbone.device.type == "cuda"
+    if not rounds:
+        raise InputError(f"{stage.examples}: has fewer rows than motion_o.gspo.prompts")
+    if spare:
+        print(f"{stage.name}: {spare} row(s) fill no round, and go unused", file=sys.stderr)
     arguments = GRPOConfig(
         output_dir=str(checkpoints),
         seed=stage.seed,
@@ -173,7 +194,7 @@ def reinforce(
     work: Path,
     callbacks: Sequence[TrainerCallback] = (),
 ) -> None:
-    """Write a peft adapter to `output`, continuing from the last checkpoint in `work`."""
+    """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
     shared = distributed.is_initialized()
     ranks, rank = (distributed.get_world_size(), distributed.get_rank()) if shared else (1, 0)
     if rank == 0:
@@ -184,5 +205,5 @@ def reinforce(
     trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            trainer.model.save_pretrained(str(scratch), selected_adapters=["default"])
+            save_tuned(trainer.model, scratch)
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])

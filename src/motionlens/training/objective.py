@@ -8,12 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from motionlens.core.example import Example
-from motionlens.core.settings import Recipe
+from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import Footage, load_footage
 from motionlens.models.packing import Pack, collate
-from motionlens.models.tuned import add_adapter
+from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
 from motionlens.training.motion_loss import MotionLoss
 
@@ -24,7 +24,7 @@ class Objective(nn.Module):
     def __init__(self, backbone: Backbone, recipe: Recipe, cache: Path | None) -> None:
         super().__init__()
         self.backbone, self.recipe, self.cache = backbone, recipe, cache
-        self.tuned = add_adapter(backbone, recipe.lora)
+        self.tuned = make_trainable(backbone, recipe.lora)
         self.motion_loss: MotionLoss | None = None
         if recipe.motion_loss_weight:
             width = backbone.decoder.config.hidden_size
@@ -78,9 +78,7 @@ class Objective(nn.Module):
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
         """Only what training changes, which keeps the Trainer's checkpoints small."""
-        return {
-            name: value.detach() for name, value in self.named_parameters() if value.requires_grad
-        }
+        return trained_weights(self)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
         frozen = super().state_dict()

@@ -4,6 +4,7 @@ Both pass the clip's frames through the decoder, once for all of a group.
 """
 
 from collections.abc import Sequence
+from copy import copy, deepcopy
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.motion_o import Gspo
 from motionlens.datasets.clips import load_clip
-from motionlens.datasets.stgr import frozen
+from motionlens.datasets.stgr.prompts import frozen
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import features_of, visual_tokens
 from motionlens.models.footage import load_footage
@@ -47,6 +48,11 @@ class Policy:
         self.banned = torch.tensor(
             sorted(reserved - {backbone.end_of_turn}), device=backbone.device
         )
+
+    def frozen_copy(self) -> "Policy":
+        backbone = copy(self.backbone)
+        backbone.model = deepcopy(backbone.model).requires_grad_(False).eval()
+        return Policy(backbone, self._recipe, self._cache)
 
     @torch.no_grad()
     def sample(self, example: Example, with_frozen: bool) -> tuple[list[Rollout], str | None]:

@@ -11,6 +11,7 @@ from motionlens.core.example import Example, by_scene
 from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
+from motionlens.models.tuned import save_tuned
 from motionlens.training.dealing import accumulation, deal
 from motionlens.training.objective import Objective
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
@@ -27,7 +28,7 @@ def train(
     callbacks: Sequence[TrainerCallback] = (),
     zero: int = 2,
 ) -> None:
-    """Write a peft adapter to `output`, continuing from the last checkpoint in `work`."""
+    """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
     set_seed(stage.seed)
     scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
     objective = Objective(backbone, stage.recipe, stage.features)
@@ -55,7 +56,7 @@ def train(
         trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            objective.tuned.save_pretrained(str(scratch))  # the motion head is left behind
+            save_tuned(objective.tuned, scratch)  # the motion head is left behind
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 

@@ -32,7 +32,10 @@ class ObjectiveTrainer(Trainer):
         backbone, recipe = self.objective.backbone, self.objective.recipe
         projector = nn.ModuleList(map(backbone.model.get_submodule, backbone.projector_paths))
         rates = [
-            (backbone.decoder, recipe.learning_rate),
+            (
+                nn.ModuleList([backbone.decoder, backbone.model.get_output_embeddings()]),
+                recipe.learning_rate,
+            ),
             (projector, recipe.projector_learning_rate),
             (self.objective.motion_loss, recipe.head_learning_rate),
         ]

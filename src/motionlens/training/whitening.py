@@ -14,7 +14,7 @@ from torch.nn.utils import parametrize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
-from motionlens.core.settings import Whitening
+from motionlens.core.recipe import Whitening
 from motionlens.models.features import features_of
 from motionlens.models.footage import load_footage
 from motionlens.training.objective import Objective

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Clip:
     def cropped(self, box: Sequence[float]) -> "Clip":
         left, top, right, bottom = np.round(np.multiply(box, self.frame_size * 2)).astype(int)
         return Clip(self.frames[:, top:bottom, left:right], self.times)
+
+    def shrunk(self, pixels: int) -> "Clip":
+        """To so many pixels a frame at most, in the same proportions."""
+        factor = (pixels / np.prod(self.frame_size)) ** 0.5
+        if factor >= 1:
+            return self
+        width, height = (max(1, int(side * factor)) for side in self.frame_size)
+        frames = [Image.fromarray(frame).resize((width, height)) for frame in self.frames]
+        return Clip(np.array(frames), self.times)
 
 
 def sample_evenly(available: int, wanted: int) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from motionlens.core.catalogue import INSTRUCTIONS
+from motionlens.core.catalogue import INSTRUCTIONS, MOTION_O, VSTAR
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.plan.data import Absent, DataPlan
@@ -17,10 +17,9 @@ from motionlens.core.stages.census import (
     DrawSample,
     ImportLabels,
     Judge,
-    JudgeLocally,
-    JudgeServed,
     MatchKeywords,
 )
+from motionlens.core.stages.motion_o import PairAnswers
 
 _NO_LABELS = (
     "there is no label file; fill in a copy of results/census_sample.csv, and name it in "
@@ -52,6 +51,8 @@ def most_pairs(planned: Mapping[Path, Stage], stage: Stage) -> int:
         if stage.is_built and (stage.folder / FILE).exists():
             return int(read_json(stage.folder / FILE)["matched"])
         return INSTRUCTIONS[stage.name].matches
+    if isinstance(stage, PairAnswers):
+        return MOTION_O[VSTAR].questions // 5  # one step of the five
     assert isinstance(stage, DrawSample | ImportLabels | Judge)
     given = most_pairs(planned, planned[stage.pairs.parent])
     return min(given, stage.size) if isinstance(stage, DrawSample) else given
@@ -66,8 +67,7 @@ class _CensusPlan:
                 f"census.judge: {self._census.judge!r} is no served or local model; "
                 f"accepted: {', '.join(able)}"
             )
-        self._judge = able.get(self._census.judge or "")
-        self._judge_name = self._judge.name if self._judge else None
+        self._judge_name = able[self._census.judge].name if self._census.judge else None
 
     def table(self, published: dict[str, dict[str, float]]) -> Report:
         datasets, absent = [], {}
@@ -115,20 +115,9 @@ class _CensusPlan:
         return self._data.add(stage).output
 
     def _judged(self, name: str, pairs: Path) -> Path:
-        key, judge, limit = self._census.judge, self._judge, self._census.max_new_tokens
-        if not (key and judge):
+        if not (key := self._census.judge):
             raise Absent("name a served or local model of `models` in census.judge")
-        stage: Judge
-        if judge.served:
-            stage = JudgeServed(name=name, pairs=pairs, max_new_tokens=limit, served=judge.served)
-            if not stage.is_built:  # its job makes no call that is not allowed
-                self._models.require_access(judge.served)
-        else:
-            model, precision = self._models.fetched(key), judge.precision
-            stage = JudgeLocally(
-                name=name, pairs=pairs, max_new_tokens=limit, model=model, precision=precision
-            )
-        return self._data.add(stage).output
+        return self._models.judged(key, name, pairs, max_new_tokens=self._census.max_new_tokens)
 
     def _counted(self, key: str, **parts: Any) -> Counted:
         settings = self._data.settings

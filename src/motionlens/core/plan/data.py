@@ -1,10 +1,11 @@
 """Planning the examples: generated ones, and those of public benchmarks."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
 from motionlens.core import stages
-from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.catalogue import BENCHMARKS, DATASETS, MOTION_O
 from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
 
@@ -17,6 +18,17 @@ _OWN_COPIES = Path("data")
 
 class Absent(Exception):
     """A declared absence, which empties a cell. The message says what would fill it."""
+
+
+def gathered(wanted: Mapping[str, Callable[[], Path]]) -> tuple[dict[str, Path], dict[str, str]]:
+    """Plan each. Return the files that can be had, and why the others cannot."""
+    files, absent = {}, {}
+    for name, plan in wanted.items():
+        try:
+            files[name] = plan()
+        except Absent as reason:
+            absent[name] = str(reason)
+    return files, absent
 
 
 class DataPlan:
@@ -40,6 +52,9 @@ class DataPlan:
 
     def examples(self, name: str) -> Path:
         """`name` is a column, a figure of descriptions, or ORDER_CONTROLS."""
+        if name in MOTION_O:
+            frames = self.settings.motion_o.frames
+            return self._read(name, MOTION_O[name].dataset, frames.evaluation, pixels=frames.pixels)
         if name in BENCHMARKS:
             benchmark = BENCHMARKS[name]
             return self._read(name, benchmark.dataset, frames=benchmark.frames)

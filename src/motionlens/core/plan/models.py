@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core import stages
-from motionlens.core.catalogue import BENCHMARKS
+from motionlens.core.catalogue import BENCHMARKS, MOTION_O
 from motionlens.core.errors import InputError
-from motionlens.core.model_settings import LmmsEval, Served
+from motionlens.core.model_settings import LmmsEval, Model, Served
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.stages.census import JudgeLocally, JudgeServed
 
 _REPLY_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
@@ -27,8 +28,12 @@ class ModelPlan:
             return self._evaluate(job, method, name)
         if settings.evaluation.score_by == "option_scores":
             raise Absent("it runs elsewhere, and gives no option scores; score by reply")
+        return self.elsewhere(job, model, name, examples, self._max_new_tokens(name))
+
+    def elsewhere(self, job: str, model: Model, name: str, examples: Path, limit: int) -> Path:
+        """Only a served model can be asked other `examples` than the column's own."""
         if model.served:
-            return self._ask_served(job, model.served, name)
+            return self._ask_served(job, model.served, examples, limit)
         if model.lmms_eval:
             replies = self._run_lmms_eval(job, model.lmms_eval, name)
         else:
@@ -45,6 +50,8 @@ class ModelPlan:
     def _max_new_tokens(self, name: str) -> int:
         if name in self._settings.descriptions:
             return self._settings.descriptions[name].max_new_tokens
+        if name in MOTION_O:
+            return self._settings.motion_o.max_new_tokens
         own = BENCHMARKS[name].max_new_tokens if name in BENCHMARKS else None
         return own or self._settings.evaluation.max_new_tokens
 
@@ -99,14 +106,23 @@ class ModelPlan:
         )
         return self._data.add(stage).output
 
-    def _ask_served(self, job: str, served: Served, name: str) -> Path:
-        examples, limit = self._data.examples(name), self._max_new_tokens(name)
+    def _ask_served(self, job: str, served: Served, examples: Path, limit: int) -> Path:
         stage = stages.AskServed(name=job, examples=examples, served=served, max_new_tokens=limit)
         if not stage.output.exists():  # its job makes no call that is not allowed
-            self.require_access(served)
+            self._require_access(served)
         return self._data.add(stage).output
 
-    def require_access(self, served: Served) -> None:
+    def judged(self, key: str, name: str, pairs: Path, **how: Any) -> Path:
+        judge, how = self._settings.models[key], how | {"name": name, "pairs": pairs}
+        if not judge.served:
+            local = JudgeLocally(**how, model=self.fetched(key), precision=judge.precision)
+            return self._data.add(local).output
+        stage = JudgeServed(**how, served=judge.served)
+        if not stage.is_built:
+            self._require_access(judge.served)
+        return self._data.add(stage).output
+
+    def _require_access(self, served: Served) -> None:
         if served.paid and not self._settings.allow_paid_calls:
             raise Absent("its calls cost money; set allow_paid_calls: true")
         if served.key_variable and not os.environ.get(served.key_variable):

@@ -1,91 +1,197 @@
-"""Planning Motion-o on synthetic traces: SFT, then GSPO without and with grounding."""
+"""Planning the tables and figures of Motion-o (arXiv 2603.18856)."""
 
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from motionlens.core import stages
-from motionlens.core.plan.data import DataPlan
+from motionlens.core.catalogue import MOTION_O, VSTAR, title_of
+from motionlens.core.motion_o import GSPO_MIX, Tags
+from motionlens.core.plan.data import Absent, DataPlan, gathered
 from motionlens.core.plan.models import ModelPlan
+from motionlens.core.plan.stgr import DEFAULT, StgrPlan, Variant
 from motionlens.core.stages import Report, Row
+from motionlens.core.stages.motion_o import GRADING, Instruct, PairAnswers
 
-_REPORTS = ("motion_o_synthetic", "motion_o_rewards", "motion_o_trace")
+TEST, GRADES = "STGR", "What"  # the names of the held-out rows, and of the judge's replies
+QUALITATIVE = ("figure4", "figureS8", "figureS9", "figureS10")
+
+Published = Mapping[str, Mapping[str, dict[str, float]]]  # by table, row and column
+
+_ABLATIONS = {
+    "Dense/Disc.": DEFAULT,
+    "Sparse/Disc.": Variant(dense=False),
+    "Dense/Num.": Variant(tags="numeric"),
+}
+_GRADE_TOKENS = 4
 
 
-def motion_o_reports(data: DataPlan, models: ModelPlan) -> list[Report]:
-    plan, settings = _MotionOPlan(data, models), data.settings
-    name, sft = settings.models[settings.model].name, plan.sft()
-    tunings = {
-        "SFT": (sft, name),
-        "SFT + GSPO, no grounding": (plan.gspo(sft, grounding=False), f"{name} w/ SFT"),
-        "SFT + GSPO": (plan.gspo(sft, grounding=True), f"{name} w/ SFT"),
-    }
-    rows = [plan.row(name, None, None)]
-    rows += [plan.row(f"{name} w/ {label}", *rest) for label, rest in tunings.items()]
-    examples = {"stories": plan.stories(settings.synbench.split)}
-    return [
-        data.add(Report(name=x, scale=settings.scale, rows=tuple(rows), examples=examples))
-        for x in _REPORTS
-    ]
+class _Method(NamedTuple):
+    label: str
+    key: str  # of `models`
+    told: Tags | None  # the trace that V-STaR's prompts ask it for
+    parent: str | None = None
+    adapter: Callable[[], Path] | None = None  # which may be Absent
+    share: float = 1  # of V-STaR
+
+
+def motion_o_reports(data: DataPlan, models: ModelPlan, published: Published) -> list[Report]:
+    return _MotionOPlan(data, models, published).reports()
 
 
 class _MotionOPlan:
-    def __init__(self, data: DataPlan, models: ModelPlan) -> None:
-        self._data, self._models, self._settings = data, models, data.settings
-        self._own = data.settings.motion_o
+    def __init__(self, data: DataPlan, models: ModelPlan, published: Published) -> None:
+        self._data, self._models, self._published = data, models, published
+        self._settings, self._own = data.settings, data.settings.motion_o
+        self._stgr = StgrPlan(data, models)
 
-    def stories(self, use: Any, brief: bool | None = None) -> Path:
-        stories, is_trained_on = self._own.stories, use in ("sft", "gspo")
-        stage = stages.MakeStories(
-            name=use,
-            use=use,
-            count=getattr(stories, use if is_trained_on else "test"),
-            objects=stories.objects,
-            turning=stories.turning,
-            brief=stories.brief if brief is None else brief,
-            clips=self._settings.clips,
-            seed=self._settings.seed if is_trained_on else self._settings.synbench.seed,
+    def reports(self) -> list[Report]:
+        stgr, others = self._stgr, [name for name in MOTION_O if name != VSTAR]
+        sft = [self._sft(key) for key in stgr.tunings]
+        gspo = [x for key in stgr.tunings for x in self._gspo(key)]
+        mixes = {x.mix: partial(stgr.mix, x.mix) for x in stgr.tunings.values()}
+        training = mixes | {GSPO_MIX: partial(stgr.mix, GSPO_MIX)}
+        sparse = {f"{GSPO_MIX}, sparse": partial(stgr.mix, GSPO_MIX, Variant(dense=False))}
+        benchmarks = self._sets(list(MOTION_O))
+        return [
+            self._table("table1", self._baselines("table1") + gspo, [VSTAR], judged=True),
+            self._table("table2", self._baselines("table2") + gspo, others),
+            self._table("table3", self._ablations(), [VSTAR, "Video-MME"], judged=True),
+            self._table("tableS4", self._baselines("tableS4", ()) + sft + gspo, [TEST]),
+            self._table("tableS5", self._zero_shot(), [TEST, VSTAR]),
+            self._report("tableS6", {}, sources=self._frames()),
+            self._table("tokens", self._baselines("tokens") + gspo, [TEST]),
+            self._report("data", training | sparse | {"test": stgr.test}),
+            self._report("overlap", training | benchmarks, columns=tuple(benchmarks)),
+            self._report("figureS5", dict(list(mixes.items())[:1])),
+            *(self._table(name, gspo[1:2], [TEST]) for name in QUALITATIVE),
+        ]
+
+    # Methods.
+
+    def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[_Method]:
+        keys = self._own.baselines.get(
+            table, [self._settings.model] if default is None else default
+        )
+        return [_Method(self._name(key), key, self._own.prompted.get(key)) for key in keys]
+
+    def _sft(self, key: str) -> _Method:
+        label = f"{self._stgr.tunings[key].name}, SFT only"
+        return _Method(label, key, "discrete", self._name(key), partial(self._stgr.sft, key))
+
+    def _gspo(self, key: str) -> list[_Method]:
+        name, tune = self._stgr.tunings[key].name, partial(self._stgr.gspo, key)
+        label, without = f"{name}, no grounding", partial(tune, grounding=False)
+        return [
+            _Method(label, key, "discrete", self._sft(key).label, without),
+            _Method(name, key, "discrete", label, tune),
+        ]
+
+    def _ablations(self) -> list[_Method]:
+        def tune(key: str, variant: Variant) -> Path:
+            if variant.dense and not self._own.stgr.stride:
+                raise Absent("dense tracks need a motion_o.stgr.stride")
+            return self._stgr.gspo(key, variant)
+
+        default = next(iter(_ABLATIONS))
+        return [
+            _Method(label, key, x.tags, None if x == DEFAULT else default, partial(tune, key, x))
+            for key in list(self._stgr.tunings)[:1]
+            for label, x in _ABLATIONS.items()
+        ]
+
+    def _zero_shot(self) -> list[_Method]:
+        methods, share = [], self._own.zero_shot_share
+        for name, key, *_ in self._baselines("tableS5"):
+            methods += [
+                without := _Method(f"{name}, w/o tags", key, "none", share=share),
+                _Method(f"{name}, w/ tags", key, "discrete", without.label, share=share),
+            ]
+        return methods
+
+    def _name(self, key: str) -> str:
+        return self._settings.models[key].name
+
+    def _frames(self) -> dict[str, str]:
+        return {use: str(count) for use, count in self._own.frames}
+
+    # Their answers.
+
+    def _table(
+        self, name: str, methods: Sequence[_Method], names: Sequence[str], judged: bool = False
+    ) -> Report:
+        chosen = [x for x in methods if x.key in (self._settings.rows or [x.key])]
+        sets = self._sets(names)
+        present, _ = gathered(sets)
+        rows = tuple(self._row(name, x, chosen, list(present), judged) for x in chosen)
+        return self._report(name, sets, rows=rows, columns=tuple(sets))
+
+    def _sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
+        titles = list(map(title_of, self._settings.columns or names))
+        return {
+            name: self._stgr.test if name == TEST else partial(self._data.examples, name)
+            for name in names
+            if name == TEST or title_of(name) in titles
+        }
+
+    def _row(
+        self, table: str, method: _Method, rows: Sequence[_Method], names: list[str], judged: bool
+    ) -> Row:
+        wanted = {name: partial(self._records, method, name) for name in names}
+        if judged and VSTAR in names:
+            wanted[GRADES] = partial(self._grades, method)
+        (records, absent), labels = gathered(wanted), [row.label for row in rows]
+        parents = [method.parent, self._name(method.key)] if method.parent else []
+        published = self._published.get(f"motion_o_{table}", {}).get(method.label, {})
+        return Row(
+            label=method.label,
+            parent=next((label for label in parents if label in labels), None),
+            records=records,
+            absent=absent,
+            published_as=method.label if published else None,
+            published=published,
+        )
+
+    def _examples(self, method: _Method, name: str) -> Path:
+        """Only V-STaR's prompts, of all benchmarks', describe a trace (appendix F.4)."""
+        if name == TEST:
+            return self._stgr.test(method.told or "none")
+        examples = self._data.examples(name)
+        if name != VSTAR or not method.told:
+            return examples
+        seed = self._own.stgr.seed
+        stage = Instruct(
+            name=name, examples=examples, tags=method.told, share=method.share, seed=seed
         )
         return self._data.add(stage).output
 
-    def sft(self) -> Path:
-        stage = stages.Train(
-            name="motion_o_sft", **self._on("sft"), recipe=self._own.sft, seed=self._settings.seed
-        )
-        return self._data.add(stage).output
-
-    def gspo(self, sft: Path, grounding: bool) -> Path:
-        terms = tuple(x for x in self._own.gspo.terms if grounding or x != "grounding")
-        stage = stages.Reinforce(
-            name="motion_o_gspo" + "_no_grounding" * (not grounding),
-            **self._on("gspo"),
-            adapter=sft,
-            recipe=self._own.gspo.model_copy(update={"terms": terms}),
-            seed=self._settings.seed,
-        )
-        return self._data.add(stage).output
-
-    def row(self, label: str, adapter: Path | None, parent: str | None) -> Row:
-        """The untuned model is always told the format: it has no other way to know it."""
-        split = self._settings.synbench.split
-        examples = self.stories(split, brief=None if adapter else False)
+    def _records(self, method: _Method, name: str) -> Path:
+        adapter, model = method.adapter and method.adapter(), self._settings.models[method.key]
+        job = f"{self._data.stages[adapter.parent].name if adapter else method.key}-on-{name}"
+        examples, limit = self._examples(method, name), self._own.max_new_tokens
+        if not model.runs_here:
+            return self._models.elsewhere(job, model, name, examples, limit)
         stage = stages.Evaluate(
-            name=f"{self._data.stages[adapter.parent].name if adapter else 'untuned'}-on-stories",
-            **self._on(split, examples),
+            name=job,
+            **self._models.model_on(method.key, examples),
+            features=None,
             adapter=adapter,
-            max_new_tokens=self._own.gspo.max_new_tokens,
+            max_new_tokens=limit,
             batch_size=self._own.batch_size,
         )
-        records = {"stories": self._data.add(stage).output}
-        return Row(
-            label=label,
-            parent=parent,
-            records=records,
-            adapter=adapter,
-            published_as=None,
-            published={},
-        )
+        return self._data.add(stage).output
 
-    def _on(self, use: str, reworded: Path | None = None) -> dict[str, Any]:
-        key, examples = self._settings.model, self.stories(use)
-        features = self._models.features(key, f"stories-{use}", examples)
-        return self._models.model_on(key, reworded or examples) | {"features": features}
+    def _grades(self, method: _Method) -> Path:
+        records = self._records(method, VSTAR)
+        if not self._own.judge:
+            raise Absent("name a served or local model of `models` in motion_o.judge")
+        name, examples = self._data.stages[records.parent].name, self._examples(method, VSTAR)
+        pairs = self._data.add(PairAnswers(name=name, examples=examples, records=records)).output
+        how = {"max_new_tokens": _GRADE_TOKENS, "prompt": GRADING}
+        return self._models.judged(self._own.judge, name, pairs, **how)
+
+    def _report(self, name: str, sets: Mapping[str, Callable[[], Path]], **parts: Any) -> Report:
+        examples, absent = gathered(sets)
+        parts |= {"scale": self._settings.scale, "examples": examples, "absent": absent}
+        return self._data.add(Report(name=f"motion_o_{name}", **parts))

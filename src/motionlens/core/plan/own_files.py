@@ -5,6 +5,7 @@ from pathlib import Path
 from motionlens.core import stages
 from motionlens.core.pictures import find_photos
 from motionlens.core.plan.census import census_files
+from motionlens.core.stages.motion_o import Densify, ReadStgr
 
 _ANNOTATIONS = (".json", ".jsonl", ".csv", ".txt", ".parquet")
 
@@ -18,8 +19,10 @@ def own_files(stage: stages.Stage) -> list[Path]:
             return _photos(stage.photos.folder)
         case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:
             return [stage.cutouts.annotations, *_photos(stage.cutouts.images)]
-        case stages.ReadBenchmark() if stage.dataset not in stage.parents:
+        case stages.ReadBenchmark() | ReadStgr() if stage.dataset not in stage.parents:
             return _outline(stage.dataset)
+        case Densify() if stage.dataset not in stage.parents:
+            return [stage.dataset]  # it has a file for each of 50,000 videos
         case stages.ImportReplies() if stage.replies not in stage.parents:
             return [stage.replies]
         case stages.Analyse():

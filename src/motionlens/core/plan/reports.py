@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,12 @@ from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
 from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.plan.census import census_reports
-from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan, gathered
 from motionlens.core.plan.diagnosis import DiagnosisPlan, explain_gaps
 from motionlens.core.plan.models import ModelPlan
 from motionlens.core.plan.motion_o import motion_o_reports
 from motionlens.core.plan.own_files import own_files
+from motionlens.core.plan.stories import story_reports
 from motionlens.core.plan.studies import EXPORTED, StudyPlan
 from motionlens.core.settings import COLUMNS, Settings
 from motionlens.core.stages import Report, Row, Stage
@@ -61,7 +63,8 @@ class Plan:
             *(self._answers(x, self._methods("figures"), [x]) for x in settings.descriptions),
             self._answers("figure1", self._methods("table19", [settings.model]), ["P-Syn"]),
             *DiagnosisPlan(self._data, self._studies).reports(self._published),
-            *motion_o_reports(self._data, self._models),
+            *story_reports(self._data, self._models),
+            *motion_o_reports(self._data, self._models, self._published),
             *census_reports(self._data, self._models, self._published["table9"]),
         ]
         self.reports = {report.name: report for report in reports}
@@ -134,21 +137,12 @@ class Plan:
         return self._report(name, rows=rows, columns=tuple(columns), score_by=score_by, **data)
 
     def _examples(self, names: Iterable[str]) -> dict[str, Any]:
-        examples, absent = {}, {}
-        for name in names:
-            try:
-                examples[name] = self._data.examples(name)
-            except Absent as reason:
-                absent[name] = str(reason)
+        examples, absent = gathered({x: partial(self._data.examples, x) for x in names})
         return {"examples": examples, "absent": absent}
 
     def _row(self, table: str, method: str, methods: Sequence[str], names: Iterable[str]) -> Row:
-        settings, records, absent = self.settings, {}, {}
-        for name in names:
-            try:
-                records[name] = self._models.records(method, name)
-            except Absent as reason:
-                absent[name] = str(reason)
+        settings = self.settings
+        records, absent = gathered({x: partial(self._models.records, method, x) for x in names})
         parent = settings.parent_of(method)
         while parent and parent not in methods:
             parent = settings.parent_of(parent)
@@ -164,8 +158,10 @@ class Plan:
         )
 
     def _sources(self) -> dict[str, str]:
-        sources = {}
-        for model in self.settings.models.values():
+        """Without the models that only Motion-o's tables have."""
+        settings, sources = self.settings, {}
+        others = settings.motion_o.models.difference([settings.model], *settings.tables.values())
+        for model in (model for key, model in settings.models.items() if key not in others):
             served, wrapper = model.served, model.lmms_eval
             source = (
                 model.checkpoint

@@ -10,6 +10,7 @@ from motionlens.core.diagnosis import PROMPTS
 from motionlens.core.plan.data import ORDER_CONTROLS
 from motionlens.core.plan.reports import Plan
 from motionlens.core.shard import Shard, shards
+from motionlens.core.stages.motion_o import Instruct, MixStgr
 
 # A scene's clips and questions. P-Syn is also asked for the direction as a word, and for colours.
 _IN_A_SCENE = {"P-Syn": (2, 15), ORDER_CONTROLS: (4, 16)}
@@ -34,6 +35,12 @@ def size_of(plan: Plan, examples: Path) -> Size:
         case stages.MakeStories():
             clips = stage.count * (1 if stage.use == "sft" else 2)  # with their frozen twins
             return Size(clips, clips, stage.clips.shown)
+        case MixStgr():
+            rows = sum(stage.mix.counts.values()) * stage.epochs
+            return Size(rows, rows, stage.frames)
+        case Instruct():
+            clips, questions, frames = size_of(plan, stage.examples)
+            return Size(ceil(stage.share * clips), ceil(stage.share * questions), frames)
         case stages.Rephrase():
             whole = size_of(plan, stage.examples)
             clips = min(whole.clips, 2 * (stage.scenes or whole.clips))

@@ -31,7 +31,7 @@ from motionlens.core.stages.models import (
     Sharded,
     Train,
 )
-from motionlens.core.stages.motion_o import MakeStories, Reinforce
+from motionlens.core.stages.motion_o import MakeStories, Reinforce, TraceStage
 from motionlens.core.stages.reports import Report, Row
 
 __all__ = [
@@ -40,7 +40,7 @@ __all__ = [
     "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage", "ReadBenchmark",
     "Reinforce", "Rephrase",
     "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
-    "StoreStates", "Train", "read_stage",
+    "StoreStates", "TraceStage", "Train", "read_stage",
 ]  # fmt: skip
 
 AnyStage = (
@@ -64,7 +64,7 @@ AnyStage = (
     | Analyse
     | Steer
     | CensusStage
-    | MakeStories
+    | TraceStage
     | Reinforce
     | Report
 )

@@ -31,6 +31,7 @@ class ReadBenchmark(Stage):
     decoder: Decoder = "pyav"
     leave_out_bad_media: bool = False
     clip: Description | None = None
+    pixels: int | None = Field(default=None, exclude_if=is_none)
 
 
 class StorePhotos(Stage):

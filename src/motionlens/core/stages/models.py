@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from motionlens.core.model_settings import Family, LmmsEval, Precision, Served
-from motionlens.core.settings import Recipe
+from motionlens.core.recipe import Recipe
 from motionlens.core.stages.base import Stage, is_none
 
 

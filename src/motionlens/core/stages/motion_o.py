@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from motionlens.core.motion_o import Gspo
+from motionlens.core.example import Decoder
+from motionlens.core.motion_o import Gspo, Mix, Tags, Task
 from motionlens.core.settings import Geometry
 from motionlens.core.stages.base import Stage
 from motionlens.core.stages.models import ModelStage
@@ -28,3 +29,71 @@ class Reinforce(ModelStage):
     adapter: Path  # where it starts, and the reference of its KL term
     recipe: Gspo
     seed: int
+
+
+class ReadStgr(Stage):
+    product = "rows.parquet"
+    kind: Literal["stgr"] = "stgr"
+    name: Literal["SFT", "RL"]
+    dataset: Path
+    tasks: tuple[Task, ...]
+    decoder: Decoder
+    leave_out_bad_media: bool
+    leave_out_bad_rows: bool
+
+
+class Densify(Stage):
+    product = "rows.parquet"
+    kind: Literal["dense"] = "dense"
+    rows: Path
+    dataset: Path  # SA-V
+    stride: float
+
+
+class MixStgr(Stage):
+    product = "examples.parquet"
+    kind: Literal["mix"] = "mix"
+    rows: Path
+    use: Literal["sft", "gspo", "test"]
+    mix: Mix
+    epochs: int
+    tags: Tags  # what its prompts ask for. With "none", its traces keep their discrete tags
+    split: tuple[float, int]  # the share of the videos that is held out, and its seed
+    frames: int
+    pixels: int
+    decoder: Decoder
+    seed: int
+
+
+class Instruct(Stage):
+    """A benchmark's questions, after the description of a trace."""
+
+    product = "examples.parquet"
+    kind: Literal["instructed"] = "instructed"
+    examples: Path
+    tags: Tags
+    share: float  # of its videos
+    seed: int
+
+
+class PairAnswers(Stage):
+    """A model's answers to V-STaR's `what`, each beside the true one, for the judge."""
+
+    product = "pairs.parquet"
+    kind: Literal["answers"] = "answers"
+    examples: Path
+    records: Path
+
+
+# Ours. V-STaR's has the same four grades, of which the upper two are right.
+GRADING = """\
+Grade an answer to a question about a video, by how near its meaning is to the true answer.
+
+Question: {question}
+{answer}
+
+0: unrelated or contrary. 1: related, but it misses the point. 2: right, though less exact. 3: the \
+same meaning.
+Reply with the digit alone."""
+
+TraceStage = MakeStories | ReadStgr | Densify | MixStgr | Instruct | PairAnswers

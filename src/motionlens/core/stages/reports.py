@@ -39,7 +39,7 @@ class Report(Stage):
     columns: tuple[str, ...] = ()  # the names of its examples, present or not
     examples: dict[str, Path] = Field(default_factory=dict)
     absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
-    sources: dict[str, str] = Field(default_factory=dict)  # Table 5
+    sources: dict[str, str] = Field(default_factory=dict)  # Table 5's; Motion-o's S6 has frames
     diagnosed: Diagnosed | None = Field(default=None, exclude_if=is_none)
     census: CensusResults | None = Field(default=None, exclude_if=is_none)
 

@@ -5,9 +5,10 @@ from numbers import Real
 from typing import Any
 
 from motionlens.core.errors import InputError
+from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.traces import Trace
 from motionlens.training.rewards import answers, evidence, form, tags
-from motionlens.training.rewards.truth import Task, Truth
 
 
 def score_trace(

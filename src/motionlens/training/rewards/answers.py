@@ -6,10 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from motionlens.core.example import Box
+from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.evaluation.headings import parse_heading
 from motionlens.motion.traces import Trace, boxes_in, span_in
 from motionlens.motion.tracks import iou, temporal_iou
-from motionlens.training.rewards.truth import Task, Truth
 
 _LONGEST = 10_000  # characters that are compared with the truth; a completion has a third of them
 _OPPOSITES = (

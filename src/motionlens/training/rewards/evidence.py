@@ -6,9 +6,9 @@ from math import exp
 from statistics import fmean
 
 from motionlens.core.example import Box
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.traces import Claim, Trace, may_name, times_in, words_of
 from motionlens.motion.tracks import iou
-from motionlens.training.rewards.truth import Truth
 
 _GATE = 1.0  # seconds from a keyframe, either way
 

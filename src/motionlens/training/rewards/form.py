@@ -1,7 +1,7 @@
 """The reward for a trace's form, judged by the parser that the other rewards use."""
 
+from motionlens.core.motion_o import Task
 from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, steps_in, times_in
-from motionlens.training.rewards.truth import Task
 
 
 def form(completion: str, task: Task) -> float:

@@ -7,10 +7,10 @@ from math import inf
 from statistics import fmean, mode
 from typing import NamedTuple
 
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.descriptors import SPEEDS, STAT, Motion, bins_apart
 from motionlens.motion.traces import Claim, Tag, Trace, may_name, words_of
 from motionlens.motion.tracks import iou
-from motionlens.training.rewards.truth import Truth
 
 _GATE = 2.0  # seconds from a keyframe
 _LEAST_IOU = 0.3  # with the true box, for a claim to be of that object

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
+from motionlens.core.motion_o import Task
 from motionlens.motion.descriptors import Motion, describe_motion
 from motionlens.motion.traces import Claim, span_in, steps_in
 from motionlens.motion.tracks import is_box
@@ -19,24 +19,15 @@ _PAIR = re.compile(r"\[\s*(\d+(?:\.\d*)?)\s*,\s*(\d+(?:\.\d*)?)\s*\]")
 _LETTER = re.compile(r"(?:Correct Option:\s*|\A)[(\[]?([A-Z])(?!\w)")
 
 
-class Task(StrEnum):
-    SPATIO_TEMPORAL = "temporal-spatial free-form QA"
-    TEMPORAL = "temporal QA"
-    TEMPORAL_MCQ = "temporal QA (MCQ)"
-    VISUAL = "visual QA"
-    MCQ = "General video QA MCQ"
-    FREE_FORM = "General video QA Free-form"
-
-
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """As JSON would hold it. Arrow pads a row with every key that any other row has, and pandas
     gives arrays, and NaN for what is missing."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
-        fields = ((str(key), _plain(item)) for key, item in value.items())
+        fields = ((str(key), plain(item)) for key, item in value.items())
         return {key: item for key, item in fields if item not in (None, [], {}) and item == item}
     if isinstance(value, list | tuple):
-        return list(map(_plain, value))
+        return list(map(plain, value))
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -72,7 +63,7 @@ class Truth:
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> "Truth":
         try:
-            row = _Row.model_validate(_plain(record))
+            row = _Row.model_validate(plain(record))
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, ["record", *first["loc"]]))
@@ -104,9 +95,14 @@ class Truth:
         nearest = min(self.keyframes, key=lambda keyframe: abs(keyframe - time))
         return nearest if abs(nearest - time) < seconds else None
 
+    def track(self, name: str) -> dict[float, Box]:
+        """The first box of that name, by time."""
+        return {
+            time: objects[name][0] for time, objects in self.keyframes.items() if name in objects
+        }
+
     def motion(self, name: str, start: float, end: float) -> Motion | None:
-        """Of the first box of that name, on the keyframes from `start` to `end`."""
-        seen = {t: x[name][0] for t, x in self.keyframes.items() if name in x and start <= t <= end}
+        seen = {time: box for time, box in self.track(name).items() if start <= time <= end}
         return describe_motion(list(seen.values()), list(seen), self.frame_size)
 
 

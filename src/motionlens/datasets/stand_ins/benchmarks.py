@@ -1,0 +1,168 @@
+"""Stand-ins for the benchmarks of "Which Way Did It Move?"."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from motionlens.core.files import write_json, write_text
+from motionlens.datasets.benchmarks.standard import MVBENCH_FOLDERS
+from motionlens.datasets.stand_ins.parts import QUESTION, WAYS, videos, walk, write_table
+from motionlens.video.encode import write_video
+
+_FIVE = [*WAYS, "up", "down", "nowhere"]
+
+
+def _ssv2(folder: Path) -> None:
+    rows = [
+        {"id": way, "template": f"Pushing [something] from {WAYS[1 - index]} to {way}"}
+        for index, way in videos(folder, "20bn-something-something-v2/{}.webm")
+    ]
+    other = {"id": "unused", "template": "Tearing [something] into two pieces"}
+    write_json(folder / "labels/validation.json", [*rows, other])
+
+
+def _kth(folder: Path) -> None:
+    lines = ["person01_boxing_d1\t\tframes\t1-40"]
+    for name, ways in ("person01_walking_d1", WAYS), ("person02_running_d1", WAYS[::-1]):
+        pause = np.full_like(walk("left")[:8], 200)
+        frames = np.concatenate([walk(ways[0]), pause, walk(ways[1])])
+        write_video(folder / f"{name}_uncomp.avi", frames, fps=25)
+        lines.append(f"{name}\t\tframes\t1-16, 25-40")
+    write_text(folder / "00sequences.txt", "\r\n".join(lines))
+
+
+def _tomato(folder: Path) -> None:
+    question = {"question": QUESTION, "options": _FIVE[:3], "demonstration_type": "object"}
+    written = videos(folder, "videos/object/{}.mp4")
+    rows = {index: question | {"answer": index, "key": way} for index, way in written}
+    write_json(folder / "direction.json", rows)
+
+
+def _walkers(folder: Path) -> None:
+    pause = np.full_like(walk("left")[:4], 200)
+    frames = np.concatenate([walk("left", 32), pause, walk("right", 32)])
+    write_video(folder / "vtest.avi", frames, fps=10)
+
+
+def _mvbench(folder: Path) -> None:
+    question = {"question": QUESTION, "candidates": _FIVE[:3], "answer": "left"}
+    for task, place in MVBENCH_FOLDERS.items():
+        video = folder / "video" / place / ("left" if "frames" in place else "left.mp4")
+        if "frames" in place:
+            video.mkdir(parents=True)
+            for number, frame in enumerate(walk("left"), start=1):
+                Image.fromarray(frame).save(video / f"{number:05}.jpg")
+        elif not video.exists():
+            write_video(video, walk("left"), fps=8)
+        span = {"start": 0.5, "end": 1.5} if place.startswith(("Charades", "sta", "frames")) else {}
+        write_json(folder / "json" / f"{task}.json", [question | span | {"video": video.name}])
+
+
+def _nextqa(folder: Path) -> None:
+    question = {"question": QUESTION, "qid": 0, "type": "TN"}
+    question |= {f"a{index}": option for index, option in enumerate(_FIVE)}
+    written = videos(folder, "NExTVideo/{}.mp4")
+    write_table(folder / "test.csv", [question | {"video": way, "answer": x} for x, way in written])
+
+
+def _perception_test(folder: Path) -> None:
+    rows = [
+        {"video_name": way, "question": QUESTION, "options": _FIVE[:3], "answer_id": str(index)}
+        for index, way in videos(folder, "videos/{}.mp4")
+    ]
+    write_table(folder / "mc_question_val/validation-00000-of-00001.parquet", rows)
+
+
+def _egoschema(folder: Path) -> None:
+    options = list(map("{}. {}".format, "ABCDE", _FIVE))
+    rows = [
+        {"video_idx": way, "question": QUESTION, "option": options, "answer": str(index)}
+        for index, way in videos(folder, "videos/{}.mp4")
+    ]
+    write_table(folder / "Subset/test-00000-of-00001.parquet", rows)
+
+
+def _tgif_qa(folder: Path) -> None:
+    question = {"question": QUESTION} | {f"a{x}": option for x, option in enumerate(_FIVE, 1)}
+    for (index, way), task in zip(
+        videos(folder, "gifs/{}.gif"), ("action", "transition"), strict=True
+    ):
+        row = question | {"gif_name": way, "answer": index, "vid_id": task.upper()}
+        write_table(folder / f"Test_{task}_question.csv", [row], "\t")
+
+
+def _tempcompass(folder: Path) -> None:
+    written = list(videos(folder, "videos/{}.mp4"))
+    for task, labels in (
+        ("multi-choice", ("A.", "B.")),
+        ("caption_matching", ("Option 1:", "Option 2:")),
+    ):
+        lines = list(map("{} {}".format, labels, WAYS))
+        question = "\n".join([QUESTION, *lines])
+        rows = {
+            way: {"direction": [{"question": question, "answer": lines[x]}]} for x, way in written
+        }
+        write_json(folder / f"{task}.json", rows)
+    answers = zip(WAYS, ("yes", "no"), strict=True)
+    write_json(
+        folder / "yes_no.json",
+        {way: {"direction": [{"question": "Left?", "answer": x}]} for way, x in answers},
+    )
+
+
+def _vinoground(folder: Path) -> None:
+    for task, place in ("text", "vinoground_videos"), ("video", "vinoground_videos_concated"):
+        rows = [
+            {
+                "idx": f"{pair}_{('pos', 'neg')[index]}",
+                "video_name": f"{place}/{pair}_{way}.mp4",
+                "question": f"{QUESTION} A. left B. right",
+                "GT": "AB"[index],
+            }
+            for pair in range(2)
+            for index, way in videos(folder, f"{place}/{pair}_{{}}.mp4")
+        ]
+        write_json(folder / f"vinoground_{task}score.json", rows)
+
+
+def _favor(folder: Path) -> None:
+    question = {"question": QUESTION, "options": _FIVE, "task_type": "SAD"}
+    rows = [
+        {"video_name": way, "questions": [question | {"correct_answer": way}]}
+        for _, way in videos(folder, "videos/{}.mp4")
+    ]
+    write_json(folder / "video_perspective.json", rows)
+
+
+def _motionbench(folder: Path) -> None:
+    question = f"{QUESTION}\nA. left\nB. right"
+    rows = [
+        {
+            "video_path": f"{way}.mp4",
+            "question_type": "Motion Recognition",
+            "qa": [{"question": question, "answer": answer} for answer in ("AB"[index], "NA")],
+        }
+        for index, way in videos(folder, "MotionBench/self-collected/{}.mp4")
+    ]
+    write_text(folder / "MotionBench/video_info.meta.jsonl", "\n".join(map(json.dumps, rows)))
+
+
+WRITERS: dict[str, Callable[[Path], None]] = {
+    "ssv2": _ssv2,
+    "kth": _kth,
+    "tomato": _tomato,
+    "walkers": _walkers,
+    "youcook2": lambda folder: write_video(folder / "left.mp4", walk("left"), fps=8),
+    "mvbench": _mvbench,
+    "nextqa": _nextqa,
+    "perception_test": _perception_test,
+    "egoschema": _egoschema,
+    "tgif_qa": _tgif_qa,
+    "tempcompass": _tempcompass,
+    "vinoground": _vinoground,
+    "favor": _favor,
+    "motionbench": _motionbench,
+}

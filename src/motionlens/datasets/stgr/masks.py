@@ -1,0 +1,118 @@
+"""Denser tracks for PLM's rows, from the masks of SA-V (section 3.4 of arXiv 2603.18856)."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count, groupby
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from pycocotools import mask as rle
+from pydantic import Field, PositiveInt
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Box
+from motionlens.core.progress import track
+from motionlens.datasets.annotations import Annotation, read_document
+from motionlens.datasets.copy import Copy
+from motionlens.datasets.stgr.reading import PLM
+from motionlens.datasets.stgr.rows import Row
+from motionlens.datasets.stgr.truth import Truth
+from motionlens.motion.tracks import iou
+
+MASKS_A_SECOND = 6  # the video has 24 frames: a mask's number is not its frame's
+
+_LEAST_IOU = 0.5  # over an object's keyframes, for a masklet to be of it
+
+Masklet = dict[int, Box]  # by the number of the mask, where it is not empty
+
+
+class _Mask(Annotation):
+    size: tuple[PositiveInt, PositiveInt]
+    counts: str = Field(pattern=r"^[0-o]*[0-O]$")  # anything else could overrun pycocotools
+
+
+class _Masks(Annotation):
+    masklet: list[list[_Mask]]  # by time, then by object
+
+
+def densify(rows: Sequence[Row], folder: Path, stride: float) -> tuple[list[Row], list[str]]:
+    """The rows, and for the tables a sentence on the objects that stay sparse."""
+    copy, own = Copy(folder, frames=1), [x for x in rows if x["source"].startswith(PLM)]
+    files = {row["file"]: _files(copy, Path(row["file"]).stem) for row in own}
+    if missing := sorted(Path(video).stem for video, found in files.items() if not found):
+        raise InputError(f"{folder}: holds no NAME_manual.json for {', '.join(missing)}")
+
+    dense, objects, followed = {}, 0, 0
+    own.sort(key=lambda row: row["file"])
+    for video, group in groupby(track(own, "Densifying"), key=lambda row: row["file"]):
+        masklets = [masklet for file in files[video] for masklet in read_masklets(file)]
+        for row in group:
+            tracks = _tracks(row)
+            paired = {x: found for x, seen in tracks.items() if (found := _pair(seen, masklets))}
+            dense[row["id"]] = _filled(row, tracks, paired, stride)
+            objects, followed = objects + len(tracks), followed + len(paired)
+    notes = [f"{objects - followed} of PLM's {objects} objects fit no mask, and stay sparse"]
+    return [dense.get(row["id"], row) for row in rows], notes * (followed < objects)
+
+
+def read_masklets(file: Path) -> list[Masklet]:
+    frames = read_document(file, _Masks).masklet
+    if len(set(map(len, frames))) > 1:
+        raise InputError(f"{file}: its frames do not all list the same masklets")
+    return [dict(_boxes(masks)) for masks in zip(*frames, strict=True)]
+
+
+def _boxes(masks: Sequence[_Mask]) -> Iterator[tuple[int, Box]]:
+    for number, mask in enumerate(masks):
+        (height, width), (x, y, across, down) = mask.size, rle.toBbox(mask.model_dump())
+        if across and down:
+            yield number, (x / width, y / height, (x + across) / width, (y + down) / height)
+
+
+def _files(copy: Copy, video: str) -> list[Path]:
+    """People's masks come first, and so win a tie."""
+    return [file for kind in ("manual", "auto") for file in copy.named(f"{video}_{kind}.json")[:1]]
+
+
+def _tracks(row: Row) -> dict[str, dict[float, Box]]:
+    truth = Truth.of(row | {"answer": ""})
+    return {name: truth.track(name) for objects in truth.keyframes.values() for name in objects}
+
+
+def _pair(seen: Mapping[float, Box], masklets: Sequence[Masklet]) -> Masklet | None:
+    """STGR does not say which masklet a name has, so its boxes choose."""
+
+    def overlap(masklet: Masklet) -> float:
+        return fmean(iou(masklet.get(round(t * MASKS_A_SECOND)), box) for t, box in seen.items())
+
+    best = max(masklets, key=overlap, default={})
+    return best if overlap(best) >= _LEAST_IOU else None
+
+
+def _filled(
+    row: Row,
+    tracks: Mapping[str, Mapping[float, Box]],
+    paired: Mapping[str, Masklet],
+    stride: float,
+) -> Row:
+    """The original keyframes stay. Others lie on one grid, between an object's sightings.
+
+    A row for GSPO has one keyframe and no trace to fit, so its objects are followed throughout.
+    """
+    keyframes, items = list(row["key_frames"]), dict(row["key_items"])
+    annotated = np.array([float(keyframe["time"]) for keyframe in keyframes])
+    indices = (x for x in map(str, count()) if x not in {str(y["idx"]) for y in keyframes})
+    last = max(map(max, paired.values()), default=-1)
+    for number in range(0, last + 1, round(stride * MASKS_A_SECOND)):
+        time = number / MASKS_A_SECOND
+        objects = {
+            name: [[round(x, 4) for x in masklet[number]]]
+            for name, masklet in paired.items()
+            if number in masklet
+            if min(tracks[name]) < time < max(tracks[name]) or not row["reasoning_process"]
+        }
+        if objects and np.abs(annotated - time).min() >= stride / 2:
+            items[index := next(indices)] = objects
+            keyframes.append({"idx": index, "time": round(time, 3)})
+    keyframes.sort(key=lambda keyframe: float(keyframe["time"]))
+    return row | {"key_frames": keyframes, "key_items": items}

@@ -1,0 +1,82 @@
+"""From a row of STGR to Examples: its question, and the same with the motion frozen."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from motionlens.core.example import FRAME_TIMES, ClipSource, Example
+from motionlens.core.motion_o import Tags, Task
+from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT
+from motionlens.motion.traces import Trace
+
+TRACED, FROZEN = "trace", "frozen"  # their tasks
+
+# An adapter rewrites each <box> in its model's units, which is how a prompt comes to state them.
+UNITS = "the whole frame is <box>[0,0,1,1]</box>"
+TIMES = f"The frames are at {FRAME_TIMES} s. "
+SPAN = "From <t>start</t>s to <t>end</t>s"
+
+_OBJECT = "<obj>name</obj><box>[left,top,right,bottom]</box>"
+_ANSWERS = {
+    Task.SPATIO_TEMPORAL: "in plain text",
+    Task.TEMPORAL: f'as "{SPAN}"',
+    Task.TEMPORAL_MCQ: f'as "{SPAN}", and on a new line "Correct Option:" with its letter,',
+    Task.VISUAL: "with the object and its box",
+    Task.MCQ: "with the option's letter alone",
+    Task.FREE_FORM: "in plain text",
+}
+_TAG = (
+    " After its last sighting, and where it turns back, write "
+    '<motion obj="name" dir="D" speed="S" scale="C"/>.'
+)
+_TAGS = {
+    "discrete": f"{_TAG} D is one of {', '.join(COMPASS)} or {STAT}, with N at the top. S is one "
+    f"of {', '.join(SPEEDS)}. C is one of {', '.join(SCALES)}.",
+    "numeric": f"{_TAG} D is in degrees anticlockwise from the right. S is in diagonals of its box "
+    "a second. C is the log of its last area over its first.",
+    "none": "",
+}
+
+
+def instruction(task: Task, tags: Tags) -> str:
+    """The format of a trace, as a model is told it."""
+    evidence = f"Write each sighting of an object as {_OBJECT}at<t>seconds</t>s; {UNITS}."
+    evidence += _TAGS[tags]
+    if task in (Task.TEMPORAL, Task.TEMPORAL_MCQ):
+        evidence = "Write each time as <t>seconds</t>s."
+    elif task == Task.VISUAL:
+        evidence = f"Write each object as {_OBJECT}; {UNITS}."
+    answer = f"answer {_ANSWERS[task]} inside <answer></answer>"
+    return f"Reason inside <think></think>, then {answer}. {evidence}\n"
+
+
+def traced(row: Mapping[str, Any], source: ClipSource, told: Tags | None) -> Example:
+    """`told` is the format that the prompt describes, if it describes one."""
+    opening = instruction(Task(row["task"]), told) if told else ""
+    return Example(
+        scene=row["id"],
+        clip=row["id"],
+        source=source,
+        task=TRACED,
+        question=row["question"],
+        answer=str(Trace(row.get("reasoning_process", ""), row["answer"])),
+        wording=f"{opening}{TIMES * (source.kind != 'photo')}{row['question']}",
+        record=json.dumps(row),
+    )
+
+
+def frozen(example: Example, times: Sequence[float]) -> Example:
+    """From the first keyframe to the last, every frame is the one nearest the first.
+
+    `times` are those of the frames that are shown. They and the text stay, so that only the
+    pixels can tell.
+    """
+    keyframes = [keyframe["time"] for keyframe in json.loads(example.record)["key_frames"]]
+    first, last = np.abs(np.subtract.outer([min(keyframes), max(keyframes)], times)).argmin(axis=1)
+    order = list(example.source.order)
+    order[first : last + 1] = [order[first]] * (last + 1 - first)
+    source = replace(example.source, order=tuple(order))
+    return replace(example, clip=f"{example.clip}-{FROZEN}", task=FROZEN, source=source)

@@ -1,0 +1,121 @@
+"""From a copy of STGR to checked rows. Every file is opened before any model is."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, TypeAdapter
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource
+from motionlens.core.motion_o import Task
+from motionlens.core.progress import in_threads
+from motionlens.core.stages.motion_o import ReadStgr
+from motionlens.datasets.annotations import Annotation, read_document, typed
+from motionlens.datasets.benchmarks.questions import Text
+from motionlens.datasets.clips import load_ends
+from motionlens.datasets.copy import Copy
+from motionlens.datasets.stgr.rows import Row
+from motionlens.datasets.stgr.truth import Truth, plain
+from motionlens.motion.traces import as_fractions
+
+PLM = "STR_plm"  # how the source of PLM's rows begins
+
+# Where a source's media are, by how its name begins. Names of files repeat between them.
+FOLDERS = {
+    PLM: "plm",
+    "STR_": "temporal_grounding",
+    "TVG_": "tvg_r1",
+    **{name: name.lower() for name in ("videoespresso", "timerft", "TreeVGR", "gqa", "videor1")},
+}
+
+
+class _Fields(Annotation):
+    task: Task
+    source: str = ""
+    question: Text
+    answer: Text
+    reasoning_process: str = ""
+    video_path: str = ""
+    image_path: str = ""
+    image_size: tuple[int, int] | None = None
+    key_frames: list[dict[str, Any]] = Field(default_factory=list)
+    key_items: dict[str, Any] = Field(default_factory=dict)
+
+
+_FIELDS = TypeAdapter(_Fields)
+
+
+def read(stage: ReadStgr, workers: int = 1) -> tuple[list[Row], list[str]]:
+    """The rows of the stage's tasks, and for the tables a sentence on what was left out."""
+    copy, left_out = Copy(stage.dataset, frames=2), Counter[str]()
+    file = copy.annotation(f"STGR-{stage.name}.json")
+    rows, faults = [], []
+    for number, fields in enumerate(read_document(file, list[Any]), start=1):
+        try:
+            row = typed(_FIELDS, plain(fields), "")
+            if row.task in stage.tasks:
+                rows.append(_checked(row, f"{stage.name}-{number}", stage, copy, left_out))
+        except InputError as error:
+            faults.append(f"row {number}: {error}")
+    _refuse(
+        file, faults, "are malformed", "motion_o.stgr.leave_out_bad_rows", stage.leave_out_bad_rows
+    )
+    left_out["malformed row(s)"] = len(faults)
+
+    sizes = _sizes(rows, stage, workers)
+    faults = [size for size in sizes.values() if isinstance(size, str)]
+    _refuse(file, faults, "have unreadable media", "leave_out_bad_media", stage.leave_out_bad_media)
+    kept = [{"image_size": size} | x for x in rows if not isinstance(size := sizes[x["file"]], str)]
+    left_out["row(s) with unreadable media"] = len(rows) - len(kept)
+    return kept, [f"{count} {what} of {file.name} left out" for what, count in (+left_out).items()]
+
+
+def _checked(fields: _Fields, id: str, stage: ReadStgr, copy: Copy, left_out: Counter[str]) -> Row:
+    is_image, is_sft = fields.task == Task.VISUAL, stage.name == "SFT"
+    needed = ["image_path", "image_size"] if is_image else ["video_path"]
+    for key in needed + ["reasoning_process"] * is_sft:
+        if not getattr(fields, key):
+            raise InputError(f"{key}: is missing")
+    row = fields.model_dump(mode="json", exclude={"image_path", "video_path", "image_size"})
+    if is_image and fields.image_size:
+        row["image_size"] = fields.image_size
+        for key in "answer", "reasoning_process":
+            row[key] = as_fractions(row[key], fields.image_size)
+    timed = {str(keyframe.get("idx")) for keyframe in fields.key_frames}
+    row["key_items"] = {index: x for index, x in fields.key_items.items() if index in timed}
+    Truth.of(row | {"answer": ""} if is_sft else row)  # SFT's answers are imitated, not scored
+    left_out["untimed frame(s)"] += len(fields.key_items) - len(row["key_items"])
+
+    source = fields.source.lower()
+    folder = next((x for start, x in FOLDERS.items() if source.startswith(start.lower())), "")
+    return row | {"id": id, "file": str(copy.media(getattr(fields, needed[0]), folder))}
+
+
+def source_of(row: Row, frames: int, pixels: int | None = None, **how: Any) -> ClipSource:
+    if row["task"] == Task.VISUAL:
+        return ClipSource.of_photo(Path(row["file"]), pixels)
+    return ClipSource.of_video(Path(row["file"]), frames, pixels=pixels, **how)
+
+
+def _sizes(rows: Iterable[Row], stage: ReadStgr, workers: int) -> dict[str, tuple[int, int] | str]:
+    """By file, the size of its frames, or why it cannot be read."""
+
+    def size(row: Row) -> tuple[int, int] | str:
+        try:
+            return load_ends(source_of(row, 2, decoder=stage.decoder)).frame_size
+        except InputError as error:
+            return str(error)
+
+    files = {row["file"]: row for row in rows}
+    found = in_threads(size, list(files.values()), f"Checking STGR-{stage.name}", workers)
+    return dict(zip(files, found, strict=True))
+
+
+def _refuse(file: Path, faults: Sequence[str], what: str, setting: str, is_set: bool) -> None:
+    listing = "".join(f"\n  {fault}" for fault in faults)
+    if faults and not is_set:
+        raise InputError(f"{file}: some rows {what}; mend them, or set {setting}: true{listing}")
+    if faults:
+        print(f"{file}: leaving out{listing}")

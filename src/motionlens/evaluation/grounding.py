@@ -1,0 +1,98 @@
+"""Reading times and boxes from replies to V-STaR and TVGBench, and V-STaR's totals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from motionlens.core.example import Box
+from motionlens.motion.traces import Claim, Trace, steps_in
+from motionlens.motion.tracks import iou
+
+STEPS = ("what", "when_1", "when_2", "where_1", "where_2")
+
+_WEIGHTS = np.array([2, 1, 1, 1, 1]) / 6  # each chain has a third for `what`
+_NUMBER = r"[0-9]{1,9}+(?:\.[0-9]{1,20}+)?"
+_TIME = re.compile(rf"(?<![\w.])(?:[0-9]{{1,2}}:){{0,2}}{_NUMBER}")
+_BARE_NUMBER = re.compile(r"\b[0-9]{1,9}(?:\.[0-9]{1,20})?\b")
+_GAP = r"(?:[\s\"'\[\]]|</?box>){0,40}?"
+_BOX = re.compile(r"\[" + ",".join([rf"\s{{0,40}}+(-?{_NUMBER})\s{{0,40}}+"] * 4) + r"\]")
+_SECOND = re.compile(
+    rf"(?<![\w.])({_NUMBER}) ?s?[\"']?\s?[:,]"
+    rf"({_GAP}{_BOX.pattern}(?:{_GAP},{_GAP}{_BOX.pattern})*+)"
+)
+
+
+def answer_in(reply: str) -> str:
+    """The answer block, or else what follows the thinking. A reply cut off in that has none."""
+    answer = Trace.parse(reply).answer
+    rest = reply.rpartition("</think>")[2] if answer is None else answer
+    return "" if "<think>" in rest else rest
+
+
+def span_of(reply: str, strict: bool = False) -> tuple[float, float] | None:
+    """Its two times, if it has just two. `strict` reads as V-STaR does, to which 3.5s is 3."""
+    found = (_BARE_NUMBER if strict else _TIME).findall(answer_in(reply))
+    if len(found) != 2:
+        return None
+    start, end = (np.polyval(list(map(float, time.split(":"))), 60) for time in found)
+    return float(start), float(end)
+
+
+def boxes_of(reply: str, units: Sequence[float]) -> dict[float, list[Box]]:
+    """By second, as fractions: from JSON in any of its shapes, or from a trace's claims."""
+    answer = answer_in(reply)
+    stated: list[tuple[float, Sequence[float | str]]] = [
+        (step.time, box)
+        for step in steps_in(answer)
+        if isinstance(step, Claim) and step.time is not None
+        for box in filter(None, step.boxes)
+    ] or [(float(x[1]), box) for x in _SECOND.finditer(answer) for box in _BOX.findall(x[2])]
+    found, (width, height) = defaultdict(list), units
+    for second, corners in stated:
+        left, top, right, bottom = map(float, corners)
+        found[second].append((left / width, top / height, right / width, bottom / height))
+    return found
+
+
+def visual_iou(
+    said: Mapping[float, Sequence[Box]], true: Sequence[tuple[float, Box]], tries: int | None = None
+) -> float:
+    """Over the true boxes. As in V-STaR, a second's best box counts, of the first `tries`."""
+    return fmean(
+        max((iou(guess, box) for guess in said.get(second, ())[:tries]), default=0)
+        for second, box in true
+    )
+
+
+def grade_of(reply: str | None) -> int | None:
+    """The judge's, from 0 to 3."""
+    match = re.fullmatch(r"\W{0,9}([0-3])\W{0,9}", reply or "")
+    return int(match[1]) if match else None
+
+
+def totals(scores: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+    """Each item's part in mAM and in mLGM, given its score in each of STEPS. Their means are those.
+
+    mLGM is no mean over items, so its parts are its tangent: they give it an interval.
+    """
+    steps = scores[list(STEPS)]
+    misses = (1 - steps.mean()).where(steps.mean() < 1)  # a perfect score leaves it undefined
+    tangent = (steps - steps.mean()) / misses - np.log(misses)
+    return steps @ _WEIGHTS, tangent @ _WEIGHTS
+
+
+def follows(printed: Mapping[str, float]) -> tuple[bool, bool]:
+    """Whether rounding explains the mAM and the mLGM of a row, all in percent to one decimal."""
+    low, high = (
+        [100 * x.iloc[0] for x in totals((pd.DataFrame([printed]) + error) / 100)]
+        for error in (-0.05, 0.05)
+    )
+    mam, mlgm = (
+        bool(a - 0.05 <= printed[x] <= b + 0.05)
+        for x, a, b in zip(("mAM", "mLGM"), low, high, strict=True)
+    )
+    return mam, mlgm
