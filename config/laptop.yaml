@@ -70,5 +70,6 @@ motion_o:  # a first recipe, which has yet to be tuned on the validation split
     schedule: linear
     batch_size: 2
     micro_batch_size: 2
+    epochs: 1
   gspo: {learning_rate: 2.0e-5, prompts: 2, max_new_tokens: 128}
   batch_size: 16

@@ -50,9 +50,9 @@ experiments:
 
 motion_o:
   stories: {sft: 8, gspo: 4, test: 4, turning: 0.3, brief: true}
-  sft: {lora: {rank: 4, alpha: 8, dropout: 0}, learning_rate: 1.0e-3, batch_size: 4, micro_batch_size: 4}
+  sft: {lora: {rank: 4, alpha: 8, dropout: 0}, learning_rate: 1.0e-3, micro_batch_size: 4, epochs: 1}
   gspo: {learning_rate: 1.0e-3, prompts: 2, group: 2, max_new_tokens: 6}
-  stgr: {epochs: 1, held_out: 0.4}
+  stgr: {held_out: 0.4}
   frames: {training: 3, evaluation: 4}
   judge: tiny_smolvlm
   max_new_tokens: 6

@@ -27,10 +27,10 @@ set-resources:
   probe:
     <<: *train
     runtime: 10
-  reinforce:  # Motion-o's 2 GPUs, of one node
+  reinforce:  # Motion-o's 2 GPUs, of one node. On STGR it takes days, and resumes when run again
     gpu: 2
     mem_mb: 64000 * attempt
-    runtime: 720 * attempt
+    runtime: 2880
   evaluate: &one_gpu
     gpu: 1
     mem_mb: 32000 * attempt

@@ -33,6 +33,8 @@ from motionlens.evaluation.grounding import (
         ("from 1:05 to 1:20", (65, 80), None),
         ("from 3.5s to 9.5s", (3.5, 9.5), (3, 9)),
         ("from 3s to 9s", (3, 9), None),
+        ("From 1m5s to 1m20s", (65, 80), None),
+        ("From <t>3</t>s to <t>9</t>s. The video lasts 20 s", (3, 9), None),
         ("[3.0,9.0]", (3, 9), (3, 9)),
         ("start:3, end:9.", (3, 9), (3, 9)),
         ("<think>at 1, 2 or 5</think><answer>3-9</answer>", (3, 9), (3, 9)),
@@ -51,6 +53,8 @@ def test_a_span_is_two_times(reply, ours, strict):
         "```json\n[{'2.0': [10,10,110,110]},\n {'3s': [60,10,160,110]}]\n```",
         '{\n  "2": [\n    10,\n    10,\n    110,\n    110\n  ],'
         '\n  "3": [60.0,10,160,110], "9": [0,0,5,5]',
+        '{"00:02": {"bbox_2d": [10,10,110,110]}, "00:03": {"bbox_2d": [60,10,160,110]}}',
+        '[{"bbox_2d": [10,10,110,110], "time": 2.0}, {"bbox_2d": [60,10,160,110], "time": 3.0}]',
         "[[2, [10,10,110,110]], [3, [60,10,160,110]]]",
         '<think>{"3": [10,10,110,110]}</think>'
         "<answer>2: <box>[10,10,110,110]</box>, 3: <box>[60,10,160,110]</box></answer>",
@@ -69,14 +73,14 @@ def test_the_best_of_several_boxes_counts_and_a_missing_second_scores_nothing():
     assert (visual_iou(said, true), visual_iou(said, true, tries=1)) == (0.5, 0)
 
 
-def test_no_text_raises_or_gives_boxes_of_another_shape():
+def test_no_text_raises_or_gives_a_number_that_is_not_finite():
     rng, pieces = (
         np.random.default_rng(0),
         [*'[],:."- 07s', "<box>", "[1,2,3,4]", "<answer>", "9" * 30],
     )
     for text in ("".join(rng.choice(pieces, 40)) for _ in range(500)):
         assert all(np.isfinite(span_of(text) or 0).flat)
-        assert all(len(box) == 4 for boxes in boxes_of(text, (1, 1)).values() for box in boxes)
+        assert all(np.isfinite(boxes).all() for boxes in boxes_of(text, (1, 1)).values())
 
 
 def test_a_grade_is_one_digit():

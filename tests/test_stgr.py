@@ -1,7 +1,6 @@
 """From STGR's files to tagged mixes."""
 
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,14 +10,17 @@ from motionlens import InputError, score_trace
 from motionlens.core.example import read_examples
 from motionlens.core.files import read_json, write_json
 from motionlens.core.motion_o import Task
-from motionlens.core.stages.motion_o import ReadStgr
+from motionlens.core.stages.motion_o import Densify, ReadStgr
 from motionlens.datasets.clips import load_clip
 from motionlens.datasets.stand_ins import STAND_INS
 from motionlens.datasets.stgr.masks import densify
+from motionlens.datasets.stgr.mixing import is_held_out
 from motionlens.datasets.stgr.reading import read, source_of
 from motionlens.datasets.stgr.rows import footage_of
 from motionlens.datasets.stgr.tagging import tagged
 from motionlens.datasets.stgr.truth import Truth
+from motionlens.evaluation.tags import paired_tags
+from motionlens.motion.descriptors import Motion
 from motionlens.motion.numeric import in_numbers, in_words
 from motionlens.motion.traces import Claim, Tag, Trace, steps_in
 
@@ -33,6 +35,11 @@ def copy(tmp_path):
 def rows_of(copy, name="SFT", lenient=False):
     how = {"leave_out_bad_media": lenient, "leave_out_bad_rows": lenient, "decoder": "pyav"}
     return read(ReadStgr(name=name, dataset=copy / "stgr", tasks=tuple(Task), **how))
+
+
+def dense_of(copy, rows, name="SFT", lenient=False):
+    how = {"stride": 1, "leave_out_bad_media": lenient}
+    return densify(rows, Densify(name=name, rows="", dataset=copy / "sa_v", **how))
 
 
 def edit(copy, change, name="SFT"):
@@ -89,13 +96,14 @@ def test_every_bad_row_and_file_is_listed_and_may_be_left_out(copy):
 @pytest.mark.parametrize("name", ["SFT", "RL"])
 def test_added_keyframes_have_the_box_that_the_video_shows_at_their_time(copy, name):
     sparse, _ = rows_of(copy, name)
-    dense, notes = densify(sparse, copy / "sa_v", stride=1)
+    dense, notes = dense_of(copy, sparse, name)
     assert (dense[8:], notes) == (sparse[8:], [])
     for before, row in zip(sparse[:4], dense, strict=False):
         assert before["key_items"].items() <= row["key_items"].items()
         track, clip = Truth.of(row).track("bar"), load_clip(source_of(row, 5))
-        assert list(track) == pytest.approx(clip.times) == [0, 1, 2, 3, 4]
-        for box, frame in zip(track.values(), clip.frames, strict=True):
+        assert clip.times == pytest.approx([0, 1, 2, 3, 4])
+        assert list(track) == ([0, 1, 2, 3, 4] if name == "SFT" else [0, 1, 2])
+        for box, frame in zip(track.values(), clip.frames, strict=False):
             assert (box[0] + box[2]) * 48 == pytest.approx(
                 (frame[24, :, 0] < 100).nonzero()[0].mean(), abs=1
             )
@@ -104,12 +112,24 @@ def test_added_keyframes_have_the_box_that_the_video_shows_at_their_time(copy, n
 def test_an_object_with_no_mask_stays_sparse_and_a_missing_file_is_named(copy):
     edit(copy, lambda rows: rows[0]["key_items"]["0"].update(kite=[[0.4, 0, 0.5, 0.1]]))
     rows, _ = rows_of(copy)
-    dense, notes = densify(rows, copy / "sa_v", stride=1)
+    dense, notes = dense_of(copy, rows)
     assert Truth.of(dense[0]).tracked == ["bar"]
     assert notes == ["1 of PLM's 9 objects fit no mask, and stay sparse"]
     next(copy.rglob("sav_000003_manual.json")).unlink()
     with pytest.raises(InputError, match="sav_000003"):
-        densify(rows, copy / "sa_v", stride=1)
+        dense_of(copy, rows)
+    assert dense_of(copy, rows, lenient=True)[1][0].startswith("2 of PLM's 9")
+
+
+def test_two_spellings_are_one_track_and_a_box_may_overrun_its_image(copy):
+    def vary(rows):
+        rows[0]["key_items"]["4"] = {"the Bar": rows[0]["key_items"]["4"]["bar"]}
+        rows[8]["answer"] = "<obj>bar</obj><box>[48,12,97,36]</box>"
+
+    edit(copy, vary)
+    rows, _ = rows_of(copy)
+    assert Truth.of(rows[0]).tracked == ["bar"]
+    assert score_trace(str(Trace("", rows[8]["answer"])), rows[8])["answer_viou"] == 1
 
 
 def row_of(tracks):
@@ -124,9 +144,9 @@ def row_of(tracks):
 
 def test_a_tag_follows_the_last_mention_and_an_unmentioned_object_gets_none():
     cart = {1: (0.1, 0.4, 0.3, 0.8), 5: (0.3, 0.4, 0.5, 0.8)}
-    first, last = (Claim("Cart", (box,), time) for time, box in cart.items())
+    first, last = (Claim("red cart", (box,), time) for time, box in cart.items())
     truth = Truth.of(row_of({"cart": cart, "kite": cart}))
-    tag = '<motion obj="cart" dir="E" speed="moderate" scale="stable"/>'
+    tag = '<motion obj="red cart" dir="E" speed="moderate" scale="stable"/>'
     assert (
         tagged(f"See {first} and {last} rolling.", truth) == f"See {first} and {last}{tag} rolling."
     )
@@ -153,7 +173,8 @@ def test_a_tagged_trace_keeps_its_words_and_earns_the_whole_trajectory_term(seed
     truth = Truth.of(row := row_of(tracks))
     words, numbers = tagged(text, truth), tagged(text, truth, in_numbers)
     assert words.count(" then ") == text.count(" then ")
-    assert sum(isinstance(step, Claim) for step in steps_in(words)) == 12
+    assert sum(isinstance(step, Claim) for step in steps_in(words)) in range(8, 12)
+    assert tagged(words, truth) == words
     assert score_trace(str(Trace(words, "x")), row)["trajectory"] == pytest.approx(1)
     assert in_words(numbers) == words != numbers
 
@@ -162,21 +183,20 @@ def test_mixes_keep_their_counts_and_no_test_video_and_variants_differ_in_tags_a
     tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    planned = plan(motion_o={"stgr": {"epochs": 3, "mixes": {"motion_o": {"mcq": 1}}}})
+    planned = plan(motion_o={"stgr": {"mixes": {"motion_o": {"mcq": 1}}}})
     mixes = {}
     for name in "motion_o", "motion_o_sparse", "motion_o_numeric", "gspo", "test":
         build(planned, stage := find(planned, "mix", name))
         mixes[name] = read_examples(stage.output)
     sft, sparse, numeric, gspo, test = mixes.values()
-    assert set(Counter(x.id for x in sft).values()) == {3}
-    assert sum(json.loads(x.record)["task"] == Task.MCQ for x in sft) == 3
+    assert sum(json.loads(x.record)["task"] == Task.MCQ for x in sft) == 1
     assert [x.id for x in sft] == [x.id for x in sparse] == [x.id for x in numeric]
     assert (
         [in_words(x.answer) for x in numeric]
         == [x.answer for x in sft]
         != [x.answer for x in sparse]
     )
-    assert {x.source.file for x in test}.isdisjoint(x.source.file for x in sft + gspo)
+    assert {x.scene for x in test}.isdisjoint(footage_of(x.source.file) for x in sft + gspo)
     assert {x.source.sampled for x in test} == {4}
     ways = {
         Trace.parse(x.answer).answer: [
@@ -193,6 +213,25 @@ def test_mixes_keep_their_counts_and_no_test_video_and_variants_differ_in_tags_a
     }
 
 
+def test_a_keyframe_between_distant_frames_is_claimed_from_the_nearest():
+    box = (0.1, 0.1, 0.5, 0.5)
+    row, said = row_of({"dog": {7: box}}), str(Trace(str(Claim("dog", (box,), 4.8)), "x"))
+    assert [score_trace(said, row | {"frame_gap": x})["spatial"] for x in (1, 4.8)] == [0, 1]
+
+
+def test_with_no_track_an_invented_tag_earns_nothing():
+    row, claim = row_of({"dog": {7: (box := (0.1, 0.1, 0.5, 0.5))}}), Claim("dog", (box,), 7)
+    lie = f'{claim}<motion obj="dragon" dir="N" speed="fast" scale="receding"/>'
+    assert score_trace(str(Trace(lie, "x")), row) == score_trace(str(Trace(str(claim), "x")), row)
+
+
+def test_tags_of_objects_with_like_names_pair_in_any_order():
+    ways = {"man in red shirt": "E", "man in blue shirt": "W"}
+    tags = [str(Tag(name, Motion(way, "slow", "stable"))) for name, way in ways.items()]
+    pairs = list(paired_tags(Trace("".join(tags[::-1]), ""), Trace("".join(tags), "")))
+    assert [said == true for said, true in pairs] == [True, True]
+
+
 def test_cuts_and_copies_of_one_video_have_one_name():
     names = (
         "a/v_Ab-_1.mp4",
@@ -201,3 +240,5 @@ def test_cuts_and_copies_of_one_video_have_one_name():
         "Ab-_1.mkv",
     )
     assert set(map(footage_of, names)) == {"Ab-_1"}
+    sides = [{is_held_out({"file": name}, 0.5, seed) for name in names} for seed in range(8)]
+    assert set(map(frozenset, sides)) == {frozenset([True]), frozenset([False])}

@@ -30,12 +30,13 @@ def run(stage: motion_o.TraceStage, output: Path, workers: int) -> Facts:
         case motion_o.Densify():
             from motionlens.datasets.stgr.masks import densify
 
-            rows, notes = densify(read_stgr(stage.rows), stage.dataset, stage.stride)
+            rows, notes = densify(read_stgr(stage.rows), stage)
             write_stgr(output, rows)
         case motion_o.MixStgr():
             from motionlens.datasets.stgr.mixing import mixed
 
-            write_examples(output, mixed(read_stgr(stage.rows), stage))
+            examples, notes = mixed(read_stgr(stage.rows), stage)
+            write_examples(output, examples)
         case motion_o.Instruct():
             _instruct(stage, output)
         case motion_o.PairAnswers():

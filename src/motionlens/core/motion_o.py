@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from motionlens.core.model_settings import Model
-from motionlens.core.recipe import Lora, Recipe
+from motionlens.core.recipe import Recipe
 from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 
 Tags = Literal["discrete", "numeric", "none"]  # how a trace states a motion
@@ -106,7 +106,6 @@ class Stories(Section):
 
 class Stgr(Section):
     mixes: dict[Key, Mix] = Field(default_factory=dict, validate_default=True)
-    epochs: int = Field(default=3, ge=1, le=100)  # of SFT, appendix A.2
     # The paper states none of these.
     stride: float | None = Field(default=1.0, ge=1 / 6)  # seconds between added keyframes
     held_out: float = Field(default=0.1, gt=0, lt=1)  # of the videos
@@ -136,7 +135,7 @@ class MotionO(Section):
     stories: Stories = Stories()
     stgr: Stgr = Stgr()
     frames: Frames = Frames()
-    sft: Recipe = Recipe(lora=Lora(dropout=0), batch_size=4, micro_batch_size=1)  # its code's
+    sft: Recipe = Recipe()
     gspo: Gspo = Gspo()
     tuned: dict[Key, Tuning | None] = Field(default_factory=dict)  # by the model that it starts as
     baselines: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by table

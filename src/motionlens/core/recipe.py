@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from motionlens.core.section import Section, refuse
+from motionlens.core.section import Section, later, refuse
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -39,6 +39,7 @@ class Recipe(Section):
     passes: PositiveInt = 1  # forward passes that share out a scene's clips, to save memory
     motion_loss_weight: NonNegativeFloat = 0.0  # lambda in Eq. 5
     whitening: Whitening | None = None
+    epochs: int = later(1, ge=1, le=100)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NoReturn
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic_core import PydanticCustomError
 
 Key = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]+$")]  # becomes part of a path
@@ -18,6 +18,11 @@ def refuse(*key: str | int, cause: str) -> NoReturn:
 def require(name: object, accepted: Iterable[str], *key: str | int) -> None:
     if name not in (accepted := list(accepted)):
         refuse(*key, cause=f"{name!r} is unknown; accepted: {', '.join(accepted)}")
+
+
+def later(default: Any, **bounds: Any) -> Any:
+    """A field that is not stored at its default, so that adding it renames no stage's folder."""
+    return Field(default=default, exclude_if=lambda value: value == default, **bounds)
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,21 +9,17 @@ import numpy as np
 import pandas as pd
 
 from motionlens.core.example import Box
-from motionlens.motion.traces import Claim, Trace, steps_in
+from motionlens.motion.traces import Trace, span_in
 from motionlens.motion.tracks import iou
 
 STEPS = ("what", "when_1", "when_2", "where_1", "where_2")
 
 _WEIGHTS = np.array([2, 1, 1, 1, 1]) / 6  # each chain has a third for `what`
 _NUMBER = r"[0-9]{1,9}+(?:\.[0-9]{1,20}+)?"
-_TIME = re.compile(rf"(?<![\w.])(?:[0-9]{{1,2}}:){{0,2}}{_NUMBER}")
+_TIME = re.compile(rf"(?<![\w.])(?:[0-9]{{1,2}}[:hm]){{0,2}}{_NUMBER}")  # 65, 1:05 or 1m5s
 _BARE_NUMBER = re.compile(r"\b[0-9]{1,9}(?:\.[0-9]{1,20})?\b")
-_GAP = r"(?:[\s\"'\[\]]|</?box>){0,40}?"
-_BOX = re.compile(r"\[" + ",".join([rf"\s{{0,40}}+(-?{_NUMBER})\s{{0,40}}+"] * 4) + r"\]")
-_SECOND = re.compile(
-    rf"(?<![\w.])({_NUMBER}) ?s?[\"']?\s?[:,]"
-    rf"({_GAP}{_BOX.pattern}(?:{_GAP},{_GAP}{_BOX.pattern})*+)"
-)
+_CORNER = rf"\s{{0,40}}+(-?(?:{_NUMBER}|\.[0-9]{{1,20}}+))\s{{0,40}}+"
+_BOX_OR_TIME = re.compile(rf"\[{','.join([_CORNER] * 4)}\]|{_TIME.pattern}")
 
 
 def answer_in(reply: str) -> str:
@@ -34,28 +30,33 @@ def answer_in(reply: str) -> str:
 
 
 def span_of(reply: str, strict: bool = False) -> tuple[float, float] | None:
-    """Its two times, if it has just two. `strict` reads as V-STaR does, to which 3.5s is 3."""
-    found = (_BARE_NUMBER if strict else _TIME).findall(answer_in(reply))
-    if len(found) != 2:
-        return None
-    start, end = (np.polyval(list(map(float, time.split(":"))), 60) for time in found)
-    return float(start), float(end)
+    """One in the form that was asked for, or else the reply's two times, if it has just two.
+
+    `strict` reads as V-STaR does, to which 3.5s is 3.
+    """
+    answer = answer_in(reply)
+    found = (_BARE_NUMBER if strict else _TIME).findall(answer)
+    bare = (_seconds(found[0]), _seconds(found[1])) if len(found) == 2 else None
+    return bare if strict else span_in(answer) or bare
 
 
 def boxes_of(reply: str, units: Sequence[float]) -> dict[float, list[Box]]:
-    """By second, as fractions: from JSON in any of its shapes, or from a trace's claims."""
-    answer = answer_in(reply)
-    stated: list[tuple[float, Sequence[float | str]]] = [
-        (step.time, box)
-        for step in steps_in(answer)
-        if isinstance(step, Claim) and step.time is not None
-        for box in filter(None, step.boxes)
-    ] or [(float(x[1]), box) for x in _SECOND.finditer(answer) for box in _BOX.findall(x[2])]
-    found, (width, height) = defaultdict(list), units
-    for second, corners in stated:
-        left, top, right, bottom = map(float, corners)
-        found[second].append((left / width, top / height, right / width, bottom / height))
-    return found
+    """By second, as fractions. Each box goes with the time before it, as in JSON, or with the
+    time after it if the answer begins with a box, as claims do."""
+    parts = list(_BOX_OR_TIME.finditer(answer_in(reply)))
+    step = -1 if parts and parts[0][1] else 1
+    found, second, (width, height) = defaultdict(list), None, units
+    for part in parts[::step]:
+        if not part[1]:
+            second = _seconds(part[0])
+        elif second is not None:
+            left, top, right, bottom = map(float, part.groups())
+            found[second].append((left / width, top / height, right / width, bottom / height))
+    return {second: boxes[::step] for second, boxes in found.items()}
+
+
+def _seconds(time: str) -> float:
+    return float(np.polyval(list(map(float, re.split("[:hm]", time))), 60))
 
 
 def visual_iou(

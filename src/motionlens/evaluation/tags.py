@@ -3,20 +3,28 @@
 from collections.abc import Iterator
 
 from motionlens.motion.descriptors import Motion, bins_apart
-from motionlens.motion.traces import Tag, Trace, may_name
+from motionlens.motion.traces import Tag, Trace, may_name, words_of
 
 ATTRIBUTES = ("direction", "speed", "scale")
 
 
 def paired_tags(said: Trace, true: Trace) -> Iterator[tuple[Motion | None, Motion]]:
-    """Each true tag, with the first unused one that may name its object, or None."""
+    """Each true tag, with the first unused one of its object, or None. Equal names pair first."""
     unused = [step for step in said.steps if isinstance(step, Tag)]
-    for step in true.steps:
-        if isinstance(step, Tag) and step.motion:
-            match = next((tag for tag in unused if may_name(tag.name, step.name)), None)
-            if match:
-                unused.remove(match)
-            yield match and match.motion, step.motion
+    truths = [(x.name, x.motion) for x in true.steps if isinstance(x, Tag) and x.motion]
+    paired: dict[int, Motion | None] = {}
+    for fits in _is_named_alike, may_name:
+        for number, (name, _) in enumerate(truths):
+            if number not in paired and (
+                tag := next((x for x in unused if fits(x.name, name)), None)
+            ):
+                unused.remove(tag)
+                paired[number] = tag.motion
+    return ((paired.get(number), motion) for number, (_, motion) in enumerate(truths))
+
+
+def _is_named_alike(said: str, true: str) -> bool:
+    return words_of(said) == words_of(true)
 
 
 def matches(said: Motion | None, true: Motion, tolerance: int) -> list[bool]:

@@ -8,7 +8,11 @@ from motionlens.core.stages import Report
 def gaps(report: Report) -> list[str]:
     """Those known when it was planned, and those that its stages noted."""
     lines = explain_absences(report.absent, report.rows)
-    lines += [f"{name}: {x}." for name, file in report.examples.items() for x in notes_of(file)]
+    lines += [
+        f"{name}: {x}."
+        for name, file in (report.examples | report.noted).items()
+        for x in notes_of(file)
+    ]
     for row in report.rows:
         lines += [
             f"{row.label}, {name}: {x}." for name, y in row.records.items() for x in notes_of(y)

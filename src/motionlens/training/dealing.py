@@ -6,6 +6,7 @@ Every pass carries a weight, so a step's gradient is the mean over its scenes ho
 from collections.abc import Sequence
 from itertools import chain, pairwise
 from math import ceil
+from random import Random
 from typing import NamedTuple
 
 from motionlens.core.example import Example, by_clip
@@ -22,6 +23,14 @@ class Hand(NamedTuple):
 def accumulation(recipe: Recipe, ranks: int) -> int:
     """The forward passes of each rank in a step."""
     return ceil(recipe.passes * recipe.batch_size / (recipe.micro_batch_size * ranks))
+
+
+def in_epochs(
+    scenes: Sequence[Sequence[Example]], epochs: int, seed: int
+) -> list[Sequence[Example]]:
+    """The first keeps the mix's own order, which may be a curriculum. Others are shuffled."""
+    shuffle = Random(seed).sample
+    return [*scenes, *(x for _ in range(epochs - 1) for x in shuffle(scenes, len(scenes)))]
 
 
 def deal(scenes: Sequence[Sequence[Example]], recipe: Recipe, ranks: int) -> list[Hand]:

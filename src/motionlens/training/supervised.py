@@ -12,7 +12,7 @@ from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
 from motionlens.models.tuned import save_tuned
-from motionlens.training.dealing import accumulation, deal
+from motionlens.training.dealing import accumulation, deal, in_epochs
 from motionlens.training.objective import Objective
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 from motionlens.training.trainer import ObjectiveTrainer
@@ -50,7 +50,9 @@ def train(
         trainer = trainer_class(
             objective,
             args=_arguments(stage, checkpoints, ranks, use_cpu=not on_gpu, **options),
-            train_dataset=deal(scenes, stage.recipe, ranks),
+            train_dataset=deal(
+                in_epochs(scenes, stage.recipe.epochs, stage.seed), stage.recipe, ranks
+            ),
             callbacks=list(callbacks),
         )
         trainer.train(resume_from_checkpoint=last)

@@ -49,7 +49,8 @@ class _MotionOPlan:
     def reports(self) -> list[Report]:
         stgr, others = self._stgr, [name for name in MOTION_O if name != VSTAR]
         sft = [self._sft(key) for key in stgr.tunings]
-        gspo = [x for key in stgr.tunings for x in self._gspo(key)]
+        pairs = [self._gspo(key) for key in stgr.tunings]
+        gspo, first = [x for pair in pairs for x in pair], [full for _, full in pairs[:1]]
         mixes = {x.mix: partial(stgr.mix, x.mix) for x in stgr.tunings.values()}
         training = mixes | {GSPO_MIX: partial(stgr.mix, GSPO_MIX)}
         sparse = {f"{GSPO_MIX}, sparse": partial(stgr.mix, GSPO_MIX, Variant(dense=False))}
@@ -65,7 +66,7 @@ class _MotionOPlan:
             self._report("data", training | sparse | {"test": stgr.test}),
             self._report("overlap", training | benchmarks, columns=tuple(benchmarks)),
             self._report("figureS5", dict(list(mixes.items())[:1])),
-            *(self._table(name, gspo[1:2], [TEST]) for name in QUALITATIVE),
+            *(self._table(name, first, [TEST]) for name in QUALITATIVE),
         ]
 
     # Methods.
@@ -125,7 +126,12 @@ class _MotionOPlan:
         sets = self._sets(names)
         present, _ = gathered(sets)
         rows = tuple(self._row(name, x, chosen, list(present), judged) for x in chosen)
-        return self._report(name, sets, rows=rows, columns=tuple(sets))
+        noted, _ = gathered(self._training() if any(x.adapter for x in chosen) else {})
+        return self._report(name, sets, rows=rows, columns=tuple(sets), noted=noted)
+
+    def _training(self) -> dict[str, Callable[[], Path]]:
+        mixes = [*(tuning.mix for tuning in self._stgr.tunings.values()), GSPO_MIX]
+        return {f"The mix {name}": partial(self._stgr.mix, name) for name in mixes}
 
     def _sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
         titles = list(map(title_of, self._settings.columns or names))
@@ -156,7 +162,7 @@ class _MotionOPlan:
     def _examples(self, method: _Method, name: str) -> Path:
         """Only V-STaR's prompts, of all benchmarks', describe a trace (appendix F.4)."""
         if name == TEST:
-            return self._stgr.test(method.told or "none")
+            return self._stgr.test(method.told)
         examples = self._data.examples(name)
         if name != VSTAR or not method.told:
             return examples

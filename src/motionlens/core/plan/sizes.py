@@ -15,6 +15,7 @@ from motionlens.core.stages.motion_o import Instruct, MixStgr
 # A scene's clips and questions. P-Syn is also asked for the direction as a word, and for colours.
 _IN_A_SCENE = {"P-Syn": (2, 15), ORDER_CONTROLS: (4, 16)}
 _IN_OTHER_SCENES = (2, 8)
+_SHORT_REPLY, _CLIPS_A_TRACE = 256, 4  # tokens; what a longer reply counts as in a job's share
 
 
 class Size(NamedTuple):
@@ -36,7 +37,7 @@ def size_of(plan: Plan, examples: Path) -> Size:
             clips = stage.count * (1 if stage.use == "sft" else 2)  # with their frozen twins
             return Size(clips, clips, stage.clips.shown)
         case MixStgr():
-            rows = sum(stage.mix.counts.values()) * stage.epochs
+            rows = sum(stage.mix.counts.values())
             return Size(rows, rows, stage.frames)
         case Instruct():
             clips, questions, frames = size_of(plan, stage.examples)
@@ -55,9 +56,12 @@ def size_of(plan: Plan, examples: Path) -> Size:
 def work_of(plan: Plan, stage: stages.ModelStage) -> Size:
     size = size_of(plan, stage.examples)
     part = stage.held_out if isinstance(stage, stages.Steer) else 1
+    part *= stage.recipe.epochs if isinstance(stage, stages.Train) else 1
     return Size(ceil(part * size.clips), ceil(part * size.questions), size.frames)
 
 
 def shards_of(plan: Plan, stage: stages.Sharded) -> list[Shard]:
-    limit = plan.settings.clips_per_job
-    return shards(ceil(work_of(plan, stage).clips / limit) if limit else 1)
+    limit, (clips, questions, _) = plan.settings.clips_per_job, work_of(plan, stage)
+    if isinstance(stage, stages.Evaluate) and stage.max_new_tokens > _SHORT_REPLY:
+        clips = _CLIPS_A_TRACE * questions
+    return shards(ceil(clips / limit) if limit else 1)

@@ -14,11 +14,12 @@ class Variant(NamedTuple):
     """Of the data: the defaults are the paper's, and the others its ablations."""
 
     dense: bool = True
-    tags: Tags = "discrete"
+    tags: Tags | None = "discrete"
 
     @property
     def suffix(self) -> str:
-        return "_sparse" * (not self.dense) + f"_{self.tags}" * (self.tags != "discrete")
+        tags = "" if self.tags == "discrete" else f"_{self.tags or 'untold'}"
+        return tags if self.dense else f"_sparse{tags}"
 
 
 DEFAULT = Variant()
@@ -39,19 +40,17 @@ class StgrPlan:
             rows=self._rows("RL" if is_gspo else "SFT", variant.dense),
             use="gspo" if is_gspo else "sft",
             mix=stgr.mixes[name],
-            epochs=1 if is_gspo else stgr.epochs,
             frames=self._own.frames.training,
             seed=self._settings.seed,
         )
 
-    def test(self, tags: Tags = "discrete") -> Path:
+    def test(self, tags: Tags | None = "discrete") -> Path:
         return self._mixed(
             "test",
             Variant(tags=tags),
             rows=self._rows("SFT", dense=True),
             use="test",
             mix=Mix(spatio_temporal=self._own.stgr.test),
-            epochs=1,
             frames=self._own.frames.evaluation,
             seed=self._own.stgr.seed,
         )
@@ -107,5 +106,11 @@ class StgrPlan:
             return rows
         masks = self._data.dataset("sa_v")
         return self._data.add(
-            Densify(name=file, rows=rows, dataset=masks, stride=stgr.stride)
+            Densify(
+                name=file,
+                rows=rows,
+                dataset=masks,
+                stride=stgr.stride,
+                leave_out_bad_media=stage.leave_out_bad_media,
+            )
         ).output

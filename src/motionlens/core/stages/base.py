@@ -49,8 +49,3 @@ def _paths(value: Any) -> Iterator[Path]:
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _paths(item)
-
-
-def is_none(value: object) -> bool:
-    """For a field that is added to a stage: left unset, it must not change the folder's name."""
-    return value is None

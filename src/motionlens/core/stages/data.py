@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
-
 from motionlens.core.catalogue import Download
 from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
 from motionlens.core.pictures import Cutouts, Photos
+from motionlens.core.section import later
 from motionlens.core.settings import Description, Geometry, Split
-from motionlens.core.stages.base import Stage, is_none
+from motionlens.core.stages.base import Stage
 
 
 class FetchDataset(Stage):
@@ -31,21 +30,21 @@ class ReadBenchmark(Stage):
     decoder: Decoder = "pyav"
     leave_out_bad_media: bool = False
     clip: Description | None = None
-    pixels: int | None = Field(default=None, exclude_if=is_none)
+    pixels: int | None = later(None)
 
 
 class StorePhotos(Stage):
     product = "pictures.json"
     kind: Literal["photos"] = "photos"
     photos: Photos
-    dataset: Path | None = Field(default=None, exclude_if=is_none)
+    dataset: Path | None = later(None)
 
 
 class StoreCutouts(Stage):
     product = "pictures.json"
     kind: Literal["cutouts"] = "cutouts"
     cutouts: Cutouts
-    dataset: Path | None = Field(default=None, exclude_if=is_none)
+    dataset: Path | None = later(None)
 
 
 class MakeInst(Stage):

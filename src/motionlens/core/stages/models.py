@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
-
 from motionlens.core.model_settings import Family, LmmsEval, Precision, Served
 from motionlens.core.recipe import Recipe
-from motionlens.core.stages.base import Stage, is_none
+from motionlens.core.section import later
+from motionlens.core.stages.base import Stage
 
 
 class FetchModel(Stage):
@@ -34,7 +33,7 @@ class Sharded(ModelStage):
 class Encode(Sharded):
     product = "features"
     kind: Literal["features"] = "features"
-    reuses: Path | None = Field(default=None, exclude_if=is_none)  # features of the same encoder
+    reuses: Path | None = later(None)  # features of the same encoder
 
 
 class Train(ModelStage):

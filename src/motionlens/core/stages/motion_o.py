@@ -48,6 +48,7 @@ class Densify(Stage):
     rows: Path
     dataset: Path  # SA-V
     stride: float
+    leave_out_bad_media: bool
 
 
 class MixStgr(Stage):
@@ -56,8 +57,7 @@ class MixStgr(Stage):
     rows: Path
     use: Literal["sft", "gspo", "test"]
     mix: Mix
-    epochs: int
-    tags: Tags  # what its prompts ask for. With "none", its traces keep their discrete tags
+    tags: Tags | None  # what its prompts ask for, if for a trace. A test's truth always has tags
     split: tuple[float, int]  # the share of the videos that is held out, and its seed
     frames: int
     pixels: int

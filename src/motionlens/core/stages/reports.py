@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from motionlens.core.section import Section
-from motionlens.core.stages.base import Stage, is_none
+from motionlens.core.section import Section, later
+from motionlens.core.stages.base import Stage
 from motionlens.core.stages.census import CensusResults
 from motionlens.core.stages.diagnosis import Diagnosed
 
@@ -18,7 +18,7 @@ class Row(Section):
     parent: str | None  # the label of the row that it is tested against
     records: dict[str, Path]  # by the name of the examples
     absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
-    adapter: Path | None = Field(default=None, exclude_if=is_none)  # where its curves are drawn
+    adapter: Path | None = later(None)  # where its curves are drawn
     published_as: str | None
     published: dict[str, float]  # by column
 
@@ -40,8 +40,9 @@ class Report(Stage):
     examples: dict[str, Path] = Field(default_factory=dict)
     absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
     sources: dict[str, str] = Field(default_factory=dict)  # Table 5's; Motion-o's S6 has frames
-    diagnosed: Diagnosed | None = Field(default=None, exclude_if=is_none)
-    census: CensusResults | None = Field(default=None, exclude_if=is_none)
+    noted: dict[str, Path] = later({})  # more data, whose notes stand beside it
+    diagnosed: Diagnosed | None = later(None)
+    census: CensusResults | None = later(None)
 
     @property
     def is_built(self) -> bool:

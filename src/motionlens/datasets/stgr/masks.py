@@ -1,7 +1,7 @@
 """Denser tracks for PLM's rows, from the masks of SA-V (section 3.4 of arXiv 2603.18856)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count, groupby
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.core.progress import track
+from motionlens.core.stages.motion_o import Densify
 from motionlens.datasets.annotations import Annotation, read_document
 from motionlens.datasets.copy import Copy
 from motionlens.datasets.stgr.reading import PLM
@@ -22,8 +23,12 @@ from motionlens.motion.tracks import iou
 MASKS_A_SECOND = 6  # the video has 24 frames: a mask's number is not its frame's
 
 _LEAST_IOU = 0.5  # over an object's keyframes, for a masklet to be of it
+# Strides to either side, for GSPO's rows, which have one keyframe. Any more, and every time that a
+# trace could cite would be a keyframe's.
+_REACH = 2
 
 Masklet = dict[int, Box]  # by the number of the mask, where it is not empty
+Tracks = dict[str, dict[float, Box]]
 
 
 class _Mask(Annotation):
@@ -35,12 +40,17 @@ class _Masks(Annotation):
     masklet: list[list[_Mask]]  # by time, then by object
 
 
-def densify(rows: Sequence[Row], folder: Path, stride: float) -> tuple[list[Row], list[str]]:
+def densify(rows: Sequence[Row], stage: Densify) -> tuple[list[Row], list[str]]:
     """The rows, and for the tables a sentence on the objects that stay sparse."""
-    copy, own = Copy(folder, frames=1), [x for x in rows if x["source"].startswith(PLM)]
+    copy, own = Copy(stage.dataset, frames=1), [x for x in rows if x["source"].startswith(PLM)]
     files = {row["file"]: _files(copy, Path(row["file"]).stem) for row in own}
-    if missing := sorted(Path(video).stem for video, found in files.items() if not found):
-        raise InputError(f"{folder}: holds no NAME_manual.json for {', '.join(missing)}")
+    missing = sorted(Path(video).stem for video, found in files.items() if not found)
+    if missing and not stage.leave_out_bad_media:
+        cure = "add them, or keep their rows sparse with leave_out_bad_media: true"
+        raise InputError(
+            f"{stage.dataset}: lacks some NAME_manual.json; {cure}: {', '.join(missing)}"
+        )
+    reach = _REACH * stage.stride if stage.name == "RL" else 0
 
     dense, objects, followed = {}, 0, 0
     own.sort(key=lambda row: row["file"])
@@ -49,10 +59,10 @@ def densify(rows: Sequence[Row], folder: Path, stride: float) -> tuple[list[Row]
         for row in group:
             tracks = _tracks(row)
             paired = {x: found for x, seen in tracks.items() if (found := _pair(seen, masklets))}
-            dense[row["id"]] = _filled(row, tracks, paired, stride)
+            dense[row["id"]] = _filled(row, paired, _spans(tracks, reach), stage.stride)
             objects, followed = objects + len(tracks), followed + len(paired)
-    notes = [f"{objects - followed} of PLM's {objects} objects fit no mask, and stay sparse"]
-    return [dense.get(row["id"], row) for row in rows], notes * (followed < objects)
+    note = f"{objects - followed} of PLM's {objects} objects fit no mask, and stay sparse"
+    return [dense.get(row["id"], row) for row in rows], [note] if followed < objects else []
 
 
 def read_masklets(file: Path) -> list[Masklet]:
@@ -74,8 +84,8 @@ def _files(copy: Copy, video: str) -> list[Path]:
     return [file for kind in ("manual", "auto") for file in copy.named(f"{video}_{kind}.json")[:1]]
 
 
-def _tracks(row: Row) -> dict[str, dict[float, Box]]:
-    truth = Truth.of(row | {"answer": ""})
+def _tracks(row: Row) -> Tracks:
+    truth = Truth.of_keyframes(row)
     return {name: truth.track(name) for objects in truth.keyframes.values() for name in objects}
 
 
@@ -89,30 +99,27 @@ def _pair(seen: Mapping[float, Box], masklets: Sequence[Masklet]) -> Masklet | N
     return best if overlap(best) >= _LEAST_IOU else None
 
 
-def _filled(
-    row: Row,
-    tracks: Mapping[str, Mapping[float, Box]],
-    paired: Mapping[str, Masklet],
-    stride: float,
-) -> Row:
-    """The original keyframes stay. Others lie on one grid, between an object's sightings.
+def _spans(tracks: Tracks, reach: float) -> dict[str, tuple[float, float]]:
+    return {name: (min(seen) - reach, max(seen) + reach) for name, seen in tracks.items()}
 
-    A row for GSPO has one keyframe and no trace to fit, so its objects are followed throughout.
-    """
+
+def _filled(
+    row: Row, paired: Mapping[str, Masklet], spans: Mapping[str, tuple[float, float]], stride: float
+) -> Row:
+    """The original keyframes stay. The others lie on one grid, within each object's span."""
     keyframes, items = list(row["key_frames"]), dict(row["key_items"])
     annotated = np.array([float(keyframe["time"]) for keyframe in keyframes])
-    indices = (x for x in map(str, count()) if x not in {str(y["idx"]) for y in keyframes})
-    last = max(map(max, paired.values()), default=-1)
-    for number in range(0, last + 1, round(stride * MASKS_A_SECOND)):
+    for number in range(
+        0, max(map(max, paired.values()), default=-1) + 1, round(stride * MASKS_A_SECOND)
+    ):
         time = number / MASKS_A_SECOND
         objects = {
             name: [[round(x, 4) for x in masklet[number]]]
             for name, masklet in paired.items()
-            if number in masklet
-            if min(tracks[name]) < time < max(tracks[name]) or not row["reasoning_process"]
+            if number in masklet and spans[name][0] <= time <= spans[name][1]
         }
         if objects and np.abs(annotated - time).min() >= stride / 2:
-            items[index := next(indices)] = objects
+            items[index := f"mask-{number}"] = objects
             keyframes.append({"idx": index, "time": round(time, 3)})
     keyframes.sort(key=lambda keyframe: float(keyframe["time"]))
     return row | {"key_frames": keyframes, "key_items": items}

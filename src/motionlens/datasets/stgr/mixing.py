@@ -1,7 +1,8 @@
 """From checked rows of STGR to the Examples of a mix, or of the test."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
@@ -13,6 +14,13 @@ from motionlens.datasets.stgr.rows import Row, footage_of
 from motionlens.datasets.stgr.tagging import tagged
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.numeric import in_numbers
+from motionlens.motion.traces import Tag
+
+_WRITERS: dict[str, Callable[[Tag], str]] = {
+    "discrete": str,
+    "numeric": in_numbers,
+    "none": lambda _: "",
+}
 
 
 def is_held_out(row: Row, share: float, seed: int) -> bool:
@@ -20,26 +28,24 @@ def is_held_out(row: Row, share: float, seed: int) -> bool:
     return int(digest_text(f"{seed} {footage_of(row['file'])}")[:8], 16) < share * 16**8
 
 
-def mixed(rows: Sequence[Row], stage: MixStgr) -> list[Example]:
-    """A seeded sample of each task, shuffled anew for each epoch."""
+def mixed(rows: Sequence[Row], stage: MixStgr) -> tuple[list[Example], list[str]]:
+    """A seeded sample of each task, and for the tables a sentence on the rows that got no tag."""
     is_test, chosen = stage.use == "test", []
     own = [x for x in _shuffled(rows, stage.seed) if is_held_out(x, *stage.split) == is_test]
     for task, count in stage.mix.counts.items():
-        found = (_with_tags(row, stage) for row in own if row["task"] == task)
-        chosen += [x for x in found if not is_test or "<motion" in x["reasoning_process"]][:count]
+        found = (row for row in own if row["task"] == task)
+        chosen += islice(filter(_gets_a_tag, found) if is_test else found, count)
     if len({footage_of(row["file"]) for row in chosen}) < (2 if is_test else 1):
         cure = f"{'raise' if is_test else 'lower'} motion_o.stgr.held_out"
         raise InputError(f"{stage.rows}: has too few videos for {stage.name}; {cure}")
 
-    def example(row: Row) -> Example:
-        source = source_of(row, stage.frames, stage.pixels, decoder=stage.decoder)
-        return traced(row, source, stage.tags)
-
+    examples = [_example(row, stage) for row in _shuffled(chosen, stage.seed, 1)]
     if is_test:  # its intervals cluster by video
-        return [replace(example(row), scene=footage_of(row["file"])) for row in chosen]
-    return [
-        example(x) for epoch in range(stage.epochs) for x in _shuffled(chosen, stage.seed, epoch)
-    ]
+        return [replace(x, scene=footage_of(x.source.file)) for x in examples], []
+    tracked = [x for x in chosen if stage.use == "sft" and Truth.of_keyframes(x).tracked]
+    untagged = len(tracked) - sum(map(_gets_a_tag, tracked))
+    note = f"{untagged} row(s) have a track, but no claims that a tag can follow"
+    return examples, [note] if untagged else []
 
 
 def _shuffled(rows: Sequence[Row], *seed: int) -> list[Row]:
@@ -47,7 +53,15 @@ def _shuffled(rows: Sequence[Row], *seed: int) -> list[Row]:
     return sorted(rows, key=lambda row: digest_text(f"{seed} {row['id']}"))
 
 
-def _with_tags(row: Row, stage: MixStgr) -> Row:
-    write = in_numbers if stage.tags == "numeric" else str
-    reasoning = tagged(row["reasoning_process"], Truth.of(row | {"answer": ""}), write)
-    return row | {"reasoning_process": reasoning, "tags": stage.tags}
+def _gets_a_tag(row: Row) -> bool:
+    return "<motion" in tagged(row["reasoning_process"], Truth.of_keyframes(row))
+
+
+def _example(row: Row, stage: MixStgr) -> Example:
+    write = str if stage.use == "test" else _WRITERS[stage.tags or "none"]
+    reasoning = tagged(row["reasoning_process"], Truth.of_keyframes(row), write)
+    gap = row["duration"] / (stage.frames - 1)
+    record = row | {"reasoning_process": reasoning, "tags": stage.tags, "frame_gap": gap}
+    return traced(
+        record, source_of(row, stage.frames, stage.pixels, decoder=stage.decoder), stage.tags
+    )

@@ -18,7 +18,7 @@ from motionlens.datasets.clips import load_ends
 from motionlens.datasets.copy import Copy
 from motionlens.datasets.stgr.rows import Row
 from motionlens.datasets.stgr.truth import Truth, plain
-from motionlens.motion.traces import as_fractions
+from motionlens.motion.traces import as_fractions, words_of
 
 PLM = "STR_plm"  # how the source of PLM's rows begins
 
@@ -64,10 +64,10 @@ def read(stage: ReadStgr, workers: int = 1) -> tuple[list[Row], list[str]]:
     )
     left_out["malformed row(s)"] = len(faults)
 
-    sizes = _sizes(rows, stage, workers)
-    faults = [size for size in sizes.values() if isinstance(size, str)]
+    media = _media(rows, stage, workers)
+    faults = [facts for facts in media.values() if isinstance(facts, str)]
     _refuse(file, faults, "have unreadable media", "leave_out_bad_media", stage.leave_out_bad_media)
-    kept = [{"image_size": size} | x for x in rows if not isinstance(size := sizes[x["file"]], str)]
+    kept = [facts | row for row in rows if isinstance(facts := media[row["file"]], dict)]
     left_out["row(s) with unreadable media"] = len(rows) - len(kept)
     return kept, [f"{count} {what} of {file.name} left out" for what, count in (+left_out).items()]
 
@@ -75,7 +75,7 @@ def read(stage: ReadStgr, workers: int = 1) -> tuple[list[Row], list[str]]:
 def _checked(fields: _Fields, id: str, stage: ReadStgr, copy: Copy, left_out: Counter[str]) -> Row:
     is_image, is_sft = fields.task == Task.VISUAL, stage.name == "SFT"
     needed = ["image_path", "image_size"] if is_image else ["video_path"]
-    for key in needed + ["reasoning_process"] * is_sft:
+    for key in [*needed, "reasoning_process"] if is_sft else needed:
         if not getattr(fields, key):
             raise InputError(f"{key}: is missing")
     row = fields.model_dump(mode="json", exclude={"image_path", "video_path", "image_size"})
@@ -85,12 +85,23 @@ def _checked(fields: _Fields, id: str, stage: ReadStgr, copy: Copy, left_out: Co
             row[key] = as_fractions(row[key], fields.image_size)
     timed = {str(keyframe.get("idx")) for keyframe in fields.key_frames}
     row["key_items"] = {index: x for index, x in fields.key_items.items() if index in timed}
-    Truth.of(row | {"answer": ""} if is_sft else row)  # SFT's answers are imitated, not scored
+    (Truth.of_keyframes if is_sft else Truth.of)(row)
+    row["key_items"] = _one_spelling(row["key_items"])
     left_out["untimed frame(s)"] += len(fields.key_items) - len(row["key_items"])
 
     source = fields.source.lower()
     folder = next((x for start, x in FOLDERS.items() if source.startswith(start.lower())), "")
     return row | {"id": id, "file": str(copy.media(getattr(fields, needed[0]), folder))}
+
+
+def _one_spelling(items: dict[str, dict[str, list[Any]]]) -> dict[str, dict[str, list[Any]]]:
+    """ "Cart" on one keyframe and "the cart" on the next are one track."""
+    first: dict[frozenset[str], str] = {}
+    merged: dict[str, dict[str, list[Any]]] = {index: {} for index in items}
+    for index, objects in items.items():
+        for name, boxes in objects.items():
+            merged[index].setdefault(first.setdefault(words_of(name), name), []).extend(boxes)
+    return merged
 
 
 def source_of(row: Row, frames: int, pixels: int | None = None, **how: Any) -> ClipSource:
@@ -99,17 +110,18 @@ def source_of(row: Row, frames: int, pixels: int | None = None, **how: Any) -> C
     return ClipSource.of_video(Path(row["file"]), frames, pixels=pixels, **how)
 
 
-def _sizes(rows: Iterable[Row], stage: ReadStgr, workers: int) -> dict[str, tuple[int, int] | str]:
-    """By file, the size of its frames, or why it cannot be read."""
+def _media(rows: Iterable[Row], stage: ReadStgr, workers: int) -> dict[str, Row | str]:
+    """By file, what it adds to its rows, or why it cannot be read."""
 
-    def size(row: Row) -> tuple[int, int] | str:
+    def facts(row: Row) -> Row | str:
         try:
-            return load_ends(source_of(row, 2, decoder=stage.decoder)).frame_size
+            clip = load_ends(source_of(row, 2, decoder=stage.decoder))
         except InputError as error:
             return str(error)
+        return {"image_size": clip.frame_size, "duration": clip.times[-1]}
 
     files = {row["file"]: row for row in rows}
-    found = in_threads(size, list(files.values()), f"Checking STGR-{stage.name}", workers)
+    found = in_threads(facts, list(files.values()), f"Checking STGR-{stage.name}", workers)
     return dict(zip(files, found, strict=True))
 
 

@@ -1,23 +1,37 @@
 """Adding motion tags to a trace that has only claims (section 3.2 of arXiv 2603.18856)."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
+from typing import NamedTuple
 
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.motion.traces import Claim, Tag, claims_in, words_of
+from motionlens.motion.traces import Claim, Tag, claims_in, may_name
+from motionlens.motion.tracks import iou
+from motionlens.video.clip import sample_evenly
 
 _NEAR = 1.0  # seconds from a keyframe, for a claim to cite it
+_CLAIMS = 4  # of an object, if it cites fewer, as in Figure 4. All would not fit in a rollout
+_OLD_TAG = re.compile(r"<motion\b[^<>]*+>")
+
+
+class _Citation(NamedTuple):
+    name: str  # as the trace has it
+    time: float  # of the keyframe
+    start: int
+    end: int
 
 
 def tagged(reasoning: str, truth: Truth, write: Callable[[Tag], str] = str) -> str:
-    """An object's other sightings join those that the trace cites, and a tag ends each leg.
+    """A tag ends each leg of each tracked object that the trace cites.
 
-    So a trace shows all that its tags rest on. One that the trace never mentions gets none.
+    Claims are added at the ends of the legs, which a tag rests on, and at a few keyframes between.
     """
+    reasoning = _OLD_TAG.sub("", reasoning)
     insertions: dict[int, str] = defaultdict(str)
-    for name, cited in _citations(reasoning, truth).items():
-        for place, text in _insertions(name, cited, truth, write):
+    for label, cited in _citations(reasoning, truth).items():
+        for place, text in _insertions(label, cited, truth, write):
             insertions[place] += text
     pieces, start = [], 0
     for place in sorted(insertions):
@@ -26,36 +40,50 @@ def tagged(reasoning: str, truth: Truth, write: Callable[[Tag], str] = str) -> s
     return "".join([*pieces, reasoning[start:]])
 
 
-Citation = tuple[float, int, int]  # a keyframe's time, and where the claim starts and ends
-
-
-def _citations(reasoning: str, truth: Truth) -> dict[str, list[Citation]]:
-    tracks = {words_of(name): (name, truth.track(name)) for name in truth.tracked}
-    found = defaultdict(list)
-    for claim, start, end in claims_in(reasoning):
-        name, track = tracks.get(words_of(claim.name), ("", {}))
-        if (time := truth.keyframe_near(claim.time, _NEAR) if track else None) in track:
-            found[name].append((time, start, end))
+def _citations(reasoning: str, truth: Truth) -> dict[str, list[_Citation]]:
+    """By the true object. As in the rewards, names rule objects out, and boxes choose."""
+    found, tracked = defaultdict(list), truth.tracked
+    for claim, start, end in claims_in(reasoning) if tracked else ():
+        if (time := truth.keyframe_near(claim.time, _NEAR)) is not None:
+            overlap, label = max(
+                (
+                    (iou(claim.boxes[0], boxes[0]), label)
+                    for label, boxes in truth.keyframes[time].items()
+                    if may_name(claim.name, label)
+                ),
+                default=(0, ""),
+            )
+            if overlap and label in tracked:
+                found[label].append(_Citation(claim.name, time, start, end))
     return found
 
 
 def _insertions(
-    name: str, cited: list[Citation], truth: Truth, write: Callable[[Tag], str]
+    label: str, cited: list[_Citation], truth: Truth, write: Callable[[Tag], str]
 ) -> Iterator[tuple[int, str]]:
-    track, motion = truth.track(name), truth.motion(name, -inf, inf)
+    track, motion, (name, *_, after_all) = (
+        truth.track(label),
+        truth.motion(label, -inf, inf),
+        cited[-1],
+    )
     assert motion
     tags = {leg.end: write(Tag(name, leg)) for leg in motion.legs or (motion,)}
-    times, after_all = [time for time, *_ in cited], cited[-1][2]
+    times = [citation.time for citation in cited]
+    stops = {motion.start, *tags, *times}
+    spread = [list(track)[x] for x in sample_evenly(len(track), _CLAIMS)]
+    stops.update([time for time in spread if time not in stops][: max(0, _CLAIMS - len(stops))])
+    claims = {time: Claim(name, (track[time],), time) for time in sorted(stops)}
+
     if times != sorted(set(times)):  # out of order: the tags of two legs would have no place
         if not motion.legs:
-            missing = [f" {Claim(name, (box,), t)}" for t, box in track.items() if t not in times]
-            yield after_all, "".join([*missing, *tags.values()])
+            added = [f" {claim}" for time, claim in claims.items() if time not in times]
+            yield after_all, "".join([*added, *tags.values()])
         return
-    for time, box in track.items():
-        tag, later = tags.get(time, ""), next((x for x in cited if x[0] >= time), None)
+    for time, claim in claims.items():
+        tag, later = tags.get(time, ""), next((x for x in cited if x.time >= time), None)
         if later is None:
-            yield after_all, f" {Claim(name, (box,), time)}{tag}"
-        elif later[0] > time:
-            yield later[1], f"{Claim(name, (box,), time)}{tag} "
+            yield after_all, f" {claim}{tag}"
+        elif later.time > time:
+            yield later.start, f"{claim}{tag} "
         else:
-            yield later[2], tag
+            yield later.end, tag

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, ValidationError
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
@@ -45,6 +45,7 @@ class _Row(_Fields):
     question: str = ""
     answer: str = ""
     image_size: tuple[PositiveFloat, PositiveFloat] | None = None
+    frame_gap: NonNegativeFloat = 0
     key_frames: list[_Keyframe] = []
     key_items: dict[str, dict[str, list[Box]]] = {}
 
@@ -55,6 +56,7 @@ class Truth:
     question: str
     answer: str
     frame_size: tuple[float, float]
+    frame_gap: float  # seconds between the frames that are shown, where known
     letter: str | None
     span: tuple[float, float] | None
     pictured: tuple[str, Box] | None  # the object that answers a question on an image
@@ -77,11 +79,17 @@ class Truth:
             question=row.question,
             answer=row.answer.strip(),
             frame_size=row.image_size or (1, 1),
+            frame_gap=row.frame_gap,
             letter=_letter(row) if has_answer(Task.MCQ, Task.TEMPORAL_MCQ) else None,
             span=_span(row) if has_answer(Task.TEMPORAL, Task.TEMPORAL_MCQ) else None,
             pictured=_pictured(row) if has_answer(Task.VISUAL) else None,
             keyframes=_keyframes(row) if row.task == Task.SPATIO_TEMPORAL else {},
         )
+
+    @classmethod
+    def of_keyframes(cls, record: Mapping[str, Any]) -> "Truth":
+        """Without the answer, which in a row for SFT may be in any form."""
+        return cls.of({**record, "answer": ""})
 
     @property
     def tracked(self) -> list[str]:
@@ -90,10 +98,11 @@ class Truth:
         return [name for name, count in sightings.items() if count > 1]
 
     def keyframe_near(self, time: float | None, seconds: float) -> float | None:
+        """Within `seconds`, or as near as a frame that is shown can be."""
         if time is None:
             return None
         nearest = min(self.keyframes, key=lambda keyframe: abs(keyframe - time))
-        return nearest if abs(nearest - time) < seconds else None
+        return nearest if abs(nearest - time) < max(seconds, 0.55 * self.frame_gap) else None
 
     def track(self, name: str) -> dict[float, Box]:
         """The first box of that name, by time."""
@@ -126,7 +135,7 @@ def _pictured(row: _Row) -> tuple[str, Box]:
     if claim is None or claim.boxes[0] is None:
         raise InputError(f"record.answer: {row.answer!r:.60} holds no <obj> with its <box>")
     left, top, right, bottom = claim.boxes[0]
-    in_pixels = max(right, bottom) > 1
+    in_pixels = max(right, bottom) > 1.5  # a fraction may reach a little out of the frame
     if in_pixels and not row.image_size:
         raise InputError("record.image_size: is needed, since the answer's box is in pixels")
     width, height = row.image_size if row.image_size and in_pixels else (1, 1)

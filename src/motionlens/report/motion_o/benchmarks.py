@@ -47,9 +47,8 @@ def vstar(report: Report, row: Row) -> Scores:
 def unread_grades(row: Row) -> list[str]:
     pairs = read_pairs(row.records[GRADES]) if GRADES in row.records else ()
     unread = sum(grade_of(pair.reply) is None for pair in pairs)
-    return [
-        f"{row.label}: {unread} of the judge's grades cannot be read, and count as wrong."
-    ] * bool(unread)
+    note = f"{row.label}: {unread} of the judge's grades cannot be read, and count as wrong."
+    return [note] if unread else []
 
 
 def tvgbench(report: Report, row: Row) -> Scores:

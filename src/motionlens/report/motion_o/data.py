@@ -25,7 +25,7 @@ _WHOLE = str(Trace("", ""))
 
 
 def reach(report: Report) -> Table:
-    counts = {name: _counts(name, _rows(file)) for name, file in report.examples.items()}
+    counts = {name: _counts(name, read_examples(file)) for name, file in report.examples.items()}
     table = pd.DataFrame.from_dict(counts, "index").reindex(
         index=[*counts, *report.absent], columns=["Rows", "Videos", "Tagged", *TERMS]
     )
@@ -47,7 +47,7 @@ def _counts(name: str, rows: list[Example]) -> Counter[str]:
 
 def overlap(report: Report) -> Table:
     """The long form names each video."""
-    videos = {name: _videos(_rows(file)) for name, file in report.examples.items()}
+    videos = {name: _videos(read_examples(file)) for name, file in report.examples.items()}
     mixes = [name for name in (*videos, *report.absent) if name not in report.columns]
     wide, named = pd.DataFrame(index=mixes, columns=list(map(title_of, report.columns))), []
     for mix, benchmark in product(mixes, report.columns):
@@ -67,7 +67,9 @@ def overlap(report: Report) -> Table:
 
 
 def figure_s5(report: Report, stem: Path) -> None:
-    traces = (Trace.parse(row.answer) for file in report.examples.values() for row in _rows(file))
+    traces = (
+        Trace.parse(row.answer) for file in report.examples.values() for row in read_examples(file)
+    )
     motions = [x.motion for trace in traces for x in trace.steps if isinstance(x, Tag) and x.motion]
     lines = [
         f"The {len(motions):,} tags of the first SFT mix, at {report.scale} scale.",
@@ -83,11 +85,6 @@ def figure_s5(report: Report, stem: Path) -> None:
             axes.set(title=attribute.capitalize(), ylim=(0, 100))
             axes.tick_params("x", labelsize=7)
         panels[0].set_ylabel("Tags (%)")
-
-
-def _rows(file: Path) -> list[Example]:
-    """Once each, where a mix repeats them for its epochs."""
-    return list({example.id: example for example in read_examples(file)}.values())
 
 
 def _videos(rows: list[Example]) -> set[str]:

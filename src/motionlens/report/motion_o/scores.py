@@ -37,8 +37,9 @@ def tabulate(
     columns: Sequence[str],
     notes: Sequence[str] = (),
     unbounded: Collection[str] = (),
+    counts: Collection[str] = (),
 ) -> Table:
-    """In percent. The long form also has the scores that are not among `columns`."""
+    """In percent, but for `counts`. The long form also has the scores beyond `columns`."""
     rows, cells = {row.label: row for row in report.rows}, []
     for label, own in scores.items():
         parent, published = (
@@ -46,7 +47,16 @@ def tabulate(
         )
         for column in dict.fromkeys([*columns, *own]):
             theirs = scores.get(parent or "", {}).get(column)
-            cell = _cell(own[column], theirs, column in unbounded) if column in own else {}
+            cell = (
+                _cell(
+                    own[column],
+                    theirs,
+                    column in (*unbounded, *counts),
+                    1 if column in counts else 100,
+                )
+                if column in own
+                else {}
+            )
             cell |= {"parent": parent, "published": published.get(column)}
             cells.append({"scale": report.scale, "method": label, "column": column} | cell)
     fields = ["scale", "method", "column", *_VALUE, "parent", *_GAIN, "published"]
@@ -61,12 +71,14 @@ def tabulate(
     )
 
 
-def _cell(values: pd.Series, parent: pd.Series | None, unbounded: bool) -> dict[str, Any]:
+def _cell(
+    values: pd.Series, parent: pd.Series | None, unbounded: bool, unit: int
+) -> dict[str, Any]:
     if values.index.nunique() < 2 or values.isna().any():
         return {}
     estimate = (average if unbounded else accuracy)([values])
-    numbers = [values.index.nunique(), len(values), *(100 * bound for bound in estimate)]
+    numbers = [values.index.nunique(), len(values), *(unit * bound for bound in estimate)]
     if parent is not None and parent.index.equals(values.index) and parent.notna().all():
         gain, p_value = paired_gain([values], [parent])
-        numbers += [*(100 * bound for bound in gain), p_value]
+        numbers += [*(unit * bound for bound in gain), p_value]
     return dict(zip((*_VALUE, *_GAIN), numbers, strict=False))

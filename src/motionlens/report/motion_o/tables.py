@@ -117,10 +117,10 @@ def table_s6(report: Report) -> Table:
 def tokens(report: Report) -> Table:
     scores = {row.label: _lengths(row) if TEST in row.records else {} for row in report.rows}
     title = "Appendix D. A reply's tokens, and whole traces (%), on STGR's held-out videos"
-    return tabulate(report, title, scores, ("Tokens", "Whole"), unbounded=["Tokens"])
+    return tabulate(report, title, scores, ("Tokens", "Whole"), counts=["Tokens"])
 
 
 def _lengths(row: Row) -> Scores:
     records = read_records(row.records[TEST]).set_index("scene")
     is_whole = records["reply"].map(lambda reply: Trace.parse(reply).is_whole)
-    return {"Tokens": records["tokens"] / 100, "Whole": is_whole.astype(float)}  # cells are percent
+    return {"Tokens": records["tokens"], "Whole": is_whole.astype(float)}

@@ -50,5 +50,5 @@ def score_trace(
         terms["trajectory"] = tags.trajectory(statements)
         if frozen.is_whole:  # one that was cut off shows nothing, and would pay every rollout
             terms["grounding"] = tags.grounding(statements, frozen, truth)
-    terms["format"] = form.form(completion, truth.task)
+    terms["format"] = form.form(completion, truth)
     return terms

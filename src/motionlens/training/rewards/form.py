@@ -1,10 +1,11 @@
 """The reward for a trace's form, judged by the parser that the other rewards use."""
 
 from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, steps_in, times_in
 
 
-def form(completion: str, task: Task) -> float:
+def form(completion: str, truth: Truth) -> float:
     """0 if it is broken; 0.5 if a part is malformed or the task's parts are missing; else 1."""
     trace = Trace.parse(completion)
     think, answer = trace.think or "", trace.answer or ""
@@ -26,9 +27,13 @@ def form(completion: str, task: Task) -> float:
         and sum(bool(tag.motion) for tag in tags) == think.count("<motion")
         and all(step.motion for step in steps_in(answer) if isinstance(step, Tag))
     )
-    match task:
+    match truth.task:
         case Task.SPATIO_TEMPORAL:
-            has_parts = bool(tags) and any(claim.time is not None for claim in claims)
+            # Where each object is seen once, asking for a tag would pay for an invented one.
+            is_untracked = any(truth.keyframes.values()) and not truth.tracked
+            has_parts = bool(tags or is_untracked) and any(
+                claim.time is not None for claim in claims
+            )
         case Task.TEMPORAL | Task.TEMPORAL_MCQ:
             has_parts = len(set(times_in(think))) >= 2
         case Task.VISUAL:
