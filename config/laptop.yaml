@@ -18,6 +18,7 @@ models:
 tables:  # the larger model is left out of Table 1, and so of the default job, for its cost
   table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect]
 real_footage: [Walkers]
+ablations: {columns: [P-Syn, C-Syn, P-Real, C-Real]}
 
 clips: {shown: 2}
 synbench: {scenes: 40, control_scenes: 16}

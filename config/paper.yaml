@@ -11,6 +11,12 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
   video_llava: {name: Video-LLaVA-7B, checkpoint: LanguageBind/Video-LLaVA-7B-hf}
   qwen2_5_vl: {name: Qwen2.5-VL-7B, checkpoint: Qwen/Qwen2.5-VL-7B-Instruct}
   qwen3_vl: {name: Qwen3-VL-4B, checkpoint: Qwen/Qwen3-VL-4B-Instruct}
+  stage_0:  # appendix A.4
+    name: Full-FT-0.5B
+    assembled:
+      encoder: google/siglip-so400m-patch14-384
+      decoder: Qwen/Qwen2-0.5B-Instruct
+      projector: data/mm_projector.safetensors
 
   gpt4o:
     name: GPT-4o
@@ -91,16 +97,22 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
 tables:
   table1:
     [gpt4o, gemini, video_llava, videochat2, llama_vid, llava_next_video, onevision, qwen2_5_vl,
-     qwen3_vl, internvl, videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect]
+     qwen3_vl, internvl, videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect, full_inst,
+     full_deltadirect]
+  table41:
+    [llava_video, modirect_inst, deltadirect, onevision, onevision_inst, onevision_deltadirect,
+     mplug_owl3, mplug_owl3_inst, mplug_owl3_deltadirect, qwen3_vl, qwen3_vl_inst,
+     qwen3_vl_deltadirect]
   table42:
     [human, gpt4o_mini, gpt4o, gemini, video_llava, onevision_si, videochat2, llama_vid,
      llava_next_video, onevision, videollama3_2b, qwen2_5_vl, qwen3_vl, internvl, mplug_owl3,
-     videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect]
+     videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect, full_videochat2, full_inst,
+     full_deltadirect]
   table19:
     [llava_video, mplug_owl3, videollama3_2b, onevision, internvl, qwen2_5_vl, llava_next_video,
      video_llava, qwen3_vl]
-  table4: [llava_video, deltadirect]
-  table43: [llava_video, deltadirect]
+  table4: [llava_video, deltadirect, full_inst, full_deltadirect]
+  table43: [llava_video, deltadirect, full_videochat2, full_inst, full_deltadirect]
   figures: [llava_video, deltadirect]
 real_footage: [SSv2, KTH, TOMATO]  # appendix B.1.3
 clips_per_job: 2000  # our choice
@@ -141,6 +153,28 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}  # appendix A.3.1
+
+variants:  # beside those of common/ablations.yaml
+  full_videochat2: {name: VideoChat2, model: stage_0}
+  full_inst: {name: VideoChat2 + MoDirect-Inst}
+  full_deltadirect: {name: DeltaDirect}
+
+  # Table 41. A.3.2 takes the rest of Qwen3-VL's recipe from LLaMA-Factory's defaults; we keep A.3.1's.
+  onevision_inst: {name: MoDirect-Inst, parent: modirect_inst, model: onevision}
+  onevision_deltadirect: {<<: &delta {name: DeltaDirect, training: {motion_loss_weight: 1.0}}, parent: onevision_inst}
+  mplug_owl3_inst: {name: MoDirect-Inst, parent: modirect_inst, model: mplug_owl3}
+  mplug_owl3_deltadirect: {<<: *delta, parent: mplug_owl3_inst}
+  qwen3_vl_inst:
+    name: MoDirect-Inst
+    parent: modirect_inst
+    model: qwen3_vl
+    training: {lora: {rank: 16, alpha: 32}, epochs: 2}
+  qwen3_vl_deltadirect: {<<: *delta, parent: qwen3_vl_inst}
+
+combined:  # our experiment: the motion loss on STGR's real videos
+  data: stgr
+  model: qwen2_5_vl
+  columns: [P-Syn, C-Syn, P-Real, C-Real, SSv2, KTH, TOMATO, V-STaR, motion_o-MotionBench]
 
 motion_o:  # the defaults are its frames (appendix F.1), its mixes (A.1) and its code's recipes
   tuned:  # section 4

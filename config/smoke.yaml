@@ -6,7 +6,8 @@ models:
   tiny_llava_video: {name: Tiny-LLaVA-Video, random: llava_video}
 
 tables:
-  table42: [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect]
+  table42:
+    [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect, full_videochat2, full_inst, full_deltadirect]
   table19: [tiny_llava_video, tiny_smolvlm]
   table4: [tiny_smolvlm, deltadirect]
   table43: [tiny_smolvlm, deltadirect]
@@ -47,6 +48,9 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}
+
+variants:
+  full_videochat2: {videochat2_rows: 2, frames: 3, training: {batch_size: 8, micro_batch_size: 4}}
 
 motion_o:
   stories: {sft: 8, gspo: 4, test: 4, turning: 0.3, brief: true}

@@ -56,6 +56,7 @@ set-threads:  # the CPUs of a job, on each of its nodes
   run_lmms_eval: 4
   read_benchmark: 8
   read_stgr: 16
+  read_videochat2: 32
   make_inst: 8
 
 jobs: 50  # in the queue at once

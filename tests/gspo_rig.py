@@ -11,7 +11,7 @@ from safetensors.torch import save_file
 from transformers import TrainerCallback
 
 from motionlens.core.motion_o import Gspo
-from motionlens.core.recipe import Lora
+from motionlens.core.recipe import Lora, Recipe
 from motionlens.core.stages import MakeStories, Reinforce
 from motionlens.datasets.stgr.prompts import traced
 from motionlens.models.loading import load_backbone
@@ -52,7 +52,7 @@ def write_adapter(folder):
 
 def write_whole(folder):
     """The same for a decoder that is tuned whole."""
-    tuned = make_trainable(load_backbone(folder / "model"), None)
+    tuned = make_trainable(load_backbone(folder / "model"), Recipe(lora=None))
     for weight in trained_weights(tuned).values():
         weight *= 1.1
     save_tuned(tuned, folder / "sft")

@@ -1,13 +1,18 @@
+import json
 from dataclasses import replace
+from math import log
 
 import pytest
 import torch
+from test_stgr import row_of
 
 from motionlens import InputError
 from motionlens.core.example import by_scene
-from motionlens.core.recipe import Lora, Recipe
+from motionlens.core.recipe import Auxiliary, Lora, Recipe
 from motionlens.models.footage import ShownClip
-from motionlens.training.motion_loss import MotionLoss
+from motionlens.training.auxiliary.losses import Equivariance, FrameOrder, MotionVector, Tapped
+from motionlens.training.auxiliary.parts import DISTANCES, POOLINGS
+from motionlens.training.auxiliary.steps import steps_of
 from motionlens.training.objective import Objective
 
 # Three frames of two tokens. Their means are (1, 1), (2, 1) and (2, 3): deltas (1, 0) and (0, 2).
@@ -17,10 +22,16 @@ VISUAL = torch.tensor([[[0.0, 2], [2, 0]], [[2, 1], [2, 1]], [[4, 3], [0, 3]]])
 @pytest.fixture
 def head():
     """Predicts (1.5, 0) from the first delta and (0.5, 4) from the second."""
-    loss = MotionLoss(width=2)
-    loss.weight.data = torch.tensor([[1.0, 0], [0, 2]])
-    loss.bias.data = torch.tensor([0.5, 0])
-    return loss
+    loss = MotionVector(Auxiliary(), width=2)
+    loss.head.load_state_dict(
+        {"weight": torch.tensor([[1.0, 0], [0, 2]]), "bias": torch.tensor([0.5, 0])}
+    )
+
+    def of(visual, clips):
+        return loss([Tapped(x, visual[list(x.frames)], 1 / len(clips)) for x in clips])
+
+    of.weight = loss.head.weight
+    return of
 
 
 @pytest.fixture
@@ -71,25 +82,35 @@ def test_a_still_or_untracked_clip_gives_no_loss_and_no_gradient(head, clip, cen
     assert not head.weight.grad.any()
 
 
-def reached_by(loss, objective):
-    objective.zero_grad()
-    loss.backward(retain_graph=True)
-    parts = ("vision_model", "connector", "lora_", "base_layer", "lm_head", "motion_loss")
-    moved = [
-        name for name, x in objective.named_parameters() if x.grad is not None and x.grad.any()
-    ]
-    return {next((part for part in parts if part in name), name) for name in moved}
+def test_a_box_pools_the_tokens_that_the_object_covers_in_either_frame(clip):
+    change = torch.arange(16.0).reshape(1, 4, 4, 1)
+    steps = steps_of(clip((0.15, 0.15), (0.35, 0.15), frames=(0, 1)), change)
+    assert steps.regions.flatten().tolist() == pytest.approx([0.05, 0.05, 0.45, 0.25])
+    assert POOLINGS["box"](change, steps.regions).item() == pytest.approx(0.5)
 
 
-def test_it_reaches_the_projector_and_not_the_decoder(backbone, inst):
-    objective = Objective(backbone, Recipe(lora=Lora(rank=2), motion_loss_weight=0.5), None)
-    torch.nn.init.normal_(objective.motion_loss.weight)
-    losses = objective(by_scene(inst))
-    assert reached_by(losses["motion"], objective) == {"connector", "motion_loss"}
-    assert reached_by(losses["loss"], objective) == {"connector", "motion_loss", "lora_"}
+def test_a_row_of_stgr_gives_steps_between_its_keyframes_for_the_objects_that_move(inst):
+    still, boxes = [0.1, 0.1, 0.3, 0.3], {1: [0.1, 0.5, 0.3, 0.7], 3: [0.1, 0.1, 0.3, 0.3]}
+    row = row_of({"kite": boxes, "lamp": {1: still, 3: [0.101, 0.1, 0.301, 0.3]}})
+    example = replace(inst[0], track=None, record=json.dumps(row))
+    steps = steps_of(ShownClip([example], (0, 1, 2, 3), (0, 1, 2, 3), (300, 200)), VISUAL)
+    assert steps.weights.tolist() == [[0, 0.5, 0.5]]
+    assert steps.vectors[0, 1:].flatten().tolist() == pytest.approx([0, -1, 0, -1])
 
-    objective.eval()
-    with_it = objective(by_scene(inst))
-    objective.motion_loss = None
-    without = objective(by_scene(inst))["loss"]
+
+def test_the_other_losses_equal_hand_worked_values(clip):
+    tapped = [Tapped(clip((0.2, 0.2), (0.5, 0.6), (0.3, 0.6)), VISUAL, 1)]
+    # The deltas are orthogonal, and the steps' cosine is -0.6.
+    assert Equivariance(Auxiliary(), 2)(tapped).item() == pytest.approx(2 * 0.36 / 4)
+    assert FrameOrder(Auxiliary(), 2)(tapped).item() == pytest.approx(log(3))
+    assert DISTANCES["cosine"](torch.tensor([30.0, 40]), torch.tensor([1.0, 0])) == pytest.approx(
+        0.4, abs=1e-3
+    )
+
+
+def test_the_whole_loss_is_the_answers_and_lambda_times_the_motion_loss(backbone, inst):
+    recipe, scenes = Recipe(lora=Lora(rank=2), motion_loss_weight=0.5), by_scene(inst)
+    objective = Objective(backbone, recipe, None, scenes[0]).eval()
+    with_it, objective.taps = objective(scenes), ()
+    without = objective(scenes)["loss"]
     assert with_it["loss"].item() == pytest.approx((without + 0.5 * with_it["motion"]).item())

@@ -72,7 +72,7 @@ def test_the_loss_is_the_stock_models_cross_entropy_on_the_answers(backbone):
         replies = [[*backbone.reply_tokens(x.right_reply), backbone.end_of_turn] for x in scene]
         log_probs = [stock_log_probs(backbone, *pair) for pair in zip(scene, replies, strict=True)]
         expected.append(-torch.cat(log_probs).mean())
-    objective = Objective(backbone, Recipe(), None).eval()
+    objective = Objective(backbone, Recipe(), None, ()).eval()
     assert objective(scenes)["loss"].item() == pytest.approx(sum(expected).item() / 3, abs=1e-4)
 
 

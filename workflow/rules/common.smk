@@ -104,7 +104,7 @@ def waits_for(stage):
     runs_a_model = stages.ModelStage | stages.AskServed | stages.RunLmmsEval
     if not isinstance(stage, runs_a_model) or stage.folder not in pending():
         return []
-    checks_media = stages.ReadBenchmark | MixStgr
+    checks_media = stages.ReadBenchmark | stages.ReadVideoChat2 | MixStgr
     files = [x.output for x in pending().values() if isinstance(x, checks_media)]
     if IN_IMAGE and hub_weights(stage):
         files.append(stage.folder / "weights-fetched")

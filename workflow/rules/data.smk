@@ -78,3 +78,27 @@ rule make_inst:
     threads: min(8, HALF_THE_CORES)
     shell:
         RUN_STAGE
+
+
+rule read_videochat2:
+    input:
+        unpack(stage_inputs("videochat2")),
+    output:
+        in_stage("videochat2", "examples.parquet"),
+    log:
+        in_stage("videochat2", "job.log"),
+    priority: 3
+    threads: CORES
+    shell:
+        RUN_STAGE
+
+
+rule blend:
+    input:
+        unpack(stage_inputs("blend")),
+    output:
+        in_stage("blend", "examples.parquet"),
+    log:
+        in_stage("blend", "job.log"),
+    shell:
+        RUN_STAGE

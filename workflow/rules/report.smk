@@ -7,6 +7,7 @@ REPORT_FILES = {
     "table1": TABLE + FIGURE,
     "controls": TABLE + FIGURE,
     "claims": TABLE,
+    "combined": TABLE,
     **{f"motion_o_{name}": TABLE for name in ("synthetic", "tokens", "data", "overlap")},
     "census_sample": [".csv"],
     "figure12": FIGURE + [".mp4"],

@@ -47,9 +47,10 @@ def record(
 
     with after_each_layer(backbone, keep):
         hidden, keys = prefill(backbone, packed)
+    own_frames = [clip.frames for clip in packed.footage.clips]
     taps = {
-        "encoder": _pooled(packed.features, packed),
-        "projector": _pooled(packed.visual, packed),
+        "encoder": _pooled(packed.features, own_frames),
+        "projector": _pooled(packed.visual.tokens, [x[:steps] for x in packed.visual.slots]),
         "visual": torch.stack(visual),
         "readout": torch.stack(readout),
         "lens": _lens(backbone, packed, torch.stack(readout)),
@@ -58,9 +59,9 @@ def record(
     return answer(backbone, packed, hidden, keys, max_new_tokens), arrays
 
 
-def _pooled(frames: Sequence[Tensor], packed: Packed) -> Tensor:
+def _pooled(frames: Sequence[Tensor], clips: Sequence[Sequence[int]]) -> Tensor:
     means = torch.stack([frame.flatten(0, -2).float().mean(dim=0) for frame in frames])
-    return torch.stack([means[list(clip.frames)] for clip in packed.footage.clips])
+    return torch.stack([means[list(clip)] for clip in clips])
 
 
 def _lens(backbone: Backbone, packed: Packed, readout: Tensor) -> Tensor:

@@ -1,12 +1,15 @@
 """The stages that fetch, generate or read data."""
 
 import sys
+from itertools import chain
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from motionlens.core import stages
-from motionlens.core.example import write_examples
+from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import atomic, resumable, write_text
+from motionlens.core.provenance import notes_of
 
 Facts = dict[str, Any]  # what a job adds to its provenance; its `notes` stand beside the tables
 
@@ -82,3 +85,18 @@ def make_examples(
         examples = order_controls(stage) if stage.name == "order_controls" else synbench(stage)
     write_examples(output, examples)
     return {"examples": len(examples)}
+
+
+def read_videochat2(stage: stages.ReadVideoChat2, output: Path, workers: int) -> Facts:
+    from motionlens.datasets.videochat2 import sample
+
+    examples, notes = sample(stage, workers)
+    write_examples(output, examples)
+    return {"examples": len(examples), "notes": notes}
+
+
+def blend(stage: stages.Blend, output: Path) -> Facts:
+    scenes = [scene for part in stage.parts for scene in by_scene(read_examples(part))]
+    Random(stage.seed).shuffle(scenes)
+    write_examples(output, chain.from_iterable(scenes))
+    return {"notes": [note for part in stage.parts for note in notes_of(part)]}

@@ -39,6 +39,10 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = data_jobs.store_pictures(stage, output)
         case stages.MakeInst() | stages.MakeSynBench():
             facts = data_jobs.make_examples(stage, output, options.workers)
+        case stages.ReadVideoChat2():
+            facts = data_jobs.read_videochat2(stage, output, options.workers)
+        case stages.Blend():
+            facts = data_jobs.blend(stage, output)
         case stages.AskServed():
             facts = outside_jobs.ask_served(stage, output, options.serving, options.may_pay)
         case stages.ExportTask():

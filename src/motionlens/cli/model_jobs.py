@@ -31,7 +31,7 @@ _CHECKPOINT = "checkpoint"  # beside a model's model.json
 
 
 def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
-    from motionlens.models.checkpoints import fetch, needs_converting, read_config
+    from motionlens.models.checkpoints import fetch, fetch_part, needs_converting, read_config
 
     folder, commit = output.with_name(_CHECKPOINT), None
     remove(folder)
@@ -40,6 +40,13 @@ def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
 
         with atomic(source := output.with_name("random")) as scratch:
             write_tiny(stage.random, scratch)
+    elif parts := stage.assembled:
+        from motionlens.models.assembly import assemble_llava
+
+        source = output.with_name("assembled")
+        assemble_llava(
+            fetch_part(parts.encoder), fetch_part(parts.decoder), parts.projector, source
+        )
     else:
         source = fetch(checkpoint := str(stage.checkpoint), stage.revision)
         commit = None if Path(checkpoint).is_dir() else source.name

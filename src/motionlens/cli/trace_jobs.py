@@ -7,13 +7,14 @@ from pathlib import Path
 from motionlens.cli.data_jobs import Facts
 from motionlens.core.example import read_examples, write_examples
 from motionlens.core.files import digest_text
-from motionlens.core.motion_o import Task
+from motionlens.core.motion_o import Tags, Task
 from motionlens.core.pairs import Pair, write_pairs
 from motionlens.core.provenance import notes_of
 from motionlens.core.records import read_records
 from motionlens.core.stages import motion_o
 from motionlens.datasets.stgr.prompts import frozen, instruction, traced
 from motionlens.datasets.stgr.rows import read_stgr, write_stgr
+from motionlens.motion.traces import untagged
 
 
 def run(stage: motion_o.TraceStage, output: Path, workers: int) -> Facts:
@@ -51,8 +52,11 @@ def _make_stories(stage: motion_o.MakeStories, output: Path) -> None:
     from motionlens.synth.stories import story_row
 
     examples = []
+    told: Tags = "discrete" if stage.tags else "none"
     for row, source in (story_row(stage, number + 1) for number in range(stage.count)):
-        examples.append(example := traced(row, source, None if stage.brief else "discrete"))
+        if not stage.tags:
+            row["reasoning_process"] = untagged(row["reasoning_process"])
+        examples.append(example := traced(row, source, None if stage.brief else told))
         times = [keyframe["time"] for keyframe in row["key_frames"]]
         examples += [] if stage.use == "sft" else [frozen(example, times)]
     write_examples(output, examples)

@@ -118,7 +118,8 @@ def _billions(plan: Plan, model: Path) -> float:
     assert isinstance(stage, stages.FetchModel)
     if stage.random:
         return 0
-    stated = re.search(r"(\d+(?:\.\d+)?)([bm])\b", str(stage.checkpoint).lower())
+    name = stage.assembled.decoder if stage.assembled else str(stage.checkpoint)
+    stated = re.search(r"(\d+(?:\.\d+)?)([bm])\b", name.lower())
     return float(stated[1]) / (1000 if stated[2] == "m" else 1) if stated else _PAPERS_BILLIONS
 
 

@@ -11,7 +11,7 @@ from motionlens.core.files import atomic, digest
 from motionlens.core.plan import Plan
 from motionlens.core.plan.own_files import own_files
 from motionlens.core.provenance import IMAGE_VARIABLE
-from motionlens.core.stages import ROOT, ReadBenchmark
+from motionlens.core.stages import ROOT, ReadBenchmark, ReadVideoChat2
 from motionlens.core.stages.census import MatchKeywords
 from motionlens.core.stages.motion_o import Densify, ReadStgr
 
@@ -80,11 +80,9 @@ def users_folders(plan: Plan) -> list[str]:
 
 def _users_paths(plan: Plan) -> list[Path]:
     own = (file for stage in plan.stages.values() for file in own_files(stage))
-    copies = {
-        x.dataset
-        for x in plan.stages.values()
-        if isinstance(x, ReadBenchmark | MatchKeywords | ReadStgr | Densify)
-    }
+    readers = ReadBenchmark | MatchKeywords | ReadStgr | Densify
+    copies = {x.dataset for x in plan.stages.values() if isinstance(x, readers)}
+    copies |= {x.videos for x in plan.stages.values() if isinstance(x, ReadVideoChat2)}
     links = (link for copy in copies if not copy.is_relative_to(ROOT) for link in _links(copy))
     return [path for path in (ROOT.parent, ROOT, *own, *links) if path.exists()]
 

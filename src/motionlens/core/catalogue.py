@@ -223,6 +223,10 @@ DATASETS = {
         (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),),
         gigabytes=60,
     ),
+    "videochat2_videos": Dataset(
+        by_hand="take the videos that VideoChat2-IT's card lists, each source's in a folder that "
+        "is named as its annotations' is"
+    ),
     "stgr": Dataset(
         by_hand="run `hf download marinero4972/Open-o3-Video --repo-type dataset`, unzip it, and "
         "add the other media that its card lists"

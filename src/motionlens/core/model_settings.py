@@ -19,7 +19,7 @@ Family = Literal[
     "internvl",
 ]
 
-_SOURCES = ("checkpoint", "random", "served", "lmms_eval", "replies")
+_SOURCES = ("checkpoint", "random", "assembled", "served", "lmms_eval", "replies")
 
 
 class Served(Section):
@@ -46,11 +46,20 @@ class LmmsEval(Section):
     python: UserPath | None = None  # of an environment of yours; None builds envs/lmms-eval.txt
 
 
+class Assembled(Section):
+    """LLaVA-OneVision at stage 0."""
+
+    encoder: str  # a hub id or a folder of SigLIP-SO400M
+    decoder: str  # and of Qwen2
+    projector: UserPath  # LLaVA's mm_projector, as safetensors
+
+
 class Model(Section):
     name: Label
     checkpoint: str | None = None  # a hub id or a folder
     revision: str = "main"
     random: Family | None = None  # or a tiny model of this family, with random weights
+    assembled: Assembled | None = None
     served: Served | None = None
     lmms_eval: LmmsEval | None = None
     replies: UserPath | None = None  # or a folder with a file of replies for each column
@@ -69,4 +78,4 @@ class Model(Section):
 
     @property
     def runs_here(self) -> bool:
-        return bool(self.checkpoint or self.random)
+        return bool(self.checkpoint or self.random or self.assembled)

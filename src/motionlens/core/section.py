@@ -22,7 +22,7 @@ def require(name: object, accepted: Iterable[str], *key: str | int) -> None:
 
 def later(default: Any, **bounds: Any) -> Any:
     """A field that is not stored at its default, so that adding it renames no stage's folder."""
-    return Field(default=default, exclude_if=lambda value: value == default, **bounds)
+    return Field(default=default, exclude_if=lambda value: bool(value == default), **bounds)
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Every key of config/*.yaml, typed. docs/settings.md describes them for users."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,22 +15,23 @@ from pydantic import (
     model_validator,
 )
 
-from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.catalogue import BENCHMARKS, DATASETS, REAL_BENCH, VSTAR
 from motionlens.core.census import Census
 from motionlens.core.diagnosis import Claim, Diagnosis
 from motionlens.core.example import Decoder
+from motionlens.core.experiments import Ablations, Combined, Experiment, Seed, inherited
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
 from motionlens.core.modirect import DOMAINS, WOBBLE
 from motionlens.core.motion_o import MotionO
 from motionlens.core.pictures import Cutouts, Photos, UserPath
-from motionlens.core.recipe import Recipe
-from motionlens.core.section import Key, Label, Section, overlay, refuse, require
+from motionlens.core.section import Key, Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
 
 COLUMNS = (*DOMAINS, *BENCHMARKS)
-_TABLES = ("table1", "table4", "table42", "table43", "controls", "figures", "table19")
+_TABLES = ("table1", "table4", "table41", "table42", "table43", "controls", "figures", "table19")
+_TURNING = {"circular", "roundtrip", "zigzag"}
 
 
 class Geometry(Section):
@@ -106,16 +108,9 @@ _DESCRIPTIONS = {
 }
 
 
-class Experiment(Section):
-    name: Label
-    parent: str | None = None  # the experiment that it inherits from and is tested against
-    mix: str
-    training: Recipe = Recipe()
-
-
 class Settings(Section):
     scale: str
-    seed: int = Field(default=0, ge=0, lt=2**32)  # of the training data and the training
+    seed: Seed = 0  # of the training data and the training
     model: str
     models: dict[Key, Model]
     clips: Geometry = Geometry()
@@ -127,6 +122,9 @@ class Settings(Section):
     evaluation: Evaluation = Evaluation()
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
     experiments: dict[Key, Experiment]
+    variants: dict[Key, Experiment | None] = Field(default_factory=dict)  # in no table by default
+    ablations: Ablations = Ablations()
+    combined: Combined = Combined()
     tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the keys of their rows
     real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers"], ...] = ()  # in Tables 1 and 42
     descriptions: dict[str, Description] = Field(default_factory=dict, validate_default=True)
@@ -144,16 +142,36 @@ class Settings(Section):
     census: Census = Census()
     motion_o: MotionO = MotionO()
 
+    @cached_property
+    def tunings(self) -> dict[str, Experiment]:
+        return self.experiments | {key: x for key, x in self.variants.items() if x}
+
+    def key_of(self, method: str) -> str:
+        """Of its model. A method is a key of `models`, of `experiments` or of `variants`."""
+        return (self.tunings[method].model or self.model) if method in self.tunings else method
+
     def model_of(self, method: str) -> Model:
-        """A method is a key of `models`, or of `experiments`."""
-        return self.models[self.model if method in self.experiments else method]
+        return self.models[self.key_of(method)]
 
     def parent_of(self, method: str) -> str | None:
-        experiment = self.experiments.get(method)
-        return (experiment.parent or self.model) if experiment else None
+        """What it is tested against: its parent if that has the same model, or else that model."""
+        if method not in self.tunings:
+            return None
+        parent, own = self.tunings[method].parent, self.key_of(method)
+        return parent if parent and self.key_of(parent) == own else own
+
+    def clips_of(self, method: str) -> Geometry:
+        if not (shown := method in self.tunings and self.tunings[method].frames):
+            return self.clips
+        return self.clips.model_copy(
+            update={"shown": shown, "frames": max(shown, self.clips.frames)}
+        )
+
+    def seeds_of(self, method: str) -> tuple[int, ...]:
+        return (self.tunings[method].seeds if method in self.tunings else ()) or (self.seed,)
 
     def label(self, method: str, model_name: str | None = None) -> str:
-        base, experiment = model_name or self.model_of(method).name, self.experiments.get(method)
+        base, experiment = model_name or self.model_of(method).name, self.tunings.get(method)
         return f"{base} w/ {experiment.name}" if experiment else base
 
     @field_validator("rows", "columns", mode="before")
@@ -189,71 +207,83 @@ class Settings(Section):
                 refuse(key, cause=f"{folder} is not a folder")
         return datasets
 
-    @field_validator("experiments", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _inherit(cls, experiments: Any) -> Any:
-        if not isinstance(experiments, Mapping):
-            return experiments
-        # null removes an experiment that the scale's file defines.
-        kept = {key: value for key, value in experiments.items() if value is not None}
-        return {key: _with_ancestors(kept, [key]) for key in kept}
+    def _inherit(cls, data: Any) -> Any:
+        parts = [data.get(key, {}) for key in ("experiments", "variants")]
+        return {**data, **inherited(*parts)} if all(isinstance(x, Mapping) for x in parts) else data
 
     @model_validator(mode="after")
     def _names_resolve(self) -> Self:
         require(self.model, self.models, "model")
-        self._check_methods()
-        self.motion_o.check_models(self.models)
         require("modirect_inst", self.mixes, "mixes")
-        names = [experiment.name for experiment in self.experiments.values()]
-        for key, experiment in self.experiments.items():
-            require(experiment.mix, self.mixes, "experiments", key, "mix")
-            if names.count(experiment.name) > 1:
-                refuse("experiments", key, "name", cause="is another experiment's name too")
-            for stage in self.mixes[experiment.mix]:
-                self._check_stage(key, stage)
+        for key in self.tunings:
+            self._check_tuning(key)
+        self._check_methods()
+        self._check_tables()
+        self.motion_o.check_models(self.models)
         return self
+
+    def _check_tuning(self, key: str) -> None:
+        experiment = self.tunings[key]
+        where = "experiments" if key in self.experiments else "variants", key
+        tunable = [name for name, model in self.models.items() if model.runs_here or model.replies]
+        if experiment.model:
+            require(experiment.model, tunable, *where, "model")
+        if not experiment.mix:
+            return
+        require(experiment.mix, self.mixes, *where, "mix")
+        for stage in self.mixes[experiment.mix]:
+            if self.clips_of(key).shown < 3 and stage.motions.keys() & _TURNING:
+                cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
+                refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
+            if stage.clips_in_a_scene % experiment.training.passes:
+                cause = (
+                    f"must divide the {stage.clips_in_a_scene} clips in a scene of {experiment.mix}"
+                )
+                refuse(*where, "training", "passes", cause=cause)
 
     def _check_methods(self) -> None:
         if not self.models[self.model].runs_here:
             refuse("model", cause="must have a checkpoint; list other kinds in `tables`")
         names = [model.name for model in self.models.values()]
         for key, model in self.models.items():
-            if key in self.experiments or names.count(model.name) > 1:
+            if key in self.tunings or names.count(model.name) > 1:
                 refuse("models", key, cause="shares its key or its name with another method")
-        methods = [*self.models, *self.experiments]
-        for row in self.rows:
-            require(row, methods, "rows")
+        labels = list(map(self.label, self.tunings))
+        for key, label in zip(self.tunings, labels, strict=True):
+            if labels.count(label) > 1:
+                section = "experiments" if key in self.experiments else "variants"
+                refuse(section, key, "name", cause="is another experiment's name too")
         here = [key for key, model in self.models.items() if model.runs_here]
         for key in "layers", "backbones":
             for name in getattr(self.diagnosis, key):
                 require(name, here if key == "backbones" else self.models, "diagnosis", key)
         for name in self.diagnosis.experiments or ():
-            require(name, self.experiments, "diagnosis", "experiments")
+            require(name, self.tunings, "diagnosis", "experiments")
+        require(self.combined.model or self.model, here, "combined", "model")
+
+    def _check_tables(self) -> None:
+        methods = [*self.models, *self.tunings]
+        for row in self.rows:
+            require(row, methods, "rows")
         for table, rows in self.tables.items():
             require(table, _TABLES, "tables")
             for row in rows:
-                require(row, methods, "tables", table)
+                require(row, [*self.models, *self.experiments, *self.variants], "tables", table)
                 if rows.count(row) > 1:
                     refuse("tables", table, cause=f"lists {row} twice")
-
-    def _check_stage(self, key: str, stage: MixStage) -> None:
-        experiment = self.experiments[key]
-        if self.clips.shown < 3 and stage.motions.keys() & {"circular", "roundtrip", "zigzag"}:
-            cause = (
-                "has turning motions, which two frames cannot show; set clips.shown to 3 or more"
-            )
-            refuse("experiments", key, "mix", cause=f"{experiment.mix} {cause}")
-        if stage.clips_in_a_scene % experiment.training.passes:
-            cause = f"must divide the {stage.clips_in_a_scene} clips in a scene of {experiment.mix}"
-            refuse("experiments", key, "training", "passes", cause=cause)
-
-
-def _with_ancestors(experiments: Mapping[str, Any], line: list[str]) -> Any:
-    experiment = experiments[line[-1]]
-    if not isinstance(experiment, Mapping) or (parent := experiment.get("parent")) is None:
-        return experiment
-    require(parent, experiments, line[-1], "parent")
-    if parent in line:
-        refuse(line[0], "parent", cause=f"makes a cycle: {' -> '.join([*line, parent])}")
-    inherited = _with_ancestors(experiments, [*line, parent])
-    return overlay(inherited, experiment) if isinstance(inherited, Mapping) else experiment
+        for table, labelled in self.ablations.tables.items():
+            for row in filter(None, labelled.values()):
+                require(
+                    row,
+                    [*self.models, *self.experiments, *self.variants],
+                    "ablations",
+                    "tables",
+                    table,
+                )
+        for column in self.ablations.columns:
+            require(column, [*DOMAINS, *REAL_BENCH, "Walkers", "MVBench"], "ablations", "columns")
+        for column in self.combined.columns:
+            accepted = [*DOMAINS, *REAL_BENCH, "Walkers", VSTAR, "motion_o-MotionBench"]
+            require(column, accepted, "combined", "columns")

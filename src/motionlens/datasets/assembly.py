@@ -45,14 +45,7 @@ READERS: dict[str, Callable[[Copy], Iterator[Example]]] = {
 def assemble(stage: ReadBenchmark, workers: int = 1) -> tuple[list[Example], list[str]]:
     """The examples, and for the table a sentence on each kind that was left out."""
     examples, notes = _read(stage), []
-    if faults := _faults(examples, stage.name, workers):
-        listing = "".join(f"\n  {fault}" for fault in sorted(set(faults.values())))
-        if not stage.leave_out_bad_media:
-            cure = "mend them, or set leave_out_bad_media: true"
-            if any("nturgbd" in fault for fault in faults.values()):
-                cure += "; the clips in nturgbd must be requested from NTU RGB+D"
-            raise InputError(f"{stage.name}: {len(faults)} clip(s) cannot be read; {cure}{listing}")
-        print(f"{stage.name}: leaving out{listing}")
+    if faults := bad_media(examples, stage.name, stage.leave_out_bad_media, workers):
         # Vinoground's score needs all four questions of a pair.
         unit = (lambda x: x.scene) if stage.name == "Vinoground" else (lambda x: x.source.locator)
         bad = {unit(example) for example in examples if example.source.locator in faults}
@@ -84,6 +77,20 @@ def _read(stage: ReadBenchmark) -> list[Example]:
         if count > 1:
             raise InputError(f"{copy.folder}: its annotations list {name} {count} times")
     return examples
+
+
+def bad_media(examples: Iterable[Example], name: str, is_allowed: bool, workers: int) -> set[str]:
+    """The locators that cannot be read. Unless that `is_allowed`, they are listed in an error."""
+    faults = _faults(examples, name, workers)
+    listing = "".join(f"\n  {fault}" for fault in sorted(set(faults.values())))
+    if faults and not is_allowed:
+        cure = "mend them, or set leave_out_bad_media: true"
+        if any("nturgbd" in fault for fault in faults.values()):
+            cure += "; the clips in nturgbd must be requested from NTU RGB+D"
+        raise InputError(f"{name}: {len(faults)} clip(s) cannot be read; {cure}{listing}")
+    if faults:
+        print(f"{name}: leaving out{listing}")
+    return set(faults)
 
 
 def _faults(examples: Iterable[Example], name: str, workers: int) -> dict[str, str]:

@@ -53,7 +53,10 @@ class Copy:
         return _the_one(found) if found else self.folder / within / ending
 
     def source(self, ending: str, **where: Any) -> ClipSource:
-        return ClipSource.of_video(self.media(ending), self._frames, **self._how, **where)
+        return self.source_within("", ending, **where)
+
+    def source_within(self, within: str, ending: str, **where: Any) -> ClipSource:
+        return ClipSource.of_video(self.media(ending, within), self._frames, **self._how, **where)
 
 
 def _the_one(paths: list[Path]) -> Path:

@@ -21,7 +21,7 @@ from motionlens.datasets.annotations import Annotation, typed
 _MEDIA = re.compile(r"<image>|<video>")  # where the frames go
 
 
-class _Exchange(Annotation):
+class Exchange(Annotation):
     """VideoInstruct-100K's entry, and a turn of VideoChat2-IT."""
 
     i: str = ""  # the task's instruction, which is all that a caption has for a question
@@ -33,7 +33,7 @@ class _Exchange(Annotation):
 
 
 class _VideoChat2(Annotation):
-    QA: list[_Exchange]
+    QA: list[Exchange]
 
     def turns(self) -> list[tuple[str, str]]:
         return [turn for exchange in self.QA for turn in exchange.turns()]
@@ -55,9 +55,9 @@ class _Llava(Annotation):
         ]
 
 
-_ENTRIES: dict[str, type[_Exchange | _VideoChat2 | _Llava]] = {
+_ENTRIES: dict[str, type[Exchange | _VideoChat2 | _Llava]] = {
     "videochat2_it": _VideoChat2,
-    "videoinstruct_100k": _Exchange,
+    "videoinstruct_100k": Exchange,
     "llava_onevision_video": _Llava,
     "llava_video_178k": _Llava,
 }
@@ -68,10 +68,10 @@ def matching_pairs(
 ) -> Iterator[Pair]:
     """Those that hold a keyword as a whole word. `totals` gets the count of all, by file."""
     words = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, keywords))})(?!\w)", re.IGNORECASE)
-    adapter: TypeAdapter[_Exchange | _VideoChat2 | _Llava] = TypeAdapter(_ENTRIES[key])
-    for ending, file in track(sorted(_files(key, folder).items()), f"Counting {key}, files"):
+    adapter: TypeAdapter[Exchange | _VideoChat2 | _Llava] = TypeAdapter(_ENTRIES[key])
+    for ending, file in track(sorted(files_of(key, folder).items()), f"Counting {key}, files"):
         name = file.relative_to(folder).as_posix()
-        for number, entry in enumerate(_entries(file), start=1):
+        for number, entry in enumerate(entries(file), start=1):
             for question, answer in typed(adapter, entry, f"{file}: entry {number}").turns():
                 totals[name] += 1
                 if words.search(question) or words.search(answer):
@@ -82,7 +82,7 @@ def matching_pairs(
             raise InputError(f"{file}: holds no list of questions and answers")
 
 
-def _files(key: str, folder: Path) -> dict[str, Path]:
+def files_of(key: str, folder: Path) -> dict[str, Path]:
     """By the end of their path, which is the same in any copy."""
     source, files = INSTRUCTIONS[key], dict[str, Path]()
     found = source.find(folder)
@@ -95,7 +95,7 @@ def _files(key: str, folder: Path) -> dict[str, Path]:
     return files
 
 
-def _entries(file: Path) -> Iterable[Any]:
+def entries(file: Path) -> Iterable[Any]:
     try:
         with file.open("rb") as stream:
             if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from math import prod
 from pathlib import Path
 
 import torch
@@ -16,7 +17,7 @@ from motionlens.core.records import Record, batches, write_records
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.core.stages import Asking
 from motionlens.models.backbone import Backbone, Layout
-from motionlens.models.features import features_of, visual_tokens
+from motionlens.models.features import Visual, features_of, visual_of
 from motionlens.models.footage import Footage, ShownClip, load_footage
 from motionlens.models.generation import continue_branches
 from motionlens.models.packing import Batch, Pack, collate
@@ -55,7 +56,7 @@ class Packed:
 
     footage: Footage
     features: list[Tensor]  # of each of the footage's frames
-    visual: list[Tensor]
+    visual: Visual
     asked: list[list[Asked]]  # by clip
     batch: Batch
 
@@ -99,11 +100,11 @@ def ask(
 def pack(backbone: Backbone, examples: Sequence[Example], cache: Path | None) -> Packed:
     footage = load_footage(examples, backbone.fuse)
     features = features_of(footage, backbone, cache)
-    visual = visual_tokens(features, backbone)
-    packs = [Pack(visual, backbone.placeholder) for _ in footage.clips]
+    visual = visual_of(footage, features, backbone)
+    packs = [Pack(visual.tokens, backbone.placeholder) for _ in footage.clips]
     asked = [
-        list(_add(backbone, each, clip, layout=visual[clip.frames[0]].shape[:-1]))
-        for each, clip in zip(packs, footage.clips, strict=True)
+        list(_add(backbone, each, clip, slots, layout=visual.tokens[slots[0]].shape[:-1]))
+        for each, clip, slots in zip(packs, footage.clips, visual.slots, strict=True)
     ]
     return Packed(footage, features, visual, asked, collate(packs, backbone.embed))
 
@@ -125,17 +126,26 @@ def answer(
     ]
 
 
-def _add(backbone: Backbone, pack: Pack, clip: ShownClip, layout: Layout) -> Iterator[Asked]:
+def _add(
+    backbone: Backbone, pack: Pack, clip: ShownClip, slots: Sequence[int], layout: Layout
+) -> Iterator[Asked]:
     for example in clip.examples:
         prompt = backbone.prompt(example, clip.times, layout)
         options = [
-            (tokens, pack.add(prompt.followed_by(tokens[:-1]), clip.frames)[-len(tokens) :])
+            (tokens, pack.add(prompt.followed_by(tokens[:-1]), slots)[-len(tokens) :])
             for tokens in map(backbone.reply_tokens, example.replies)
         ]
-        places, placeholder = pack.add(prompt, clip.frames), backbone.placeholder
+        places, placeholder = pack.add(prompt, slots), backbone.placeholder
         visual = [x for x, token in zip(places, prompt.tokens, strict=True) if token == placeholder]
         prompt_hash, units = digest_text(str(prompt.tokens))[:16], backbone.box_units(layout)
-        yield Asked(example, prompt_hash, visual, units, places[-1], options)
+        yield Asked(
+            example,
+            prompt_hash,
+            visual[: len(clip.frames) * prod(layout)],
+            units,
+            places[-1],
+            options,
+        )
 
 
 def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:

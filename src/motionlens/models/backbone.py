@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +18,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.model_settings import Precision
 from motionlens.models import attention
+from motionlens.models.branches import Branch
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.motion.traces import FRACTIONS, in_units
 
@@ -47,6 +49,10 @@ class Backbone(ABC):
     encoder_path: ClassVar[str] = "model.vision_tower"
     projector_path: ClassVar[str] = "model.multi_modal_projector"
     decoder_path: ClassVar[str] = "model.language_model"
+
+    # Tuning may set these.
+    branch: Branch | None = None
+    has_tuned_encoder = False
 
     def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -88,6 +94,10 @@ class Backbone(ABC):
         return self.model.get_submodule(self.encoder_path)
 
     @property
+    def encoder_layers(self) -> Any:
+        return max((x for x in self.encoder.modules() if isinstance(x, nn.ModuleList)), key=len)
+
+    @property
     def projector(self) -> nn.Module:
         return self.model.get_submodule(self.projector_path)
 
@@ -99,6 +109,10 @@ class Backbone(ABC):
     @property
     def decoder(self) -> Any:
         return self.model.get_submodule(self.decoder_path)
+
+    @property
+    def token_width(self) -> int:
+        return int(self.embed(torch.zeros(1, dtype=torch.long, device=self.device)).shape[-1])
 
     @property
     def placeholder(self) -> int:
@@ -118,7 +132,7 @@ class Backbone(ABC):
 
     @abstractmethod
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
-        """Fused frames -> the frozen encoder's features (T, ..., Dv), each from its own frame."""
+        """Fused frames -> the encoder's features (T, ..., Dv), each from its own frame."""
 
     def project(self, features: Tensor) -> Tensor:
         """(T, ..., Dv) -> the visual tokens (T, *layout, D)."""
@@ -171,7 +185,9 @@ class Backbone(ABC):
                 f"{example.id}: its prompt has {len(tokens)} tokens, and the model takes {limit}; "
                 "show it fewer frames"
             )
-        return Prompt(tokens, positions)
+        frames = tokens.count(self.placeholder) // prod(layout)
+        extra = self.branch.extra_tokens(frames) if self.branch else 0
+        return Prompt(tokens, positions).with_more(self.placeholder, extra)
 
     def reply_tokens(self, reply: str) -> list[int]:
         """A reply as it follows the prompt, without the end of the turn."""

@@ -45,6 +45,15 @@ def fetch(checkpoint: str, revision: str) -> Path:
     return folder
 
 
+def fetch_part(checkpoint: str) -> Path:
+    """The folder of a model that is no Video-LLM, but a part of one."""
+    folder = Path(checkpoint)
+    folder = folder if folder.is_dir() else _download(checkpoint, "main", _SMALL_FILES + _WEIGHTS)
+    if not ((folder / "config.json").exists() and any(folder.glob("*.safetensors"))):
+        raise InputError(f"{checkpoint}: needs a config.json and .safetensors weights")
+    return folder
+
+
 def read_config(folder: Path, name: str) -> dict[str, Any]:
     try:
         config = dict(read_json(folder / "config.json"))

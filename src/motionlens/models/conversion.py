@@ -31,7 +31,7 @@ _RENAMED = {
     r"model\.mm_projector\.2\.": "model.multi_modal_projector.linear_2.",
     r"model\.(embed_tokens|layers|norm)\.": r"model.language_model.\1.",
 }
-_SIGLIP = "siglip-so400m-patch14-384"
+SIGLIP = "siglip-so400m-patch14-384"
 _SIZE, _PATCH, _HEAD_WIDTH = 384, 14, 72  # SigLIP's; its other sizes are read from the weights
 _CHAT = (
     "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n"
@@ -102,8 +102,8 @@ def _config(
             raise InputError(f"{source / 'config.json'}: {cause}")
         return value
 
-    if _SIGLIP not in str(original.get("mm_vision_tower")):
-        raise InputError(f"{source / 'config.json'}: mm_vision_tower must be {_SIGLIP}")
+    if SIGLIP not in str(original.get("mm_vision_tower")):
+        raise InputError(f"{source / 'config.json'}: mm_vision_tower must be {SIGLIP}")
     choice("mm_projector_type", None, ["mlp2x_gelu"])
     choice("mm_spatial_pool_stride", 2, [2])
     blocks = [shape for name, shape in shapes.items() if name.endswith("mlp.fc1.weight")]

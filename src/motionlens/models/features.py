@@ -1,10 +1,10 @@
-"""The frozen encoder's features: computed when needed, or once for all runs and kept on disk."""
+"""The encoder's features: computed when needed, or once for all runs and kept on disk."""
 
 import shutil
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -23,15 +23,32 @@ from motionlens.models.footage import Footage, load_footage
 _AT_ONCE = 32  # frames in a pass of the encoder, which keeps every layer's output
 
 
+class Visual(NamedTuple):
+    """What the decoder is shown of some footage."""
+
+    tokens: list[Tensor]  # in blocks (*layout, D): a frame's, or those that a branch adds
+    slots: list[tuple[int, ...]]  # each clip's blocks, in order
+
+
 def features_of(footage: Footage, backbone: Backbone, cache: Path | None) -> list[Tensor]:
     """For each of the footage's frames."""
-    if cache is None:
+    if cache is None or backbone.has_tuned_encoder:
         return _encode(backbone, footage.frames.values())
     return [_read(_entry(cache, key)).to(backbone.device) for key in footage.frames]
 
 
-def visual_tokens(features: Iterable[Tensor], backbone: Backbone) -> list[Tensor]:
-    return [frame for alike in _alike(features) for frame in backbone.project(torch.stack(alike))]
+def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+    projected = [x for alike in _alike(features) for x in backbone.project(torch.stack(alike))]
+    if not backbone.branch:
+        return Visual(projected, [clip.frames for clip in footage.clips])
+    visual = Visual([], [])
+    for clip in footage.clips:  # what a branch makes of a frame depends on its neighbours
+        blocks = backbone.branch(
+            *(torch.stack([x[i] for i in clip.frames]) for x in (features, projected))
+        )
+        visual.slots.append(tuple(range(len(visual.tokens), len(visual.tokens) + len(blocks))))
+        visual.tokens.extend(blocks)
+    return visual
 
 
 def fill_cache(

@@ -30,6 +30,16 @@ class Prompt:
         more = [tuple(axis + step + 1 for axis in last) for step in range(len(reply))]
         return Prompt([*self.tokens, *reply], self.positions + more)
 
+    def with_more(self, token: int, count: int) -> "Prompt":
+        """With `count` more of `token` after its last. What follows moves on as far."""
+        if not count:
+            return self
+        at = len(self.tokens) - self.tokens[::-1].index(token)
+        added = [tuple(axis + step for axis in self.positions[at]) for step in range(count)]
+        moved = [tuple(axis + count for axis in position) for position in self.positions[at:]]
+        tokens = [*self.tokens[:at], *[token] * count, *self.tokens[at:]]
+        return Prompt(tokens, self.positions[:at] + added + moved)
+
 
 class Pack:
     def __init__(self, visual: Sequence[Tensor], placeholder: int) -> None:

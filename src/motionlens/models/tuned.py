@@ -1,8 +1,10 @@
-"""Tuned weights: a whole projector, and LoRA on the decoder or all of it.
+"""Tuned weights: making them trainable, storing them and loading them.
 
-The former is stored as a plain peft adapter, and the latter under its model's own names.
+LoRA is stored as a plain peft adapter, and full tuning under its model's own names.
 """
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -18,24 +20,46 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from motionlens.core.errors import InputError
-from motionlens.core.recipe import Lora
+from motionlens.core.recipe import Lora, Recipe
 from motionlens.models.backbone import Backbone
+from motionlens.models.branches import load_branch
 from motionlens.models.lora import InPlaceLora
 
 WEIGHTS = "adapter_model.safetensors"
 WHOLE_WEIGHTS = "tuned.safetensors"
 
 
-def make_trainable(backbone: Backbone, lora: Lora | None) -> nn.Module:
-    """In place. The encoder stays frozen."""
-    if lora:
-        return add_adapter(backbone, lora)
-    projector = map(backbone.model.get_submodule, backbone.projector_paths)
-    for part in backbone.decoder, backbone.model.get_output_embeddings(), *projector:
-        for weight in part.parameters():
-            weight.data = weight.data.float()  # bfloat16 would round small steps away
-            weight.requires_grad_()
+def make_trainable(backbone: Backbone, recipe: Recipe) -> nn.Module:
+    """In place."""
+    backbone.has_tuned_encoder = bool(recipe.encoder_learning_rate)
+    if recipe.lora:
+        return add_adapter(
+            backbone, recipe.lora, recipe.encoder_layers(len(backbone.encoder_layers))
+        )
+    parts = [backbone.decoder, backbone.model.get_output_embeddings()]
+    parts += map(backbone.model.get_submodule, backbone.projector_paths)
+    parts += [backbone.encoder] if recipe.encoder_learning_rate else []
+    loose = backbone.model.model.parameters(recurse=False)  # such as LLaVA's newline
+    _unfreeze([*nn.ModuleList(parts).parameters(), *loose])
     return backbone.model
+
+
+def add_adapter(backbone: Backbone, lora: Lora, encoder_layers: int = 0) -> PeftModel:
+    layers = backbone.decoder.layers
+    if lora.layers and lora.layers > len(layers):
+        raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")
+    parts = [*layers[: lora.layers], *backbone.encoder_layers[:encoder_layers]]
+    parts += map(backbone.model.get_submodule, backbone.projector_paths if lora.projector else ())
+    linear = {x for x in nn.ModuleList(parts).modules() if isinstance(x, nn.Linear)}
+    names = (name for name, module in backbone.model.named_modules() if module in linear)
+    config = LoraConfig(
+        r=lora.rank,
+        lora_alpha=lora.alpha,
+        lora_dropout=lora.dropout,
+        target_modules="|".join(map(re.escape, names)),
+        modules_to_save=None if lora.projector else backbone.projector_paths,
+    )
+    return _with_lora(backbone, config)
 
 
 def trained_weights(model: nn.Module) -> dict[str, torch.Tensor]:
@@ -51,38 +75,28 @@ def save_tuned(tuned: nn.Module, folder: Path) -> None:
         save_file({name: x.cpu().clone() for name, x in weights.items()}, folder / WHOLE_WEIGHTS)
 
 
-def add_adapter(backbone: Backbone, lora: Lora) -> PeftModel:
-    layers = backbone.decoder.layers
-    if lora.layers and lora.layers > len(layers):
-        raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")
-    linear = {name for name, module in layers[0].named_modules() if isinstance(module, nn.Linear)}
-    numbers = "|".join(map(str, range(lora.layers or len(layers))))
-    config = LoraConfig(
-        r=lora.rank,
-        lora_alpha=lora.alpha,
-        lora_dropout=lora.dropout,
-        target_modules=rf"{backbone.decoder_path}\.layers\.({numbers})\.({'|'.join(sorted(linear))})",
-        modules_to_save=backbone.projector_paths,
-    )
-    config._register_custom_module({nn.Linear: InPlaceLora})  # documented, despite its name
-    tuned = get_peft_model(backbone.model, config)
-    assert isinstance(tuned, PeftModel)
-    return tuned
-
-
 def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:
     """Stored weights, to be trained further."""
     if not (file := folder / WHOLE_WEIGHTS).exists():
         return _attach_adapter(backbone, folder)
     try:
         stored = load_file(file)
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{file}: is not whole ({error})") from error
-    tuned = make_trainable(backbone, None)
-    if odd := stored.keys() ^ trained_weights(tuned).keys():
-        raise InputError(f"{file}: does not fit the model: {min(odd)} is in only one")
-    tuned.load_state_dict(stored, strict=False)
-    return tuned
+        _unfreeze(map(backbone.model.get_parameter, stored))
+        backbone.model.load_state_dict(stored, strict=False)
+    except (OSError, SafetensorError, AttributeError, RuntimeError) as error:
+        raise InputError(f"{file}: is not whole, or is another model's ({error})") from error
+    return backbone.model
+
+
+def load_adapter(backbone: Backbone, folder: Path) -> None:
+    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
+    tuned = attach_tuned(backbone, folder)
+    backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
+    if isinstance(tuned, PeftModel) and all(x.dtype == torch.float32 for x in tuned.parameters()):
+        tuned.merge_and_unload()
+    backbone.model.requires_grad_(False).eval()
+    if branch := load_branch(folder, backbone.token_width):
+        backbone.branch = branch.to(backbone.device).requires_grad_(False)
 
 
 def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
@@ -92,8 +106,7 @@ def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{folder}: is not a whole adapter ({error})") from error
     config.inference_mode = False
-    config._register_custom_module({nn.Linear: InPlaceLora})
-    tuned = get_peft_model(backbone.model, config)
+    tuned = _with_lora(backbone, config)
     # peft only warns of missing weights, and would leave an untuned projector in their place.
     if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
         raise InputError(f"{folder / WEIGHTS}: does not fit the model: {min(odd)} is in only one")
@@ -101,9 +114,14 @@ def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
     return tuned
 
 
-def load_adapter(backbone: Backbone, folder: Path) -> None:
-    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
-    tuned = attach_tuned(backbone, folder)
-    if isinstance(tuned, PeftModel) and all(x.dtype == torch.float32 for x in tuned.parameters()):
-        tuned.merge_and_unload()
-    backbone.model.requires_grad_(False).eval()
+def _with_lora(backbone: Backbone, config: LoraConfig) -> PeftModel:
+    config._register_custom_module({nn.Linear: InPlaceLora})  # documented, despite its name
+    tuned = get_peft_model(backbone.model, config)
+    assert isinstance(tuned, PeftModel)
+    return tuned
+
+
+def _unfreeze(weights: Iterable[nn.Parameter]) -> None:
+    for weight in weights:
+        weight.data = weight.data.float()  # bfloat16 would round small steps away
+        weight.requires_grad_()

@@ -113,6 +113,10 @@ def claims_in(text: str) -> Iterator[tuple[Claim, int, int]]:
     return ((_claim(x), *x.span()) for x in _STEP.finditer(text) if x["attributes"] is None)
 
 
+def untagged(text: str) -> str:
+    return _STEP.sub(lambda step: step[0] if step["attributes"] is None else "", text)
+
+
 def boxes_in(text: str) -> tuple[Box | None, ...]:
     return tuple(map(_box, _BOX.findall(text)))
 

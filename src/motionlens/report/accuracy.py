@@ -13,13 +13,29 @@ from motionlens.report.notes import gaps
 from motionlens.report.table import Table
 
 CHANCE = "Random Chance"
+ABLATED = {
+    "table2": "Where to supervise",
+    "table3": "What to supervise",
+    "table32": "Where to supervise, in full",
+    "table33": "The head",
+    "table34": "The pooling",
+    "table35": "The distance",
+    "table36": "The temporal operator",
+    "table37": "The weight of the motion loss",
+    "table38": "LoRA's rank",
+    "table39": "The number of frames",
+    "table40": "Branches that stay for inference",
+    "table41": "Other backbones",
+}
+
+_AVERAGE = "Overall Avg."
 
 
 def _task(examples: str, task: str) -> Stratum:
     return Stratum(examples, lambda verdicts: verdicts[verdicts["task"] == task])
 
 
-def _benchmark(name: str) -> Stratum:
+def stratum_of(name: str) -> Stratum:
     if name in DOMAINS:
         return _task(name, "direction_mcq4")
     special = {"Vinoground": all_right, "TOMATO": by_question}
@@ -28,24 +44,24 @@ def _benchmark(name: str) -> Stratum:
 
 def _columns(report: Report, names: Sequence[str], average: str = "") -> dict[str, Column]:
     """Those of `names` that the report has, and their average if it has them all."""
-    columns = {name: [_benchmark(name)] for name in names if name in report.columns}
+    columns = {name: [stratum_of(name)] for name in names if name in report.columns}
     return columns | _average(report, names, average) if average else columns
 
 
 def _average(report: Report, names: Sequence[str], title: str) -> dict[str, Column]:
-    return {title: list(map(_benchmark, names))} if set(names) <= set(report.columns) else {}
+    return {title: list(map(stratum_of, names))} if set(names) <= set(report.columns) else {}
 
 
 def _direction(report: Report) -> dict[str, Column]:
     return (
         _columns(report, DOMAINS, "SynBench Avg.")
         | _columns(report, REAL_BENCH, "RealBench Avg.")
-        | _average(report, (*DOMAINS, *REAL_BENCH), "Overall Avg.")
+        | _average(report, (*DOMAINS, *REAL_BENCH), _AVERAGE)
         | _columns(report, ["Walkers"])
     )
 
 
-_DIRECTION = _benchmark("P-Syn")
+_DIRECTION = stratum_of("P-Syn")
 _FIRST_LOOK = {
     "Colour (word)": [_task("P-Syn", "colour_word")],
     "Colour (letter)": [_task("P-Syn", "colour_mcq")],
@@ -75,6 +91,25 @@ def table43(report: Report) -> Table:
     return _table(report, "Table 43. General video benchmarks", columns, chance=False)
 
 
+def ablation(report: Report) -> Table:
+    """The short tables have only averages, and the others each task."""
+    tasks, general = (*DOMAINS, *REAL_BENCH), _columns(report, ["MVBench"])
+    averages = _average(report, DOMAINS, "SynBench Avg.") | _average(
+        report, REAL_BENCH, "RealBench Avg."
+    )
+    columns = _columns(report, tasks, _AVERAGE) | _columns(report, ["Walkers"])
+    if averages and report.name in ("table2", "table3", "table40"):
+        columns = averages
+    elif _AVERAGE not in columns:
+        columns |= averages
+    title = f"Table {report.name.removeprefix('table')}. {ABLATED[report.name]}"
+    table = _table(report, title, columns | general, chance=False)
+    if _AVERAGE in columns and general and report.name in ("table32", "table36", "table39"):
+        direction, other = table.wide[_AVERAGE], table.wide["MVBench"]
+        table.wide["Harm. Mean"] = 2 * direction * other / (direction + other)
+    return table
+
+
 def controls(report: Report) -> Table:
     columns = _FIRST_LOOK | {
         "Reversed pairs": [Stratum("P-Syn", lambda every: all_right(_DIRECTION.select(every)))],
@@ -100,9 +135,18 @@ def _table(report: Report, title: str, columns: Mapping[str, Column], chance: bo
     return Table(
         f"{title}: accuracy (%) of the {basis}, at {report.scale} scale.",
         wide.rename_axis(index="method", columns=None).reset_index(),
-        long.round(2).assign(p_value=long["p_value"].astype(float).round(4)),
-        (*_unparsed(long.dropna(subset="unparsed")), *gaps(report)),
+        long.round(2).assign(**{x: long[x].astype(float).round(4) for x in ("p_value", "p_seeds")}),
+        (*_unparsed(long.dropna(subset="unparsed")), *_spreads(long), *gaps(report)),
     )
+
+
+def _spreads(long: pd.DataFrame) -> list[str]:
+    """Of each row's last column, which is an average in most tables."""
+    last = long.dropna(subset="spread").groupby("method", sort=False).tail(1)
+    return [
+        f"{x.method} is the mean of {x.seeds} seeds, whose SD on {x.column} is {x.spread:.1f}."
+        for x in last.itertuples()
+    ]
 
 
 def _unparsed(filled: pd.DataFrame) -> list[str]:

@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from motionlens.core.stages import Report
-from motionlens.report import accuracy, census, charts, composition, footage, samples, sources
+from motionlens.report import (
+    accuracy,
+    census,
+    charts,
+    combined,
+    composition,
+    footage,
+    samples,
+    sources,
+)
 from motionlens.report.diagnosis import index, prompt_figures
 from motionlens.report.diagnosis.findings import Findings
 from motionlens.report.motion_o import index as motion_o
@@ -14,6 +23,9 @@ _TABLES = {
     "controls": (accuracy.controls, charts.bar_chart),
     "table4": (accuracy.table4, None),
     "table5": (sources.table5, None),
+    "table6": (sources.table6, None),
+    **dict.fromkeys(accuracy.ABLATED, (accuracy.ablation, None)),
+    "combined": (combined.combined, None),
     "table7": (composition.table7, None),
     "table9": (census.table9, None),
     "table42": (accuracy.table42, None),

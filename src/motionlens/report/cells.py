@@ -1,9 +1,13 @@
 """The cells of a table of accuracy, each with its interval and its paired test."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from statistics import stdev
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+from scipy import stats
 
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report, Row
@@ -21,9 +25,11 @@ FIELDS = (
     *("scale", "method", "column", "scenes", "questions", "correct", "accuracy", "low", "high"),
     *_SHARES.values(),
     *("parent", *_GAIN, "published_method", "published"),
+    *("seeds", "spread", "gain_spread", "p_seeds"),
 )
 
-Verdicts = Mapping[str, pd.DataFrame]  # of one method, by the name of their examples
+Verdicts = Mapping[str, pd.DataFrame]  # of one run of a method, by the name of their examples
+Runs = Mapping[int | None, Verdicts]  # by seed; a lone run's is None
 
 
 class Stratum(NamedTuple):
@@ -35,35 +41,34 @@ Column = list[Stratum]  # a cell averages them with equal weight, and is empty i
 
 
 def cells(report: Report, columns: Mapping[str, Column]) -> pd.DataFrame:
-    verdicts = {row.label: _verdicts(row) for row in report.rows}
+    runs = {row.label: _runs(row) for row in report.rows}
     return pd.DataFrame(
         [
             {"scale": report.scale, "method": row.label, "column": name}
-            | _measure(strata, report.score_by, verdicts[row.label], verdicts.get(row.parent or ""))
+            | _measure(strata, report.score_by, runs[row.label], runs.get(row.parent or "", {}))
             | {"parent": row.parent}
             | _published(row, name)
             for row in report.rows
             for name, strata in columns.items()
         ],
         columns=FIELDS,
-    ).astype(dict.fromkeys(["scenes", "questions", "correct"], "Int64"))
+    ).astype(dict.fromkeys(["scenes", "questions", "correct", "seeds"], "Int64"))
 
 
-def _verdicts(row: Row) -> Verdicts:
-    records = {name: read_records(file) for name, file in row.records.items()}
-    return {name: score(each) for name, each in records.items() if len(each)}
+def _runs(row: Row) -> Runs:
+    def verdicts(files: Mapping[str, Path]) -> Verdicts:
+        records = {name: read_records(file) for name, file in files.items()}
+        return {name: score(each) for name, each in records.items() if len(each)}
+
+    return dict(zip(row.seeds or [None], map(verdicts, [row.records, *row.reruns]), strict=True))
 
 
-def _measure(
-    column: Column, score_by: str, own: Verdicts, parent: Verdicts | None
-) -> dict[str, Any]:
-    if any(stratum.examples not in own for stratum in column):
+def _measure(column: Column, score_by: str, own: Runs, parent: Runs) -> dict[str, Any]:
+    """With several seeds, a question's verdict is its mean over them."""
+    ours, theirs = _strata(column, own), _strata(column, parent)
+    if not ours:
         return {}
-
-    def strata(verdicts: Verdicts) -> list[pd.DataFrame]:
-        return [select(verdicts[name]).set_index("scene") for name, select in column]
-
-    tables = strata(own)
+    tables = _mean(ours.values())
     right = [table[score_by] for table in tables]
     cell: dict[str, Any] = {
         "scenes": sum(table.index.nunique() for table in tables),
@@ -72,11 +77,48 @@ def _measure(
     }
     cell |= zip(("accuracy", "low", "high"), (100 * x for x in accuracy(right)), strict=True)
     for verdict, name in _SHARES.items():
-        cell[name] = 100 * sum(table[verdict].mean() for table in tables) / len(tables)
-    if parent:
-        gain, p_value = paired_gain(right, [table[score_by] for table in strata(parent)])
+        cell[name] = _percent(tables, verdict)
+    other = [table[score_by] for table in _mean(theirs.values())]
+    if other and all(x.index.equals(y.index) for x, y in zip(right, other, strict=True)):
+        gain, p_value = paired_gain(right, other)
         cell |= zip(_GAIN, [*(100 * bound for bound in gain), p_value], strict=True)
-    return cell
+    by_seed = ({seed: _percent(x, score_by) for seed, x in runs.items()} for runs in (ours, theirs))
+    return cell | _between_seeds(*by_seed)
+
+
+def _strata(column: Column, runs: Runs) -> dict[int | None, list[pd.DataFrame]]:
+    return {
+        seed: [select(run[name]).set_index("scene")[list(_SHARES)] for name, select in column]
+        for seed, run in runs.items()
+        if all(name in run for name, _ in column)
+    }
+
+
+def _mean(runs: Collection[list[pd.DataFrame]]) -> list[pd.DataFrame]:
+    return [
+        pd.DataFrame(
+            np.mean([x.to_numpy(float) for x in same], axis=0), same[0].index, list(_SHARES)
+        )
+        for same in zip(*runs, strict=True)
+    ]
+
+
+def _percent(tables: list[pd.DataFrame], verdict: str) -> float:
+    return float(100 * sum(table[verdict].mean() for table in tables) / len(tables))
+
+
+def _between_seeds(
+    ours: Mapping[int | None, float], theirs: Mapping[int | None, float]
+) -> dict[str, float]:
+    """A seed is paired with the parent's same seed, or with the parent's only run."""
+    if len(ours) < 2:
+        return {}
+    found = {"seeds": len(ours), "spread": stdev(ours.values())}
+    gains = [x - theirs[key] for seed, x in ours.items() for key in (seed, None) if key in theirs]
+    if len(gains) > 1:
+        found["gain_spread"] = stdev(gains)
+        found["p_seeds"] = stats.ttest_1samp(gains, 0).pvalue if found["gain_spread"] else np.nan
+    return found
 
 
 def _published(row: Row, column: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,62 +10,94 @@ from torch import Tensor, nn
 from motionlens.core.example import Example
 from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
-from motionlens.models.features import features_of, visual_tokens
-from motionlens.models.footage import Footage, load_footage
+from motionlens.models.branches import BRANCHES
+from motionlens.models.features import features_of, visual_of
+from motionlens.models.footage import load_footage
 from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
-from motionlens.training.motion_loss import MotionLoss
+from motionlens.training.auxiliary.losses import LOSSES
+from motionlens.training.auxiliary.taps import Places, Scene, read_tap, watching
+
+
+class _Target(NamedTuple):
+    row: int
+    place: int  # where it is predicted
+    token: int
+    task: str
 
 
 class Objective(nn.Module):
     """Every scene weighs the same, so the loss does not depend on how a batch is split."""
 
-    def __init__(self, backbone: Backbone, recipe: Recipe, cache: Path | None) -> None:
+    def __init__(
+        self, backbone: Backbone, recipe: Recipe, cache: Path | None, sample: Sequence[Example]
+    ) -> None:
+        """`sample` is a scene, whose pass gives the heads and the branch their sizes."""
         super().__init__()
         self.backbone, self.recipe, self.cache = backbone, recipe, cache
-        self.tuned = make_trainable(backbone, recipe.lora)
-        self.motion_loss: MotionLoss | None = None
-        if recipe.motion_loss_weight:
-            width = backbone.decoder.config.hidden_size
-            self.motion_loss = MotionLoss(width).to(backbone.device)
+        self.tuned = make_trainable(backbone, recipe)
+        self.taps = recipe.auxiliary.taps if recipe.motion_loss_weight else ()
+        self.auxiliary = nn.ModuleList()  # a loss for each tap
+        if recipe.branch:
+            backbone.branch = BRANCHES[recipe.branch](backbone.token_width).to(backbone.device)
+        self.branch = backbone.branch
+        if self.taps or self.branch:
+            with torch.no_grad():
+                self.eval()([sample])
+            self.train()
 
     def forward(self, scenes: Sequence[Sequence[Example]]) -> dict[str, Tensor]:
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
-        footages = [load_footage(scene, self.backbone.fuse) for scene in scenes]
-        visuals = [
-            visual_tokens(features_of(footage, self.backbone, self.cache), self.backbone)
-            for footage in footages
-        ]
-        losses = self._answer_losses(footages, visuals)
-        if self.motion_loss is not None:
-            each = map(self.motion_loss, visuals, (footage.clips for footage in footages))
-            losses["motion"] = torch.stack(list(each)).mean()
+        seen, targets = list(map(self._see, scenes)), list[_Target]()
+        packs, places = zip(
+            *(self._pack(x, row, targets) for row, x in enumerate(seen)), strict=True
+        )
+        with watching(self.backbone, self.taps, "decoder") as layers:
+            hidden = self.backbone.decode(collate(packs, self.backbone.embed))
+        losses = self._answer_losses(hidden, targets)
+        if self.taps:
+            tapped = [read_tap(tap, seen, places, layers, hidden) for tap in self.taps]
+            if not self.auxiliary:
+                settings, widths = self.recipe.auxiliary, (x[0].states.shape[-1] for x in tapped)
+                self.auxiliary += [
+                    LOSSES[settings.target](settings, x).to(hidden.device) for x in widths
+                ]
+            each = [loss(clips) for loss, clips in zip(self.auxiliary, tapped, strict=True)]
+            losses["motion"] = torch.stack(each).sum()
             losses["loss"] = losses["loss"] + self.recipe.motion_loss_weight * losses["motion"]
         return losses
 
-    def _answer_losses(
-        self, footages: Sequence[Footage], visuals: Sequence[Sequence[Tensor]]
-    ) -> dict[str, Tensor]:
-        backbone, packs = self.backbone, []
-        targets: list[tuple[int, int, int]] = []  # row, place in the row, token to predict there
-        tasks: list[str] = []
-        for row, (footage, visual) in enumerate(zip(footages, visuals, strict=True)):
-            packs.append(Pack(visual, backbone.placeholder))
-            for clip in footage.clips:
-                layout = visual[clip.frames[0]].shape[:-1]
-                for example in clip.examples:
-                    text = in_units(example.right_reply, backbone.box_units(layout))
-                    reply = [*backbone.reply_tokens(text), backbone.end_of_turn]
-                    prompt = backbone.prompt(example, clip.times, layout)
-                    path = packs[row].add(prompt.followed_by(reply[:-1]), clip.frames)
-                    targets += zip([row] * len(reply), path[-len(reply) :], reply, strict=True)
-                    tasks += [example.task] * len(reply)
+    def _see(self, scene: Sequence[Example]) -> Scene:
+        footage = load_footage(scene, self.backbone.fuse)
+        with watching(self.backbone, self.taps, "encoder") as layers:
+            features = features_of(footage, self.backbone, self.cache)
+        return Scene(footage, layers, features, visual_of(footage, features, self.backbone))
 
-        rows, places, tokens = torch.tensor(targets, device=backbone.device).T
-        hidden = backbone.decode(collate(packs, backbone.embed))[rows, places]
-        losses = nn.functional.cross_entropy(backbone.logits(hidden), tokens, reduction="none")
-        parts = {"loss": (losses / rows.bincount()[rows]).sum() / len(packs)}
+    def _pack(self, scene: Scene, row: int, targets: list[_Target]) -> tuple[Pack, list[Places]]:
+        """Its prompts with their right replies, whose tokens are added to `targets`."""
+        backbone, places = self.backbone, []
+        pack = Pack(scene.visual.tokens, backbone.placeholder)
+        for clip, slots in zip(scene.footage.clips, scene.visual.slots, strict=True):
+            layout, ends = scene.visual.tokens[slots[0]].shape[:-1], []
+            for example in clip.examples:
+                text = in_units(example.right_reply, backbone.box_units(layout))
+                reply = [*backbone.reply_tokens(text), backbone.end_of_turn]
+                prompt = backbone.prompt(example, clip.times, layout)
+                path = pack.add(prompt.followed_by(reply[:-1]), slots)
+                predicted = zip(path[-len(reply) :], reply, strict=True)
+                targets += [_Target(row, place, token, example.task) for place, token in predicted]
+                ends.append(path[-len(reply)])
+            tokens = zip(path, prompt.tokens, strict=False)
+            places.append(Places([at for at, x in tokens if x == backbone.placeholder], ends))
+        return pack, places
+
+    def _answer_losses(self, hidden: Tensor, targets: Sequence[_Target]) -> dict[str, Tensor]:
+        backbone, tasks = self.backbone, [target.task for target in targets]
+        rows, places, tokens = torch.tensor([x[:3] for x in targets], device=backbone.device).T
+        logits = backbone.logits(hidden[rows, places])
+        losses = nn.functional.cross_entropy(logits, tokens, reduction="none")
+        parts = {"loss": (losses / rows.bincount()[rows]).sum() / len(hidden)}
         for task in dict.fromkeys(tasks):  # per answer, so that chance reads as log(options)
             own = torch.tensor([name == task for name in tasks], device=backbone.device)
             parts[task] = losses[own].sum() / (tokens[own] == backbone.end_of_turn).sum()
@@ -73,7 +105,7 @@ class Objective(nn.Module):
 
     def train(self, mode: bool = True) -> "Objective":
         super().train(mode)
-        self.backbone.encoder.eval()  # frozen, and its features may have been cached
+        self.backbone.encoder.eval()  # so that its features are those that a cache would hold
         return self
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:

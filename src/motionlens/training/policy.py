@@ -19,7 +19,7 @@ from motionlens.core.motion_o import Gspo
 from motionlens.datasets.clips import load_clip
 from motionlens.datasets.stgr.prompts import frozen
 from motionlens.models.backbone import Backbone
-from motionlens.models.features import features_of, visual_tokens
+from motionlens.models.features import features_of, visual_of
 from motionlens.models.footage import load_footage
 from motionlens.models.generation import continue_branches
 from motionlens.models.packing import Pack, Prompt, collate
@@ -111,9 +111,9 @@ class Policy:
     def _show(self, examples: Sequence[Example]) -> list[_Shown]:
         backbone, shown = self.backbone, []
         footage = load_footage(examples, backbone.fuse)
-        visual = visual_tokens(features_of(footage, backbone, self._cache), backbone)
-        for example, clip in zip(examples, footage.clips, strict=True):
-            layout = visual[clip.frames[0]].shape[:-1]
+        visual, slots = visual_of(footage, features_of(footage, backbone, self._cache), backbone)
+        for example, clip, frames in zip(examples, footage.clips, slots, strict=True):
+            layout = visual[frames[0]].shape[:-1]
             prompt = backbone.prompt(example, clip.times, layout)
             room = backbone.decoder.config.max_position_embeddings - prompt.positions[-1][0] - 1
             if room < self._recipe.max_new_tokens:
@@ -122,5 +122,5 @@ class Policy:
                     "frames, or lower motion_o.gspo.max_new_tokens"
                 )
             pack = Pack(visual, backbone.placeholder)
-            shown.append(_Shown(pack, prompt, clip.frames, backbone.box_units(layout)))
+            shown.append(_Shown(pack, prompt, frames, backbone.box_units(layout)))
         return shown

@@ -11,6 +11,7 @@ from motionlens.core.example import Example, by_scene
 from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
+from motionlens.models.branches import save_branch
 from motionlens.models.tuned import save_tuned
 from motionlens.training.dealing import accumulation, deal, in_epochs
 from motionlens.training.objective import Objective
@@ -31,7 +32,7 @@ def train(
     """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
     set_seed(stage.seed)
     scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
-    objective = Objective(backbone, stage.recipe, stage.features)
+    objective = Objective(backbone, stage.recipe, stage.features, sample=scenes[0])
     ranks, rank, trainer_class, options = 1, 0, ObjectiveTrainer, {}
     if distributed.is_initialized():
         from motionlens.training.zero import ZeroTrainer, zero_config
@@ -59,6 +60,8 @@ def train(
     if rank == 0:
         with atomic(output) as scratch:
             save_tuned(objective.tuned, scratch)  # the motion head is left behind
+            if objective.branch:
+                save_branch(objective.branch, scratch)
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 

@@ -29,20 +29,21 @@ class ObjectiveTrainer(Trainer):
         return self.objective
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
-        backbone, recipe = self.objective.backbone, self.objective.recipe
-        projector = nn.ModuleList(map(backbone.model.get_submodule, backbone.projector_paths))
-        rates = [
-            (
-                nn.ModuleList([backbone.decoder, backbone.model.get_output_embeddings()]),
-                recipe.learning_rate,
+        objective, backbone, recipe = self.objective, self.objective.backbone, self.objective.recipe
+        # A weight takes the last rate that applies, since Qwen's projector is in its encoder.
+        parts = [
+            (objective, recipe.head_learning_rate),
+            (backbone.model, recipe.learning_rate),
+            (backbone.encoder, recipe.encoder_learning_rate),
+            *(
+                (backbone.model.get_submodule(x), recipe.projector_learning_rate)
+                for x in backbone.projector_paths
             ),
-            (projector, recipe.projector_learning_rate),
-            (self.objective.motion_loss, recipe.head_learning_rate),
         ]
+        rates = {x: rate for part, rate in parts for x in part.parameters() if x.requires_grad}
         groups = [
-            {"params": [weight for weight in part.parameters() if weight.requires_grad], "lr": rate}
-            for part, rate in rates
-            if part is not None
+            {"params": [weight for weight, own in rates.items() if own == rate], "lr": rate}
+            for rate in dict.fromkeys(rates.values())
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
         return self.optimizer

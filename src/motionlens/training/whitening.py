@@ -109,6 +109,7 @@ def _lora_moments(
     return moments
 
 
+@torch.no_grad()
 def _feature_moment(objective: Objective, scenes: Sequence[Sequence[Example]]) -> Tensor:
     total = torch.zeros(())
     for scene in scenes:

@@ -32,9 +32,8 @@ def gathered(wanted: Mapping[str, Callable[[], Path]]) -> tuple[dict[str, Path],
 
 
 class DataPlan:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.stages: dict[Path, Stage] = {}
+    def __init__(self, settings: Settings, planned: dict[Path, Stage] | None = None) -> None:
+        self.settings, self.stages = settings, {} if planned is None else planned
         self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
 
     def add(self, stage: S) -> S:

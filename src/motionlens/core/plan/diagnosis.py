@@ -73,7 +73,7 @@ class DiagnosisPlan:
             "backbones, plainly tuned": [Method(x, y) for x in backbones for y in tunings[:1]],
             "backbones, tuned": [Method(x, y) for x in backbones for y in tunings],
             "table19": [
-                Method(settings.model, key) if key in settings.experiments else Method(key)
+                Method(settings.key_of(key), key if key in settings.tunings else None)
                 for key in settings.tables.get("table19", [settings.model])
             ],
         }
@@ -121,7 +121,7 @@ class DiagnosisPlan:
                         files[self._data.stages[file.parent].kind].append((domain, file))
                 except Absent as reason:
                     absent.append((domain, str(reason)))
-        tuning = method.experiment and settings.experiments[method.experiment].name
+        tuning = method.experiment and settings.tunings[method.experiment].name
         return Subject(
             label=settings.label(method.experiment or method.model, model.name),
             published_as=settings.label(

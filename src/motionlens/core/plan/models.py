@@ -9,26 +9,53 @@ from motionlens.core.catalogue import BENCHMARKS, MOTION_O
 from motionlens.core.errors import InputError
 from motionlens.core.model_settings import LmmsEval, Model, Served
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.tuning import first_alike, training_examples
+from motionlens.core.settings import Geometry
 from motionlens.core.stages.census import JudgeLocally, JudgeServed
 
 _REPLY_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_NO_ADAPTER = "its model needs remote code, so it has no adapter, and must be tuned in that code"
 
 
 class ModelPlan:
-    """A method is a key of `models`, or of `experiments`."""
+    """A method is a key of `models`, of `experiments` or of `variants`."""
 
     def __init__(self, data: DataPlan, lmms_pins: Path) -> None:
         self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
+        self._others: dict[tuple[Geometry, int], ModelPlan] = {}
+        self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
 
-    def records(self, method: str, name: str) -> Path:
-        settings, examples = self._settings, self._data.examples(name)
-        model = settings.model_of(method)
-        job = f"{'untuned' if method == settings.model else method}-on-{name}"
+    def records(self, method: str, name: str, seed: int) -> Path:
+        if (key := (method, name, seed)) not in self._records:
+            self._records[key] = self._plan_records(*key)
+        return self._records[key]
+
+    def _plan_records(self, method: str, name: str, seed: int) -> Path:
+        settings, model = self._settings, self._settings.model_of(method)
+        job, is_tuned = f"{method}-on-{name}", method in settings.tunings
+        if model.runs_here and is_tuned:
+            return self._evaluate_tuned(method, name, seed)
         if model.runs_here:
-            return self._evaluate(job, method, name)
+            return self._evaluate(
+                "untuned" if method == settings.model else method, method, None, name
+            )
         if settings.evaluation.score_by == "option_scores":
             raise Absent("it runs elsewhere, and gives no option scores; score by reply")
-        return self.elsewhere(job, model, name, examples, self._max_new_tokens(name))
+        if is_tuned:
+            model = model.model_copy(update={"replies": Path(str(model.replies), method)})
+        try:
+            return self.elsewhere(
+                job, model, name, self._data.examples(name), self._max_new_tokens(name)
+            )
+        except Absent as reason:
+            raise Absent(f"{_NO_ADAPTER}; {reason}") if is_tuned else reason from None
+
+    def _under(self, method: str, seed: int) -> "ModelPlan":
+        """The plan of the same stages, under an experiment's own frames and seed."""
+        if (key := (self._settings.clips_of(method), seed)) not in self._others:
+            settings = self._settings.model_copy(update={"clips": key[0], "seed": seed})
+            self._others[key] = ModelPlan(DataPlan(settings, self._data.stages), self._lmms_pins)
+        return self._others[key]
 
     def elsewhere(self, job: str, model: Model, name: str, examples: Path, limit: int) -> Path:
         """Only a served model can be asked other `examples` than the column's own."""
@@ -55,24 +82,40 @@ class ModelPlan:
         own = BENCHMARKS[name].max_new_tokens if name in BENCHMARKS else None
         return own or self._settings.evaluation.max_new_tokens
 
-    def _evaluate(self, job: str, method: str, name: str) -> Path:
-        is_tuned = method in self._settings.experiments
-        key = self._settings.model if is_tuned else method
+    def _evaluate_tuned(self, method: str, name: str, seed: int) -> Path:
+        key = self._settings.key_of(method)
+        adapter = self._adapter(key, method, seed)
+        run = self._data.stages[adapter.parent]
+        assert isinstance(run, stages.Train)
+        is_cached = not run.recipe.encoder_learning_rate
+        return self._under(method, seed)._evaluate(run.name, key, adapter, name, is_cached)
+
+    def _evaluate(
+        self, who: str, key: str, adapter: Path | None, name: str, is_cached: bool = True
+    ) -> Path:
         # The controls add no frame, but Qwen pairs them anew. Only SmolVLM takes a frame_size.
         reuses = name == ORDER_CONTROLS and self._settings.models[key].frame_size
         footage = "P-Syn" if reuses else name
         stage = stages.Evaluate(
-            name=job,
-            **self.asking(key, method if is_tuned else None, self._data.examples(name)),
-            features=self.features(key, footage, self._data.examples(footage)),
+            name=f"{who}-on-{name}",
+            **self.with_adapter(key, adapter, self._data.examples(name)),
+            features=self.features(key, footage, self._data.examples(footage))
+            if is_cached
+            else None,
             max_new_tokens=self._max_new_tokens(name),
         )
         return self._data.add(stage).output
 
     def asking(self, key: str, experiment: str | None, examples: Path) -> dict[str, Any]:
-        """What every stage needs that asks this model, tuned or not."""
+        """What every stage needs that asks this model, tuned or not, under its first seed."""
+        seed = self._settings.seeds_of(experiment or key)[0]
+        return self.with_adapter(
+            key, self._adapter(key, experiment, seed) if experiment else None, examples
+        )
+
+    def with_adapter(self, key: str, adapter: Path | None, examples: Path) -> dict[str, Any]:
         return self.model_on(key, examples) | {
-            "adapter": self._adapter(key, experiment) if experiment else None,
+            "adapter": adapter,
             "batch_size": self._settings.evaluation.batch_size,
         }
 
@@ -82,7 +125,12 @@ class ModelPlan:
         return {"model": self.fetched(key), "examples": examples, **how}
 
     def fetched(self, key: str) -> Path:
-        source = self._settings.models[key].model_dump(include={"checkpoint", "revision", "random"})
+        model = self._settings.models[key]
+        if model.assembled and not model.assembled.projector.exists():
+            raise Absent(
+                f"save its stage-0 projector as {model.assembled.projector}; see docs/models.md"
+            )
+        source = model.model_dump(include={"checkpoint", "revision", "random", "assembled"})
         return self._data.add(stages.FetchModel(name=key, **source)).output
 
     def features(
@@ -94,15 +142,19 @@ class ModelPlan:
         stage = stages.Encode(name=name, **self.model_on(key, examples), reuses=reuses)
         return self._data.add(stage).output
 
-    def _adapter(self, key: str, method: str) -> Path:
-        settings, experiment = self._settings, self._settings.experiments[method]
-        examples = self._data.inst(experiment.mix)
+    def _adapter(self, key: str, method: str, seed: int) -> Path:
+        settings, method = self._settings, first_alike(self._settings, method, key)
+        plan, experiment = self._under(method, seed), settings.tunings[method]
+        examples, name = training_examples(plan._data, method), method
+        name = name if key == settings.key_of(method) else f"{key}-{name}"
+        is_cached = not experiment.training.encoder_learning_rate
+        mix = self._data.stages[examples.parent].name
         stage = stages.Train(
-            name=method if key == settings.model else f"{key}-{method}",
+            name=name if seed == settings.seed else f"{name}-seed{seed}",
             **self.model_on(key, examples),
-            features=self.features(key, experiment.mix, examples),
+            features=plan.features(key, mix, examples) if is_cached else None,
             recipe=experiment.training,
-            seed=settings.seed,
+            seed=seed,
         )
         return self._data.add(stage).output
 

@@ -27,7 +27,7 @@ _ABLATIONS = {
 _GRADE_TOKENS = 4
 
 
-class _Method(NamedTuple):
+class Method(NamedTuple):
     label: str
     key: str  # of `models`
     told: Tags | None  # the trace that V-STaR's prompts ask it for
@@ -36,25 +36,21 @@ class _Method(NamedTuple):
     share: float = 1  # of V-STaR
 
 
-def motion_o_reports(data: DataPlan, models: ModelPlan, published: Published) -> list[Report]:
-    return _MotionOPlan(data, models, published).reports()
-
-
-class _MotionOPlan:
+class MotionOPlan:
     def __init__(self, data: DataPlan, models: ModelPlan, published: Published) -> None:
         self._data, self._models, self._published = data, models, published
         self._settings, self._own = data.settings, data.settings.motion_o
-        self._stgr = StgrPlan(data, models)
+        self.stgr = StgrPlan(data, models)
 
     def reports(self) -> list[Report]:
-        stgr, others = self._stgr, [name for name in MOTION_O if name != VSTAR]
+        stgr, others = self.stgr, [name for name in MOTION_O if name != VSTAR]
         sft = [self._sft(key) for key in stgr.tunings]
         pairs = [self._gspo(key) for key in stgr.tunings]
         gspo, first = [x for pair in pairs for x in pair], [full for _, full in pairs[:1]]
         mixes = {x.mix: partial(stgr.mix, x.mix) for x in stgr.tunings.values()}
         training = mixes | {GSPO_MIX: partial(stgr.mix, GSPO_MIX)}
         sparse = {f"{GSPO_MIX}, sparse": partial(stgr.mix, GSPO_MIX, Variant(dense=False))}
-        benchmarks = self._sets(list(MOTION_O))
+        benchmarks = self.sets(list(MOTION_O))
         return [
             self._table("table1", self._baselines("table1") + gspo, [VSTAR], judged=True),
             self._table("table2", self._baselines("table2") + gspo, others),
@@ -71,43 +67,43 @@ class _MotionOPlan:
 
     # Methods.
 
-    def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[_Method]:
+    def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[Method]:
         keys = self._own.baselines.get(
             table, [self._settings.model] if default is None else default
         )
-        return [_Method(self._name(key), key, self._own.prompted.get(key)) for key in keys]
+        return [Method(self._name(key), key, self._own.prompted.get(key)) for key in keys]
 
-    def _sft(self, key: str) -> _Method:
-        label = f"{self._stgr.tunings[key].name}, SFT only"
-        return _Method(label, key, "discrete", self._name(key), partial(self._stgr.sft, key))
+    def _sft(self, key: str) -> Method:
+        label = f"{self.stgr.tunings[key].name}, SFT only"
+        return Method(label, key, "discrete", self._name(key), partial(self.stgr.sft, key))
 
-    def _gspo(self, key: str) -> list[_Method]:
-        name, tune = self._stgr.tunings[key].name, partial(self._stgr.gspo, key)
+    def _gspo(self, key: str) -> list[Method]:
+        name, tune = self.stgr.tunings[key].name, partial(self.stgr.gspo, key)
         label, without = f"{name}, no grounding", partial(tune, grounding=False)
         return [
-            _Method(label, key, "discrete", self._sft(key).label, without),
-            _Method(name, key, "discrete", label, tune),
+            Method(label, key, "discrete", self._sft(key).label, without),
+            Method(name, key, "discrete", label, tune),
         ]
 
-    def _ablations(self) -> list[_Method]:
+    def _ablations(self) -> list[Method]:
         def tune(key: str, variant: Variant) -> Path:
             if variant.dense and not self._own.stgr.stride:
                 raise Absent("dense tracks need a motion_o.stgr.stride")
-            return self._stgr.gspo(key, variant)
+            return self.stgr.gspo(key, variant)
 
         default = next(iter(_ABLATIONS))
         return [
-            _Method(label, key, x.tags, None if x == DEFAULT else default, partial(tune, key, x))
-            for key in list(self._stgr.tunings)[:1]
+            Method(label, key, x.tags, None if x == DEFAULT else default, partial(tune, key, x))
+            for key in list(self.stgr.tunings)[:1]
             for label, x in _ABLATIONS.items()
         ]
 
-    def _zero_shot(self) -> list[_Method]:
+    def _zero_shot(self) -> list[Method]:
         methods, share = [], self._own.zero_shot_share
         for name, key, *_ in self._baselines("tableS5"):
             methods += [
-                without := _Method(f"{name}, w/o tags", key, "none", share=share),
-                _Method(f"{name}, w/ tags", key, "discrete", without.label, share=share),
+                without := Method(f"{name}, w/o tags", key, "none", share=share),
+                Method(f"{name}, w/ tags", key, "discrete", without.label, share=share),
             ]
         return methods
 
@@ -120,33 +116,31 @@ class _MotionOPlan:
     # Their answers.
 
     def _table(
-        self, name: str, methods: Sequence[_Method], names: Sequence[str], judged: bool = False
+        self, name: str, methods: Sequence[Method], names: Sequence[str], judged: bool = False
     ) -> Report:
         chosen = [x for x in methods if x.key in (self._settings.rows or [x.key])]
-        sets = self._sets(names)
+        sets = self.sets(names)
         present, _ = gathered(sets)
         rows = tuple(self._row(name, x, chosen, list(present), judged) for x in chosen)
         noted, _ = gathered(self._training() if any(x.adapter for x in chosen) else {})
         return self._report(name, sets, rows=rows, columns=tuple(sets), noted=noted)
 
     def _training(self) -> dict[str, Callable[[], Path]]:
-        mixes = [*(tuning.mix for tuning in self._stgr.tunings.values()), GSPO_MIX]
-        return {f"The mix {name}": partial(self._stgr.mix, name) for name in mixes}
+        mixes = [*(tuning.mix for tuning in self.stgr.tunings.values()), GSPO_MIX]
+        return {f"The mix {name}": partial(self.stgr.mix, name) for name in mixes}
 
-    def _sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
+    def sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
         titles = list(map(title_of, self._settings.columns or names))
         return {
-            name: self._stgr.test if name == TEST else partial(self._data.examples, name)
+            name: self.stgr.test if name == TEST else partial(self._data.examples, name)
             for name in names
             if name == TEST or title_of(name) in titles
         }
 
     def _row(
-        self, table: str, method: _Method, rows: Sequence[_Method], names: list[str], judged: bool
+        self, table: str, method: Method, rows: Sequence[Method], names: list[str], judged: bool
     ) -> Row:
-        wanted = {name: partial(self._records, method, name) for name in names}
-        if judged and VSTAR in names:
-            wanted[GRADES] = partial(self._grades, method)
+        wanted = self.answers(method, names, judged)
         (records, absent), labels = gathered(wanted), [row.label for row in rows]
         parents = [method.parent, self._name(method.key)] if method.parent else []
         published = self._published.get(f"motion_o_{table}", {}).get(method.label, {})
@@ -159,10 +153,20 @@ class _MotionOPlan:
             published=published,
         )
 
-    def _examples(self, method: _Method, name: str) -> Path:
+    def answers(
+        self, method: Method, names: Sequence[str], judged: bool
+    ) -> dict[str, Callable[[], Path]]:
+        wanted: dict[str, Callable[[], Path]] = {
+            x: partial(self._records, method, x) for x in names
+        }
+        return wanted | (
+            {GRADES: partial(self._grades, method)} if judged and VSTAR in names else {}
+        )
+
+    def _examples(self, method: Method, name: str) -> Path:
         """Only V-STaR's prompts, of all benchmarks', describe a trace (appendix F.4)."""
         if name == TEST:
-            return self._stgr.test(method.told)
+            return self.stgr.test(method.told)
         examples = self._data.examples(name)
         if name != VSTAR or not method.told:
             return examples
@@ -172,7 +176,7 @@ class _MotionOPlan:
         )
         return self._data.add(stage).output
 
-    def _records(self, method: _Method, name: str) -> Path:
+    def _records(self, method: Method, name: str) -> Path:
         adapter, model = method.adapter and method.adapter(), self._settings.models[method.key]
         job = f"{self._data.stages[adapter.parent].name if adapter else method.key}-on-{name}"
         examples, limit = self._examples(method, name), self._own.max_new_tokens
@@ -188,7 +192,7 @@ class _MotionOPlan:
         )
         return self._data.add(stage).output
 
-    def _grades(self, method: _Method) -> Path:
+    def _grades(self, method: Method) -> Path:
         records = self._records(method, VSTAR)
         if not self._own.judge:
             raise Absent("name a served or local model of `models` in motion_o.judge")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from motionlens.core import stages
+from motionlens.core.catalogue import INSTRUCTIONS
 from motionlens.core.pictures import find_photos
 from motionlens.core.plan.census import census_files
 from motionlens.core.stages.motion_o import Densify, ReadStgr
@@ -15,6 +16,13 @@ def own_files(stage: stages.Stage) -> list[Path]:
     match stage:
         case stages.FetchModel(checkpoint=str(checkpoint)) if Path(checkpoint).is_dir():
             return sorted(filter(Path.is_file, Path(checkpoint).iterdir()))
+        case stages.FetchModel() if stage.assembled:
+            return [stage.assembled.projector]
+        case stages.ReadVideoChat2():
+            own = [
+                folder for folder in (stage.dataset, stage.videos) if folder not in stage.parents
+            ]
+            return [*own, *(file for x in own[:1] for _, file in INSTRUCTIONS[stage.name].find(x))]
         case stages.StorePhotos() if stage.photos.folder:
             return _photos(stage.photos.folder)
         case stages.StoreCutouts() if stage.cutouts.annotations and stage.cutouts.images:

@@ -2,7 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,23 +10,29 @@ from typing import Any
 
 from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
 from motionlens.core.errors import InputError
+from motionlens.core.experiments import ABLATIONS
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.plan.census import census_reports
+from motionlens.core.plan.combined import CombinedPlan
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan, gathered
 from motionlens.core.plan.diagnosis import DiagnosisPlan, explain_gaps
+from motionlens.core.plan.hyperparameters import hyperparameters
 from motionlens.core.plan.models import ModelPlan
-from motionlens.core.plan.motion_o import motion_o_reports
+from motionlens.core.plan.motion_o import MotionOPlan
 from motionlens.core.plan.own_files import own_files
 from motionlens.core.plan.stories import story_reports
 from motionlens.core.plan.studies import EXPORTED, StudyPlan
+from motionlens.core.plan.tuning import first_alike
 from motionlens.core.settings import COLUMNS, Settings
-from motionlens.core.stages import Report, Row, Stage
+from motionlens.core.stages import Asking, MakeInst, Report, Row, Stage, Train
 from motionlens.core.stages.reports import target_of
 
 DEFAULT_REPORTS = ("blindness", "table1", "controls", "table7", "figure12", "figure13")
 
 _FULL_MIX = "modirect_inst"  # what Table 7 counts and Figure 12 shows
 _FILTERED = ("table1", "table4", "table42", "table43")
+
+Labelled = Mapping[str, str]  # each row's method, by its label
 
 
 class Plan:
@@ -48,12 +54,16 @@ class Plan:
         chosen = set(settings.columns or COLUMNS)  # Table 4 has only the averages of whole groups
         whole = [group for group in (STANDARD, FINE_GRAINED) if chosen.issuperset(group)]
         inst = {_FULL_MIX: self._data.inst(_FULL_MIX)}
+        motion_o = MotionOPlan(self._data, self._models, self._published)
         reports = [
             self._answers("blindness", [settings.model], ["P-Syn"]),
             self._table("table1", direction),
             self._answers("controls", self._methods("controls"), ["P-Syn", ORDER_CONTROLS]),
             self._table("table4", [x for group in whole for x in group]),
             self._report("table5", sources=self._sources()),
+            self._report("table6", sources=hyperparameters(settings)),
+            *map(self._ablation, ABLATIONS),
+            self._table("table41", [x for x in settings.ablations.columns if x != "MVBench"]),
             self._report("table7", examples=inst),
             self._table("table42", direction),
             self._table("table43", general),
@@ -64,7 +74,8 @@ class Plan:
             self._answers("figure1", self._methods("table19", [settings.model]), ["P-Syn"]),
             *DiagnosisPlan(self._data, self._studies).reports(self._published),
             *story_reports(self._data, self._models),
-            *motion_o_reports(self._data, self._models, self._published),
+            *motion_o.reports(),
+            CombinedPlan(self._data, self._models, motion_o).report(),
             *census_reports(self._data, self._models, self._published["table9"]),
         ]
         self.reports = {report.name: report for report in reports}
@@ -124,38 +135,84 @@ class Plan:
     def _methods(self, table: str, default: Sequence[str] = ()) -> list[str]:
         settings = self.settings
         methods = settings.tables.get(table, default or [settings.model, *settings.experiments])
-        return [method for method in methods if method in (settings.rows or methods)]
+        kept = (x for x in methods if x in settings.models or x in settings.tunings)
+        return [method for method in kept if method in (settings.rows or methods)]
 
-    def _table(self, name: str, columns: Sequence[str]) -> Report:
+    def _table(
+        self, name: str, columns: Sequence[str], methods: Sequence[str] | Labelled | None = None
+    ) -> Report:
         chosen = [x for x in columns if x in (self.settings.columns or columns)]
-        return self._answers(name, self._methods(name), chosen)
+        return self._answers(name, self._methods(name) if methods is None else methods, chosen)
 
-    def _answers(self, name: str, methods: Sequence[str], columns: Sequence[str]) -> Report:
-        data = self._examples(columns)
-        rows = tuple(self._row(name, method, methods, data["examples"]) for method in methods)
-        score_by = self.settings.evaluation.score_by
+    def _ablation(self, name: str) -> Report:
+        own, rows = self.settings.ablations, self.settings.rows
+        labelled = {x: y for x, y in own.tables.get(name, {}).items() if y and y in (rows or [y])}
+        return self._table(name, own.columns, labelled)
+
+    def _answers(
+        self, name: str, methods: Sequence[str] | Labelled, columns: Sequence[str]
+    ) -> Report:
+        data, settings = self._examples(columns), self.settings
+        labelled = (
+            methods if isinstance(methods, Mapping) else {settings.label(x): x for x in methods}
+        )
+        rows = tuple(self._row(name, label, labelled, data["examples"]) for label in labelled)
+        score_by = settings.evaluation.score_by
+        data["noted"] = self._real_training_data(rows)
         return self._report(name, rows=rows, columns=tuple(columns), score_by=score_by, **data)
+
+    def _real_training_data(self, rows: Iterable[Row]) -> dict[str, Path]:
+        """Whatever was left out of it is said beside the table."""
+        runs = (self.stages[file.parent] for row in rows for file in row.records.values())
+        trainings = (
+            self.stages[x.adapter.parent] for x in runs if isinstance(x, Asking) and x.adapter
+        )
+        files = (x.examples for x in trainings if isinstance(x, Train))
+        real = sorted({x for x in files if not isinstance(self.stages[x.parent], MakeInst)})
+        return {f"The mix {self.stages[file.parent].name}": file for file in real}
 
     def _examples(self, names: Iterable[str]) -> dict[str, Any]:
         examples, absent = gathered({x: partial(self._data.examples, x) for x in names})
         return {"examples": examples, "absent": absent}
 
-    def _row(self, table: str, method: str, methods: Sequence[str], names: Iterable[str]) -> Row:
-        settings = self.settings
-        records, absent = gathered({x: partial(self._models.records, method, x) for x in names})
-        parent = settings.parent_of(method)
-        while parent and parent not in methods:
-            parent = settings.parent_of(parent)
-        model, published = settings.model_of(method), self._published.get(table, {})
-        counterpart = settings.label(method, model.published_as)
+    def _row(self, table: str, label: str, rows: Labelled, names: Collection[str]) -> Row:
+        settings, method, published = self.settings, rows[label], self._published.get(table, {})
+        if method not in (*settings.models, *settings.tunings):
+            absent = dict.fromkeys(names, f"{method} or its parent is null in the settings")
+            return Row(label=label, parent=None, records={}, absent=absent)
+        model = settings.model_of(method)
+        seeds = settings.seeds_of(method)[: None if model.runs_here else 1]
+        (records, absent), *reruns = (
+            gathered({x: partial(self._models.records, method, x, seed) for x in names})
+            for seed in seeds
+        )
+        counterpart = label if table in ABLATIONS else settings.label(method, model.published_as)
         return Row(
-            label=settings.label(method),
-            parent=parent and settings.label(parent),
+            label=label,
+            parent=self._parent(method, rows),
             records=records,
             absent=absent,
+            reruns=tuple(files for files, _ in reruns),
+            seeds=seeds if reruns else (),
             published_as=counterpart if counterpart in published else None,
             published=published.get(counterpart, {}),
         )
+
+    def _parent(self, method: str, rows: Labelled) -> str | None:
+        """The label of the row that trains as its nearest ancestor does."""
+        settings = self.settings
+
+        def run_of(key: str) -> str:
+            return first_alike(settings, key) if key in settings.tunings else key
+
+        labels, parent = (
+            {run_of(key): label for label, key in rows.items()},
+            settings.parent_of(method),
+        )
+        del labels[run_of(method)]
+        while parent and run_of(parent) not in labels:
+            parent = settings.parent_of(parent)
+        return parent and labels[run_of(parent)]
 
     def _sources(self) -> dict[str, str]:
         """Without the models that only Motion-o's tables have."""
@@ -167,6 +224,7 @@ class Plan:
                 model.checkpoint
                 or model.homepage
                 or (model.random and f"random weights of {model.random}")
+                or (model.assembled and f"{model.assembled.encoder} with {model.assembled.decoder}")
                 or (served and f"{served.model} at {served.url}")
                 or (wrapper and wrapper.arguments.get("pretrained", wrapper.model))
             )

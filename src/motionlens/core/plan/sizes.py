@@ -36,6 +36,13 @@ def size_of(plan: Plan, examples: Path) -> Size:
         case stages.MakeStories():
             clips = stage.count * (1 if stage.use == "sft" else 2)  # with their frozen twins
             return Size(clips, clips, stage.clips.shown)
+        case stages.ReadVideoChat2():
+            return Size(stage.rows, stage.rows, stage.frames)
+        case stages.Blend():
+            sizes = [size_of(plan, part) for part in stage.parts]
+            return Size(
+                sum(x.clips for x in sizes), sum(x.questions for x in sizes), sizes[0].frames
+            )
         case MixStgr():
             rows = sum(stage.mix.counts.values())
             return Size(rows, rows, stage.frames)

@@ -7,6 +7,7 @@ from motionlens.core import stages
 from motionlens.core.motion_o import GSPO_MIX, Mix, Tags, Task, Tuning
 from motionlens.core.plan.data import DataPlan
 from motionlens.core.plan.models import ModelPlan
+from motionlens.core.recipe import Recipe
 from motionlens.core.stages.motion_o import Densify, MixStgr, ReadStgr
 
 
@@ -55,11 +56,16 @@ class StgrPlan:
             seed=self._own.stgr.seed,
         )
 
-    def sft(self, key: str, variant: Variant = DEFAULT) -> Path:
-        on = self._on(key, self.mix(self.tunings[key].mix, variant))
-        return self._data.add(
-            stages.Train(name=f"{key}-sft{variant.suffix}", recipe=self._own.sft, **on)
-        ).output
+    def sft(
+        self, key: str, variant: Variant = DEFAULT, recipe: Recipe | None = None, suffix: str = ""
+    ) -> Path:
+        mix = self.tunings.get(key, Tuning(name=key)).mix
+        stage = stages.Train(
+            name=f"{key}-sft{variant.suffix}{suffix}",
+            recipe=recipe or self._own.sft,
+            **self._on(key, self.mix(mix, variant)),
+        )
+        return self._data.add(stage).output
 
     def gspo(self, key: str, variant: Variant = DEFAULT, grounding: bool = True) -> Path:
         stage = stages.Reinforce(

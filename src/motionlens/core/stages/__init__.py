@@ -9,10 +9,12 @@ from motionlens.core.errors import InputError
 from motionlens.core.stages.base import ROOT, SETTINGS, Stage
 from motionlens.core.stages.census import CensusStage
 from motionlens.core.stages.data import (
+    Blend,
     FetchDataset,
     MakeInst,
     MakeSynBench,
     ReadBenchmark,
+    ReadVideoChat2,
     StoreCutouts,
     StorePhotos,
 )
@@ -35,12 +37,11 @@ from motionlens.core.stages.motion_o import MakeStories, Reinforce, TraceStage
 from motionlens.core.stages.reports import Report, Row
 
 __all__ = [
-    "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "CensusStage", "Encode",
-    "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
+    "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "Blend", "CensusStage",
+    "Encode", "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
     "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage", "ReadBenchmark",
-    "Reinforce", "Rephrase",
-    "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
-    "StoreStates", "TraceStage", "Train", "read_stage",
+    "ReadVideoChat2", "Reinforce", "Rephrase", "Report", "Row", "RunLmmsEval", "Sharded", "Stage",
+    "Steer", "StoreCutouts", "StorePhotos", "StoreStates", "TraceStage", "Train", "read_stage",
 ]  # fmt: skip
 
 AnyStage = (
@@ -50,6 +51,8 @@ AnyStage = (
     | StorePhotos
     | StoreCutouts
     | MakeInst
+    | ReadVideoChat2
+    | Blend
     | MakeSynBench
     | Encode
     | Train

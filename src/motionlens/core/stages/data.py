@@ -66,3 +66,24 @@ class MakeSynBench(Stage):
     clips: Geometry
     photos: Path | None = None
     cutouts: Path | None = None
+
+
+class ReadVideoChat2(Stage):
+    product = "examples.parquet"
+    kind: Literal["videochat2"] = "videochat2"
+    dataset: Path
+    videos: Path
+    rows: int
+    frames: int
+    decoder: Decoder
+    leave_out_bad_media: bool
+    seed: int
+
+
+class Blend(Stage):
+    """The scenes of its parts, shuffled together."""
+
+    product = "examples.parquet"
+    kind: Literal["blend"] = "blend"
+    parts: tuple[Path, ...]
+    seed: int

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from motionlens.core.model_settings import Family, LmmsEval, Precision, Served
+from motionlens.core.model_settings import Assembled, Family, LmmsEval, Precision, Served
 from motionlens.core.recipe import Recipe
 from motionlens.core.section import later
 from motionlens.core.stages.base import Stage
@@ -15,6 +15,7 @@ class FetchModel(Stage):
     checkpoint: str | None
     revision: str
     random: Family | None
+    assembled: Assembled | None = later(None)
 
 
 class ModelStage(Stage):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from motionlens.core.example import Decoder
 from motionlens.core.motion_o import Gspo, Mix, Tags, Task
+from motionlens.core.section import later
 from motionlens.core.settings import Geometry
 from motionlens.core.stages.base import Stage
 from motionlens.core.stages.models import ModelStage
@@ -20,6 +21,7 @@ class MakeStories(Stage):
     brief: bool
     clips: Geometry
     seed: int
+    tags: bool = later(True)  # whether its traces have them
 
 
 class Reinforce(ModelStage):

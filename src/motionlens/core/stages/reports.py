@@ -18,9 +18,11 @@ class Row(Section):
     parent: str | None  # the label of the row that it is tested against
     records: dict[str, Path]  # by the name of the examples
     absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
+    reruns: tuple[dict[str, Path], ...] = later(())  # the same, under each further seed
+    seeds: tuple[int, ...] = later(())  # of them all, if there are several
     adapter: Path | None = later(None)  # where its curves are drawn
-    published_as: str | None
-    published: dict[str, float]  # by column
+    published_as: str | None = None
+    published: dict[str, float] = Field(default_factory=dict)  # by column
 
 
 def target_of(name: str) -> str:
@@ -39,7 +41,7 @@ class Report(Stage):
     columns: tuple[str, ...] = ()  # the names of its examples, present or not
     examples: dict[str, Path] = Field(default_factory=dict)
     absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
-    sources: dict[str, str] = Field(default_factory=dict)  # Table 5's; Motion-o's S6 has frames
+    sources: dict[str, str] = Field(default_factory=dict)  # of a table of settings
     noted: dict[str, Path] = later({})  # more data, whose notes stand beside it
     diagnosed: Diagnosed | None = later(None)
     census: CensusResults | None = later(None)

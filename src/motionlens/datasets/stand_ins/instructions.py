@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from motionlens.core.files import write_json
-from motionlens.datasets.stand_ins.parts import QUESTION
+from motionlens.datasets.stand_ins.parts import QUESTION, WAYS, walk
+from motionlens.video.encode import write_video
 
 _TALK = [  # the first three hold a keyword, and the first needs a direction
     (QUESTION, "It slides to the left."),
@@ -20,6 +21,11 @@ def _videochat2_it(folder: Path) -> None:
     caption = [{"i": "Describe the video.", "q": "", "a": "A bar goes down."}]
     for task, exchanges in ("conversation/videochat1", turns), ("caption/textvr", caption):
         write_json(folder / f"video/{task}/train.json", [{"video": "a.mp4", "QA": exchanges}])
+
+
+def _videochat2_videos(folder: Path) -> None:
+    for source, way in zip(("videochat1", "textvr"), WAYS, strict=True):
+        write_video(folder / source / "a.mp4", walk(way), fps=8)
 
 
 def _videoinstruct_100k(folder: Path) -> None:
@@ -48,6 +54,7 @@ def _llava_video(folder: Path) -> None:
 
 WRITERS: dict[str, Callable[[Path], None]] = {
     "videochat2_it": _videochat2_it,
+    "videochat2_videos": _videochat2_videos,
     "videoinstruct_100k": _videoinstruct_100k,
     "llava_onevision_video": _llava_video,
     "llava_video_178k": _llava_video,

@@ -30,7 +30,7 @@ def is_held_out(row: Row, share: float, seed: int) -> bool:
 
 def mixed(rows: Sequence[Row], stage: MixStgr) -> tuple[list[Example], list[str]]:
     """A seeded sample of each task, and for the tables a sentence on the rows that got no tag."""
-    is_test, chosen = stage.use == "test", []
+    is_test, chosen = stage.use == "test", list[Row]()
     own = [x for x in _shuffled(rows, stage.seed) if is_held_out(x, *stage.split) == is_test]
     for task, count in stage.mix.counts.items():
         found = (row for row in own if row["task"] == task)

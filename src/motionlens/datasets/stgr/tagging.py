@@ -1,19 +1,17 @@
 """Adding motion tags to a trace that has only claims (section 3.2 of arXiv 2603.18856)."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
 from typing import NamedTuple
 
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.motion.traces import Claim, Tag, claims_in, may_name
+from motionlens.motion.traces import Claim, Tag, claims_in, may_name, untagged
 from motionlens.motion.tracks import iou
 from motionlens.video.clip import sample_evenly
 
 _NEAR = 1.0  # seconds from a keyframe, for a claim to cite it
 _CLAIMS = 4  # of an object, if it cites fewer, as in Figure 4. All would not fit in a rollout
-_OLD_TAG = re.compile(r"<motion\b[^<>]*+>")
 
 
 class _Citation(NamedTuple):
@@ -28,7 +26,7 @@ def tagged(reasoning: str, truth: Truth, write: Callable[[Tag], str] = str) -> s
 
     Claims are added at the ends of the legs, which a tag rests on, and at a few keyframes between.
     """
-    reasoning = _OLD_TAG.sub("", reasoning)
+    reasoning = untagged(reasoning)
     insertions: dict[int, str] = defaultdict(str)
     for label, cited in _citations(reasoning, truth).items():
         for place, text in _insertions(label, cited, truth, write):

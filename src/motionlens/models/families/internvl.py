@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -17,7 +16,6 @@ class InternVL(Llava):
     def placeholder(self) -> int:
         return int(self.processor.image_token_id)
 
-    @torch.no_grad()
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         if self.model.config.vision_feature_layer != -1:
             return super().encode(frames)

@@ -18,7 +18,6 @@ class Llava(Backbone):
     def drops_class_token(self) -> bool:
         return bool(self.model.config.vision_feature_select_strategy == "default")
 
-    @torch.no_grad()
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         pixels = self.preprocess(frames).pixel_values_videos[0]
         with self.autocast():

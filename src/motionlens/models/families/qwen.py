@@ -37,7 +37,6 @@ class Qwen25VL(Backbone):
         )
         return resized[0].movedim(1, -1).unflatten(0, (-1, 2)).contiguous().numpy()
 
-    @torch.no_grad()
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """-> (pairs, rows, columns, the patches that a token merges, Dv)."""
         inputs = self.preprocess(np.concatenate(frames), do_resize=False, cap_pixels_per_frame=True)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from math import isqrt
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
@@ -47,7 +46,6 @@ class SmolVLM(Backbone):
     def end_of_turn(self) -> int:
         return int(self.tokenizer.convert_tokens_to_ids(self.processor.end_of_utterance_token))
 
-    @torch.no_grad()
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         embeddings = self.encoder.embeddings
         patches = embeddings.patch_embedding(self.preprocess(frames).pixel_values[0])

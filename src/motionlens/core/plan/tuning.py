@@ -1,0 +1,45 @@
+"""Planning an experiment's training. Those that would train alike share one run."""
+
+from pathlib import Path
+from typing import Any
+
+from motionlens.core import stages
+from motionlens.core.plan.data import DataPlan
+from motionlens.core.settings import Settings
+
+
+def first_alike(settings: Settings, method: str, model: str | None = None) -> str:
+    """The experiment that names this one's run: the first that has all its settings.
+
+    `model` replaces its own, as when the diagnosis tunes another backbone.
+    """
+
+    def essence(key: str) -> tuple[Any, ...]:
+        own, data = settings.tunings[key], settings.clips_of(key)
+        return settings.key_of(key), own.mix, own.videochat2_rows, data, own.training.in_effect
+
+    wanted = model or settings.key_of(method), *essence(method)[1:]
+    return next((key for key in settings.tunings if essence(key) == wanted), method)
+
+
+def training_examples(data: DataPlan, method: str) -> Path:
+    settings, experiment = data.settings, data.settings.tunings[method]
+    parts = [data.inst(experiment.mix)] if experiment.mix else []
+    if not experiment.videochat2_rows:
+        return parts[0]
+    real = stages.ReadVideoChat2(
+        name="videochat2_it",
+        dataset=data.dataset("videochat2_it"),
+        videos=data.dataset("videochat2_videos"),
+        rows=experiment.videochat2_rows,
+        frames=settings.clips.shown,
+        decoder=settings.decoder,
+        leave_out_bad_media=settings.leave_out_bad_media,
+        seed=settings.seed,
+    )
+    parts.append(data.add(real).output)
+    if not experiment.mix:
+        return parts[0]
+    return data.add(
+        stages.Blend(name=experiment.mix, parts=tuple(parts), seed=settings.seed)
+    ).output

@@ -1,0 +1,1 @@
+"""Losses beside the answers': DeltaDirect's, and what its paper compares it with."""

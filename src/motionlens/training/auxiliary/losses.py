@@ -1,0 +1,92 @@
+"""What is supervised at a tap (section 5 and appendix E.1.11 of arXiv 2605.22823).
+
+A loss is built from its settings and the tap's width, and takes all the clips of a pass.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+
+from motionlens.core.recipe import Auxiliary
+from motionlens.models.footage import ShownClip
+from motionlens.training.auxiliary.parts import DISTANCES, HEADS, OPERATORS, POOLINGS
+from motionlens.training.auxiliary.steps import Steps, steps_of
+
+_MOST_FRAMES = 256  # that the settings allow
+
+
+class Tapped(NamedTuple):
+    """A clip at a tap."""
+
+    clip: ShownClip
+    states: Tensor  # (frames, *layout, D), or at the readout (questions, D)
+    share: float  # of the pass, in which every scene weighs the same
+
+
+class _OnDeltas(nn.Module):
+    def __init__(self, settings: Auxiliary, width: int) -> None:
+        super().__init__()
+        self.operator, self._pool = OPERATORS[settings.operator](width), POOLINGS[settings.pooling]
+
+    def deltas(self, tapped: Tapped) -> tuple[Tensor, Steps]:
+        """Eq. 1, with the true steps. The readout has no frames, so it stands for the whole way."""
+        clip, states, _ = tapped
+        if states.ndim == 2:
+            return states.mean(dim=0)[None, None], steps_of(clip, states, ends_only=True)
+        steps = steps_of(clip, states)
+        return self._pool(self.operator(states[:-1], states[1:]), steps.regions), steps
+
+
+class MotionVector(_OnDeltas):
+    """DeltaDirect: a head predicts each step's direction from the change (Eq. 3 and 4)."""
+
+    def __init__(self, settings: Auxiliary, width: int) -> None:
+        super().__init__(settings, width)
+        self.head, self._distance = HEADS[settings.head](2), DISTANCES[settings.distance]
+
+    def forward(self, clips: Sequence[Tapped]) -> Tensor:
+        return torch.stack([tapped.share * self._of_clip(tapped) for tapped in clips]).sum()
+
+    def _of_clip(self, tapped: Tapped) -> Tensor:
+        deltas, steps = self.deltas(tapped)
+        return (self._distance(self.head(deltas), steps.vectors) * steps.weights).sum()
+
+
+class Equivariance(_OnDeltas):
+    """Any two deltas of a pass should be as alike as their directions. It has no head."""
+
+    def forward(self, clips: Sequence[Tapped]) -> Tensor:
+        deltas, vectors = [], []
+        for own, steps in map(self.deltas, clips):
+            moving = steps.weights > 0
+            deltas.append(normalize(own.expand(*moving.shape, -1)[moving], dim=-1))
+            vectors.append(steps.vectors[moving])
+        ours, true = torch.cat(deltas), torch.cat(vectors)
+        return (ours @ ours.T - true @ true.T).square().sum() / max(1, len(true) ** 2)
+
+
+class FrameOrder(nn.Module):
+    """A head tells each frame's place in its clip. It needs no track."""
+
+    def __init__(self, settings: Auxiliary, _: int) -> None:
+        super().__init__()
+        self.head = HEADS[settings.head](_MOST_FRAMES)
+
+    def forward(self, clips: Sequence[Tapped]) -> Tensor:
+        losses = []
+        for _, states, share in clips:
+            logits = self.head(states.flatten(1, -2).mean(dim=1))[:, : len(states)]
+            losses.append(
+                share * cross_entropy(logits, torch.arange(len(states), device=states.device))
+            )
+        return torch.stack(losses).sum()
+
+
+LOSSES: dict[str, Callable[[Auxiliary, int], nn.Module]] = {
+    "motion_vector": MotionVector,
+    "equivariance": Equivariance,
+    "frame_order": FrameOrder,
+}

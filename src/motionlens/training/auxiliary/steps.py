@@ -1,0 +1,59 @@
+"""The true steps of a clip's objects, from each frame to the next (Eq. 2 of arXiv 2605.22823)."""
+
+import json
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from motionlens.core.errors import InputError
+from motionlens.datasets.stgr.truth import Truth
+from motionlens.models.footage import ShownClip
+from motionlens.motion.descriptors import STAT
+from motionlens.motion.tracks import fused, motion_vectors
+
+
+class Steps(NamedTuple):
+    """Each is (objects, pairs of frames, ...)."""
+
+    vectors: Tensor  # of unit length, or zero
+    weights: Tensor  # they add up to 1, or to 0. A pair that is still or untracked has none
+    regions: Tensor  # the box around the object in both frames
+
+
+def steps_of(clip: ShownClip, like: Tensor, ends_only: bool = False) -> Steps:
+    """A clip with no track has one object of no weight, so that every rank runs the same heads."""
+    count, known = len(clip.frames), list(_tracks(clip))
+    if known and count == 1:
+        raise InputError("clips.shown: the model fuses its frames into one; show it 3 or more")
+    tracks = np.array([fused(x, count) for x in known] or [np.full((count, 4), np.nan)])
+    tracks = tracks[:, [0, -1]] if ends_only else tracks
+    vectors, moving = map(
+        np.array, zip(*(motion_vectors(x, clip.frame_size) for x in tracks), strict=True)
+    )
+    pairs = np.stack([tracks[:, :-1], tracks[:, 1:]])
+    regions = np.concatenate([pairs[..., :2].min(axis=0), pairs[..., 2:].max(axis=0)], axis=-1)
+    parts = vectors, moving / max(1, moving.sum()), regions
+    return Steps(
+        *(torch.from_numpy(np.nan_to_num(x)).to(like.device, torch.float32) for x in parts)
+    )
+
+
+def _tracks(clip: ShownClip) -> Iterator[NDArray[np.float64]]:
+    """A box in each frame shown. A row of STGR has them between its keyframes, and NaN outside."""
+    example = clip.examples[0]
+    if example.track:
+        yield np.array(example.track)
+    elif example.record:
+        truth = Truth.of_keyframes(json.loads(example.record))
+        for name in truth.tracked:
+            track, motion = truth.track(name), truth.motion(name, -inf, inf)
+            if motion and motion.direction != STAT:  # whose steps are an annotation's jitter
+                corners = np.array(list(track.values())).T
+                yield np.array(
+                    [np.interp(clip.times, list(track), x, np.nan, np.nan) for x in corners]
+                ).T

@@ -1,0 +1,197 @@
+"""The ablations' tables, several seeds, full fine-tuning's data, and the combined experiment."""
+
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers as hf
+from building import build, find, plan
+from safetensors.torch import save_file
+from scipy import stats
+
+from motionlens import InputError
+from motionlens.core.example import by_scene, read_examples
+from motionlens.core.experiments import ABLATIONS
+from motionlens.core.records import Record, write_records
+from motionlens.models.loading import load_backbone
+from motionlens.models.tiny import _text, _tokenizer
+from motionlens.report.accuracy import ablation, table1
+
+pytestmark = pytest.mark.xdist_group("ablations")  # they share one folder
+
+FEW = {"mixes": {"modirect_inst": [{"scenes": 8}]}, "synbench": {"scenes": 4}}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("ablations")
+
+
+@pytest.fixture(autouse=True)
+def in_the_folder(folder):
+    with chdir(folder):
+        yield
+
+
+def built(planned, name):
+    build(planned, report := planned.reports[name])
+    return pd.read_csv(report.folder / f"{name}.csv", index_col=0)
+
+
+@pytest.mark.parametrize("name", [*ABLATIONS, "table41", "table42"])
+def test_each_table_builds_with_every_cell_filled(name):
+    planned = plan(columns="C-Syn", **FEW)
+    table = built(planned, name)
+    assert table.notna().all(axis=None)
+    assert len(planned.reports[name].rows) > 1
+
+
+def test_the_harmonic_mean_is_of_direction_and_mvbench(tmp_path):
+    planned = plan(**FEW)
+    report = planned.reports["table36"]
+    files = {name: tmp_path / name for name in report.examples}
+    for name, file in report.examples.items():
+        build(planned, planned.stages[file.parent])
+        examples = enumerate(read_examples(file))
+        said = (
+            Record.of(x, x.right_reply if name != "MVBench" or at % 4 == 0 else "")
+            for at, x in examples
+        )
+        write_records(files[name], said)
+    rows = (report.rows[0].model_copy(update={"records": files}),)
+    wide = ablation(report.model_copy(update={"rows": rows})).wide
+    assert wide.iloc[0, -3:].to_dict() == {"Overall Avg.": 100, "MVBench": 25, "Harm. Mean": 40}
+    short = ablation(report.model_copy(update={"rows": rows, "name": "table2"})).wide
+    assert list(short) == ["method", "SynBench Avg.", "RealBench Avg.", "MVBench"]
+
+
+def test_seeds_give_a_mean_a_spread_and_a_paired_test(tmp_path):
+    planned = plan(experiments={"modirect_inst": {"seeds": [0, 1, 2]}}, columns="C-Syn", **FEW)
+    report = planned.reports["table1"]
+    assert report.rows[2].records == plan(columns="C-Syn", **FEW).reports["table1"].rows[2].records
+    trainings = [x for x in planned.pending([report]) if x.kind == "training" and x.seed]
+    assert len({(x.seed, x.examples) for x in trainings}) == len(trainings) / 2 == 2
+
+    build(planned, planned.stages[report.examples["C-Syn"].parent])
+    examples, rows, right = (
+        read_examples(report.examples["C-Syn"]),
+        [],
+        np.array([[8, 16, 12], [12, 24, 24]]),
+    )
+    for row, counts in zip(report.rows[1:], right, strict=True):
+        for count in counts:
+            said = (Record.of(x, x.right_reply * (at < count)) for at, x in enumerate(examples))
+            write_records(tmp_path / str(count), said)
+        first, *others = ({"C-Syn": tmp_path / str(count)} for count in counts)
+        rows.append(row.model_copy(update={"records": first, "reruns": tuple(others)}))
+    cell, shares = (
+        table1(report.model_copy(update={"rows": rows})).long.iloc[1],
+        100 * right / len(examples),
+    )
+    assert cell[["seeds", "accuracy", "spread", "gain", "p_seeds"]].tolist() == pytest.approx(
+        [3, shares[1].mean(), shares[1].std(ddof=1), 25, stats.ttest_rel(*shares).pvalue], abs=0.01
+    )
+
+
+def test_full_tuning_blends_a_seeded_sample_of_videochat2_with_the_mix():
+    planned = plan(**FEW)
+    build(planned, stage := find(planned, "blend", "modirect_inst"))
+    scenes = by_scene(read_examples(stage.output))
+    real = {scene[0].source.file.parent.name: scene for scene in scenes if not scene[0].track}
+    assert (len(scenes), {name: len(x) for name, x in real.items()}) == (
+        10,
+        {"videochat1": 5, "textvr": 1},
+    )
+    assert (real["textvr"][0].text, real["textvr"][0].right_reply) == (
+        "Describe the video.",
+        "A bar goes down.",
+    )
+
+    def drawn(seed, rows=1):
+        planned = plan(seed=seed, variants={"full_videochat2": {"videochat2_rows": rows}})
+        build(planned, stage := find(planned, "videochat2", "videochat2_it"))
+        return read_examples(stage.output)[0].scene
+
+    assert len(set(map(drawn, range(6)))) == 2
+    with pytest.raises(InputError, match="has 2 rows, and 3 are wanted"):
+        drawn(0, rows=3)
+
+
+def test_table_6_has_the_papers_settings():
+    values = built(plan("paper"), "table6")["Value"]
+    assert values[["Epochs", "Effective batch size", "VideoChat2-IT"]].tolist() == [
+        "2",
+        "96",
+        "354655",
+    ]
+    assert values["Total steps"] == "9472"  # the paper's mix has 1,601 clips fewer, and 9,438
+
+
+def test_stage_0_is_siglip_less_its_last_layer_the_projector_and_qwen2(tmp_path):
+    tokenizer = _tokenizer(["<|im_start|>"])
+    text = _text(tokenizer, vocab_size=len(tokenizer) + 8, tie_word_embeddings=True)
+    tower = {
+        "hidden_size": 72,
+        "num_attention_heads": 1,
+        "intermediate_size": 8,
+        "num_hidden_layers": 2,
+    }
+    both = hf.SiglipConfig(
+        text_config=tower | {"vocab_size": 8},
+        vision_config=tower | {"image_size": 384, "patch_size": 14},
+    )
+    siglip, qwen = hf.SiglipModel(both).eval(), hf.Qwen2ForCausalLM(hf.Qwen2Config(**text))
+    projector = torch.nn.Sequential(
+        torch.nn.Linear(72, 32), torch.nn.GELU(), torch.nn.Linear(32, 32)
+    )
+    siglip.save_pretrained(tmp_path / "encoder")
+    for part in qwen, tokenizer:
+        part.save_pretrained(tmp_path / "decoder")
+    parts = {name: str(tmp_path / name) for name in ("encoder", "decoder", "projector")}
+    keys = {
+        "models": {"stage_0": {"name": "Zero", "assembled": parts}},
+        "tables": {"table41": ["stage_0"]},
+    }
+    assert "save its stage-0 projector" in plan(**keys).absences("table41")[0]
+    save_file(
+        {f"model.mm_projector.{x}": y for x, y in projector.state_dict().items()},
+        parts["projector"],
+    )
+
+    planned = plan(**keys)
+    build(planned, stage := find(planned, "model", "stage_0"))
+    backbone = load_backbone(stage.folder / "checkpoint")
+    frames = np.random.default_rng(0).integers(0, 255, (1, 384, 384, 3), np.uint8)
+    pixels = torch.from_numpy(frames).movedim(-1, 1) / 127.5 - 1
+    states = siglip.vision_model(pixels, output_hidden_states=True).hidden_states[-2]
+    pooled = torch.nn.functional.avg_pool2d(
+        projector(states).unflatten(1, (27, 27)).movedim(-1, 1), 2
+    )
+    torch.testing.assert_close(
+        backbone.project(backbone.encode(frames)), pooled.movedim(1, -1), atol=1e-4, rtol=0
+    )
+    assert backbone.model.lm_head.weight.equal(qwen.lm_head.weight)
+
+
+@pytest.mark.parametrize("data", ["stories", "stgr"])
+def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data):
+    columns = ["C-Syn", "KTH", "V-STaR", "motion_o-MotionBench"] if data == "stgr" else ["C-Syn"]
+    planned = plan(combined={"data": data, "columns": columns})
+    table = built(planned, "combined")
+    assert list(table.index) == ["Neither", "DeltaDirect", "Motion tags", "Both"]
+    assert table.notna().all(axis=None)
+    rows = planned.reports["combined"].rows
+    runs = [planned.stages[planned.stages[x.records["C-Syn"].parent].adapter.parent] for x in rows]
+    examples = [read_examples(run.examples) for run in runs]
+    assert [run.recipe.motion_loss_weight for run in runs] == [0, 1, 0, 1]
+    assert [any("<motion" in x.answer for x in own) for own in examples] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+    assert len({tuple(x.source for x in own) for own in examples}) == 1
+    assert pd.read_json(runs[3].output / "losses.json")["loss/motion"].max() > 0
+    assert runs[2].name in ("motion_o_sft", "tiny_smolvlm-sft")  # Motion-o's own run
