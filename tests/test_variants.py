@@ -160,7 +160,7 @@ LASTING = {
 
 @pytest.mark.parametrize("key", LASTING)
 def test_what_changes_inference_survives_resuming_saving_and_a_cache(
-    tune, backbone, bench, tmp_path, key
+    tune, backbone, bench, tiny_folder, tmp_path, key
 ):
     fill_cache(tmp_path / "cache", backbone, bench, "")
     trained, _ = tune("whole", **LASTING[key])
@@ -176,7 +176,7 @@ def test_what_changes_inference_survives_resuming_saving_and_a_cache(
         assert with_it != pytest.approx(scores(backbone, bench[:1]), abs=1e-3)
         (adapter / FILE).write_bytes(b"")
         with pytest.raises(InputError, match="not a whole branch"):
-            load_adapter(load_backbone(backbone.model.name_or_path), adapter)
+            load_adapter(load_backbone(tiny_folder), adapter)
 
 
 def test_the_motion_loss_learns_from_a_traces_tracks_over_their_boxes(tiny_folder):
