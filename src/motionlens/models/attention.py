@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import dropout, scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
@@ -27,14 +27,23 @@ def packed_attention(
     rows = bias.split(BLOCK, dim=2)
     seen = [block.amax(dim=(0, 1, 2)).isfinite().nonzero()[:, 0] for block in rows]
     biases = [block.index_select(3, columns) for block, columns in zip(rows, seen, strict=True)]
-    attend = partial(
-        scaled_dot_product_attention,
-        dropout_p=kwargs["dropout"],
-        scale=kwargs["scaling"],
-        enable_gqa=True,
-    )
+    how = {"dropout_p": kwargs["dropout"], "scale": kwargs["scaling"]}
+    attend = partial(scaled_dot_product_attention, enable_gqa=True, **how)
+    if torch.is_autocast_enabled("cpu"):
+        query, key, value, *biases = (x.bfloat16() for x in (query, key, value, *biases))
+        attend = partial(_by_products, **how)
     blocks = map(attend, query.split(BLOCK, dim=2), _take(key, seen), _take(value, seen), biases)
     return torch.cat([block.transpose(1, 2) for block in blocks], dim=1), None
+
+
+def _by_products(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout_p: float, scale: float
+) -> Tensor:
+    """In bfloat16 on a CPU, the fused kernel's backward pass takes several times as long."""
+    grouped = (query * scale).reshape(*key.shape[:2], -1, key.shape[-1])
+    scores = (grouped @ key.mT).view(*query.shape[:3], -1)
+    weights = dropout((scores + bias).softmax(dim=-1), dropout_p)
+    return (weights.view(*grouped.shape[:3], -1) @ value).view(query.shape)
 
 
 def _take(states: Tensor, seen: list[Tensor]) -> tuple[Tensor, ...]:
