@@ -14,10 +14,14 @@ from scipy import stats
 from motionlens import InputError
 from motionlens.core.example import by_scene, read_examples
 from motionlens.core.experiments import ABLATIONS
+from motionlens.core.files import write_json
 from motionlens.core.records import Record, write_records
+from motionlens.datasets.stand_ins.parts import WAYS, walk
+from motionlens.datasets.videochat2 import sample
 from motionlens.models.loading import load_backbone
 from motionlens.models.tiny import _text, _tokenizer
 from motionlens.report.accuracy import ablation, table1
+from motionlens.video.encode import write_video
 
 pytestmark = pytest.mark.xdist_group("ablations")  # they share one folder
 
@@ -82,7 +86,9 @@ def test_seeds_give_a_mean_a_spread_and_a_paired_test(tmp_path):
     )
     for row, counts in zip(report.rows[1:], right, strict=True):
         for count in counts:
-            said = (Record.of(x, x.right_reply * (at < count)) for at, x in enumerate(examples))
+            said = (
+                Record.of(x, x.right_reply * (at < int(count))) for at, x in enumerate(examples)
+            )
             write_records(tmp_path / str(count), said)
         first, *others = ({"C-Syn": tmp_path / str(count)} for count in counts)
         rows.append(row.model_copy(update={"records": first, "reruns": tuple(others)}))
@@ -93,6 +99,12 @@ def test_seeds_give_a_mean_a_spread_and_a_paired_test(tmp_path):
     assert cell[["seeds", "accuracy", "spread", "gain", "p_seeds"]].tolist() == pytest.approx(
         [3, shares[1].mean(), shares[1].std(ddof=1), 25, stats.ttest_rel(*shares).pvalue], abs=0.01
     )
+
+    # A parent's only run is as noisy as any other.
+    rows[0] = rows[0].model_copy(update={"seeds": (), "reruns": ()})
+    cell = table1(report.model_copy(update={"rows": rows})).long.iloc[1]
+    t = (shares[1].mean() - shares[0, 0]) / shares[1].std(ddof=1) / (1 + 1 / 3) ** 0.5
+    assert cell["p_seeds"] == pytest.approx(2 * stats.t.sf(t, df=2), abs=1e-4)
 
 
 def test_full_tuning_blends_a_seeded_sample_of_videochat2_with_the_mix():
@@ -117,6 +129,28 @@ def test_full_tuning_blends_a_seeded_sample_of_videochat2_with_the_mix():
     assert len(set(map(drawn, range(6)))) == 2
     with pytest.raises(InputError, match="has 2 rows, and 3 are wanted"):
         drawn(0, rows=3)
+
+
+def test_videochat2s_videos_are_found_in_public_copies_and_lost_ones_are_not_drawn(tmp_path):
+    files = {
+        "p2:s3://k600/train_videos/yoga/a_000001_000011.mp4": "k600/train/a_000001_000011.mp4",
+        "k400/a.mp4": "k400/train/a_000020_000030.mp4",
+        "v_b.mkv": "v_b.mp4",
+        "c": "more/c.mp4",
+    }
+    for file in files.values():
+        write_video(tmp_path / "videos/k710" / file, walk(WAYS[0]), fps=8)
+    rows = [{"video": x, "QA": [{"i": "", "q": x or "?", "a": "A"}]} for x in [*files, "", "d.mp4"]]
+    write_json(tmp_path / "rows/video/classification/k710/train.json", rows)
+    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
+        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 6}
+    )
+    with pytest.raises(
+        InputError, match=r"(?s)2 clip\(s\) cannot be read.*unnamed in k710.*d\.mp4"
+    ):
+        sample(stage)
+    examples, _ = sample(stage.model_copy(update={"rows": 4, "leave_out_bad_media": True}))
+    assert {x.text: str(x.source.file).partition("k710/")[2] for x in examples} == files
 
 
 def test_table_6_has_the_papers_settings():

@@ -1,6 +1,7 @@
 """The manual's map of the papers, and its examples."""
 
 import re
+from dataclasses import replace
 from shutil import copytree
 
 import pandas as pd
@@ -11,8 +12,9 @@ import yaml
 from building import build, plan
 from conftest import ROOT
 from stock import stock_scores
-from test_training import losses, scores, tune
+from test_training import scores, tune
 
+from motionlens.core.files import read_json
 from motionlens.core.recipe import Auxiliary
 from motionlens.models import checkpoints
 from motionlens.models.loading import load_backbone
@@ -61,13 +63,18 @@ def test_its_experiment_and_its_model_fill_table_1(tiny_folder, tmp_path, monkey
     assert cell[["spread", "p_value"]].notna().all()
 
 
-def test_its_loss_trains(tune, monkeypatch):
+def test_its_loss_acts_on_an_object_at_rest_and_not_on_an_untracked_clip(tune, inst, monkeypatch):
     monkeypatch.setitem(LOSSES, "quiet_when_still", None)
     exec(LOSS, {})
-    _, quiet = tune(
-        "quiet", auxiliary=Auxiliary().model_copy(update={"target": "quiet_when_still"})
-    )
-    assert losses(quiet) != pytest.approx(losses(tune("plain")[1]), abs=1e-4)
+    quiet = Auxiliary().model_copy(update={"target": "quiet_when_still"})
+
+    def motion_loss(name, track):
+        examples = [replace(x, track=track(x.track)) for x in inst]
+        log = read_json(tune(name, examples=examples, auxiliary=quiet)[1] / "losses.json")
+        return log[0]["loss/motion"]
+
+    assert motion_loss("resting", lambda track: track[:1] * len(track)) > 0
+    assert motion_loss("untracked", lambda _: None) == 0
 
 
 def test_its_family_gives_the_stock_logits(folders, bench, tmp_path, monkeypatch):

@@ -4,14 +4,16 @@ from math import log
 
 import pytest
 import torch
+from stock import stock_inputs
 from test_stgr import row_of
 
 from motionlens import InputError
 from motionlens.core.example import by_scene
-from motionlens.core.recipe import Auxiliary, Lora, Recipe
+from motionlens.core.recipe import Auxiliary, Lora, Recipe, Tap
+from motionlens.models.branches import BRANCHES
 from motionlens.models.footage import ShownClip
 from motionlens.training.auxiliary.losses import Equivariance, FrameOrder, MotionVector, Tapped
-from motionlens.training.auxiliary.parts import DISTANCES, POOLINGS
+from motionlens.training.auxiliary.parts import DISTANCES, OPERATORS, POOLINGS
 from motionlens.training.auxiliary.steps import steps_of
 from motionlens.training.objective import Objective
 
@@ -96,6 +98,44 @@ def test_a_row_of_stgr_gives_steps_between_its_keyframes_for_the_objects_that_mo
     steps = steps_of(ShownClip([example], (0, 1, 2, 3), (0, 1, 2, 3), (300, 200)), VISUAL)
     assert steps.weights.tolist() == [[0, 0.5, 0.5]]
     assert steps.vectors[0, 1:].flatten().tolist() == pytest.approx([0, -1, 0, -1])
+
+
+def test_jitter_after_an_object_stops_is_no_step(inst):
+    lefts = 0.1, 0.4, 0.7, 0.701, 0.699, 0.7
+    row = row_of({"kite": {at: [x, 0.1, x + 0.2, 0.3] for at, x in enumerate(lefts)}})
+    example, frames = replace(inst[0], track=None, record=json.dumps(row)), tuple(range(6))
+    steps = steps_of(ShownClip([example], frames, frames, (300, 200)), VISUAL)
+    assert steps.weights.tolist() == [[0.5, 0.5, 0, 0, 0]]
+
+
+def test_the_operators_and_branches_equal_hand_worked_values():
+    earlier, later, eye = torch.tensor([0.0, 2]), torch.tensor([2.0, 1]), torch.eye(2)
+    mixed, gated = OPERATORS["concat_linear"](2), OPERATORS["gated_diff"](2)
+    mixed.mix.load_state_dict({"weight": torch.cat([eye, 3 * eye], 1), "bias": torch.zeros(2)})
+    gated.gate.load_state_dict({"weight": log(3) / 2 * eye, "bias": torch.zeros(2)})
+    assert mixed(earlier, later).tolist() == [6, 5]
+    assert gated(earlier, later).tolist() == pytest.approx([0.5 * 2, 0.75 * -1])
+
+    appended, residual, dual = (branch(2) for branch in BRANCHES.values())
+    residual.inject, dual.fuse = torch.nn.Identity(), torch.nn.AvgPool1d(2)
+    assert appended(VISUAL, VISUAL)[-1].tolist() == [[1, 0], [0, 2]]
+    assert torch.stack(residual(VISUAL, VISUAL))[:, 0].tolist() == [[0, 2], [4, 0], [6, 5]]
+    # Each stream's mean delta, averaged over its two channels: (5, 0.5) and then (10, 1).
+    assert torch.stack(dual(10 * VISUAL, VISUAL))[:, 0].tolist() == [[0, 2], [7, 1.5], [14, 4]]
+
+
+def test_the_decoders_taps_read_the_frames_tokens_and_the_prompts_end(backbone, inst):
+    taps = Tap(at="decoder", depth=0.5), Tap(at="readout")
+    recipe = Recipe(lora=Lora(rank=2), motion_loss_weight=1, auxiliary=Auxiliary(taps=taps))
+    inputs = stock_inputs(backbone, inst[0])
+    states = backbone.model(**inputs, output_hidden_states=True).hidden_states
+    objective, read = Objective(backbone, recipe, None, inst[:1]).eval(), []
+    for loss in objective.auxiliary:
+        loss.register_forward_pre_hook(lambda _, clips: read.append(clips[0][0].states))
+    objective([inst[:1]])
+    visual = states[1][inputs["input_ids"] == backbone.placeholder]
+    torch.testing.assert_close(read[0].flatten(0, -2), visual, atol=1e-4, rtol=0)
+    torch.testing.assert_close(read[1], states[-1][:, -1], atol=1e-4, rtol=0)
 
 
 def test_the_other_losses_equal_hand_worked_values(clip):

@@ -151,7 +151,9 @@ def test_a_learning_rate_recomputes_only_its_training_and_what_follows():
     tables = {f"report/{name}" for name in ("table1", "table4", "table42", "table43", "controls")}
     reports = {name for name in changed if name.startswith("report/")}
     assert changed >= {"training/deltadirect", *records, *tables, "report/claims"}
-    assert all("deltadirect" in name for name in changed - reports)
+    heirs = "deltadirect", *plan().settings.variants
+    assert [x for x in changed - reports if not any(y in x for y in heirs)] == []
+    assert not any("modirect_inst" in name for name in changed)
     assert reports.isdisjoint(f"report/{x}" for x in ("blindness", "table7", "figure2", "table27"))
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 from itertools import combinations
+from zlib import crc32
 
 import pytest
 import torch
@@ -11,6 +12,7 @@ from conftest import SMALL, assert_same
 from gspo_rig import stories
 from stock import stock_scores
 from test_training import Interrupt, losses, scores, tune
+from transformers import TrainerCallback
 
 from motionlens import InputError
 from motionlens.core.example import by_scene
@@ -63,9 +65,10 @@ def objective_of(folder, recipe, scenes):
     """With nothing at zero, so that a gradient passes wherever it can."""
     torch.manual_seed(0)
     objective = Objective(load_backbone(folder), recipe, None, scenes[0])
-    for weight in objective.parameters():
-        if weight.requires_grad and not weight.any():
-            torch.nn.init.normal_(weight, std=0.1)
+    for name, weight in objective.named_parameters():
+        if weight.requires_grad and not weight.any():  # by name, so that a parent's are the same
+            torch.manual_seed(crc32(name.encode()))
+            torch.nn.init.normal_(weight, std=0.3)
     return objective
 
 
@@ -148,6 +151,28 @@ def test_a_weight_of_zero_is_plain_tuning_whatever_the_loss(tune):
     assert planned.reports["table33"].rows[1].records == planned.reports["table3"].rows[0].records
 
 
+def test_each_part_has_its_own_rate_and_two_epochs_take_twice_the_steps(tune):
+    class Rates(TrainerCallback):
+        def on_train_begin(self, *_, model, optimizer, **__):
+            rates = {x: y["initial_lr"] for y in optimizer.param_groups for x in y["params"]}
+            self.found = {
+                (part_of(name, model.backbone).split()[0], rates[x])
+                for name, x in model.named_parameters()
+                if x.requires_grad
+            }
+
+    own = {"learning_rate": 1e-3, "projector_learning_rate": 2e-3, "head_learning_rate": 3e-3}
+    _, twice = tune("twice", [seen := Rates()], **own, encoder_learning_rate=4e-3, epochs=2)
+    assert dict(seen.found) == {
+        "decoder": 1e-3,
+        "projector": 2e-3,
+        "auxiliary": 3e-3,
+        "encoder": 4e-3,
+    }
+    assert len(seen.found) == 4
+    assert len(losses(twice)) == 2 * len(losses(tune("once")[1]))
+
+
 WHITENED = {"whitening": Whitening(scenes=2, lora_damping=0.3, projector_damping=1)}
 LASTING = {
     "appended_deltas": {"branch": "appended_deltas"},
@@ -186,6 +211,12 @@ def test_the_motion_loss_learns_from_a_traces_tracks_over_their_boxes(tiny_folde
     assert reached_by(objective(scenes)["motion"], objective) == HEAD | PROJECTOR
     untracked = [[replace(example, record="")] for (example,) in scenes]
     assert objective(untracked)["motion"] == 0
+
+
+def test_a_family_that_crops_its_frames_cannot_pool_over_a_box(folders, inst):
+    recipe = Recipe(motion_loss_weight=1, auxiliary=Auxiliary(pooling="box"))
+    with pytest.raises(InputError, match="video_llava crops its frames"):
+        objective_of(folders["video_llava"] / "model", recipe, by_scene(inst))
 
 
 def test_variants_that_train_alike_share_a_run_and_no_others_do():

@@ -2,7 +2,9 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator
 from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +36,11 @@ class Copy:
         ]
         if not found:
             raise InputError(f"{self.folder}: holds no {' or '.join(patterns)}")
-        return _the_one(found)
+        return the_one(found)
+
+    @property
+    def paths(self) -> Iterator[Path]:
+        return chain.from_iterable(self._by_name.values())
 
     def named(self, name: str) -> list[Path]:
         return self._by_name.get(name.lower(), [])
@@ -50,16 +56,13 @@ class Copy:
             if str(path).lower().endswith(f"/{ending.lower()}")
             if not within or f"/{within}/" in f"/{path}".lower()
         ]
-        return _the_one(found) if found else self.folder / within / ending
+        return the_one(found) if found else self.folder / within / ending
 
     def source(self, ending: str, **where: Any) -> ClipSource:
-        return self.source_within("", ending, **where)
-
-    def source_within(self, within: str, ending: str, **where: Any) -> ClipSource:
-        return ClipSource.of_video(self.media(ending, within), self._frames, **self._how, **where)
+        return ClipSource.of_video(self.media(ending), self._frames, **self._how, **where)
 
 
-def _the_one(paths: list[Path]) -> Path:
+def the_one(paths: list[Path]) -> Path:
     """Some archives hold a file twice."""
     first, *others = paths
     for other in others:

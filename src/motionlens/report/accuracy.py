@@ -141,8 +141,10 @@ def _table(report: Report, title: str, columns: Mapping[str, Column], chance: bo
 
 
 def _spreads(long: pd.DataFrame) -> list[str]:
-    """Of each row's last column, which is an average in most tables."""
-    last = long.dropna(subset="spread").groupby("method", sort=False).tail(1)
+    """Of each row's last average, or of its last column if it has none."""
+    seeded = long.dropna(subset="spread")
+    averages = seeded[seeded["column"].str.endswith("Avg.")]
+    last = (averages if len(averages) else seeded).groupby("method", sort=False).tail(1)
     return [
         f"{x.method} is the mean of {x.seeds} seeds, whose SD on {x.column} is {x.spread:.1f}."
         for x in last.itertuples()

@@ -110,14 +110,16 @@ def _percent(tables: list[pd.DataFrame], verdict: str) -> float:
 def _between_seeds(
     ours: Mapping[int | None, float], theirs: Mapping[int | None, float]
 ) -> dict[str, float]:
-    """A seed is paired with the parent's same seed, or with the parent's only run."""
+    """Runs are paired by their seeds. Where those differ, both sides are taken to vary alike."""
     if len(ours) < 2:
         return {}
     found = {"seeds": len(ours), "spread": stdev(ours.values())}
-    gains = [x - theirs[key] for seed, x in ours.items() for key in (seed, None) if key in theirs]
-    if len(gains) > 1:
+    if ours.keys() == theirs.keys():
+        gains = [ours[seed] - theirs[seed] for seed in ours]
         found["gain_spread"] = stdev(gains)
         found["p_seeds"] = stats.ttest_1samp(gains, 0).pvalue if found["gain_spread"] else np.nan
+    elif theirs and found["spread"]:
+        found["p_seeds"] = stats.ttest_ind(list(ours.values()), list(theirs.values())).pvalue
     return found
 
 

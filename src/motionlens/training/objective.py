@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
@@ -38,6 +39,10 @@ class Objective(nn.Module):
         self.backbone, self.recipe, self.cache = backbone, recipe, cache
         self.tuned = make_trainable(backbone, recipe)
         self.taps = recipe.auxiliary.taps if recipe.motion_loss_weight else ()
+        crops = getattr(backbone.processor.video_processor, "do_center_crop", False)
+        if self.taps and recipe.auxiliary.pooling == "box" and crops:
+            family = backbone.model.config.model_type
+            raise InputError(f"training.auxiliary.pooling: {family} crops its frames; use mean")
         self.auxiliary = nn.ModuleList()  # a loss for each tap
         if recipe.branch:
             backbone.branch = BRANCHES[recipe.branch](backbone.token_width).to(backbone.device)

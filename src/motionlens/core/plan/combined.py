@@ -80,7 +80,7 @@ class CombinedPlan:
     def _records(self, method: Method, name: str) -> Path:
         assert method.adapter
         if name == STORIES:
-            return self._stories.records(method.adapter())
+            return self._stories.records(method.adapter(), method.told != "none")
         adapter, examples = method.adapter(), self._data.examples(name)
         stage = stages.Evaluate(
             name=f"{self._data.stages[adapter.parent].name}-on-{name}",

@@ -58,11 +58,12 @@ class StoryPlan:
         )
         return self._data.add(stage).output
 
-    def records(self, adapter: Path | None) -> Path:
+    def records(self, adapter: Path | None, tags: bool = True) -> Path:
         """The untuned model is always told the format: it has no other way to know it."""
+        wording = {"tags": tags} if adapter else {"brief": False}
         stage = stages.Evaluate(
             name=f"{self._data.stages[adapter.parent].name if adapter else 'untuned'}-on-stories",
-            **self._on(self._settings.synbench.split, **({} if adapter else {"brief": False})),
+            **self._on(self._settings.synbench.split, **wording),
             adapter=adapter,
             max_new_tokens=self._own.gspo.max_new_tokens,
             batch_size=self._own.batch_size,

@@ -1,7 +1,8 @@
 """The true steps of a clip's objects, from each frame to the next (Eq. 2 of arXiv 2605.22823)."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from motionlens.core.errors import InputError
+from motionlens.core.example import Box
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.models.footage import ShownClip
-from motionlens.motion.descriptors import STAT
+from motionlens.motion.descriptors import STAT, describe_motion
 from motionlens.motion.tracks import fused, motion_vectors
 
 
@@ -53,7 +55,16 @@ def _tracks(clip: ShownClip) -> Iterator[NDArray[np.float64]]:
         for name in truth.tracked:
             track, motion = truth.track(name), truth.motion(name, -inf, inf)
             if motion and motion.direction != STAT:  # whose steps are an annotation's jitter
-                corners = np.array(list(track.values())).T
+                corners = np.array(_steadied(track, clip.frame_size)).T
                 yield np.array(
                     [np.interp(clip.times, list(track), x, np.nan, np.nan) for x in corners]
                 ).T
+
+
+def _steadied(track: Mapping[float, Box], frame_size: tuple[int, int]) -> list[Box]:
+    """A box is held while it rests, or each pixel of jitter would become a unit vector."""
+    boxes = [track[min(track)]]
+    for before, now in pairwise(track):
+        step = describe_motion([boxes[-1], track[now]], [before, now], frame_size)
+        boxes.append(track[now] if step and step.direction != STAT else boxes[-1])
+    return boxes
