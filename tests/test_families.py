@@ -149,9 +149,9 @@ def test_deltadirect_changes_each_projector_and_survives_a_new_process(folders, 
 
 
 @pytest.mark.parametrize("family", ["qwen3_vl"])
-def test_what_only_some_families_can_do_is_refused(folders, backbone, inst, tmp_path):
+def test_qwen_takes_no_frame_size_and_whitens_only_its_lora(folders, backbone, inst, tmp_path):
     with pytest.raises(InputError, match="qwen3_vl runs at its own resolution"):
         load_backbone(folders["qwen3_vl"] / "model", frame_size=32)
     whitening = Whitening(scenes=1, lora_damping=1, projector_damping=1)
-    with pytest.raises(InputError, match="whitening: qwen3_vl's projector begins with a norm"):
-        tune(backbone, inst, tmp_path, RECIPE.model_copy(update={"whitening": whitening}))
+    tune(backbone, inst, tmp_path, RECIPE.model_copy(update={"whitening": whitening}))
+    assert any(x.any() for name, x in backbone.model.named_parameters() if "lora_B" in name)

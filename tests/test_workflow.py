@@ -10,6 +10,7 @@ from shutil import copytree, which
 import av
 import pandas as pd
 import pytest
+import yaml
 from building import plan
 from conftest import ROOT, smoke, snakemake
 from loopback import serving
@@ -64,6 +65,16 @@ def test_the_samples_play(results):
 def test_the_first_look_is_printed_before_training_starts(built):
     _, output = built
     assert output.index("The untuned model on P-Syn") < output.index("rule train:")
+
+
+def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption(built):
+    smoke(built[0], "--report=report.html")
+    page = (built[0] / "report.html").read_text()
+    assert f"{MODEL} w/ DeltaDirect" in page
+    assert "A sample of each domain of MoDirect-SynBench." in page
+    captions = yaml.safe_load((ROOT / "workflow/report/figures.yaml").read_text())
+    figures = {name for name in plan().reports if "figure" in name}
+    assert captions.keys() == figures | {"motion_o_rewards", "motion_o_trace"}
 
 
 def test_a_second_run_does_nothing_and_no_state_for_resuming_is_left(built):

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
+import yaml
+
 import motionlens
 from motionlens.cluster import image, ranks
 from motionlens.cluster.invocation import make_plan
@@ -204,6 +206,21 @@ def files(folder, name, stem=None):
 
 def targets(name):
     return files("results", name, target_of(name))
+
+
+def reported(name):
+    """Its targets, of which the first table or picture stands in `snakemake --report`."""
+    kind = "table" if ".md" in REPORT_FILES[name] else "figure"
+    paper = "Motion-o" if name.startswith("motion_o_") else "Which Way Did It Move?"
+    number = re.search(r"(table|figure)(S?)(\d+)$", name)
+    label = f"{number[1].title()} {number[2]}{number[3]:0>2}" if number else target_of(name)
+    entry = {
+        "caption": f"../report/{kind}.rst",
+        "category": paper if number else "Beyond the papers",
+        "labels": {"result": label},
+    }
+    shown = f"results/{target_of(name)}{'.csv' if kind == 'table' else '.png'}"
+    return [report(file, **entry) if file == shown else file for file in targets(name)]
 
 
 def parsers_of(wildcards):

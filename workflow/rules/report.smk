@@ -16,6 +16,8 @@ REPORT_FILES = {
 for name in PLAN.reports:
     REPORT_FILES.setdefault(name, TABLE if "table" in name else FIGURE)
 
+CAPTIONS = yaml.safe_load((HOME / "workflow/report/figures.yaml").read_bytes())
+
 # An edit to these rebuilds the reports, and loads no model.
 PACKAGE = Path(motionlens.__file__).parent
 REPORT_SOURCES = [
@@ -65,13 +67,14 @@ for name, stage in PLAN.reports.items():
         input:
             files(stage.folder, name),
         output:
-            targets(name),
+            reported(name),
         log:
             stage.folder / "publish.log",
         priority: 2
         localrule: True
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
+            caption=CAPTIONS.get(name, ""),
             show=f"cat results/{target_of(name)}.md" if is_shown(stage) else "",
         shell:
             PUBLISH

@@ -51,6 +51,14 @@ def read_benchmark(stage: stages.ReadBenchmark, output: Path, workers: int) -> F
     return {"examples": len(examples), "notes": [*(x.read_text("utf-8") for x in marks), *notes]}
 
 
+def read_clips(stage: stages.ReadClips, output: Path) -> Facts:
+    from motionlens.datasets.own import clip_list, questions
+
+    examples = questions.examples_of(clip_list.read_clip_list(stage.clips), stage)
+    write_examples(output, examples)
+    return {"examples": len(examples)}
+
+
 def store_pictures(stage: stages.StorePhotos | stages.StoreCutouts, output: Path) -> Facts:
     from motionlens.datasets import coco, packaged, photos
     from motionlens.datasets.copy import Copy

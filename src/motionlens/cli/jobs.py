@@ -35,6 +35,8 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = data_jobs.fetch_dataset(stage, output)
         case stages.ReadBenchmark():
             facts = data_jobs.read_benchmark(stage, output, options.workers)
+        case stages.ReadClips():
+            facts = data_jobs.read_clips(stage, output)
         case stages.StorePhotos() | stages.StoreCutouts():
             facts = data_jobs.store_pictures(stage, output)
         case stages.MakeInst() | stages.MakeSynBench():
@@ -59,6 +61,8 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = diagnosis_jobs.analyse(stage, output)
         case stages.FetchModel():
             facts = model_jobs.fetch_model(stage, output)
+        case stages.LinkAdapter():
+            facts = model_jobs.link_adapter(stage, output)
         case _ if isinstance(stage, stages.TraceStage):
             facts = trace_jobs.run(stage, output, options.workers)
         case stages.Train() | stages.Reinforce():

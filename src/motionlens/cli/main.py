@@ -1,7 +1,9 @@
 """The `motionlens` command. Its imports are late, so that help appears at once."""
 
+import json
+import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,12 +13,137 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 Gpus = Annotated[int, typer.Option(min=0, help="GPUs on each node. Fewer found is an error.")]
 Nodes = Annotated[int, typer.Option(min=1, help="Nodes on which srun starts this training.")]
+Model = Annotated[str, typer.Argument(help="A hub id, a folder, or a checkpoint of motionlens.")]
+Clips = Annotated[Path | None, typer.Option(help="A clip list, in place of synthetic clips.")]
+Frames = Annotated[int | None, typer.Option(min=2, max=256, help="Shown of each clip.")]
+Config = Annotated[list[str] | None, typer.Option(help="KEY=VALUE of the settings; repeatable.")]
+ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result for a script.")]
 _SNAKEMAKES_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
 @app.callback()
 def motionlens() -> None:
     """Diagnose and repair directional motion blindness in Video-LLMs."""
+
+
+@app.command()
+def check(
+    clips: Annotated[Path, typer.Argument(help="A CSV with the columns file and direction.")],
+    as_json: Json = False,
+) -> None:
+    """Open every video of a clip list, and count the clips that go in each direction.
+
+    For example: motionlens check clips.csv
+    """
+    from motionlens.cli import own
+
+    _print(own.check(clips), as_json)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    clips: Clips = None,
+    url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
+    key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on direction of motion, with intervals and controls.
+
+    For example: motionlens evaluate HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
+    """
+    from motionlens.cli import own
+    from motionlens.cli.subject import Choice
+
+    if key_variable and not url:
+        raise InputError("--key-variable needs --url")
+    served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
+    _print(own.evaluate(Choice(model, frames, config or (), configfile, served), clips), as_json)
+
+
+@app.command()
+def diagnose(
+    model: Model,
+    output: Annotated[Path, typer.Option(help="The report.")] = Path("diagnosis.html"),
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Find where a model loses the direction, and write a report.
+
+    For example: motionlens diagnose HuggingFaceTB/SmolVLM2-500M-Video-Instruct
+    """
+    from motionlens.cli import own
+    from motionlens.cli.subject import Choice
+
+    _print(own.diagnose(Choice(model, frames, config or (), configfile), output), as_json)
+
+
+@app.command()
+def repair(
+    model: Model,
+    clips: Clips = None,
+    epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Over the clips.")] = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Write whole weights.")] = False,
+    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Tune a model with DeltaDirect, and compare it before and after on held-out clips.
+
+    For example: motionlens repair HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
+    """
+    from motionlens.cli import own
+    from motionlens.cli.subject import Choice
+
+    choice = Choice(model, frames, config or (), configfile)
+    _print(own.repair(choice, clips, epochs, merge, output), as_json)
+
+
+@app.command()
+def ask(
+    model: Model,
+    video: Path,
+    question: str,
+    start: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    end: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    overlay: Annotated[Path | None, typer.Option(help="A video to draw the trace on.")] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Ask again on frozen and on reversed frames.")
+    ] = False,
+    max_new_tokens: Annotated[int, typer.Option(min=1, max=16_384, help="Of the reply.")] = 512,
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Ask a model one question about a video.
+
+    For example: motionlens ask repaired ball.mp4 "Which way does the ball roll?"
+    """
+    from motionlens.cli.ask import ask
+    from motionlens.cli.subject import Choice
+
+    choice, span = Choice(model, frames, config or (), configfile), {"start": start, "end": end}
+    _print(ask(choice, video, span, question, max_new_tokens, overlay, verify), as_json)
+
+
+@app.command(context_settings=_SNAKEMAKES_ARGUMENTS)
+def run(context: typer.Context) -> None:
+    """Build the papers' tables and figures in this folder, on all cores.
+
+    It takes snakemake's arguments: motionlens run results/table1.csv --config scale=smoke
+    """
+    from motionlens.cluster.invocation import run_workflow
+
+    run_workflow(context.args)
 
 
 @app.command()
@@ -34,7 +161,10 @@ def stage(
     shard: Annotated[str | None, typer.Option(help="Do a share of the work: 2-of-5.")] = None,
     merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
 ) -> None:
-    """Run one job of the workflow, and write its results beside its settings."""
+    """Run one job of the workflow, and write its results beside its settings.
+
+    For example: motionlens stage results/stages/training/deltadirect-c42f900970/settings.json
+    """
     from motionlens.cli.jobs import run_stage
     from motionlens.cli.options import Options
     from motionlens.core.model_settings import Serving
@@ -105,9 +235,19 @@ def probe(
     probe(output, paths or [], gpus, nodes)
 
 
+def _print(result: tuple[str, dict[str, Any]], as_json: bool) -> None:
+    text, facts = result
+    typer.echo(json.dumps(facts, indent=2) if as_json else _inert(text))
+
+
+def _inert(text: str) -> str:
+    """A terminal would obey the control characters in a reply or a file's name."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
 def main() -> None:
     try:
         app()
     except InputError as error:
-        typer.echo(f"motionlens: {error}", err=True)
+        typer.echo(_inert(f"motionlens: {error}"), err=True)
         raise SystemExit(2) from None

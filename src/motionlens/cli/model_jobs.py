@@ -27,13 +27,13 @@ from motionlens.core.shard import WHOLE, Shard, shards
 if TYPE_CHECKING:
     from motionlens.models.backbone import Backbone
 
-_CHECKPOINT = "checkpoint"  # beside a model's model.json
+CHECKPOINT = "checkpoint"  # beside a model's model.json
 
 
 def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
     from motionlens.models.checkpoints import fetch, fetch_part, needs_converting, read_config
 
-    folder, commit = output.with_name(_CHECKPOINT), None
+    folder, commit = output.with_name(CHECKPOINT), None
     remove(folder)
     if stage.random:
         from motionlens.models.tiny import write_tiny
@@ -62,6 +62,12 @@ def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
     facts = {"hub_commit": commit, "weights": weights}
     write_json(output, facts)
     return facts
+
+
+def link_adapter(stage: stages.LinkAdapter, output: Path) -> Facts:
+    remove(output)
+    output.symlink_to(stage.of)
+    return {}
 
 
 def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, options: Options) -> None:
@@ -181,7 +187,7 @@ def _require_gpus(stage: stages.ModelStage, count: int) -> None:
 def _load(stage: stages.ModelStage) -> "Backbone":
     from motionlens.models.loading import load_backbone
 
-    backbone = load_backbone(stage.model.with_name(_CHECKPOINT), stage.frame_size, stage.precision)
+    backbone = load_backbone(stage.model.with_name(CHECKPOINT), stage.frame_size, stage.precision)
     if isinstance(stage, stages.Asking) and stage.adapter:
         from motionlens.models.tuned import load_adapter
 

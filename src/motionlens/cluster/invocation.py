@@ -1,52 +1,75 @@
 """A snakemake command line, read as Snakemake reads it: its profile, its settings, its targets."""
 
+import os
+import re
+import sys
+import sysconfig
 from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from motionlens.core.config import load_settings
 from motionlens.core.errors import InputError
 from motionlens.core.plan import DEFAULT_REPORTS, Plan
+from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
 
 _PACKAGE = Path(__file__).parents[1]
 # The Snakefile's folder: in a wheel, or else in a checkout.
-_HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
+HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
+
+
+def settings_of(home: Path, config: Mapping[str, Any], files: Sequence[Path]) -> Settings:
+    """`config` is Snakemake's, which it took from `files` and from --config."""
+    return load_settings(home / "config", config, " or ".join([*map(str, files), "--config"]))
 
 
 def make_plan(home: Path, config: Mapping[str, Any], files: Sequence[Path], in_image: bool) -> Plan:
-    """`config` is Snakemake's, which it took from `files` and from --config."""
     if in_image and files and "scale" not in config:
         raise InputError(f"{files[0]}: --configfile replaces the profile's; add `scale: paper`")
-    origin = " or ".join([*map(str, files), "--config"])
-    return Plan(load_settings(home / "config", config, origin), home)
+    return Plan(settings_of(home, config, files), home)
+
+
+def read_arguments(arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]:
+    """The options, and the config that they give."""
+    from snakemake.cli import parse_args, parse_config
+    from snakemake.common.configfile import load_configfile
+    from snakemake.exceptions import WorkflowError
+    from snakemake.utils import update_config
+
+    config: dict[str, Any] = {}
+    try:
+        with redirect_stderr(said := StringIO()):
+            options = parse_args(list(arguments))[1]
+        for file in options.configfile:
+            update_config(config, load_configfile(file))
+        update_config(config, parse_config(options.config))
+    except SystemExit:
+        raise InputError(said.getvalue().strip().rpartition("\n")[2]) from None
+    except (WorkflowError, OSError, ValueError) as error:
+        raise InputError(" ".join(str(error).split())) from error
+    return options, config
+
+
+def run_workflow(arguments: Sequence[str]) -> NoReturn:
+    """Become Snakemake. Its jobs call `motionlens`, which must be this one."""
+    says_cores = re.compile(r"-[cj]|--(cores|jobs|profile|executor)\b")
+    cores = [] if any(map(says_cores.match, arguments)) else ["--cores=all"]
+    os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    command = [sys.executable, "-m", "snakemake", f"--snakefile={HOME / 'Snakefile'}"]
+    os.execv(sys.executable, [*command, *cores, *arguments])
 
 
 class Invocation:
     def __init__(self, arguments: Sequence[str]) -> None:
-        from snakemake.cli import parse_args, parse_config
-        from snakemake.common.configfile import load_configfile
-        from snakemake.exceptions import WorkflowError
-        from snakemake.utils import update_config
-
-        self.arguments, config = list(arguments), dict[str, Any]()
-        try:
-            with redirect_stderr(said := StringIO()):
-                self.options: Namespace = parse_args(self.arguments)[1]
-            for file in self.options.configfile:
-                update_config(config, load_configfile(file))
-            update_config(config, parse_config(self.options.config))
-        except SystemExit:
-            raise InputError(said.getvalue().strip().rpartition("\n")[2]) from None
-        except (WorkflowError, OSError, ValueError) as error:
-            raise InputError(" ".join(str(error).split())) from error
+        self.arguments, (self.options, config) = list(arguments), read_arguments(arguments)
         if self.options.directory:
             raise InputError("--directory: run this command in that folder instead")
         snakefile = Path(self.options.snakefile or "Snakefile")
-        self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else _HOME
+        self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else HOME
         in_image = bool(self.options.software_deployment_method)
         self.plan = make_plan(self.home, config, self.options.configfile, in_image)
         defaults = [f"results/{name}" for name in DEFAULT_REPORTS]

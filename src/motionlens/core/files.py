@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from motionlens.core.errors import InputError
 
 
 def remove(path: Path) -> None:
@@ -57,6 +60,17 @@ def remove_half_written(folder: Path) -> None:
         remove(scratch)
 
 
+def require_writable(path: Path, *suffixes: str) -> None:
+    """Before the work that it is to hold. With `suffixes`, it is a file that has one of them."""
+    if suffixes and (path.suffix not in suffixes or path.is_dir()):
+        raise InputError(f"{path}: must be a file that ends in {' or '.join(suffixes)}")
+    folder = next((x for x in path.absolute().parents if x.exists()), path)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(
+            f"{path}: cannot be written, since {folder} is no folder that you may change"
+        )
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
@@ -78,6 +92,13 @@ def digest(*paths: Path) -> str:
         with file.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return digests[0] if len(digests) == 1 else digest_text("".join(digests))
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Of the names, sizes and dates of files, and of those in folders. It reads none of them."""
+    files = [x for path in paths for x in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    facts = [(str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in files if x.is_file()]
+    return digest_text(json.dumps(facts))[:16]
 
 
 def digest_text(text: str) -> str:

@@ -11,6 +11,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SECONDS_BETWEEN_LINES = 30
+_NO_WAIT = 5  # seconds: quicker work is not worth a line
 
 
 class Progress:
@@ -22,7 +23,8 @@ class Progress:
 
     def update(self, done: int, note: str = "") -> None:
         now = time.monotonic()
-        if done < self._total and now - self._printed < _SECONDS_BETWEEN_LINES:
+        is_last = done == self._total and now - self._started > _NO_WAIT
+        if not is_last and now - self._printed < _SECONDS_BETWEEN_LINES:
             return
         self._printed = now
         elapsed = now - self._started

@@ -73,7 +73,7 @@ class SynBench(Section):
 
 
 class Evaluation(Section):
-    max_new_tokens: PositiveInt = 16  # appendix A.1.1
+    max_new_tokens: int = Field(default=16, gt=0, le=16_384)  # appendix A.1.1
     batch_size: PositiveInt = 4  # clips; changes the speed and not the results
     score_by: Literal["reply", "option_scores"] = "reply"
 

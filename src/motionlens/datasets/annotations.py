@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -96,8 +96,11 @@ def _parquet_rows(file: Path) -> Iterator[tuple[str, Any]]:
     return ((f"row {number}", row) for number, row in enumerate(rows, start=1))
 
 
-def _delimited_rows(file: Path, text: str, columns: list[str]) -> Iterator[tuple[str, Any]]:
-    """The header is the first line that names all `columns`, with any separator and letter case."""
+def find_header(
+    file: Path, text: str, columns: Sequence[str], optional: Sequence[str] = ()
+) -> tuple[Any, list[str]]:
+    """The first line that names all `columns`, with any separator and letter case, and a reader
+    of the lines below it."""
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
         try:
@@ -106,15 +109,19 @@ def _delimited_rows(file: Path, text: str, columns: list[str]) -> Iterator[tuple
             header = next(row for row in named if set(columns) <= set(row))
         except (StopIteration, csv.Error):
             continue
-        if twice := [name for name in columns if header.count(name) > 1]:
+        if twice := [name for name in (*columns, *optional) if header.count(name) > 1]:
             raise InputError(f"{file}: has two columns named {twice[0]}")
-        try:
-            for row in reader:
-                if any(cell.strip() for cell in row[len(header) :]):
-                    raise csv.Error("it has more cells than the header")
-                if any(cell.strip() for cell in row):
-                    yield f"line {reader.line_num}", dict(zip(header, row, strict=False))
-        except csv.Error as error:
-            raise InputError(f"{file}: line {reader.line_num}: {error}") from error
-        return
+        return reader, header
     raise InputError(f"{file}: has no header with the columns {', '.join(columns)}")
+
+
+def _delimited_rows(file: Path, text: str, columns: list[str]) -> Iterator[tuple[str, Any]]:
+    reader, header = find_header(file, text, columns)
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row[len(header) :]):
+                raise csv.Error("it has more cells than the header")
+            if any(cell.strip() for cell in row):
+                yield f"line {reader.line_num}", dict(zip(header, row, strict=False))
+    except csv.Error as error:
+        raise InputError(f"{file}: line {reader.line_num}: {error}") from error

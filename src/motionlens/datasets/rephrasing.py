@@ -1,11 +1,15 @@
-"""The diagnosis's questions: a benchmark's own, in other formats, or with scaffolds."""
+"""The diagnosis's questions: a benchmark's own, in other formats, with scaffolds, or on looks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from numpy.random import default_rng
+
 from motionlens.core.diagnosis import LETTERS, OPEN_ENDED, WORDS, scaffold
 from motionlens.core.example import Example, by_scene
 from motionlens.core.stages import Rephrase
+from motionlens.synth.questions import shape_mcq
+from motionlens.synth.scene import Scene
 from motionlens.video.edges import EDGE_COLOURS
 
 # The paper prints its prompts only as pictures. These follow its description in appendix D.2.2.
@@ -37,6 +41,8 @@ _LEGENDS = {
 
 
 def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
+    if stage.form == "looks":
+        return list(_looks(examples))
     return [
         rephrased
         for scene in by_scene(examples)[: stage.scenes]
@@ -45,6 +51,16 @@ def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
         if stage.rotations is None or example.rotation < stage.rotations
         for rephrased in _forms(example, stage)
     ]
+
+
+def _looks(examples: Sequence[Example]) -> Iterator[Example]:
+    """P-Syn's question on colour, and one on shape."""
+    for number, example in enumerate(examples):
+        if example.task == "colour_mcq" and example.rotation == 0:
+            shape = shape_mcq(Scene.from_json(example.source.locator), default_rng(number))
+            asked = {"question": shape.text, "answer": shape.answer, "options": shape.options}
+            yield from example.rotations()
+            yield from replace(example, task="shape_mcq", **asked).rotations()
 
 
 def _forms(example: Example, stage: Rephrase) -> Iterator[Example]:

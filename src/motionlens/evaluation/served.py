@@ -24,6 +24,7 @@ from motionlens.datasets.clips import load_clip
 from motionlens.video.clip import Clip
 
 _NO_KEY = "no-key"
+_LONGEST_REPLY = 200_000  # characters: more than the most tokens that are asked for
 _LONGEST_SIDE = 768  # pixels: servers charge by size, and shrink what is larger
 
 
@@ -66,7 +67,10 @@ class Server:
         if not hasattr(completion, "choices"):
             raise InputError(f"{self._served.url}: does not answer in OpenAI's chat protocol")
         message = completion.choices[0].message if completion.choices else None
-        return (message and message.content) or ""  # a filtered reply is scored as unparsed
+        reply = (message and message.content) or ""  # a filtered reply is scored as unparsed
+        if len(reply) > _LONGEST_REPLY:
+            raise InputError(f"{self._served.url}: a reply has over {_LONGEST_REPLY:,} characters")
+        return reply
 
 
 def ask_served(

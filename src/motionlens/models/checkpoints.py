@@ -88,5 +88,5 @@ def _download(repo: str, revision: str, patterns: list[str]) -> Path:
     except (LocalEntryNotFoundError, httpx.HTTPError) as error:
         raise InputError(
             f"{repo} is needed, and huggingface.co cannot be reached or does not serve it: "
-            f"with a network, run `./run hf download {repo} --revision {revision}`"
+            f"with a network, run `hf download {repo} --revision {revision}`"
         ) from error

@@ -31,18 +31,18 @@ ABLATED = {
 _AVERAGE = "Overall Avg."
 
 
-def _task(examples: str, task: str) -> Stratum:
+def task(examples: str, task: str) -> Stratum:
     return Stratum(examples, lambda verdicts: verdicts[verdicts["task"] == task])
 
 
 def stratum_of(name: str) -> Stratum:
     if name in DOMAINS:
-        return _task(name, "direction_mcq4")
+        return task(name, "direction_mcq4")
     special = {"Vinoground": all_right, "TOMATO": by_question}
     return Stratum(name, special.get(name, lambda verdicts: verdicts))
 
 
-def _columns(report: Report, names: Sequence[str], average: str = "") -> dict[str, Column]:
+def columns_of(report: Report, names: Sequence[str], average: str = "") -> dict[str, Column]:
     """Those of `names` that the report has, and their average if it has them all."""
     columns = {name: [stratum_of(name)] for name in names if name in report.columns}
     return columns | _average(report, names, average) if average else columns
@@ -54,56 +54,61 @@ def _average(report: Report, names: Sequence[str], title: str) -> dict[str, Colu
 
 def _direction(report: Report) -> dict[str, Column]:
     return (
-        _columns(report, DOMAINS, "SynBench Avg.")
-        | _columns(report, REAL_BENCH, "RealBench Avg.")
+        columns_of(report, DOMAINS, "SynBench Avg.")
+        | columns_of(report, REAL_BENCH, "RealBench Avg.")
         | _average(report, (*DOMAINS, *REAL_BENCH), _AVERAGE)
-        | _columns(report, ["Walkers"])
+        | columns_of(report, ["Walkers"])
     )
 
 
 _DIRECTION = stratum_of("P-Syn")
 _FIRST_LOOK = {
-    "Colour (word)": [_task("P-Syn", "colour_word")],
-    "Colour (letter)": [_task("P-Syn", "colour_mcq")],
-    "Direction (word)": [_task("P-Syn", "direction_word")],
+    "Colour (word)": [task("P-Syn", "colour_word")],
+    "Colour (letter)": [task("P-Syn", "colour_mcq")],
+    "Direction (word)": [task("P-Syn", "direction_word")],
     "Direction (letter)": [_DIRECTION],
+}
+CONTROLS = _FIRST_LOOK | {
+    "Reversed pairs": [Stratum("P-Syn", lambda every: all_right(_DIRECTION.select(every)))],
+    "One frame": [task("order_controls", "one_frame")],
+    "Shuffled frames": [task("order_controls", "shuffled_frames")],
 }
 
 
 def table1(report: Report) -> Table:
-    return _table(report, "Table 1. Direction of motion on MoDirect", _direction(report))
+    return table_of(report, "Table 1. Direction of motion on MoDirect", _direction(report))
 
 
 def table42(report: Report) -> Table:
-    return _table(report, "Table 42. Direction of motion, with all baselines", _direction(report))
+    return table_of(report, "Table 42. Direction of motion, with all baselines", _direction(report))
 
 
 def table4(report: Report) -> Table:
     columns = _average(report, STANDARD, "Standard") | _average(
         report, FINE_GRAINED, "Fine-grained"
     )
-    return _table(report, "Table 4. General video understanding", columns, chance=False)
+    return table_of(report, "Table 4. General video understanding", columns, chance=False)
 
 
 def table43(report: Report) -> Table:
-    columns = _columns(report, STANDARD, "Standard Avg.")
-    columns |= _columns(report, FINE_GRAINED, "Fine-grained Avg.")
-    return _table(report, "Table 43. General video benchmarks", columns, chance=False)
+    columns = columns_of(report, STANDARD, "Standard Avg.")
+    columns |= columns_of(report, FINE_GRAINED, "Fine-grained Avg.")
+    return table_of(report, "Table 43. General video benchmarks", columns, chance=False)
 
 
 def ablation(report: Report) -> Table:
     """The short tables have only averages, and the others each task."""
-    tasks, general = (*DOMAINS, *REAL_BENCH), _columns(report, ["MVBench"])
+    tasks, general = (*DOMAINS, *REAL_BENCH), columns_of(report, ["MVBench"])
     averages = _average(report, DOMAINS, "SynBench Avg.") | _average(
         report, REAL_BENCH, "RealBench Avg."
     )
-    columns = _columns(report, tasks, _AVERAGE) | _columns(report, ["Walkers"])
+    columns = columns_of(report, tasks, _AVERAGE) | columns_of(report, ["Walkers"])
     if averages and report.name in ("table2", "table3", "table40"):
         columns = averages
     elif _AVERAGE not in columns:
         columns |= averages
     title = f"Table {report.name.removeprefix('table')}. {ABLATED[report.name]}"
-    table = _table(report, title, columns | general, chance=False)
+    table = table_of(report, title, columns | general, chance=False)
     if _AVERAGE in columns and general and report.name in ("table32", "table36", "table39"):
         direction, other = table.wide[_AVERAGE], table.wide["MVBench"]
         table.wide["Harm. Mean"] = 2 * direction * other / (direction + other)
@@ -111,19 +116,16 @@ def ablation(report: Report) -> Table:
 
 
 def controls(report: Report) -> Table:
-    columns = _FIRST_LOOK | {
-        "Reversed pairs": [Stratum("P-Syn", lambda every: all_right(_DIRECTION.select(every)))],
-        "One frame": [_task("order_controls", "one_frame")],
-        "Shuffled frames": [_task("order_controls", "shuffled_frames")],
-    }
-    return _table(report, "Controls on P-Syn", columns)
+    return table_of(report, "Controls on P-Syn", CONTROLS)
 
 
 def blindness(report: Report) -> Table:
-    return _table(report, "The untuned model on P-Syn", _FIRST_LOOK)
+    return table_of(report, "The untuned model on P-Syn", _FIRST_LOOK)
 
 
-def _table(report: Report, title: str, columns: Mapping[str, Column], chance: bool = True) -> Table:
+def table_of(
+    report: Report, title: str, columns: Mapping[str, Column], chance: bool = True
+) -> Table:
     long = cells(report, columns)
     labels = [row.label for row in report.rows]
     wide = long.pivot(index="method", columns="column", values="accuracy")

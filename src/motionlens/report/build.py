@@ -16,6 +16,8 @@ from motionlens.report import (
 from motionlens.report.diagnosis import index, prompt_figures
 from motionlens.report.diagnosis.findings import Findings
 from motionlens.report.motion_o import index as motion_o
+from motionlens.report.own import tables as own
+from motionlens.report.own.page import page
 
 _TABLES = {
     "blindness": (accuracy.blindness, charts.first_look),
@@ -26,6 +28,8 @@ _TABLES = {
     "table6": (sources.table6, None),
     **dict.fromkeys(accuracy.ABLATED, (accuracy.ablation, None)),
     "combined": (combined.combined, None),
+    "evaluation": (own.evaluation, None),
+    "repair": (own.repair, None),
     "table7": (composition.table7, None),
     "table9": (census.table9, None),
     "table42": (accuracy.table42, None),
@@ -33,6 +37,7 @@ _TABLES = {
     **{name: (tabulate, None) for name, tabulate in motion_o.TABLES.items()},
 }
 _FIGURES = {
+    "verdict": page,
     "figure1": charts.figure1,
     "figure7": census.figure7,
     "census_sample": census.sample,

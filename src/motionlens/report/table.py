@@ -36,7 +36,7 @@ class Table:
         return [pd.api.types.is_numeric_dtype(kind) for kind in self.wide.dtypes]
 
     def markdown(self) -> str:
-        rows = [[_markdown(cell) for cell in row] for row in self._rows()]
+        rows = [[as_markdown(cell) for cell in row] for row in self._rows()]
         widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
         layout = list(zip(widths, self._is_number(), strict=True))
         rows.insert(1, ["-" * (width - 1) + (":" if right else "-") for width, right in layout])
@@ -48,7 +48,7 @@ class Table:
             for row in rows
         ]
         grid = "\n".join(f"| {line} |" for line in lines)
-        return "\n\n".join([_markdown(self.caption), grid, *map(_markdown, self.notes)]) + "\n"
+        return "\n\n".join([as_markdown(self.caption), grid, *map(as_markdown, self.notes)]) + "\n"
 
     def latex(self) -> str:
         header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in self._rows())
@@ -73,7 +73,7 @@ def _csv(table: pd.DataFrame) -> str:
     return table.astype(object).map(inert).to_csv(index=False, lineterminator="\n")
 
 
-def _markdown(text: str) -> str:
+def as_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", text)
 
 

@@ -9,7 +9,7 @@ from motionlens.core.modirect import CARDINALS
 from motionlens.motion.directions import STEPS, opposite
 from motionlens.synth import wording
 from motionlens.synth.scene import Primitive, Scene, Texture
-from motionlens.synth.shapes import COLOURS
+from motionlens.synth.shapes import COLOURS, SHAPES
 
 T = TypeVar("T")
 
@@ -135,6 +135,13 @@ def colour_mcq(scene: Scene, rng: Generator) -> Question:
     colour = _primitive(scene).colour
     others = rng.choice([name for name in COLOURS if name != colour], 3, replace=False)
     return _mcq(rng, wording.BENCH_COLOUR, colour, [colour, *others.tolist()])
+
+
+def shape_mcq(scene: Scene, rng: Generator) -> Question:
+    """In no mix, so that it shows what tuning loses."""
+    shape = _primitive(scene).shape
+    others = rng.choice([name for name in SHAPES if name != shape], 3, replace=False)
+    return _mcq(rng, wording.BENCH_SHAPE, shape, [shape, *others.tolist()])
 
 
 def colour_word(scene: Scene, rng: Generator) -> Question:

@@ -39,20 +39,22 @@ def order_controls(stage: MakeSynBench) -> list[Example]:
     """P-Syn's first clips again, with the order of their frames withheld or scrambled."""
     examples = []
     for index, (shot, seed) in enumerate(_shots("P-Syn", stage)):
-        shuffle = np.random.default_rng((*seed, 0, 1)).permutation(shot.shown)
-        # Half of the scenes on each axis end up mostly backwards, so that what order is left
-        # by chance helps as often as it misleads.
-        is_backwards, wanted_backwards = shuffle[0] > shuffle[-1], index % 4 >= 2
-        if is_backwards != wanted_backwards:
-            shuffle = shuffle[::-1]
+        rng = np.random.default_rng((*seed, 0, 1))
+        shuffle = shuffle_of(rng, shot.shown, backwards=index % 4 >= 2)  # half of each axis
         for clip in shot, shot.reversed():
             example = clip.ask("direction_mcq4", (*seed, 1))
-            examples += _reordered(example, "one_frame", [0]).rotations()
-            examples += _reordered(example, "shuffled_frames", shuffle.tolist()).rotations()
+            examples += reordered(example, "one_frame", [0]).rotations()
+            examples += reordered(example, "shuffled_frames", shuffle).rotations()
     return examples
 
 
-def _reordered(example: Example, control: str, picks: Sequence[int]) -> Example:
+def shuffle_of(rng: Generator, frames: int, backwards: bool) -> list[int]:
+    """If half end up mostly `backwards`, what order is left helps as often as it misleads."""
+    shuffle = rng.permutation(frames).tolist()
+    return shuffle if (shuffle[0] > shuffle[-1]) == backwards else shuffle[::-1]
+
+
+def reordered(example: Example, control: str, picks: Sequence[int]) -> Example:
     source = replace(example.source, order=tuple(example.source.order[index] for index in picks))
     track = example.track and tuple(example.track[index] for index in picks)
     clip = f"{example.clip}-{control}"

@@ -5,6 +5,7 @@ BENCH_DIRECTION = (
     "From the viewer's perspective, in which direction is the object moving in this video?"
 )
 BENCH_COLOUR = "What color is the object?"
+BENCH_SHAPE = "What shape is the object?"
 
 DIRECTION = (
     BENCH_DIRECTION,

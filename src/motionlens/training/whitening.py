@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
-from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.recipe import Whitening
 from motionlens.models.features import features_of
@@ -57,13 +56,13 @@ def whitened(
     """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
     layers, dtype = {}, getattr(torch, objective.backbone.precision)
     if settings:
-        first = _first_projector_layer(objective)
         for layer, moment in _lora_moments(objective, scenes[: settings.scenes]).items():
             matrix = whitener(moment, settings.lora_damping)
             layers[layer] = _Whitened(layer.weight @ matrix, matrix.to(dtype))
-        moment = _feature_moment(objective, scenes[:_FEATURE_SCENES])
-        matrix = whitener(moment, settings.projector_damping)
-        layers[first] = _Whitened(first.weight, matrix.to(dtype))
+        if isinstance(first := _first_projector_layer(objective), nn.Linear):  # and not a norm
+            moment = _feature_moment(objective, scenes[:_FEATURE_SCENES])
+            matrix = whitener(moment, settings.projector_damping)
+            layers[first] = _Whitened(first.weight, matrix.to(dtype))
     for layer, parametrisation in layers.items():
         parametrize.register_parametrization(layer, "weight", parametrisation)
     with torch.enable_grad():
@@ -72,17 +71,12 @@ def whitened(
         parametrize.remove_parametrizations(layer, "weight")
 
 
-def _first_projector_layer(objective: Objective) -> nn.Linear:
-    backbone = objective.backbone
-    trained = (
+def _first_projector_layer(objective: Objective) -> nn.Module:
+    return next(
         module
-        for module in backbone.projector.modules()
+        for module in objective.backbone.projector.modules()
         if any(weight.requires_grad for weight in module.parameters(recurse=False))
     )
-    if not isinstance(first := next(trained), nn.Linear):
-        family = backbone.model.config.model_type
-        raise InputError(f"training.whitening: {family}'s projector begins with a norm; set null")
-    return first
 
 
 @torch.no_grad()

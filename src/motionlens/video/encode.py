@@ -1,5 +1,6 @@
 """Writing frames as a video that any player and browser opens."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +13,16 @@ from motionlens.core.files import atomic
 _CODECS = {".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "rgb8")}
 
 
-def write_video(path: Path, frames: NDArray[np.uint8], fps: int) -> None:
+def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: int) -> None:
     codec, pixels = _CODECS.get(path.suffix, ("libx264", "yuv420p"))
-    height, width = frames.shape[1:3]  # H.264's colour needs even sides
-    frames = np.pad(frames, ((0, 0), (0, height % 2), (0, width % 2), (0, 0)), "edge")
     with atomic(path) as scratch, av.open(scratch, "w") as container:
         stream: Any = container.add_stream(codec, rate=fps)
-        stream.height, stream.width = frames.shape[1:3]
         stream.pix_fmt = pixels
-        for frame in frames:
-            container.mux(
-                stream.encode(
-                    av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24")
-                )
-            )
+        for number, frame in enumerate(frames):
+            height, width = frame.shape[:2]  # H.264's colour needs even sides
+            even = np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+            if not number:
+                stream.height, stream.width = even.shape[:2]
+            image = av.VideoFrame.from_ndarray(np.ascontiguousarray(even), format="rgb24")
+            container.mux(stream.encode(image))
         container.mux(stream.encode())

@@ -35,6 +35,7 @@ class DataPlan:
     def __init__(self, settings: Settings, planned: dict[Path, Stage] | None = None) -> None:
         self.settings, self.stages = settings, {} if planned is None else planned
         self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
+        self.given: dict[str, Path] = {}  # more examples, by name
 
     def add(self, stage: S) -> S:
         self.stages[stage.folder] = stage
@@ -50,7 +51,9 @@ class DataPlan:
         return self._mixes[mix]
 
     def examples(self, name: str) -> Path:
-        """`name` is a column, a figure of descriptions, or ORDER_CONTROLS."""
+        """`name` is a column, a figure of descriptions, ORDER_CONTROLS, or one that was given."""
+        if name in self.given:
+            return self.given[name]
         if name in MOTION_O:
             frames = self.settings.motion_o.frames
             return self._read(name, MOTION_O[name].dataset, frames.evaluation, pixels=frames.pixels)

@@ -24,6 +24,7 @@ class ModelPlan:
         self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
         self._others: dict[tuple[Geometry, int], ModelPlan] = {}
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
+        self.stored: dict[str, Path] = {}  # by model, an adapter that is part of it
 
     def records(self, method: str, name: str, seed: int) -> Path:
         if (key := (method, name, seed)) not in self._records:
@@ -36,7 +37,7 @@ class ModelPlan:
         if model.runs_here and is_tuned:
             return self._evaluate_tuned(method, name, seed)
         if model.runs_here:
-            return self._evaluate(
+            return self.evaluate(
                 "untuned" if method == settings.model else method, method, None, name
             )
         if settings.evaluation.score_by == "option_scores":
@@ -88,9 +89,9 @@ class ModelPlan:
         run = self._data.stages[adapter.parent]
         assert isinstance(run, stages.Train)
         is_cached = not run.recipe.encoder_learning_rate
-        return self._under(method, seed)._evaluate(run.name, key, adapter, name, is_cached)
+        return self._under(method, seed).evaluate(run.name, key, adapter, name, is_cached)
 
-    def _evaluate(
+    def evaluate(
         self, who: str, key: str, adapter: Path | None, name: str, is_cached: bool = True
     ) -> Path:
         # The controls add no frame, but Qwen pairs them anew. Only SmolVLM takes a frame_size.
@@ -115,7 +116,7 @@ class ModelPlan:
 
     def with_adapter(self, key: str, adapter: Path | None, examples: Path) -> dict[str, Any]:
         return self.model_on(key, examples) | {
-            "adapter": adapter,
+            "adapter": adapter or self.stored.get(key),
             "batch_size": self._settings.evaluation.batch_size,
         }
 

@@ -35,7 +35,7 @@ class StudyPlan:
         stage = stages.Analyse(
             name=f"{study}-of-{self._name(method)}{where}",
             study=study,
-            stores={domain: self._store(method, domain, form) for domain in domains},
+            stores={domain: self.store(method, domain, form) for domain in domains},
             held_out=self._diagnosis.held_out,
             probe=None if study == "concepts" else self._diagnosis.probe,
             layer=self._diagnosis.layers.get(method.model) if study == "concepts" else None,
@@ -46,8 +46,8 @@ class StudyPlan:
         asking: dict[str, Any] = self._asking(method, domain, "letters") | {"max_new_tokens": 1}
         stage = stages.Steer(
             **asking,
-            store=self._store(method, domain),
-            source=self._store(method, SOURCE),
+            store=self.store(method, domain),
+            source=self.store(method, SOURCE),
             concepts=concepts,
             held_out=self._diagnosis.held_out,
         )
@@ -80,7 +80,7 @@ class StudyPlan:
             stages.ExportTask(name=EXPORTED, examples=examples, max_new_tokens=limit)
         )
 
-    def _store(self, method: Method, domain: str, form: str = "letters") -> Probed:
+    def store(self, method: Method, domain: str, form: str = "letters") -> Probed:
         if (key := (method, domain, form)) not in self._stores:
             model, examples = self._settings.models[method.model], self._examples(domain, form)
             if model.runs_here:

@@ -14,6 +14,7 @@ from motionlens.core.stages.data import (
     MakeInst,
     MakeSynBench,
     ReadBenchmark,
+    ReadClips,
     ReadVideoChat2,
     StoreCutouts,
     StorePhotos,
@@ -27,6 +28,7 @@ from motionlens.core.stages.models import (
     ExportTask,
     FetchModel,
     ImportReplies,
+    LinkAdapter,
     MakeEnvironment,
     ModelStage,
     RunLmmsEval,
@@ -39,15 +41,18 @@ from motionlens.core.stages.reports import Report, Row
 __all__ = [
     "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "Blend", "CensusStage",
     "Encode", "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
-    "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage", "ReadBenchmark",
-    "ReadVideoChat2", "Reinforce", "Rephrase", "Report", "Row", "RunLmmsEval", "Sharded", "Stage",
-    "Steer", "StoreCutouts", "StorePhotos", "StoreStates", "TraceStage", "Train", "read_stage",
+    "LinkAdapter", "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage",
+    "ReadBenchmark", "ReadClips", "ReadVideoChat2", "Reinforce", "Rephrase", "Report", "Row",
+    "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos", "StoreStates",
+    "TraceStage", "Train", "read_stage",
 ]  # fmt: skip
 
 AnyStage = (
     FetchModel
     | FetchDataset
+    | LinkAdapter
     | ReadBenchmark
+    | ReadClips
     | StorePhotos
     | StoreCutouts
     | MakeInst

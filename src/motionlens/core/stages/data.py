@@ -33,6 +33,19 @@ class ReadBenchmark(Stage):
     pixels: int | None = later(None)
 
 
+class ReadClips(Stage):
+    """The user's clip list."""
+
+    product = "examples.parquet"
+    kind: Literal["clips"] = "clips"
+    clips: Path
+    fingerprint: str  # of the list and its videos
+    part: Literal["all", "training", "held_out"]
+    frames: int
+    decoder: Decoder
+    seed: int
+
+
 class StorePhotos(Stage):
     product = "pictures.json"
     kind: Literal["photos"] = "photos"

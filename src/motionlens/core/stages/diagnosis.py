@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from motionlens.core.diagnosis import Claim, Edges, Probe
-from motionlens.core.section import Section
+from motionlens.core.section import Section, later
 from motionlens.core.stages.base import Stage
 from motionlens.core.stages.models import Asking
 
@@ -14,12 +14,12 @@ Study = Literal["readout", "visual", "perception", "transfer", "concepts"]
 
 
 class Rephrase(Stage):
-    """Questions on the clips of other examples: as they are, in other formats, or scaffolded."""
+    """Questions on the clips of other examples: as they are, in other forms, or on their looks."""
 
     product = "examples.parquet"
     kind: Literal["questions"] = "questions"
     examples: Path
-    form: Literal["letters", "formats", "scaffolds"]
+    form: Literal["letters", "formats", "scaffolds", "looks"]
     rotations: int | None = None  # None keeps all
     scenes: int | None = None
     edges: Edges = "plain"
@@ -85,3 +85,4 @@ class Diagnosed(Section):
     probe: Probe
     held_out: float
     claims: dict[str, Claim] = Field(default_factory=dict)
+    store: Probed | None = later(None)  # where its replies are shown

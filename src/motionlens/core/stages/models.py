@@ -18,6 +18,15 @@ class FetchModel(Stage):
     assembled: Assembled | None = later(None)
 
 
+class LinkAdapter(Stage):
+    """One that the user names."""
+
+    product = "adapter"
+    kind: Literal["adapter"] = "adapter"
+    of: Path
+    fingerprint: str
+
+
 class ModelStage(Stage):
     """A stage that runs a model on examples."""
 

@@ -68,6 +68,13 @@ def traced(row: Mapping[str, Any], source: ClipSource, told: Tags | None) -> Exa
     )
 
 
+def opening_of(example: Example) -> str | None:
+    """What stands before the question, if it asks for a trace with tracks."""
+    if example.task == TRACED and json.loads(example.record)["task"] == Task.SPATIO_TEMPORAL:
+        return example.text.removesuffix(example.question)
+    return None
+
+
 def frozen(example: Example, times: Sequence[float]) -> Example:
     """From the first keyframe to the last, every frame is the one nearest the first.
 

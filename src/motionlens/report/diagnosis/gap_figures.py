@@ -41,21 +41,29 @@ def _draw_points(axes: Axes, points: dict[str, Measure], colour: str, marker: st
     axes.set_xlim(-0.5, len(points) - 0.35)
 
 
+def _of_frames(model: Measured) -> list[str]:
+    return [name for name in reversed(model.variants("probe")) if name in _VISUAL]
+
+
+def draw_layers(axes: Axes, model: Measured) -> None:
+    for name in _of_frames(model):
+        label, colour, marker = _VISUAL[name]
+        visual = [model("probe", SOURCE, "visual", layer, name) for layer in model.layers]
+        draw_curve(axes, visual, colour, label, marker=marker, markersize=2.5)
+    draw_curve(axes, readout := _at_readout(model, "probe"), BLUE, "Probe of the readout")
+    draw_curve(axes, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
+    shuffled = np.array([measure.shuffled for measure in readout], dtype=float)
+    axes.plot(model.layers, shuffled, ".", color=GREY, label="Probe of shuffled labels")
+
+
 def figure2(found: Findings, stem: Path) -> None:
     model = found.untuned
-    readout = _at_readout(model, "probe")
     with noted_figure(found, stem, 7, 3.3) as canvas:
         before, decoder, after = canvas.subplots(1, 3, sharey=True, width_ratios=(2.4, 7, 1.1))
-        for name in reversed([x for x in model.variants("probe") if x in _VISUAL]):
-            label, colour, marker = _VISUAL[name]
+        for name in _of_frames(model):
             front = {x.capitalize(): model("probe", SOURCE, x, variant=name) for x in _FRONT}
-            visual = [model("probe", SOURCE, "visual", layer, name) for layer in model.layers]
-            _draw_points(before, front, colour, marker)
-            draw_curve(decoder, visual, colour, label, marker=marker, markersize=2.5)
-        draw_curve(decoder, readout, BLUE, "Probe of the readout")
-        draw_curve(decoder, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
-        shuffled = np.array([measure.shuffled for measure in readout], dtype=float)
-        decoder.plot(model.layers, shuffled, ".", color=GREY, label="Probe of shuffled labels")
+            _draw_points(before, front, *_VISUAL[name][1:])
+        draw_layers(decoder, model)
         _draw_points(after, {"Answer": model.binding(SOURCE)[1]}, ORANGE, "D")
         as_accuracy(before, "Direction on P-Syn (%)")
         for axes in decoder, after:

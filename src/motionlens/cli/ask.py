@@ -1,0 +1,92 @@
+"""`ask`: one question about one video."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from motionlens.cli.building import apart, build
+from motionlens.cli.model_jobs import CHECKPOINT
+from motionlens.cli.own import Result, running_here
+from motionlens.cli.subject import Choice
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource, Example
+from motionlens.core.files import require_writable
+from motionlens.core.model_settings import Model
+from motionlens.core.motion_o import Task
+from motionlens.datasets.clips import load_ends
+from motionlens.datasets.stgr.prompts import TIMES, instruction
+from motionlens.evaluation.verification import Verified, verify
+from motionlens.motion.numeric import in_words
+from motionlens.motion.traces import Trace, as_fractions
+from motionlens.synth.synbench import reordered
+from motionlens.video.overlay import write_overlay
+
+Span = dict[str, float | None]  # start and end
+
+
+def ask(
+    choice: Choice,
+    video: Path,
+    span: Span,
+    question: str,
+    max_new_tokens: int,
+    overlay: Path | None,
+    verifies: bool,
+) -> Result:
+    if not question.strip():
+        raise InputError("QUESTION is empty")
+    if overlay:
+        require_writable(overlay, ".mp4", ".webm", ".gif")
+        if overlay.resolve() == video.resolve():
+            raise InputError(f"{overlay}: is the video itself; give --overlay another name")
+    subject = running_here(choice.subject())
+    plan, opening = subject.plan, subject.opening
+    frames = plan.settings.clips.shown
+    source = ClipSource.of_video(video, frames, decoder=plan.settings.decoder, **span)
+    first, last = load_ends(source).times
+
+    example = Example(str(video), str(video), source, "question", question, answer="")
+    if opening is None and (overlay or verifies):
+        opening = instruction(Task.SPATIO_TEMPORAL, "discrete") + TIMES
+    if opening:  # a record has it told the frames' times, and its own units of boxes
+        example = replace(example, wording=opening + question, record="{}")
+    others = {"frozen": [0] * frames, "reversed": range(frames)[::-1]} if verifies else {}
+    examples = [example, *(reordered(example, *other) for other in others.items())]
+
+    weights = plan.weights()
+    build(plan.stages, [plan.stages[x.parent] for x in weights if x], plan.settings)
+    reply, *again = apart(_replies, plan.model, *weights, examples, max_new_tokens)
+
+    answer = _answer(reply)
+    lines, facts = [answer], dict[str, object](answer=answer, reply=reply)
+    if overlay:
+        drawn = write_overlay(overlay, video, (first, last), reply)
+        lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
+        facts |= {"overlay": str(overlay), "objects": drawn}
+    if verifies:
+        claims, answers = list(verify(reply, *again)), zip(others, map(_answer, again), strict=True)
+        facts |= {"claims": [claim._asdict() for claim in claims], "answers": dict(answers)}
+        lines += [f"On {x} frames: {_answer(y)}" for x, y in zip(others, again, strict=True)]
+        table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
+        lines.append(table if claims else "It wrote no motion tag, so it has no claim to verify.")
+    return "\n\n".join(lines), facts
+
+
+def _answer(reply: str) -> str:
+    return (Trace.parse(reply).answer or reply).strip()
+
+
+def _replies(
+    model: Model, fetched: Path, adapter: Path | None, examples: list[Example], limit: int
+) -> list[str]:
+    """With their boxes as fractions, and their tags in words."""
+    from motionlens.evaluation import asking
+    from motionlens.models.loading import load_backbone
+    from motionlens.models.tuned import load_adapter
+
+    backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
+    if adapter:
+        load_adapter(backbone, adapter)
+    records = asking.ask(backbone, examples, limit)
+    return [in_words(as_fractions(record.reply, record.box_units)) for record in records]

@@ -1,0 +1,70 @@
+"""Running planned stages without Snakemake. They are the workflow's, so each reuses the other's."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any, TypeVar
+
+from motionlens.cli.jobs import run_stage
+from motionlens.cli.options import Options
+from motionlens.core.errors import InputError
+from motionlens.core.files import write_text
+from motionlens.core.provenance import FILE
+from motionlens.core.settings import Settings
+from motionlens.core.stages import SETTINGS, Report, Stage
+
+T = TypeVar("T")
+
+OUT_OF_MEMORY = (
+    "out of memory; show fewer frames with --frames, ask fewer clips at once with "
+    "--config 'evaluation={batch_size: 1}', or use a larger machine. Finished work is kept"
+)
+
+
+def build(planned: Mapping[Path, Stage], wanted: Iterable[Stage], settings: Settings) -> None:
+    """Each after what it lacks. A report is always made anew, since its code may have changed."""
+    order: dict[Path, Stage] = {}
+
+    def add(stage: Stage) -> None:
+        is_done = stage.is_built and (stage.folder / FILE).exists()
+        if stage.folder not in order and (isinstance(stage, Report) or not is_done):
+            for parent in stage.parents:
+                add(planned[parent.parent])
+            order[stage.folder] = stage
+
+    for stage in wanted:
+        add(stage)
+    options = Options(os.cpu_count() or 1, settings.serving, settings.allow_paid_calls)
+    apart(_run, list(order.values()), options)
+
+
+def _run(stages: list[Stage], options: Options) -> None:
+    for stage in stages:
+        if not (file := stage.folder / SETTINGS).exists():  # a new date would make Snakemake rerun
+            write_text(file, f"{stage.to_json()}\n")
+        run_stage(file, options)
+
+
+def apart(work: Callable[..., T], *arguments: Any) -> T:
+    """In a process of its own: one that the system kills for its memory can say nothing."""
+    try:
+        with ProcessPoolExecutor(1) as pool:
+            return pool.submit(_quietly, work, *arguments).result()
+    except BrokenProcessPool as error:
+        raise InputError(f"the job was killed, most likely as it ran {OUT_OF_MEMORY}") from error
+
+
+def _quietly(work: Callable[..., T], *arguments: Any) -> T:
+    """The standard output is for the result alone."""
+    try:
+        with redirect_stdout(sys.stderr):
+            return work(*arguments)
+    except (MemoryError, RuntimeError) as error:
+        signs = "out of memory", "can't allocate memory", "Cannot allocate memory"
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
+            raise InputError(OUT_OF_MEMORY) from None
+        raise

@@ -1,0 +1,125 @@
+"""What a command's MODEL stands for, and the settings that it runs under."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from pydantic import TypeAdapter
+
+from motionlens.cluster.invocation import HOME, read_arguments, settings_of
+from motionlens.core import stages
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.core.files import fingerprint
+from motionlens.core.model_settings import Model
+from motionlens.core.plan.own import OwnPlan
+from motionlens.core.section import Section, overlay
+from motionlens.core.settings import Geometry
+from motionlens.datasets.annotations import read_document, typed
+from motionlens.datasets.stgr.prompts import opening_of
+
+LABEL = "motionlens.json"  # in a folder that `repair` wrote
+
+_KEY = "own"
+_ADAPTERS = ("adapter_model.safetensors", "tuned.safetensors")
+
+
+class Label(Section):
+    format: Literal["checkpoint/1"] = "checkpoint/1"
+    base: Model | None  # None if the folder has whole weights
+    frames: int
+    run: str  # the folder of its report's stage
+
+
+class _Found(NamedTuple):
+    model: Model
+    adapter: Path | None = None
+    frames: int | None = None  # that it was tuned on
+    opening: str | None = None
+
+
+@dataclass(frozen=True)
+class Subject:
+    plan: OwnPlan
+    is_tuned: bool
+    opening: str | None  # how the prompts began, if it was tuned on traces
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The arguments that the commands share."""
+
+    model: str
+    frames: int | None = None
+    config: Sequence[str] = ()
+    configfile: Path | None = None
+    served: Mapping[str, Any] | None = None
+
+    def subject(self, changes: Mapping[str, Any] | None = None, **of_model: Any) -> Subject:
+        """`changes` are to the settings, and `of_model` to its entry in `models`."""
+        files = [self.configfile] if self.configfile else []
+        arguments = [f"--configfile={file}" for file in files]
+        _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
+        config = overlay(config, changes or {})
+        known = settings_of(HOME, config, files).models
+        model, adapter, frames, opening = self._find(known)
+        key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
+
+        # A scale's frames and cache are sized for the models that it lists.
+        defaults: dict[str, Any] = {}
+        if key == _KEY:
+            defaults = {"clips": {"shown": Geometry().shown}, "cache_features": False}
+        config = overlay(overlay(defaults, _shown(frames)), overlay(config, _shown(self.frames)))
+        settings = settings_of(HOME, config, files)
+
+        if model.checkpoint and (folder := Path(model.checkpoint).resolve()).is_dir():
+            # Its revision is then how new weights are noticed.
+            of_model |= {"checkpoint": str(folder), "revision": fingerprint([folder])}
+        models = settings.models | {key: model.model_copy(update=of_model)}
+        settings = settings.model_copy(update={"model": key, "models": models})
+        return Subject(OwnPlan(settings, HOME, adapter), bool(adapter), opening)
+
+    def _find(self, known: Mapping[str, Model]) -> _Found:
+        folder, name = Path(self.model).expanduser(), " ".join(self.model.split())[-100:]
+        if not name:
+            raise InputError("MODEL is empty; give a hub id or a folder")
+        if self.served:
+            served = {"name": name, "served": {"model": self.model, **self.served}}
+            return _Found(typed(TypeAdapter(Model), served, "--url"))
+        listed = next((x for key, x in known.items() if self.model in (key, x.checkpoint)), None)
+        if not folder.is_dir():
+            return _Found(listed or Model(name=name, checkpoint=self.model))
+        whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
+        if (folder / LABEL).exists():
+            label = read_document(folder / LABEL, Label)
+            model = (label.base or whole).model_copy(update={"name": name})
+            return _Found(model, folder if label.base else None, label.frames)
+        if any((folder / file).exists() for file in _ADAPTERS):
+            return _of_the_workflow(folder, name)
+        return _Found(listed or whole)
+
+
+def _of_the_workflow(adapter: Path, name: str) -> _Found:
+    """Its stage's settings name the model under it, and the examples that it learned from."""
+    if not (file := adapter.with_name(stages.SETTINGS)).exists():
+        raise InputError(f"{adapter}: is an adapter with no {LABEL}; merge it into its model")
+    root, training = adapter.parents[len(stages.ROOT.parts) + 2], stages.read_stage(file)
+    assert isinstance(training, stages.Train | stages.Reinforce)
+    fetch = stages.read_stage(root / training.model.with_name(stages.SETTINGS))
+    source = fetch.model_dump(include={"checkpoint", "revision", "random", "assembled"})
+    if source["checkpoint"] and (root / source["checkpoint"]).is_dir():
+        source["checkpoint"] = str(root / source["checkpoint"])
+    model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)
+    examples = read_examples(root / training.examples)
+    opening = next(filter(None, map(opening_of, examples)), None)
+    return _Found(model, adapter, max(x.source.sampled for x in examples), opening)
+
+
+def _is_same(one: Model, other: Model) -> bool:
+    fields = {"checkpoint", "random", "assembled", "served", "lmms_eval", "replies"}
+    return one.model_dump(include=fields) == other.model_dump(include=fields)
+
+
+def _shown(frames: int | None) -> dict[str, Any]:
+    return {"clips": {"shown": frames, "frames": max(frames, Geometry().frames)}} if frames else {}

@@ -1,0 +1,168 @@
+"""A clip list: a CSV of `file` and `direction`, and optionally a span and a crop box."""
+
+import csv
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Box, ClipSource, Decoder
+from motionlens.core.progress import in_threads
+from motionlens.datasets.annotations import find_header, read_any_text
+from motionlens.datasets.clips import load_ends
+from motionlens.motion.directions import STEPS
+
+MAX_ROWS = 100_000
+
+_CORNERS = ("x1", "y1", "x2", "y2")
+_DIRECTIONS = {frozenset(name.split("-")): name for name in STEPS} | {
+    frozenset(["top"]): "up",
+    frozenset(["bottom"]): "down",
+}
+_SYNONYMS = {"up": "top", "upper": "top", "down": "bottom", "lower": "bottom"}
+_DECIMAL = r"\d{1,9}(?:[.,]\d{0,20})?|[.,]\d{1,20}"
+_NUMBER = re.compile(rf"(?:{_DECIMAL})(?:e[-+]?\d{{1,2}})?")
+_CLOCK = re.compile(rf"(?:(\d{{1,3}}):)?(\d{{1,4}}):({_DECIMAL})")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+Listing = Callable[[Path], Mapping[str, list[Path]]]  # a folder's entries, by their folded names
+
+
+class ListedClip(NamedTuple):
+    file: Path
+    direction: str
+    start: float | None
+    end: float | None
+    crop: Box | None
+
+    def source(self, frames: int, decoder: Decoder = "pyav") -> ClipSource:
+        where = {"start": self.start, "end": self.end, "crop": self.crop}
+        return ClipSource.of_video(self.file, frames, decoder=decoder, **where)
+
+
+def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
+    """With `opening` threads, each video is opened too. The error lists every bad row."""
+    clips, faults = _parse(file)
+    if opening:
+        found = in_threads(_fault, list(clips.values()), f"Checking {file}", opening)
+        faults |= {line: fault for line, fault in zip(clips, found, strict=True) if fault}
+    if faults:
+        listing = "".join(f"\n  line {line}: {faults[line]}" for line in sorted(faults))
+        raise InputError(f"{file}: has {len(faults)} bad row(s){listing}")
+    if not clips:
+        raise InputError(f"{file}: lists no clips")
+    return list(clips.values())
+
+
+def _parse(file: Path) -> tuple[dict[int, ListedClip], dict[int, str]]:
+    """The good rows and the faults of the others, by their lines."""
+    if not file.is_file():
+        raise InputError(
+            f"{file}: is {'a folder, not a clip list' if file.is_dir() else 'missing'}"
+        )
+    optional = ("start", "end", *_CORNERS)
+    reader, header = find_header(file, read_any_text(file), ("file", "direction"), optional)
+    if "crop" in header:
+        raise InputError(f"{file}: give the crop box in the columns {', '.join(_CORNERS)}")
+    rows = {}
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                rows[reader.line_num] = list(map(str.strip, cells))
+            if len(rows) > MAX_ROWS:
+                raise InputError(f"{file}: has over {MAX_ROWS:,} rows; split it")
+    except csv.Error as error:
+        raise InputError(f"{file}: line {reader.line_num}: {error}") from error
+
+    locate = partial(_locate, file.parent, cache(_entries))
+    number = partial(_number, may_group=reader.dialect.delimiter == ",")
+    clips, faults, lines = {}, {}, dict[ListedClip, int]()
+    for line, cells in rows.items():
+        try:
+            if any(cells[len(header) :]):
+                raise ValueError("it has more cells than the header")
+            clip = _clip(dict(zip(header, cells, strict=False)), locate, number)
+            if (first := lines.setdefault(clip._replace(direction=""), line)) != line:
+                raise ValueError(f"it repeats the clip of line {first}")
+            clips[line] = clip
+        except ValueError as error:
+            faults[line] = str(error)
+    return clips, faults
+
+
+def _clip(
+    row: Mapping[str, str], locate: Callable[[str], Path], number: Callable[[str, str], float]
+) -> ListedClip:
+    if not row.get("file"):
+        raise ValueError("it names no file")
+    start, end = (_seconds(x, row[x], number) if row.get(x) else None for x in ("start", "end"))
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"end ({end:g} s) must be after start ({start or 0:g} s)")
+    crop = None
+    if any(map(row.get, _CORNERS)):
+        crop = left, top, right, bottom = tuple(number(x, row.get(x, "")) for x in _CORNERS)
+        if not (left < right <= 1 and top < bottom <= 1):
+            raise ValueError("the crop needs x1 < x2 and y1 < y2, as fractions of the frame")
+    direction = _direction(row.get("direction", ""))
+    return ListedClip(locate(row["file"]), direction, start or None, end, crop)  # type: ignore[arg-type]
+
+
+def _direction(text: str) -> str:
+    words = (re.sub("wards?$", "", word) for word in re.split(r"[\s_-]+", text.lower()))
+    if not (name := _DIRECTIONS.get(frozenset(_SYNONYMS.get(word, word) for word in words))):
+        raise ValueError(f"direction {text!r:.40} is unknown; accepted: {', '.join(STEPS)}")
+    return name
+
+
+def _seconds(name: str, text: str, number: Callable[[str, str], float]) -> float:
+    if clock := _CLOCK.fullmatch(text):
+        hours, minutes, seconds = (float(x.replace(",", ".")) for x in clock.groups("0"))
+        return round(3600 * hours + 60 * minutes + seconds, 6)
+    return number(name, text.lower().removesuffix("s").strip())
+
+
+def _number(name: str, text: str, may_group: bool) -> float:
+    """Where commas part the cells, one within a cell `may_group` thousands."""
+    if not _NUMBER.fullmatch(text.lower()):
+        raise ValueError(f"{name} {text!r:.40} must be a number from 0 up")
+    if may_group and _THOUSANDS.fullmatch(text):
+        ways = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+        raise ValueError(f"{name} {text} is ambiguous; write {ways}")
+    return float(text.replace(",", "."))
+
+
+def _locate(folder: Path, entries: Listing, name: str) -> Path:
+    """As Windows and macOS would find it: in any letter case, and with either slash."""
+    try:
+        if (path := folder / name).exists():
+            return path.resolve()
+        for part in Path(PureWindowsPath(name).as_posix()).parts:
+            found = [folder / part]
+            if not found[0].exists():
+                found = entries(folder).get(part.casefold(), [])
+            if len(found) != 1:
+                cause = "could be several that differ in letter case" if found else "is missing"
+                raise ValueError(f"{path}: {cause}")
+            (folder,) = found
+    except OSError as error:
+        raise ValueError(f"{name:.200}: {error.strerror}") from error
+    return folder.resolve()
+
+
+def _entries(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for entry in folder.iterdir():
+        found.setdefault(entry.name.casefold(), []).append(entry)
+    return found
+
+
+def _fault(clip: ListedClip) -> str | None:
+    try:
+        ends = load_ends(clip.source(2))
+    except InputError as error:
+        return str(error)
+    if ends.times[0] == ends.times[1]:
+        return f"{clip.file}: has one frame in that span, which shows no motion"
+    return None if min(ends.frame_size) > 1 else f"{clip.file}: the crop is under two pixels wide"

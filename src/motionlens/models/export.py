@@ -1,0 +1,28 @@
+"""An adapter as plain peft and transformers load it, anywhere."""
+
+import shutil
+from pathlib import Path
+
+from motionlens.core.files import read_json, write_json
+
+_CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+
+
+def export_adapter(adapter: Path, base: str, revision: str | None, folder: Path) -> None:
+    """`base` takes the place of the stage's folder, which its config names."""
+    named = {"base_model_name_or_path": base, "revision": revision, "inference_mode": True}
+    write_json(folder / _CONFIG, read_json(adapter / _CONFIG) | named)
+    shutil.copyfile(adapter / _WEIGHTS, folder / _WEIGHTS)
+
+
+def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
+    """In float32, since bfloat16 would round much of the update away."""
+    from peft import PeftModel
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    safely = {"trust_remote_code": False}
+    model = AutoModelForImageTextToText.from_pretrained(
+        checkpoint, dtype="float32", use_safetensors=True, **safely
+    )
+    PeftModel.from_pretrained(model, str(adapter)).merge_and_unload().save_pretrained(folder)
+    AutoProcessor.from_pretrained(checkpoint, **safely).save_pretrained(folder)

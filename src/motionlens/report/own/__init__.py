@@ -1,0 +1,1 @@
+"""What the commands say of the user's own model."""

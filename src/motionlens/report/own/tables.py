@@ -1,0 +1,58 @@
+"""The tables of `motionlens evaluate` and `motionlens repair`."""
+
+import pandas as pd
+
+from motionlens.core.modirect import DOMAINS
+from motionlens.core.plan.own import CLIPS, LOOKS
+from motionlens.core.stages import Report
+from motionlens.evaluation.scoring import all_right
+from motionlens.report.accuracy import CONTROLS, columns_of, table_of, task
+from motionlens.report.cells import Column, Stratum
+from motionlens.report.table import Table
+
+
+def _pairs(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """A scene may hold several listed clips, each with its own reversal."""
+    both = verdicts[verdicts["task"].isin(["direction", "reversed"])]
+    pair = both["clip"].str.removesuffix("-reversed") + "/" + both["rotation"].astype(str)
+    return all_right(both.assign(rotation=pair))
+
+
+_ON_CLIPS: dict[str, Column] = {
+    "Direction": [task(CLIPS, "direction")],
+    "Played backwards": [task(CLIPS, "reversed")],
+    "Reversed pairs": [Stratum(CLIPS, _pairs)],
+    "One frame": [task(CLIPS, "one_frame")],
+    "Shuffled frames": [task(CLIPS, "shuffled_frames")],
+}
+
+
+def _direction(report: Report) -> dict[str, Column]:
+    return _ON_CLIPS if CLIPS in report.columns else columns_of(report, DOMAINS, "SynBench Avg.")
+
+
+def evaluation(report: Report) -> Table:
+    if CLIPS in report.columns:
+        return table_of(report, f"{report.rows[0].label} on your clips", _ON_CLIPS)
+    controls = {name: x for name, x in CONTROLS.items() if name != "Direction (letter)"}
+    return table_of(report, f"{report.rows[0].label} on SynBench", _direction(report) | controls)
+
+
+def repair(report: Report) -> Table:
+    kept = {"Colour": [task(LOOKS, "colour_mcq")], "Shape": [task(LOOKS, "shape_mcq")]}
+    where = "your held-out clips" if CLIPS in report.columns else "SynBench"
+    return table_of(report, f"DeltaDirect, on {where}", _direction(report) | kept)
+
+
+def by_measure(long: pd.DataFrame) -> pd.DataFrame:
+    """A line for each column, so that the intervals fit a terminal."""
+    lines: dict[str, dict[str, str]] = {}
+    for cell in long.itertuples():
+        line = lines.setdefault(cell.column, {"Scenes": str(cell.scenes)})
+        line["Chance"] = f"{cell.chance:.1f}"
+        has_parent = pd.notna(cell.parent)
+        title = cell.method if long["method"].nunique() > 1 else "Accuracy"
+        line[f"{title} (95%)"] = f"{cell.accuracy:.1f} ({cell.low:.0f} to {cell.high:.0f})"
+        if has_parent:
+            line["Gain (95%)"] = f"{cell.gain:+.1f} ({cell.gain_low:z.0f} to {cell.gain_high:z.0f})"
+    return pd.DataFrame.from_dict(lines, orient="index").reset_index(names="Measure")

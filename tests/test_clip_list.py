@@ -1,0 +1,163 @@
+"""Clip lists as people save them, and the questions that they become."""
+
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motionlens import InputError
+from motionlens.cli.own import check
+from motionlens.core.example import by_scene
+from motionlens.core.stages import ReadClips
+from motionlens.datasets.clips import load_clip
+from motionlens.datasets.own import clip_list
+from motionlens.datasets.own.clip_list import ListedClip, read_clip_list
+from motionlens.datasets.own.questions import examples_of
+from motionlens.datasets.stand_ins.parts import walk
+from motionlens.motion.tracks import motion_vectors
+from motionlens.video.encode import write_video
+
+CLEAN = """file,direction,start,end,x1,y1,x2,y2
+films/Über.mp4,right,,,,,,
+films/b.mp4,left,0.25,1.5,0,0.1,0.75,1
+films/b.mp4,top-left,1.5,,,,,
+"""
+AS_SAVED = {
+    "excel": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons": CLEAN.replace(",", ";").replace("0.", "0,").replace("1.5", "1,500"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "capitals": CLEAN.upper(),
+    "spaces": CLEAN.replace(",", " , ").replace("top-left", "Up  left"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
+    "title": f'sep=,\n"My clips, 2026"\n\n{CLEAN}',
+    "windows": CLEAN.replace("/", "\\"),
+    "clock": CLEAN.replace("1.5", "0:01.5").replace("0.25", "0.25 s"),
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clips")
+    write_video(folder / "films/Über.mp4", walk("right"), fps=8)
+    write_video(folder / "films/b.mp4", walk("left"), fps=8)
+    return folder
+
+
+def listing(folder, text, encoding="utf-8"):
+    (file := folder / "clips.csv").write_bytes(text.encode(encoding))
+    return file
+
+
+def test_a_clean_list_is_read_and_counted(folder):
+    assert read_clip_list(file := listing(folder, CLEAN))[:2] == [
+        (folder / "films/Über.mp4", "right", None, None, None),
+        (folder / "films/b.mp4", "left", 0.25, 1.5, (0, 0.1, 0.75, 1)),
+    ]
+    assert check(file)[1] == {"clips": 3, "directions": {"left": 1, "right": 1, "top-left": 1}}
+
+
+@pytest.mark.parametrize(
+    ("form", "encoding"), [*((x, "utf-8") for x in AS_SAVED), ("tabs", "utf-16")]
+)
+def test_a_list_as_people_save_it_equals_the_clean_one(folder, form, encoding):
+    clean = read_clip_list(listing(folder, CLEAN))
+    assert read_clip_list(listing(folder, AS_SAVED[form], encoding)) == clean
+
+
+def test_every_bad_row_is_reported_with_its_line(folder):
+    (folder / "cut.mp4").write_bytes((folder / "films/b.mp4").read_bytes()[:500])
+    rows = {
+        "gone.mp4,left": "gone.mp4: is missing",
+        "cut.mp4,left": "truncated",
+        "films/b.mp4,left to right": "direction 'left to right' is unknown",
+        ",left": "names no file",
+        "films/b.mp4,left,2,1": "must be after start",
+        "films/b.mp4,left,9": "past its end",
+        "films/b.mp4,left,-1": "start '-1' must be a number",
+        'films/b.mp4,left,"1,500"': "ambiguous; write 1500 or 1.500",
+        "films/b.mp4,left,0.5,0.55": "one frame",
+        "films/b.mp4,left,,,0,0,96,48": "as fractions",
+        "films/b.mp4,left,,,0,0,0.001,1": "under two pixels",
+        "films/b.mp4,left,,,0,0,1,1,0": "more cells",
+        "films/über.mp4,left,0": "repeats the clip of line 2",
+        f"{'x' * 300},left": "too long",
+    }
+    with pytest.raises(InputError, match=f"clips.csv: has {len(rows)} bad row") as caught:
+        check(listing(folder, CLEAN + "\n".join(rows)))
+    lines = str(caught.value).splitlines()[1:]
+    for number, (line, cause) in enumerate(zip(lines, rows.values(), strict=True), start=5):
+        assert line.startswith(f"  line {number}: ")
+        assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("video,label\na.mp4,left", "no header with the columns file, direction"),
+        ("file,direction\n", "lists no clips"),
+        ("file,direction,end,End\n", "two columns named end"),
+        ("file,direction,crop\n", "in the columns x1"),
+    ],
+)
+def test_a_list_that_cannot_be_meant_is_refused(folder, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_clip_list(listing(folder, text))
+
+
+def test_too_many_rows_are_refused_before_any_video_is_looked_for(folder, monkeypatch):
+    monkeypatch.setattr(clip_list, "_locate", None)
+    with pytest.raises(InputError, match="has over 100,000 rows"):
+        check(listing(folder, "file,direction\n" + "a.mp4,left\n" * 100_001))
+
+
+def test_a_missing_files_folder_is_listed_once_however_many_rows_name_one(folder, monkeypatch):
+    listed, real = [], os.listdir
+    monkeypatch.setattr(clip_list, "_entries", lambda path: listed.append(real(path)) or {})
+    with pytest.raises(InputError, match="has 50 bad"):
+        check(listing(folder, "file,direction\n" + "".join(f"{x}.mp4,up\n" for x in range(50))))
+    assert len(listed) == 1
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.text('films/b.mp4,;"\n\0 left09:e-', max_size=40))
+def test_any_row_is_read_or_refused(folder, row):
+    try:
+        assert len(read_clip_list(listing(folder, f"{CLEAN}films/b.mp4,{row}"))) > 3
+    except InputError as error:
+        assert "clips.csv" in str(error)  # noqa: PT017 (either outcome will do)
+
+
+def questions(clips, part):
+    how = {"clips": "clips.csv", "fingerprint": "", "frames": 3, "decoder": "pyav", "seed": 0}
+    return examples_of(clips, ReadClips(name=part, part=part, **how))
+
+
+def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(folder):
+    clips = [ListedClip(folder / "films/b.mp4", "left", x / 2, x / 2 + 0.5, None) for x in range(4)]
+    asked = by_scene(questions(clips, "all"))[0]
+    assert {x.task: x.answer for x in asked} == {
+        "direction": "Left",
+        "reversed": "Right",
+        "one_frame": "Left",
+        "shuffled_frames": "Left",
+    }
+    assert sorted(x.right_reply for x in asked) == [*"AAAABBBB"]
+    for lesson in questions(clips, "training"):
+        first, *_, last = load_clip(lesson.source).frames[:, 24, :, 0].argmin(axis=1)
+        way = 1 if lesson.answer == "Right" else -1
+        assert way * (last - first) > 0
+        assert motion_vectors(lesson.track, (96, 48))[0].round().tolist() == [[way, 0]] * 2
+
+
+def test_clips_that_overlap_in_time_stay_on_one_side_of_the_split(folder):
+    spans = [(start + x, start + x + 2) for start in range(0, 100, 10) for x in (0, 1.5, 3)]
+    clips = [ListedClip(folder / "a.mp4", "up", *span, None) for span in spans]
+    tested, trained = (
+        {json.loads(x.source.locator)["start"] // 10 for x in questions(clips, part)}
+        for part in ("held_out", "training")
+    )
+    assert (len(tested), len(trained), tested & trained) == (3, 7, set())
+    with pytest.raises(InputError, match="has 1 scene"):
+        questions(clips[:3], "all")
