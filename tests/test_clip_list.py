@@ -6,6 +6,7 @@ import os
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from motionlens import InputError
 from motionlens.cli.own import check
@@ -32,6 +33,8 @@ AS_SAVED = {
     "spaces": CLEAN.replace(",", " , ").replace("top-left", "Up  left"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n"),
     "title": f'sep=,\n"My clips, 2026"\n\n{CLEAN}',
+    "quoted": "".join(", ".join(f'"{x}"' for x in row.split(",")) + "\n" for row in CLEAN.split()),
+    "macOS": CLEAN.replace("Ü", "U\u0308"),
     "windows": CLEAN.replace("/", "\\"),
     "clock": CLEAN.replace("1.5", "0:01.5").replace("0.25", "0.25 s"),
 }
@@ -59,7 +62,8 @@ def test_a_clean_list_is_read_and_counted(folder):
 
 
 @pytest.mark.parametrize(
-    ("form", "encoding"), [*((x, "utf-8") for x in AS_SAVED), ("tabs", "utf-16")]
+    ("form", "encoding"),
+    [*((x, "utf-8") for x in AS_SAVED), ("tabs", "utf-16"), ("semicolons", "cp1252")],
 )
 def test_a_list_as_people_save_it_equals_the_clean_one(folder, form, encoding):
     clean = read_clip_list(listing(folder, CLEAN))
@@ -68,13 +72,17 @@ def test_a_list_as_people_save_it_equals_the_clean_one(folder, form, encoding):
 
 def test_every_bad_row_is_reported_with_its_line(folder):
     (folder / "cut.mp4").write_bytes((folder / "films/b.mp4").read_bytes()[:500])
+    (folder / "huge").mkdir()
+    Image.new("1", (8193, 8192)).save(folder / "huge/1.png")
     rows = {
+        "huge,left": "is over 67,108,864 pixels",
         "gone.mp4,left": "gone.mp4: is missing",
         "cut.mp4,left": "truncated",
         "films/b.mp4,left to right": "direction 'left to right' is unknown",
         ",left": "names no file",
         "films/b.mp4,left,2,1": "must be after start",
         "films/b.mp4,left,9": "past its end",
+        "films/b.mp4,left,0,1500": "must be in seconds",
         "films/b.mp4,left,-1": "start '-1' must be a number",
         'films/b.mp4,left,"1,500"': "ambiguous; write 1500 or 1.500",
         "films/b.mp4,left,0.5,0.55": "one frame",
@@ -98,7 +106,9 @@ def test_every_bad_row_is_reported_with_its_line(folder):
         ("video,label\na.mp4,left", "no header with the columns file, direction"),
         ("file,direction\n", "lists no clips"),
         ("file,direction,end,End\n", "two columns named end"),
-        ("file,direction,crop\n", "in the columns x1"),
+        ("file,direction,crop\n", "'crop' meant as x1, y1"),
+        ("file,direction,Start (s)\n", "meant as start"),
+        ("file,direction,start,end,,\nfilms/b.mp4,left,0,5,1,5", "more cells"),
     ],
 )
 def test_a_list_that_cannot_be_meant_is_refused(folder, text, cause):
@@ -135,7 +145,7 @@ def questions(clips, part):
 
 
 def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(folder):
-    clips = [ListedClip(folder / "films/b.mp4", "left", x / 2, x / 2 + 0.5, None) for x in range(4)]
+    clips = [ListedClip(folder / "films/b.mp4", "left", x / 2, x / 2 + 0.4, None) for x in range(4)]
     asked = by_scene(questions(clips, "all"))[0]
     assert {x.task: x.answer for x in asked} == {
         "direction": "Left",
@@ -152,12 +162,14 @@ def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(folder
 
 
 def test_clips_that_overlap_in_time_stay_on_one_side_of_the_split(folder):
-    spans = [(start + x, start + x + 2) for start in range(0, 100, 10) for x in (0, 1.5, 3)]
+    spans = [(start + x, start + x + 2) for start in range(0, 100, 10) for x in (0, 1.5, 3.5)]
     clips = [ListedClip(folder / "a.mp4", "up", *span, None) for span in spans]
     tested, trained = (
         {json.loads(x.source.locator)["start"] // 10 for x in questions(clips, part)}
         for part in ("held_out", "training")
     )
     assert (len(tested), len(trained), tested & trained) == (3, 7, set())
+    order = [json.loads(x.source.locator)["start"] for x in questions(clips, "training")]
+    assert order != sorted(order)
     with pytest.raises(InputError, match="has 1 scene"):
         questions(clips[:3], "all")

@@ -96,11 +96,39 @@ def test_a_served_model_that_always_says_left_gets_no_reversed_pair():
     shares = {name: (x["accuracy"], x["chance"], x["questions"]) for name, x in found.items()}
     assert (shares["Direction"], shares["Reversed pairs"]) == ((50, 50, 12), (0, 25, 12))
     assert "50.0 (" in text
+    assert "Replies were reused" in text
     with pytest.raises(InputError, match="cost money"):
         motionlens(*arguments, "--key-variable", "KEY")
     endless = 200, reply.replace(b"Left", b"a" * 200_001), {"Content-Type": "application/json"}
     with serving(lambda _: endless) as address, pytest.raises(InputError, match="over 200,000"):
         motionlens("evaluate", "mock", "--url", address, *ON_CLIPS)
+
+
+def test_after_ctrl_c_the_same_command_continues():
+    asked, reply = [], b'{"choices": [{"message": {"content": "A"}}]}'
+
+    def respond(request):
+        asked.append(request.body)
+        if len(asked) == 10:
+            os.killpg(run.pid, signal.SIGINT)
+        return 200, reply, {"Content-Type": "application/json"}
+
+    with serving(respond) as address:
+        in_turn = "--config=serving={concurrency: 1}"
+        arguments = ["evaluate", "halted", "--url", address, *ON_CLIPS, in_turn]
+        command = ["motionlens", *arguments, "--config=scale=smoke"]
+        run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+        assert run.communicate()[1] == "motionlens: interrupted; the same command continues\n"
+        assert (run.returncode, len(asked) < 20) == (130, True)
+        assert cells(as_json(*arguments))["Direction"]["questions"] == 12
+    assert len(set(asked)) == len(asked) > 20
+
+
+def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
+    own = Choice("smolvlm2_256m").subject().plan
+    for rows, epochs in {10: 10, 1000: 1}.items():
+        adapter = own.repair(folder / "clips.csv", [folder / "0.mp4"] * rows, None).rows[1].adapter
+        assert own.stages[adapter.parent].recipe.epochs == epochs
 
 
 def test_a_changed_video_is_asked_again(folder):
@@ -121,7 +149,7 @@ def test_repair_compares_on_held_out_clips_and_says_what_was_kept(repaired, fold
     (log,) = folder.glob("results/stages/training/deltadirect-*/adapter/losses.json")
     assert read_json(log)[0]["loss/motion"] == pytest.approx(1)
     card = (folder / "repaired/README.md").read_text()
-    assert "Gain (95%)" in card
+    assert "| Gain" in card
     assert all(x.startswith("    ") for x in card.splitlines() if "<img" in x.replace("\\<", ""))
 
 
@@ -154,6 +182,8 @@ def test_repair_overwrites_nothing(repaired, folder):
     with pytest.raises(InputError, match="repaired: holds something else"):
         motionlens("repair", HOSTILE, *ON_CLIPS)
     assert notes.read_text() == "mine"
+    with pytest.raises(InputError, match="where the work is kept"):
+        motionlens("repair", HOSTILE, "--output", "results")
     with pytest.raises(InputError, match="is an adapter"):
         motionlens("repair", "repaired", "--output", "twice")
 
@@ -166,6 +196,7 @@ def test_ask_gives_a_trace_model_the_prompt_that_it_was_tuned_on(folder):
     arguments = ["ask", str(stage.output), "0.mp4", "Which way?", "--max-new-tokens", "4"]
     said = as_json(*arguments, "--verify", "--overlay", "out.mp4")
     assert said["answer"] == as_json(*arguments)["answer"]
+    assert said["cut_off"]
     assert (said["claims"], list(said["answers"])) == ([], ["frozen", "reversed"])
     assert read_clip("out.mp4").frame_size == (96, 48)
     with pytest.raises(InputError, match="is the video itself"):
@@ -217,4 +248,4 @@ def test_running_out_of_memory_gets_one_line_with_the_cure(work):
 def test_a_misspelt_folder_is_refused_before_any_clip_is_made(tmp_path):
     with chdir(tmp_path), pytest.raises(InputError, match="neither a folder nor a model"):
         motionlens("evaluate", "./my/misspelt/folder")
-    assert [x.name for x in (tmp_path / "results/stages").iterdir()] == ["model"]
+    assert not [*tmp_path.iterdir()]

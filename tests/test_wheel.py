@@ -1,16 +1,36 @@
 """The wheel, installed outside the checkout. It borrows this environment's other packages."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+from importlib.metadata import packages_distributions
 from zipfile import ZipFile
 
 import pandas as pd
 from conftest import ROOT
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from motionlens.core.files import read_json
+
+
+def test_every_package_that_the_source_imports_is_a_dependency():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    listed = (*project["dependencies"], *extras["decord"], *extras["deepspeed"])
+    declared = {canonicalize_name(Requirement(x).name) for x in listed}
+    source = "".join(file.read_text() for file in (ROOT / "src").rglob("*.py"))
+    imported = re.findall(r"^ *(?:from (\w+)[\w.]* import |import (\w+)[\w. ]*$)", source, re.M)
+    names = {x or y for x, y in imported} - sys.stdlib_module_names - {"motionlens"}
+    homes = packages_distributions()
+    assert "torch" in names
+    assert [
+        x for x in names if declared.isdisjoint(map(canonicalize_name, homes.get(x, [x])))
+    ] == []
 
 
 def test_an_installed_wheel_builds_table_1_in_an_empty_folder(tmp_path):

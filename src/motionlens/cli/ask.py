@@ -14,6 +14,7 @@ from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import require_writable
 from motionlens.core.model_settings import Model
 from motionlens.core.motion_o import Task
+from motionlens.core.records import Record
 from motionlens.datasets.clips import load_ends
 from motionlens.datasets.stgr.prompts import TIMES, instruction
 from motionlens.evaluation.verification import Verified, verify
@@ -56,10 +57,12 @@ def ask(
 
     weights = plan.weights()
     build(plan.stages, [plan.stages[x.parent] for x in weights if x], plan.settings)
-    reply, *again = apart(_replies, plan.model, *weights, examples, max_new_tokens)
+    records = apart(_records, plan.model, *weights, examples, max_new_tokens)
+    reply, *again = (in_words(as_fractions(x.reply, x.box_units)) for x in records)
+    is_cut = any(record.tokens >= max_new_tokens for record in records)
 
     answer = _answer(reply)
-    lines, facts = [answer], dict[str, object](answer=answer, reply=reply)
+    lines, facts = [answer], dict[str, object](answer=answer, reply=reply, cut_off=is_cut)
     if overlay:
         drawn = write_overlay(overlay, video, (first, last), reply)
         lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
@@ -69,7 +72,9 @@ def ask(
         facts |= {"claims": [claim._asdict() for claim in claims], "answers": dict(answers)}
         lines += [f"On {x} frames: {_answer(y)}" for x, y in zip(others, again, strict=True)]
         table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
-        lines.append(table if claims else "It wrote no motion tag, so it has no claim to verify.")
+        lines.append(table if claims else "No motion tag was read, so there is no claim to verify.")
+    if is_cut:
+        lines.append("A reply was cut off, and a cut trace is not read; raise --max-new-tokens.")
     return "\n\n".join(lines), facts
 
 
@@ -77,10 +82,9 @@ def _answer(reply: str) -> str:
     return (Trace.parse(reply).answer or reply).strip()
 
 
-def _replies(
+def _records(
     model: Model, fetched: Path, adapter: Path | None, examples: list[Example], limit: int
-) -> list[str]:
-    """With their boxes as fractions, and their tags in words."""
+) -> list[Record]:
     from motionlens.evaluation import asking
     from motionlens.models.loading import load_backbone
     from motionlens.models.tuned import load_adapter
@@ -88,5 +92,4 @@ def _replies(
     backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
     if adapter:
         load_adapter(backbone, adapter)
-    records = asking.ask(backbone, examples, limit)
-    return [in_words(as_fractions(record.reply, record.box_units)) for record in records]
+    return asking.ask(backbone, examples, limit)

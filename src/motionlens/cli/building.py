@@ -6,16 +6,19 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stdout
+from multiprocessing import parent_process
 from pathlib import Path
+from threading import Thread
 from typing import Any, TypeVar
 
 from motionlens.cli.jobs import run_stage
+from motionlens.cli.model_jobs import CHECKPOINT
 from motionlens.cli.options import Options
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_text
 from motionlens.core.provenance import FILE
 from motionlens.core.settings import Settings
-from motionlens.core.stages import SETTINGS, Report, Stage
+from motionlens.core.stages import SETTINGS, FetchModel, Report, Stage
 
 T = TypeVar("T")
 
@@ -31,6 +34,10 @@ def build(planned: Mapping[Path, Stage], wanted: Iterable[Stage], settings: Sett
 
     def add(stage: Stage) -> None:
         is_done = stage.is_built and (stage.folder / FILE).exists()
+        if isinstance(
+            stage, FetchModel
+        ):  # a link into the hub's cache, which may have been cleared
+            is_done &= (stage.folder / CHECKPOINT).exists()
         if stage.folder not in order and (isinstance(stage, Report) or not is_done):
             for parent in stage.parents:
                 add(planned[parent.parent])
@@ -52,10 +59,22 @@ def _run(stages: list[Stage], options: Options) -> None:
 def apart(work: Callable[..., T], *arguments: Any) -> T:
     """In a process of its own: one that the system kills for its memory can say nothing."""
     try:
-        with ProcessPoolExecutor(1) as pool:
+        with ProcessPoolExecutor(1, initializer=_end_with_the_parent) as pool:
             return pool.submit(_quietly, work, *arguments).result()
+    except KeyboardInterrupt:
+        print("motionlens: interrupted; the same command continues", file=sys.stderr)
+        raise
     except BrokenProcessPool as error:
         raise InputError(f"the job was killed, most likely as it ran {OUT_OF_MEMORY}") from error
+
+
+def _end_with_the_parent() -> None:
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _quietly(work: Callable[..., T], *arguments: Any) -> T:

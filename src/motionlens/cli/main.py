@@ -88,7 +88,10 @@ def diagnose(
 def repair(
     model: Model,
     clips: Clips = None,
-    epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Over the clips.")] = None,
+    epochs: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="Over the clips. By default, a short list gets several."),
+    ] = None,
     merge: Annotated[bool, typer.Option("--merge", help="Write whole weights.")] = False,
     output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
     frames: Frames = None,

@@ -30,9 +30,12 @@ Result = tuple[str, dict[str, Any]]
 
 def evaluate(choice: Choice, clips: Path | None) -> Result:
     plan = choice.subject().plan
-    report = plan.evaluation(*_checked(clips))
+    report = plan.evaluation(clips, _videos(clips))
+    kept = [str(x.parent) for x in report.rows[0].records.values() if x.exists()]
     _build(plan, report)
-    return _shown(tables.evaluation(report), report.folder)
+    note = f"Replies were reused. If the server's model has changed, delete {' '.join(kept)}"
+    notes = [note] if plan.model.served and kept else []
+    return _shown(plan, tables.evaluation(report), report.folder, *notes)
 
 
 def diagnose(choice: Choice, output: Path) -> Result:
@@ -50,23 +53,22 @@ def diagnose(choice: Choice, output: Path) -> Result:
 def repair(
     choice: Choice, clips: Path | None, epochs: int | None, merge: bool, output: Path
 ) -> Result:
-    changes = {"experiments": {REPAIR: {"training": {"epochs": epochs}}}} if epochs else {}
     # At its own resolution, which is how plain transformers will run it.
-    subject = running_here(choice.subject(changes, frame_size=None))
+    subject = running_here(choice.subject(frame_size=None))
     plan, experiment = subject.plan, subject.plan.settings.tunings.get(REPAIR)
     if subject.is_tuned:
         raise InputError(f"{choice.model}: is an adapter; repair a model that --merge wrote")
     if not experiment or not experiment.training.lora or experiment.training.branch:
         raise InputError(f"experiments.{REPAIR}: must have LoRA and no branch, for plain peft")
-    report = plan.repair(*_checked(clips))
+    report = plan.repair(clips, _videos(clips), epochs)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, stages.Train)
-    is_written = _holds(output, report, merge)
+    _holds(output, report, merge)
     _build(plan, report)
-    if not is_written:
+    if not _holds(output, report, merge):  # again, since hours may have passed
         with atomic(output.resolve()) as scratch:
             _export(plan, report, training, merge, scratch)
-    return _shown(tables.repair(report), output)
+    return _shown(plan, tables.repair(report), output)
 
 
 def check(clips: Path) -> Result:
@@ -82,9 +84,9 @@ def running_here(subject: Subject) -> Subject:
     return subject
 
 
-def _checked(clips: Path | None) -> tuple[Path | None, list[Path]]:
-    listed = read_clip_list(clips, os.cpu_count() or 1) if clips else []
-    return clips, sorted({clip.file for clip in listed})
+def _videos(clips: Path | None) -> list[Path]:
+    """Of each row, once all are checked."""
+    return [clip.file for clip in read_clip_list(clips, os.cpu_count() or 1)] if clips else []
 
 
 def _build(plan: OwnPlan, report: stages.Report) -> None:
@@ -97,6 +99,8 @@ def _build(plan: OwnPlan, report: stages.Report) -> None:
 def _holds(output: Path, report: stages.Report, merge: bool) -> bool:
     """Whether it has this very result already. Anything else there would be lost."""
     require_writable(output)
+    if stages.ROOT.resolve().is_relative_to(output.resolve()):
+        raise InputError(f"{output}: is where the work is kept; name another folder with --output")
     if (output / LABEL).exists():
         label = read_document(output / LABEL, Label)
         if (label.run, label.base is None) == (report.folder.name, merge):
@@ -113,24 +117,29 @@ def _export(
     commit = read_json(training.model)["hub_commit"]
     is_as_fetched = model.checkpoint and checkpoint.is_symlink()  # or else it was converted
     base = str(model.checkpoint if is_as_fetched else checkpoint.resolve())
+    revision = commit if is_as_fetched else None
     if merge:
         apart(export_merged, training.output, checkpoint, folder)
     else:
-        export_adapter(training.output, base, commit if is_as_fetched else None, folder)
+        export_adapter(training.output, base, revision, folder)
     pinned = model.model_copy(update={"revision": commit or model.revision})
     frames = plan.settings.clips.shown
     label = Label(base=None if merge else pinned, frames=frames, run=report.folder.name)
     write_json(folder / LABEL, label.model_dump(mode="json"))
-    write_text(folder / "README.md", card(report, training, base, frames, merge))
+    write_text(folder / "README.md", card(report, training, base, revision, frames, merge))
     for suffix in "long.csv", FILE:
         shutil.copy(report.folder / f"{report.name}.{suffix}", folder)
 
 
-def _shown(table: Table, output: Path) -> Result:
+def _shown(plan: OwnPlan, table: Table, output: Path, *more: str) -> Result:
+    size = f"{plan.model.frame_size} px" if plan.model.frame_size else "the model's own resolution"
+    notes = [
+        f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.",
+        *table.notes,
+        *more,
+    ]
     lines = tables.by_measure(table.long)
     grid = tabulate(lines.to_numpy(), list(lines), disable_numparse=True)
-    text = "\n\n".join(
-        [table.caption, grid, "\n".join([*table.notes, f"The files are in {output}"])]
-    )
+    text = "\n\n".join([table.caption, grid, "\n".join([*notes, f"The files are in {output}"])])
     cells = json.loads(table.long.dropna(axis="columns", how="all").to_json(orient="records"))
-    return text, {"cells": cells, "notes": list(table.notes), "output": str(output)}
+    return text, {"cells": cells, "notes": notes, "output": str(output)}

@@ -1,5 +1,6 @@
 """What a command's MODEL stands for, and the settings that it runs under."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +16,19 @@ from motionlens.core.files import fingerprint
 from motionlens.core.model_settings import Model
 from motionlens.core.plan.own import OwnPlan
 from motionlens.core.section import Section, overlay
-from motionlens.core.settings import Geometry
+from motionlens.core.settings import Evaluation, Geometry
 from motionlens.datasets.annotations import read_document, typed
 from motionlens.datasets.stgr.prompts import opening_of
+from motionlens.models.checkpoints import newest
 
 LABEL = "motionlens.json"  # in a folder that `repair` wrote
 
 _KEY = "own"
+_UNLISTED = {  # a scale's own values are sized for the models that it lists
+    "clips": {"shown": Geometry().shown},
+    "evaluation": {"max_new_tokens": Evaluation().max_new_tokens},
+    "cache_features": False,
+}
 _ADAPTERS = ("adapter_model.safetensors", "tuned.safetensors")
 
 
@@ -56,20 +63,16 @@ class Choice:
     configfile: Path | None = None
     served: Mapping[str, Any] | None = None
 
-    def subject(self, changes: Mapping[str, Any] | None = None, **of_model: Any) -> Subject:
-        """`changes` are to the settings, and `of_model` to its entry in `models`."""
+    def subject(self, **of_model: Any) -> Subject:
+        """With these changes to its entry in `models`."""
         files = [self.configfile] if self.configfile else []
         arguments = [f"--configfile={file}" for file in files]
         _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
-        config = overlay(config, changes or {})
         known = settings_of(HOME, config, files).models
         model, adapter, frames, opening = self._find(known)
         key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
 
-        # A scale's frames and cache are sized for the models that it lists.
-        defaults: dict[str, Any] = {}
-        if key == _KEY:
-            defaults = {"clips": {"shown": Geometry().shown}, "cache_features": False}
+        defaults = _UNLISTED if key == _KEY else {}
         config = overlay(overlay(defaults, _shown(frames)), overlay(config, _shown(self.frames)))
         settings = settings_of(HOME, config, files)
 
@@ -81,15 +84,17 @@ class Choice:
         return Subject(OwnPlan(settings, HOME, adapter), bool(adapter), opening)
 
     def _find(self, known: Mapping[str, Model]) -> _Found:
-        folder, name = Path(self.model).expanduser(), " ".join(self.model.split())[-100:]
+        folder, name = Path(self.model), " ".join(self.model.split())[-100:]
         if not name:
             raise InputError("MODEL is empty; give a hub id or a folder")
         if self.served:
             served = {"name": name, "served": {"model": self.model, **self.served}}
             return _Found(typed(TypeAdapter(Model), served, "--url"))
         listed = next((x for key, x in known.items() if self.model in (key, x.checkpoint)), None)
-        if not folder.is_dir():
-            return _Found(listed or Model(name=name, checkpoint=self.model))
+        if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a name that is too long)
+            return _Found(
+                listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))
+            )
         whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
         if (folder / LABEL).exists():
             label = read_document(folder / LABEL, Label)
@@ -102,8 +107,9 @@ class Choice:
 
 def _of_the_workflow(adapter: Path, name: str) -> _Found:
     """Its stage's settings name the model under it, and the examples that it learned from."""
-    if not (file := adapter.with_name(stages.SETTINGS)).exists():
-        raise InputError(f"{adapter}: is an adapter with no {LABEL}; merge it into its model")
+    file = adapter.with_name(stages.SETTINGS)
+    if not (adapter.match(f"{stages.ROOT}/*/*/adapter") and file.exists()):
+        raise InputError(f"{adapter}: is an adapter with no {LABEL}, and not in {stages.ROOT}")
     root, training = adapter.parents[len(stages.ROOT.parts) + 2], stages.read_stage(file)
     assert isinstance(training, stages.Train | stages.Reinforce)
     fetch = stages.read_stage(root / training.model.with_name(stages.SETTINGS))

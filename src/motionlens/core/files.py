@@ -96,7 +96,11 @@ def digest(*paths: Path) -> str:
 
 def fingerprint(paths: Iterable[Path]) -> str:
     """Of the names, sizes and dates of files, and of those in folders. It reads none of them."""
-    files = [x for path in paths for x in (sorted(path.iterdir()) if path.is_dir() else [path])]
+    files = [
+        x
+        for path in sorted({*paths})
+        for x in (sorted(path.iterdir()) if path.is_dir() else [path])
+    ]
     facts = [(str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in files if x.is_file()]
     return digest_text(json.dumps(facts))[:16]
 

@@ -37,10 +37,10 @@ def read_text(file: Path) -> str:
         raise InputError(f"{file}: is not UTF-8 text; save it as UTF-8") from error
 
 
-def read_any_text(file: Path) -> str:
+def read_any_text(file: Path, encodings: list[str] | None = None) -> str:
     """In whichever encoding a spreadsheet chose. Letters beyond ASCII may come out wrong."""
     _require_small(file)
-    if (text := charset_normalizer.from_path(file).best()) is None:
+    if (text := charset_normalizer.from_path(file, cp_isolation=encodings).best()) is None:
         raise InputError(f"{file}: is not text; save it as CSV in UTF-8")
     return io.StringIO(str(text), newline=None).read()
 
@@ -102,7 +102,9 @@ def find_header(
     """The first line that names all `columns`, with any separator and letter case, and a reader
     of the lines below it."""
     for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True)
+        reader = csv.reader(
+            io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True
+        )
         try:
             above = (next(reader, []) for _ in range(_TITLE_LINES))
             named = ([cell.strip().lower() for cell in row] for row in above)

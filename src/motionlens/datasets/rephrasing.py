@@ -57,10 +57,12 @@ def _looks(examples: Sequence[Example]) -> Iterator[Example]:
     """P-Syn's question on colour, and one on shape."""
     for number, example in enumerate(examples):
         if example.task == "colour_mcq" and example.rotation == 0:
-            shape = shape_mcq(Scene.from_json(example.source.locator), default_rng(number))
-            asked = {"question": shape.text, "answer": shape.answer, "options": shape.options}
-            yield from example.rotations()
-            yield from replace(example, task="shape_mcq", **asked).rotations()
+            scene = Scene.from_json(example.source.locator)
+            text, answer, options, _ = shape_mcq(scene, default_rng(number))
+            shape = replace(
+                example, task="shape_mcq", question=text, answer=answer, options=options
+            )
+            yield from [*example.rotations(), *shape.rotations()]
 
 
 def _forms(example: Example, stage: Rephrase) -> Iterator[Example]:

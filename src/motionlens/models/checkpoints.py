@@ -45,6 +45,11 @@ def fetch(checkpoint: str, revision: str) -> Path:
     return folder
 
 
+def newest(repo: str) -> str:
+    """The commit of its main branch, or without a network the last one that was fetched."""
+    return _download(repo, "main", _SMALL_FILES).name
+
+
 def fetch_part(checkpoint: str) -> Path:
     """The folder of a model that is no Video-LLM, but a part of one."""
     folder = Path(checkpoint)

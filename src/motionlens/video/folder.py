@@ -10,7 +10,7 @@ import numpy as np
 from motionlens.core.errors import InputError
 from motionlens.core.pictures import PHOTO_SUFFIXES, find_photos
 from motionlens.video.photo import open_photo
-from motionlens.video.timeline import Pixels
+from motionlens.video.timeline import MAX_PIXELS, Pixels
 
 
 def list_frames(folder: Path, fps: float) -> tuple[list[float], Callable[[int], Pixels]]:
@@ -22,7 +22,7 @@ def list_frames(folder: Path, fps: float) -> tuple[list[float], Callable[[int], 
     if nested := [file for file in files if file.parent != folder]:
         raise InputError(f"{folder}: is not one clip's frames: it holds {nested[0].parent}")
     edges = [index / fps for index in range(len(files) + 1)]
-    return edges, lambda index: np.asarray(open_photo(files[index]))
+    return edges, lambda index: np.asarray(open_photo(files[index], max_pixels=MAX_PIXELS))
 
 
 def _by_number(file: Path) -> list[int | str]:

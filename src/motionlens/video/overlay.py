@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from motionlens.core.example import Box
+from motionlens.core.progress import track
 from motionlens.motion.descriptors import COMPASS
 from motionlens.motion.traces import Claim, Trace, words_of
 from motionlens.motion.tracks import is_box
@@ -34,7 +35,8 @@ def write_overlay(output: Path, video: Path, span: tuple[float, float], trace: s
 
     def frames() -> Iterator[Pixels]:
         with open_timeline(video) as timeline:
-            for time in np.arange(span[0], span[1] + 0.5 / _FPS, 1 / _FPS):
+            times = np.arange(span[0], span[1] + 0.5 / _FPS, 1 / _FPS).tolist()
+            for time in track(times, f"Drawing {output}"):
                 image = Image.fromarray(timeline.pixels(timeline.nearest(time)))
                 for followed in objects:
                     _draw(image, followed, time)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_PIXELS = 8192 * 8192  # in a frame
+
 Pixels = NDArray[np.uint8]  # (H, W, 3)
 
 

@@ -12,9 +12,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from motionlens.core.errors import InputError
-from motionlens.video.timeline import Frame, Pixels, Timeline
-
-MAX_PIXELS = 8192 * 8192
+from motionlens.video.timeline import MAX_PIXELS, Frame, Pixels, Timeline
 
 # FFmpeg would also "play" a text file, and follow a playlist to other files and hosts.
 _CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg"

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from motionlens.core import stages
 from motionlens.core.catalogue import BENCHMARKS, DATASETS, MOTION_O
+from motionlens.core.errors import InputError
 from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
 
@@ -16,7 +17,7 @@ ORDER_CONTROLS = "order_controls"
 _OWN_COPIES = Path("data")
 
 
-class Absent(Exception):
+class Absent(InputError):
     """A declared absence, which empties a cell. The message says what would fill it."""
 
 

@@ -1,14 +1,14 @@
 """Planning what the commands find out about the user's own model, and its repair."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from math import ceil
 from pathlib import Path
 from typing import Literal
 
 from motionlens.core import stages
-from motionlens.core.errors import InputError
 from motionlens.core.files import fingerprint
 from motionlens.core.modirect import DOMAINS, SOURCE
-from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.data import ORDER_CONTROLS, DataPlan
 from motionlens.core.plan.models import ModelPlan
 from motionlens.core.plan.studies import Method, StudyPlan
 from motionlens.core.plan.tuning import training_examples
@@ -18,7 +18,9 @@ from motionlens.core.stages.diagnosis import Diagnosed, Subject
 
 CLIPS, LOOKS = "clips", "looks"  # names of examples
 REPAIR = "deltadirect"  # the experiment
+HELD_OUT = 0.3  # of a clip list's scenes
 
+_FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
 _SYNBENCH = (*DOMAINS, ORDER_CONTROLS)
 
 
@@ -54,10 +56,13 @@ class OwnPlan:
         found = Diagnosed(subjects=(subject,), store=studies.store(method, SOURCE), **protocol)
         return self._data.add(Report(name="verdict", scale=self.settings.scale, diagnosed=found))
 
-    def repair(self, clips: Path | None, videos: Iterable[Path]) -> Report:
-        """Its last row has the adapter."""
+    def repair(self, clips: Path | None, videos: Sequence[Path], epochs: int | None) -> Report:
+        """`videos` has one for each row of `clips`. The report's last row has the adapter."""
         settings, names = self.settings, list(DOMAINS)
+        recipe = settings.tunings[REPAIR].training
         if clips:
+            enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
+            epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
             contents = fingerprint([clips, *videos])
             examples = self._data.examples(self._clips(clips, contents, "training"))
             names = [self._clips(clips, contents, "held_out")]
@@ -67,7 +72,7 @@ class OwnPlan:
             name=REPAIR,
             **self._models.model_on(self._key, examples),
             features=self._models.features(self._key, self.stages[examples.parent].name, examples),
-            recipe=settings.tunings[REPAIR].training,
+            recipe=recipe.model_copy(update={"epochs": epochs or recipe.epochs}),
             seed=settings.seed,
         )
         looks = stages.Rephrase(name=LOOKS, examples=self._data.examples(SOURCE), form="looks")
@@ -93,15 +98,12 @@ class OwnPlan:
     def _row(
         self, label: str, names: Iterable[str], adapter: Path | None = None, parent: str = ""
     ) -> Row:
-        try:
-            records = {
-                name: self._models.evaluate(REPAIR, self._key, adapter, name)
-                if adapter
-                else self._models.records(self._key, name, self.settings.seed)
-                for name in names
-            }
-        except Absent as reason:
-            raise InputError(f"{self.model.name}: {reason}") from reason
+        records = {
+            name: self._models.evaluate(REPAIR, self._key, adapter, name)
+            if adapter
+            else self._models.records(self._key, name, self.settings.seed)
+            for name in names
+        }
         return Row(label=label, parent=parent or None, records=records, adapter=adapter)
 
     def _report(self, name: str, rows: list[Row], names: Iterable[str]) -> Report:

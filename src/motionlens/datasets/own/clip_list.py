@@ -4,8 +4,10 @@ import csv
 import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
+from unicodedata import normalize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Decoder
@@ -16,7 +18,10 @@ from motionlens.motion.directions import STEPS
 
 MAX_ROWS = 100_000
 
+_OVERRUN = 2  # seconds by which an end may be rounded up
 _CORNERS = ("x1", "y1", "x2", "y2")
+_MEANT = {"start": ["start"], "begin": ["start"], "end": ["end"], "stop": ["end"], "crop": _CORNERS}
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's three
 _DIRECTIONS = {frozenset(name.split("-")): name for name in STEPS} | {
     frozenset(["top"]): "up",
     frozenset(["bottom"]): "down",
@@ -63,9 +68,15 @@ def _parse(file: Path) -> tuple[dict[int, ListedClip], dict[int, str]]:
             f"{file}: is {'a folder, not a clip list' if file.is_dir() else 'missing'}"
         )
     optional = ("start", "end", *_CORNERS)
-    reader, header = find_header(file, read_any_text(file), ("file", "direction"), optional)
-    if "crop" in header:
-        raise InputError(f"{file}: give the crop box in the columns {', '.join(_CORNERS)}")
+    text = read_any_text(file, _ENCODINGS)
+    reader, header = find_header(file, text, ("file", "direction"), optional)
+    while not header[-1]:
+        header.pop()
+    for name, (word, meant) in product(header, _MEANT.items()):  # it would be ignored
+        if word in re.findall("[a-z]+", name) and meant[0] not in header:
+            raise InputError(
+                f"{file}: is column {name!r:.40} meant as {', '.join(meant)}? Rename it"
+            )
     rows = {}
     try:
         for cells in reader:
@@ -141,20 +152,27 @@ def _locate(folder: Path, entries: Listing, name: str) -> Path:
         for part in Path(PureWindowsPath(name).as_posix()).parts:
             found = [folder / part]
             if not found[0].exists():
-                found = entries(folder).get(part.casefold(), [])
+                found = entries(folder).get(_folded(part), [])
             if len(found) != 1:
                 cause = "could be several that differ in letter case" if found else "is missing"
-                raise ValueError(f"{path}: {cause}")
+                hint = (
+                    "" if name.isascii() else " (if its letters look wrong, save the list as UTF-8)"
+                )
+                raise ValueError(f"{path}: {cause}{hint}")
             (folder,) = found
     except OSError as error:
         raise ValueError(f"{name:.200}: {error.strerror}") from error
     return folder.resolve()
 
 
+def _folded(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
 def _entries(folder: Path) -> dict[str, list[Path]]:
     found: dict[str, list[Path]] = {}
     for entry in folder.iterdir():
-        found.setdefault(entry.name.casefold(), []).append(entry)
+        found.setdefault(_folded(entry.name), []).append(entry)
     return found
 
 
@@ -163,6 +181,11 @@ def _fault(clip: ListedClip) -> str | None:
         ends = load_ends(clip.source(2))
     except InputError as error:
         return str(error)
-    if ends.times[0] == ends.times[1]:
+    first, last = ends.times
+    if clip.end and clip.end > 1.1 * last + _OVERRUN:
+        return (
+            f"{clip.file}: end ({clip.end:g}) must be in seconds, and its last frame is at {last:g}"
+        )
+    if first == last:
         return f"{clip.file}: has one frame in that span, which shows no motion"
     return None if min(ends.frame_size) > 1 else f"{clip.file}: the crop is under two pixels wide"

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import inf
 from pathlib import Path
+from random import Random
 
 import numpy as np
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
+from motionlens.core.plan.own import HELD_OUT
 from motionlens.core.stages import ReadClips
 from motionlens.datasets.own.clip_list import ListedClip
 from motionlens.motion.directions import STEPS, opposite
 from motionlens.synth.synbench import reordered, shuffle_of
 from motionlens.synth.wording import BENCH_DIRECTION
 
-_HELD_OUT = 0.3
 _FEWEST = 2  # scenes: an interval needs two
 
 
@@ -25,7 +26,10 @@ def examples_of(clips: Sequence[ListedClip], stage: ReadClips) -> list[Example]:
     options = [name.capitalize() for name in STEPS if name in named]
     scenes, examples = _scenes(clips), list[Example]()
     chosen = _part(list(dict.fromkeys(scenes.values())), stage)
-    for number, (clip, scene) in enumerate(scenes.items()):
+    numbered = list(enumerate(scenes.items()))
+    if stage.part == "training":  # files are often sorted by their directions
+        Random(stage.seed).shuffle(numbered)
+    for number, (clip, scene) in numbered:
         if scene in chosen:
             rng = np.random.default_rng((stage.seed, number))
             both = _both_ways(clip, f"clip-{number + 1}", rng.permutation(options).tolist(), stage)
@@ -38,10 +42,10 @@ def examples_of(clips: Sequence[ListedClip], stage: ReadClips) -> list[Example]:
 
 
 def _scenes(clips: Sequence[ListedClip]) -> dict[ListedClip, str]:
-    """Clips of one file that overlap in time are not independent, and so are one scene."""
+    """Clips of one file that touch or overlap are not independent, and so are one scene."""
     scenes, count, reached = {}, 0, dict[Path, float]()
     for clip in sorted(clips, key=lambda clip: (clip.file, clip.start or 0)):
-        count += (clip.start or 0) >= reached.get(clip.file, 0)
+        count += (clip.start or 0) > reached.get(clip.file, -1)
         reached[clip.file] = max(reached.get(clip.file, 0), clip.end or inf)
         scenes[clip] = f"scene-{count}"
     return scenes
@@ -51,10 +55,10 @@ def _part(scenes: list[str], stage: ReadClips) -> set[str]:
     if len(scenes) < (fewest := _FEWEST if stage.part == "all" else 2 * _FEWEST):
         raise InputError(
             f"{stage.clips}: has {len(scenes)} scene(s), and {fewest} are needed; "
-            "clips of a file that overlap in time are one scene"
+            "clips of a file that touch or overlap in time are one scene"
         )
     scenes.sort(key=lambda scene: digest_text(f"{stage.seed} {scene}"))
-    cut = max(_FEWEST, round(_HELD_OUT * len(scenes)))
+    cut = max(_FEWEST, round(HELD_OUT * len(scenes)))
     return set({"all": scenes, "held_out": scenes[:cut], "training": scenes[cut:]}[stage.part])
 
 

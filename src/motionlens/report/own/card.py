@@ -7,7 +7,9 @@ from motionlens.report.own.tables import by_measure, repair
 from motionlens.report.table import Table, as_markdown
 
 
-def card(report: Report, training: Train, base: str, frames: int, is_merged: bool) -> str:
+def card(
+    report: Report, training: Train, base: str, revision: str | None, frames: int, is_merged: bool
+) -> str:
     """`base` is a hub id, or a folder's absolute path."""
     table, lora = repair(report), training.recipe.lora
     assert lora
@@ -17,7 +19,7 @@ def card(report: Report, training: Train, base: str, frames: int, is_merged: boo
         "pipeline_tag": "video-text-to-text",
         "tags": ["motionlens", "deltadirect"],
     }
-    source = "folder" if is_merged else repr(base)
+    source = "folder" if is_merged else repr(base) + f", revision={revision!r}" * bool(revision)
     code = [
         *([] if is_merged else ["from peft import PeftModel"]),
         "from transformers import AutoModelForImageTextToText, AutoProcessor",

@@ -41,7 +41,7 @@ def page(report: Report, stem: Path) -> None:
     facts = {
         "model": found.untuned.subject.label,
         "scale": report.scale,
-        "verdict": judge(at)._asdict(),
+        "verdict": judge(at, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
         "frames": store.examples[0].source.sampled,
         "scenes": asked["scene"].nunique(),
         "questions": len(asked),

@@ -50,9 +50,8 @@ def by_measure(long: pd.DataFrame) -> pd.DataFrame:
     for cell in long.itertuples():
         line = lines.setdefault(cell.column, {"Scenes": str(cell.scenes)})
         line["Chance"] = f"{cell.chance:.1f}"
-        has_parent = pd.notna(cell.parent)
         title = cell.method if long["method"].nunique() > 1 else "Accuracy"
         line[f"{title} (95%)"] = f"{cell.accuracy:.1f} ({cell.low:.0f} to {cell.high:.0f})"
-        if has_parent:
-            line["Gain (95%)"] = f"{cell.gain:+.1f} ({cell.gain_low:z.0f} to {cell.gain_high:z.0f})"
+        if pd.notna(cell.parent):  # the p-value is exact with few scenes, and the interval is not
+            line |= {"Gain": f"{cell.gain:+.1f}", "p": f"{cell.p_value:.2g}"}
     return pd.DataFrame.from_dict(lines, orient="index").reset_index(names="Measure")

@@ -35,9 +35,12 @@ def places(model: Measured) -> dict[str, Measure]:
     }
 
 
-def judge(found: dict[str, Measure]) -> Verdict:
+def judge(found: dict[str, Measure], unparsed: float = 0) -> Verdict:
+    """`unparsed` is the percentage of the replies that pick no option."""
     *probes, (_, answers) = found.items()
     reason = f"The model answers {answers.value:.0f}% of the questions on direction rightly."
+    if round(unparsed):
+        reason += f" In {unparsed:.0f}% it picks no one option, which counts as wrong."
     place, best = max(probes, key=lambda probe: probe[1].value)
     kind: Kind = "answered"
     deciding = [answers]
