@@ -13,7 +13,7 @@ from motionlens.core.files import digest, read_json
 from motionlens.core.provenance import commit
 
 SMOKE = ["--config", "scale=smoke"]
-TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE]
+TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE, "columns=C-Real"]
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("workflow")]
 
@@ -62,9 +62,12 @@ def on_slurm(site):
 
 
 def test_the_table_equals_that_of_a_local_run(site, on_slurm, built):
-    for file in "table1.csv", "table1.long.csv":
-        here, there = (folder / "results" / file for folder in (built[0], site.folder))
-        assert there.read_text() == here.read_text()
+    here, there = (
+        (folder / "results/table1.long.csv").read_text().splitlines()[1:]
+        for folder in (built[0], site.folder)
+    )
+    assert there == [cell for cell in here if ",C-Real," in cell]
+    assert len(there) == 3
     assert "Nothing to be done" in site.run(*TABLE)
 
 

@@ -20,7 +20,8 @@ def test_the_planned_sizes_are_those_of_the_generated_data():
     for stage in [x for x in planned.stages.values() if x.kind in ("inst", "synbench")]:
         build(planned, stage)
         examples = read_examples(stage.output)
-        assert size_of(planned, stage.output) == (len(by_clip(examples)), len(examples), 3)
+        frames = examples[0].source.sampled
+        assert size_of(planned, stage.output) == (len(by_clip(examples)), len(examples), frames)
 
 
 def test_plan_prices_the_papers_table_and_says_on_what_basis(monkeypatch):

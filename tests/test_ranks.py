@@ -49,6 +49,7 @@ def alone(tmp_path_factory):
         mixes={"modirect_inst": [{"scenes": 57}]},
         experiments={"modirect_inst": {"training": training}},
         cache_features=False,
+        models={"tiny_smolvlm": {"precision": "float32"}},  # bfloat16 rounds by the order of sums
     )
     stage = find(planned, "training", "deltadirect")
     with chdir(folder := tmp_path_factory.mktemp("alone")):

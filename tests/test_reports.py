@@ -42,7 +42,8 @@ def test_part_of_a_table_builds_alone_and_the_whole_reuses_it():
     small, _ = table("table42", part)
     assert small.shape == (2, 2)
 
-    whole = plan(**REAL)
+    methods = ["tiny_llava_video", "tiny_smolvlm", "modirect_inst", "deltadirect"]
+    whole = plan(**REAL, tables={"table42": methods})  # test_ablations.py builds the other rows
     assert not {x.folder for x in ran} & {x.folder for x in build(whole, whole.reports["table42"])}
     wide, _ = table("table42", whole)
     assert wide.shape == (5, 11)
@@ -122,9 +123,9 @@ def test_a_run_goes_on_where_walkers_cannot_be_had(monkeypatch, tmp_path):
     assert wide["Walkers"].notna().all()
 
 
-def test_the_paper_scale_plans_every_published_row_but_full_fine_tuning():
+def test_the_paper_scale_plans_every_published_row():
     planned = plan("paper")
-    for name, rows in {"table1": 15, "table42": 20, "table4": 2, "table43": 2}.items():
+    for name, rows in {"table1": 17, "table42": 23, "table4": 4, "table43": 5}.items():
         assert [bool(row.published) for row in planned.reports[name].rows] == [True] * rows
     announced = "\n".join(planned.absences("table42"))
     for gap in "SSv2 is empty: register", "GPT-4o is empty: its calls cost", "Human is empty":

@@ -18,7 +18,7 @@ container: CONTAINER
 
 
 wildcard_constraints:
-    kind="[a-z]+",
+    kind="[a-z0-9]+",
     stage="[^/]+",
 
 

@@ -11,7 +11,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SECONDS_BETWEEN_LINES = 30
-_NO_WAIT = 5  # seconds: quicker work is not worth a line
 
 
 class Progress:
@@ -23,8 +22,7 @@ class Progress:
 
     def update(self, done: int, note: str = "") -> None:
         now = time.monotonic()
-        is_last = done == self._total and now - self._started > _NO_WAIT
-        if not is_last and now - self._printed < _SECONDS_BETWEEN_LINES:
+        if done < self._total and now - self._printed < _SECONDS_BETWEEN_LINES:
             return
         self._printed = now
         elapsed = now - self._started
@@ -43,10 +41,11 @@ def track(items: Sequence[T], label: str, done: int = 0) -> Iterator[T]:
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], label: str, workers: int) -> list[R]:
-    """For work that releases the interpreter, as decoders do."""
+    """For work that releases the interpreter, as decoders do. If it is quick, nothing is said."""
     progress, results = Progress(label, len(items)), []
     with ThreadPoolExecutor(workers) as pool:
         for result in pool.map(work, items):
             results.append(result)
-            progress.update(len(results))
+            if len(results) < len(items):
+                progress.update(len(results))
     return results
