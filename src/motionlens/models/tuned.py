@@ -106,6 +106,7 @@ def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{folder}: is not a whole adapter ({error})") from error
     config.inference_mode = False
+    config.base_model_name_or_path = config.revision = None  # or peft warns of our folder's name
     tuned = _with_lora(backbone, config)
     # peft only warns of missing weights, and would leave an untuned projector in their place.
     if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
