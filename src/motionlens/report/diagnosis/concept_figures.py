@@ -39,7 +39,8 @@ def figure5(found: Findings, stem: Path) -> None:
         for model, (colour, dashes) in zip(found.models, styles, strict=False):
             cosines = [alignment(model, layer) for layer in model.layers]
             draw_curve(orientation, cosines, colour, model.tuning, linestyle=dashes)
-        orientation.set(title="(b) Orientation", ylabel="Cosine across domains", ylim=(None, 1))
+        orientation.set(title="(b) Orientation", ylabel="Cosine across domains")
+        orientation.set_ylim(orientation.get_ylim()[0] - 0.3, 1)  # room for the legend
         orientation.legend(fontsize=7, loc="lower right")
 
         model = found.plain
