@@ -63,7 +63,7 @@ experiments:
     training: {motion_loss_weight: 1.0}
 
 motion_o:  # SFT borrows the recipe above; neither stage's was tuned on stories
-  stories: {sft: 1600, gspo: 80, test: 128, objects: 1, turning: 0, brief: true}
+  stories: {sft: 1200, gspo: 48, test: 96, objects: 1, turning: 0, brief: true}
   sft:
     lora: {rank: 16, alpha: 32, dropout: 0}
     learning_rate: 6.0e-4
@@ -71,8 +71,8 @@ motion_o:  # SFT borrows the recipe above; neither stage's was tuned on stories
     head_learning_rate: 2.0e-4
     betas: [0.7, 0.95]
     schedule: linear
-    batch_size: 4
-    micro_batch_size: 4
+    batch_size: 2
+    micro_batch_size: 2
     epochs: 1
     whitening: {scenes: 16, lora_damping: 0.3, projector_damping: 1.0}
   gspo: {learning_rate: 2.0e-5, prompts: 2, max_new_tokens: 128}
