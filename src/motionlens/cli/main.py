@@ -1,5 +1,7 @@
 """The `motionlens` command. Its imports are late, so that help appears at once."""
 
+import atexit
+import gc
 import json
 import re
 from pathlib import Path
@@ -249,6 +251,9 @@ def _inert(text: str) -> str:
 
 
 def main() -> None:
+    # The collector would spend a fifth of a short job on the objects that importing torch makes.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:
