@@ -117,6 +117,7 @@ def test_after_ctrl_c_the_same_command_continues():
         in_turn = "--config=serving={concurrency: 1}"
         arguments = ["evaluate", "halted", "--url", address, *ON_CLIPS, in_turn]
         command = ["motionlens", *arguments, "--config=scale=smoke"]
+        command = ["env", "--default-signal=INT", *command]  # a background job would ignore it
         run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         assert run.communicate()[1] == "motionlens: interrupted; the same command continues\n"
         assert (run.returncode, len(asked) < 20) == (130, True)
