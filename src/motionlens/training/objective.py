@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils import parametrize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
@@ -54,7 +55,8 @@ class Objective(nn.Module):
 
     def forward(self, scenes: Sequence[Sequence[Example]]) -> dict[str, Tensor]:
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
-        seen, targets = list(map(self._see, scenes)), list[_Target]()
+        with parametrize.cached():  # a whitened projector is then worked out once for all scenes
+            seen, targets = list(map(self._see, scenes)), list[_Target]()
         packs, places = zip(
             *(self._pack(x, row, targets) for row, x in enumerate(seen)), strict=True
         )
