@@ -63,7 +63,7 @@ experiments:
     training: {motion_loss_weight: 1.0}
 
 motion_o:  # SFT borrows the recipe above; neither stage's was tuned on stories
-  stories: {sft: 1200, gspo: 48, test: 96, objects: 1, turning: 0, brief: true}
+  stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}
   sft:
     lora: {rank: 16, alpha: 32, dropout: 0}
     learning_rate: 6.0e-4

@@ -46,6 +46,15 @@ def test_every_true_trace_is_perfect_and_every_kind_of_motion_is_common():
     }
 
 
+def test_sft_sees_each_story_both_ways_on_the_same_frames():
+    examples = stories(41, "sft", clips=Geometry(size=64, shown=4))[1:]
+    for there, back in zip(examples[::2], examples[1::2], strict=True):
+        assert (load_clip(there.source).frames == load_clip(back.source).frames[::-1]).all()
+        first, last = tags_of(there)[0].motion.direction, tags_of(back)[-1].motion.direction
+        opposite = dict(zip(COMPASS, COMPASS[4:] + COMPASS[:4], strict=True))
+        assert last == opposite.get(first, "STAT")
+
+
 def test_each_box_is_where_its_object_is_drawn():
     for example in stories(8, clips=Geometry(size=192, shown=3)):
         frames, row = load_clip(example.source).frames, json.loads(example.record)

@@ -1,6 +1,6 @@
 """Stories: objects that move, rest, approach, recede and turn back, as rows of STGR."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 from typing import Any
@@ -64,6 +64,9 @@ class Story:
     def from_json(text: str) -> "Story":
         return _adapter().validate_json(text)
 
+    def backwards(self) -> "Story":
+        return replace(self, actors=tuple(Actor(x.sprite, x.squares[::-1]) for x in self.actors))
+
     def render(self, sampled: int) -> Clip:
         indices = sample_evenly(len(self.actors[0].squares), sampled)
         background = self.background.draw(self.size)
@@ -81,8 +84,13 @@ def _adapter() -> TypeAdapter[Story]:
 
 
 def story_row(stage: MakeStories, number: int) -> tuple[dict[str, Any], ClipSource]:
-    """Its keyframes are the frames that are shown, and its trace follows the first actor."""
-    story = _story(np.random.default_rng((stage.seed, _USES.index(stage.use), number, 1)), stage)
+    """Its keyframes are the frames that are shown, and its trace follows the first actor.
+
+    SFT sees each story both ways in turn: the two share their frames, and differ in motion alone.
+    """
+    draw, is_second = divmod(number + 1, 2) if stage.use == "sft" else (number, 0)
+    story = _story(np.random.default_rng((stage.seed, _USES.index(stage.use), draw, 1)), stage)
+    story = story.backwards() if is_second else story
     frames, size = sample_evenly(stage.clips.frames, stage.clips.shown), story.size
     subject = story.actors[0]
     track = {frame / FPS: subject.box(frame, size) for frame in frames}
