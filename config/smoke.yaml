@@ -60,3 +60,5 @@ motion_o:
   frames: {training: 3, evaluation: 4}
   judge: tiny_smolvlm
   max_new_tokens: 6
+
+speed: {videos: 2, repeats: 1, max_new_tokens: 6, probe_rows: 16}

@@ -99,3 +99,15 @@ rule merge_records:
         shards=count_shards,
     shell:
         MERGE_SHARDS
+
+
+rule race:
+    input:
+        unpack(stage_inputs("speed")),
+    output:
+        in_stage("speed", "laps.json"),
+    log:
+        in_stage("speed", "job.log"),
+    threads: CORES  # so that no other job disturbs its times
+    shell:
+        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} 2>&1 | tee {log}"

@@ -8,6 +8,7 @@ REPORT_FILES = {
     "controls": TABLE + FIGURE,
     "claims": TABLE,
     "combined": TABLE,
+    "speed": TABLE,
     **{f"motion_o_{name}": TABLE for name in ("synthetic", "tokens", "data", "overlap")},
     "census_sample": [".csv"],
     "figure12": FIGURE + [".mp4"],

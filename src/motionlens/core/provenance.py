@@ -33,6 +33,11 @@ def commit() -> str | None:
     return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
 
 
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else KiB
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
+
+
 class Run:
     """One job. Make it when the job starts: the checkout may change while it runs."""
 
@@ -40,7 +45,6 @@ class Run:
         self._stage, self._commit, self._started = stage, commit(), time.monotonic()
 
     def describe(self, **facts: Any) -> dict[str, Any]:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # bytes on macOS, else KiB
         return {
             "format": FORMAT,
             "settings": self._stage.model_dump(mode="json"),
@@ -49,7 +53,7 @@ class Run:
             "slurm_job": os.environ.get("SLURM_JOB_ID"),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": round(time.monotonic() - self._started),
-            "peak_memory_mb": round(peak / (2**20 if sys.platform == "darwin" else 2**10)),
+            "peak_memory_mb": peak_memory_mb(),
             "threads": int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1),
             "platform": f"{platform.system()} {platform.machine()}",
             "versions": {"python": platform.python_version(), "motionlens": VERSION}

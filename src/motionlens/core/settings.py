@@ -78,6 +78,15 @@ class Evaluation(Section):
     score_by: Literal["reply", "option_scores"] = "reply"
 
 
+class Speed(Section):
+    """The size of the benchmark's work."""
+
+    videos: int = Field(default=4, ge=2, le=1000)
+    max_new_tokens: int = Field(default=128, gt=0, le=4096)  # of a trace
+    probe_rows: int = Field(default=184, ge=8, le=100_000)  # as in the laptop's diagnosis
+    repeats: int = Field(default=3, ge=1, le=100)
+
+
 class Description(Section):
     """A clip that models describe in their own words."""
 
@@ -141,6 +150,7 @@ class Settings(Section):
     claims: dict[Key, Claim | None] = Field(default_factory=dict)  # null removes one
     census: Census = Census()
     motion_o: MotionO = MotionO()
+    speed: Speed = Speed()
 
     @cached_property
     def tunings(self) -> dict[str, Experiment]:

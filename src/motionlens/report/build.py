@@ -12,6 +12,7 @@ from motionlens.report import (
     footage,
     samples,
     sources,
+    speed,
 )
 from motionlens.report.diagnosis import index, prompt_figures
 from motionlens.report.diagnosis.findings import Findings
@@ -28,6 +29,7 @@ _TABLES = {
     "table6": (sources.table6, None),
     **dict.fromkeys(accuracy.ABLATED, (accuracy.ablation, None)),
     "combined": (combined.combined, None),
+    "speed": (speed.speed, None),
     "evaluation": (own.evaluation, None),
     "repair": (own.repair, None),
     "table7": (composition.table7, None),

@@ -24,7 +24,7 @@ from motionlens.core.plan.stories import story_reports
 from motionlens.core.plan.studies import EXPORTED, StudyPlan
 from motionlens.core.plan.tuning import first_alike
 from motionlens.core.settings import COLUMNS, Settings
-from motionlens.core.stages import Asking, MakeInst, Report, Row, Stage, Train
+from motionlens.core.stages import Asking, MakeInst, Race, Report, Row, Stage, Train
 from motionlens.core.stages.reports import target_of
 
 DEFAULT_REPORTS = ("blindness", "table1", "controls", "table7", "figure12", "figure13")
@@ -77,6 +77,7 @@ class Plan:
             *motion_o.reports(),
             CombinedPlan(self._data, self._models, motion_o).report(),
             *census_reports(self._data, self._models, self._published["table9"]),
+            self._speed(),
         ]
         self.reports = {report.name: report for report in reports}
         for column in COLUMNS:
@@ -231,6 +232,11 @@ class Plan:
             if source:
                 sources[model.name] = str(source)
         return sources
+
+    def _speed(self) -> Report:
+        key, clips, sizes = self.settings.model, self.settings.clips, dict(self.settings.speed)
+        race = Race(name=key, model=self._models.fetched(key), clips=clips, **sizes)
+        return self._report("speed", noted={"laps": self._data.add(race).output})
 
     def _report(self, name: str, **parts: Any) -> Report:
         return self._data.add(Report(name=name, scale=self.settings.scale, **parts))

@@ -37,13 +37,14 @@ from motionlens.core.stages.models import (
 )
 from motionlens.core.stages.motion_o import MakeStories, Reinforce, TraceStage
 from motionlens.core.stages.reports import Report, Row
+from motionlens.core.stages.speed import Race
 
 __all__ = [
     "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "Blend", "CensusStage",
     "Encode", "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
     "LinkAdapter", "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage",
-    "ReadBenchmark", "ReadClips", "ReadVideoChat2", "Reinforce", "Rephrase", "Report", "Row",
-    "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos", "StoreStates",
+    "Race", "ReadBenchmark", "ReadClips", "ReadVideoChat2", "Reinforce", "Rephrase", "Report",
+    "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos", "StoreStates",
     "TraceStage", "Train", "read_stage",
 ]  # fmt: skip
 
@@ -74,6 +75,7 @@ AnyStage = (
     | CensusStage
     | TraceStage
     | Reinforce
+    | Race
     | Report
 )
 

@@ -1,0 +1,29 @@
+"""The speed benchmark's table."""
+
+import pandas as pd
+
+from motionlens.core.files import read_json
+from motionlens.core.provenance import notes_of
+from motionlens.core.stages import Report
+from motionlens.report.table import Table
+
+
+def speed(report: Report) -> Table:
+    measured = read_json(file := report.noted["laps"])
+    laps = pd.DataFrame(measured["laps"]).eval("ratio = baseline_s / ours_s")
+    cases = laps.groupby("case", sort=False).agg(
+        ours_s=("ours_s", "median"),
+        baseline_s=("baseline_s", "median"),
+        ratio_low=("ratio", "min"),
+        ratio_high=("ratio", "max"),
+        ours_peak_mb=("ours_peak_mb", "max"),
+        baseline_peak_mb=("baseline_peak_mb", "max"),
+    )
+    cases.insert(2, "ratio", cases["baseline_s"] / cases["ours_s"])
+    notes = (
+        f"A core renders {measured['clips_a_second']:.0f} clips of 8 frames of 384 px a second.",
+        f"Training reaches {measured['share_of_peak']:.0%} of the matrix-multiply peak.",
+        *notes_of(file),
+    )
+    caption = f"Median seconds, beside plain code with the same results, at {report.scale} scale."
+    return Table(caption, cases.reset_index(), laps, notes, decimals=2)

@@ -1,0 +1,143 @@
+"""A round of GSPO, against the stock GRPOTrainer with the frames as images.
+
+Both draw the same random numbers, and so the same traces. They give a checksum of each, and
+their entropy in each update, which the loss's own pass measures.
+"""
+
+import json
+import re
+from typing import Any
+
+import torch
+from datasets import Dataset
+from peft import PeftModel
+from PIL import Image
+from transformers import PrinterCallback, TrainerCallback
+from trl import GRPOConfig, GRPOTrainer
+
+from motionlens import score_trace
+from motionlens.core.example import Example
+from motionlens.core.motion_o import Gspo
+from motionlens.core.stages import MakeStories, Reinforce
+from motionlens.datasets.clips import load_clip
+from motionlens.datasets.stgr.prompts import traced
+from motionlens.models.backbone import Backbone
+from motionlens.models.features import fill_cache
+from motionlens.models.loading import load_backbone
+from motionlens.models.tuned import add_adapter, save_tuned
+from motionlens.speed import plain
+from motionlens.speed.racing import Setup, Work
+from motionlens.speed.tuning import LORA
+from motionlens.synth.stories import story_row
+from motionlens.training.gspo import make_trainer
+from motionlens.training.policy import Policy
+
+_FRAME = re.compile("<fake_token_around_image>.*?<fake_token_around_image>")
+
+
+class _Stock(GRPOTrainer):
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to the hub."""
+
+
+class _SameDraws(TrainerCallback):
+    def on_step_begin(self, *args: Any, **kwargs: Any) -> None:
+        torch.manual_seed(0)
+
+
+def ours(setup: Setup) -> Work:
+    recipe, example = _prepare(setup)
+    backbone, cache = load_backbone(setup.checkpoint), setup.folder / "features"
+    stage = Reinforce.model_construct(
+        name="GSPO", adapter=setup.folder / "sft", features=cache, recipe=recipe, seed=0
+    )
+    trainer = make_trainer(backbone, [example], stage, setup.folder / "work", [_SameDraws()])
+
+    def work() -> list[float]:
+        fill_cache(cache, backbone, [example], "Encoding")
+        return _train(trainer)
+
+    return work
+
+
+def baseline(setup: Setup) -> Work:
+    recipe, example = _prepare(setup)
+    backbone = load_backbone(setup.checkpoint)
+    row, end = _as_images(backbone, example), backbone.end_of_turn
+    banned = Policy(backbone, recipe, None).banned.tolist()
+    del backbone  # or it would count as the baseline's memory
+    model, processor = plain.load(setup)
+    processor.image_processor.do_image_splitting = False
+    processor.tokenizer.eos_token_id = end
+
+    def reward(completions: list[list[dict[str, str]]], **_: Any) -> list[float]:
+        record = json.loads(example.record)
+        return [sum(score_trace(turn["content"], record).values()) for (turn,) in completions]
+
+    arguments = GRPOConfig(
+        output_dir=str(setup.folder / "work"),
+        importance_sampling_level="sequence",
+        loss_type="grpo",
+        epsilon=recipe.clip[0],
+        epsilon_high=recipe.clip[1],
+        beta=recipe.kl_weight,
+        num_generations=recipe.group,
+        per_device_train_batch_size=recipe.group,
+        num_iterations=recipe.updates,
+        max_steps=recipe.updates,
+        learning_rate=recipe.learning_rate,
+        temperature=recipe.temperature,
+        top_p=recipe.top_p,
+        max_completion_length=recipe.max_new_tokens,
+        generation_kwargs={"suppress_tokens": banned},
+        logging_steps=1,
+        activation_checkpointing=False,
+        bf16=False,
+        use_cpu=True,
+        disable_tqdm=True,
+        report_to="none",
+    )
+    trainer = _Stock(
+        PeftModel.from_pretrained(model, setup.folder / "sft", is_trainable=True),
+        reward,
+        arguments,
+        Dataset.from_list([row]),
+        processing_class=processor,
+        callbacks=[_SameDraws()],
+    )
+    trainer.remove_callback(PrinterCallback)
+    return lambda: _train(trainer)
+
+
+def _prepare(setup: Setup) -> tuple[Gspo, Example]:
+    """A new adapter stands for SFT's."""
+    save_tuned(add_adapter(load_backbone(setup.checkpoint), LORA), setup.folder / "sft")
+    clips = setup.stage.clips
+    stories = MakeStories(
+        name="story", use="gspo", count=1, objects=1, turning=0, brief=True, clips=clips, seed=0
+    )
+    recipe = Gspo(prompts=1, max_new_tokens=setup.stage.max_new_tokens).without_grounding
+    return recipe, traced(*story_row(stories, 1), told=None)
+
+
+def _as_images(backbone: Backbone, example: Example) -> dict[str, Any]:
+    """A chat with images, whose tokens are those of the chat with the video."""
+    clip = load_clip(example.source)
+    first, *others = _FRAME.split(backbone.video_text(clip.times, ()) + example.text_at(clip.times))
+    content = [{"type": "text", "text": first}]
+    for text in others:
+        content += [{"type": "image"}, {"type": "text", "text": text}]
+    images = list(map(Image.fromarray, clip.frames))
+    return {"prompt": [{"role": "user", "content": content}], "images": images}
+
+
+def _train(trainer: GRPOTrainer) -> list[float]:
+    reward, checksums = trainer.reward_funcs[0], list[float]()
+
+    def noting(completion_ids: list[list[int]], **others: Any) -> Any:
+        checksums.extend(map(sum, completion_ids))
+        return reward(**others)
+
+    trainer.reward_funcs[0] = noting
+    trainer.train()
+    return [*checksums, *(step["entropy"] for step in trainer.state.log_history[:-1])]
