@@ -96,10 +96,13 @@ class Scene:
 
     def _draw(self, indices: Sequence[int]) -> np.ndarray:
         background, sprite = self.background.draw(self.size), self.sprite.draw(self.extent)
-        frames = [background.copy() for _ in indices]
+        frames = np.stack([np.asarray(background)] * len(indices))
         for frame, index in zip(frames, indices, strict=True):
-            frame.paste(sprite, self.path[index], mask=sprite)
-        return np.stack([np.asarray(frame) for frame in frames])
+            (left, top), (width, height) = self.path[index], sprite.size
+            patch = background.crop((left, top, left + width, top + height))
+            patch.paste(sprite, mask=sprite)  # whole frames are slow to take out of Pillow
+            frame[top : top + height, left : left + width] = patch
+        return frames
 
 
 @cache

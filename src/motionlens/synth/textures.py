@@ -96,5 +96,6 @@ def draw_texture(name: str, seed: int, size: int) -> Image.Image:
     rng = np.random.default_rng(seed)
     light = rng.uniform(0.4, 1.0)
     first, second = _muted_colour(rng, light), _muted_colour(rng, light * rng.uniform(0.35, 0.85))
-    weight = np.clip(TEXTURES[name](rng, size), 0, 1)[..., None]
-    return Image.fromarray((first + weight * (second - first)).round().astype(np.uint8))
+    weight = np.clip(TEXTURES[name](rng, size), 0, 1)
+    bands = (start + weight * span for start, span in zip(first, second - first, strict=True))
+    return Image.merge("RGB", [Image.fromarray(band.round().astype(np.uint8)) for band in bands])
