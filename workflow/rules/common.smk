@@ -231,7 +231,9 @@ def parsers_of(wildcards):
 
 def is_shown(report):
     """Whether a table is printed when it is done."""
-    return report.name in ("claims", "speed") or (report.rows and ".md" in REPORT_FILES[report.name])
+    return report.name in ("claims", "speed") or (
+        report.rows and ".md" in REPORT_FILES[report.name]
+    )
 
 
 def announcing(name, inputs):
