@@ -1,5 +1,6 @@
 """The stages that fetch a model or run it here."""
 
+import gc
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -82,6 +83,7 @@ def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, option
     with ranks.joined() if count > 1 else nullcontext(0) as rank:
         work, backbone = _work(stage, output), _load(stage)
         examples = read_examples(stage.examples)
+        gc.set_threshold(700)  # Python's own again, since a cycle may hold a step's activations
         if isinstance(stage, stages.Reinforce):
             from motionlens.training.gspo import reinforce
 
