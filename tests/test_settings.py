@@ -167,7 +167,7 @@ def test_the_manual_names_every_key():
     def sections(base):
         return {base, *(each for sub in base.__subclasses__() for each in sections(sub))}
 
-    pages = ("settings", "diagnosis", "census", "motion_o")
+    pages = ("settings", "diagnosis", "census", "motion_o", "speed")
     manual = "".join((ROOT / f"docs/{x}.md").read_text() for x in pages)
     modules = [f"motionlens.core.{x}" for x in (*pages, "model_settings", "mix", "pictures")]
     public = [each for each in sections(Section) if each.__module__ in modules]

@@ -111,3 +111,12 @@ def test_any_accepted_geometry_keeps_the_object_in_the_frame(
     track = np.array(scene.track(frames))
     assert 0 <= track.min() <= track.max() <= 1
     assert scene.reversed().reversed() == scene == Scene.from_json(scene.to_json())
+
+
+def test_a_frame_equals_its_sprite_pasted_on_the_whole_background():
+    for example in synbench(bench_stage(scenes=4))[::15]:
+        scene = Scene.from_json(example.source.locator)
+        sprite = scene.sprite.draw(scene.extent)
+        for frame, corner in zip(scene.render(len(scene.path)).frames, scene.path, strict=True):
+            (whole := scene.background.draw(scene.size)).paste(sprite, corner, mask=sprite)
+            assert (frame == np.asarray(whole)).all()

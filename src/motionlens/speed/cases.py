@@ -23,7 +23,7 @@ CASES = {
     "evaluate": _evaluate(rotations=4),
     "evaluate_cached": _evaluate(rotations=4, cached=True),
     "evaluate_once": _evaluate(rotations=1),
-    "finetune": Case(tuning.ours, tuning.baseline, tolerance=0.01),
+    "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
     "gspo": Case(
         reinforcing.ours, reinforcing.baseline, tolerance=0.05
     ),  # ours omits banned tokens
@@ -37,7 +37,7 @@ def measure(stage: Race, checkpoint: Path, output: Path) -> dict[str, Any]:
     if (family := read_config(checkpoint, stage.name)["model_type"]) != "smolvlm":
         raise InputError(f"model: speed.csv has baselines for SmolVLM alone, and not for {family}")
     names = [name for name in CASES if name != "decode" or find_spec("decord")]
-    laps = [lap for x in track(names, "Racing") for lap in race(x, CASES[x], stage, checkpoint)]
+    laps = [race(x, CASES[x], stage, checkpoint) for x in track(names * stage.repeats, "Racing")]
     write_json(
         output,
         {

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,23 +48,22 @@ class DisagreementError(RuntimeError):
     """A time means nothing if the result is another."""
 
 
-def race(name: str, case: Case, stage: Race, checkpoint: Path) -> Iterator[dict[str, object]]:
-    """A row for each repeat. The sides take turns, so that a busy moment costs both alike."""
-    for _ in range(stage.repeats):
-        ours, baseline = (alone(_lap, stage, checkpoint, x) for x in (case.ours, case.baseline))
-        difference = float(np.abs(np.subtract(ours.output, baseline.output, dtype=float)).max())
-        if not difference <= case.tolerance:
-            raise DisagreementError(
-                f"{name}: the two sides differ by {difference:.2g}, over {case.tolerance:g}"
-            )
-        yield {
-            "case": name,
-            "ours_s": ours.seconds,
-            "baseline_s": baseline.seconds,
-            "ours_peak_mb": ours.peak_mb,
-            "baseline_peak_mb": baseline.peak_mb,
-            "difference": difference,
-        }
+def race(name: str, case: Case, stage: Race, checkpoint: Path) -> dict[str, object]:
+    """One lap of each side."""
+    ours, baseline = (alone(_lap, stage, checkpoint, side) for side in (case.ours, case.baseline))
+    difference = float(np.abs(np.subtract(ours.output, baseline.output, dtype=float)).max())
+    if not difference <= case.tolerance:
+        raise DisagreementError(
+            f"{name}: the two sides differ by {difference:.2g}, over {case.tolerance:g}"
+        )
+    return {
+        "case": name,
+        "ours_s": ours.seconds,
+        "baseline_s": baseline.seconds,
+        "ours_peak_mb": ours.peak_mb,
+        "baseline_peak_mb": baseline.peak_mb,
+        "difference": difference,
+    }
 
 
 def alone(measure: Callable[..., T], stage: Race, checkpoint: Path, *more: object) -> T:

@@ -1,11 +1,12 @@
 """A round of GSPO, against the stock GRPOTrainer with the frames as images.
 
-Both draw the same random numbers, and so the same traces. They give a checksum of each, and
-their entropy in each update, which the loss's own pass measures.
+Both draw the same random numbers, and so the same traces. They give a checksum of each, their
+entropy in the loss's own pass, and the logarithm of the first gradient's norm.
 """
 
 import json
 import re
+from math import log
 from typing import Any
 
 import torch
@@ -86,6 +87,10 @@ def baseline(setup: Setup) -> Work:
         num_iterations=recipe.updates,
         max_steps=recipe.updates,
         learning_rate=recipe.learning_rate,
+        lr_scheduler_type="cosine",
+        weight_decay=0.01,
+        max_grad_norm=5,
+        use_bias_correction_kl=False,
         temperature=recipe.temperature,
         top_p=recipe.top_p,
         max_completion_length=recipe.max_new_tokens,
@@ -111,6 +116,7 @@ def baseline(setup: Setup) -> Work:
 
 def _prepare(setup: Setup) -> tuple[Gspo, Example]:
     """A new adapter stands for SFT's."""
+    torch.manual_seed(0)
     save_tuned(add_adapter(load_backbone(setup.checkpoint), LORA), setup.folder / "sft")
     clips = setup.stage.clips
     stories = MakeStories(
@@ -135,9 +141,11 @@ def _train(trainer: GRPOTrainer) -> list[float]:
     reward, checksums = trainer.reward_funcs[0], list[float]()
 
     def noting(completion_ids: list[list[int]], **others: Any) -> Any:
+        """An untuned model's rewards tie, which would leave no gradient to compare."""
         checksums.extend(map(sum, completion_ids))
-        return reward(**others)
+        return [(x or 0) + y % 97 / 97 for x, y in zip(reward(**others), checksums, strict=True)]
 
     trainer.reward_funcs[0] = noting
     trainer.train()
-    return [*checksums, *(step["entropy"] for step in trainer.state.log_history[:-1])]
+    first = trainer.state.log_history[0]
+    return [*checksums, first["entropy"], log(first["grad_norm"])]

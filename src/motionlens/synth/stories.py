@@ -86,7 +86,7 @@ def _adapter() -> TypeAdapter[Story]:
 def story_row(stage: MakeStories, number: int) -> tuple[dict[str, Any], ClipSource]:
     """Its keyframes are the frames that are shown, and its trace follows the first actor.
 
-    SFT sees each story both ways in turn: the two share their frames, and differ in motion alone.
+    SFT sees each story both ways in turn: the two differ in motion alone, and share most frames.
     """
     draw, is_second = divmod(number + 1, 2) if stage.use == "sft" else (number, 0)
     story = _story(np.random.default_rng((stage.seed, _USES.index(stage.use), draw, 1)), stage)
