@@ -229,11 +229,9 @@ def parsers_of(wildcards):
     return [PACKAGE / f"evaluation/{x}.py" for x in ("choices", "headings") if scores_replies]
 
 
-def is_shown(report):
+def is_shown(stage):
     """Whether a table is printed when it is done."""
-    return report.name in ("claims", "speed") or (
-        report.rows and ".md" in REPORT_FILES[report.name]
-    )
+    return stage.name in ("claims", "speed") or (stage.rows and ".md" in REPORT_FILES[stage.name])
 
 
 def announcing(name, inputs):
