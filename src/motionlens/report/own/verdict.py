@@ -46,7 +46,7 @@ def judge(found: dict[str, Measure], unparsed: float = 0) -> Verdict:
     deciding = [answers]
     if answers.value < BAR:
         kind = "not_reaching" if best.value >= BAR else "not_seen"
-        reason += f" A linear probe reads the direction best at the {place}, in {best.value:.0f}%."
+        reason += f" A linear probe gets {best.value:.0f}% right at the {place}."
         deciding.append(best)
     if any(x.interval[0] < BAR < x.interval[1] for x in deciding):
         reason += f" This is not certain: an interval spans the bar of {BAR}%."
