@@ -41,19 +41,21 @@ def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[
     inputs.sub_(centre).div_(scale)
 
     sets, rows, width = inputs.shape
-    weight = inputs.new_zeros(sets, width, len(labels) * classes, requires_grad=True)
-    bias = inputs.new_zeros(sets, 1, len(labels) * classes, requires_grad=True)
+    # With the few classes as rows, the products take a fifth of the time.
+    weight = inputs.new_zeros(sets, len(labels) * classes, width, requires_grad=True)
+    bias = inputs.new_zeros(sets, len(labels) * classes, 1, requires_grad=True)
     optimiser = torch.optim.AdamW(
         [weight, bias], protocol.learning_rate, weight_decay=protocol.weight_decay, fused=True
     )
     for batch in batch_order(rows, protocol):
-        logits = bias.baddbmm(inputs[:, batch], weight).unflatten(2, (-1, classes))
-        wanted = labels[:, batch].T.expand(sets, -1, -1)
+        shown = inputs.index_select(1, batch.to(device))
+        logits = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes))
+        wanted = labels[:, batch].expand(sets, -1, -1)
         optimiser.zero_grad()
-        (cross_entropy(logits.movedim(3, 1), wanted, reduction="sum") / len(batch)).backward()
+        (cross_entropy(logits.movedim(2, 1), wanted, reduction="sum") / len(batch)).backward()
         optimiser.step()
 
-    parts = (x.detach().cpu().numpy() for x in (centre, scale, weight, bias))
+    parts = (x.detach().cpu().numpy() for x in (centre, scale, weight.mT, bias.mT))
     spans = [slice(at, at + classes) for at in range(0, len(labels) * classes, classes)]
     return [
         [Linear(mean, spread, matrix[:, span], offsets[:, span]) for span in spans]
