@@ -98,11 +98,16 @@ class Scene:
         background, sprite = self.background.draw(self.size), self.sprite.draw(self.extent)
         frames = np.stack([np.asarray(background)] * len(indices))
         for frame, index in zip(frames, indices, strict=True):
-            (left, top), (width, height) = self.path[index], sprite.size
-            patch = background.crop((left, top, left + width, top + height))
-            patch.paste(sprite, mask=sprite)  # whole frames are slow to take out of Pillow
-            frame[top : top + height, left : left + width] = patch
+            paint(frame, sprite, *self.path[index])
         return frames
+
+
+def paint(frame: np.ndarray, sprite: Image.Image, left: int, top: int) -> None:
+    """In place, through the pixels under the sprite: whole frames are slow to pass to Pillow."""
+    under = frame[top : top + sprite.height, left : left + sprite.width]
+    patch = Image.fromarray(under)
+    patch.paste(sprite, mask=sprite)
+    under[:] = patch
 
 
 @cache

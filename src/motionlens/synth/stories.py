@@ -18,7 +18,7 @@ from motionlens.motion.traces import Claim, Tag
 from motionlens.motion.tracks import iou
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import random_texture
-from motionlens.synth.scene import FPS, Primitive, Texture
+from motionlens.synth.scene import FPS, Primitive, Texture, paint
 from motionlens.synth.shapes import COLOURS, SHAPES
 from motionlens.video.clip import Clip, sample_evenly
 
@@ -69,13 +69,12 @@ class Story:
 
     def render(self, sampled: int) -> Clip:
         indices = sample_evenly(len(self.actors[0].squares), sampled)
-        background = self.background.draw(self.size)
-        frames = [background.copy() for _ in indices]
+        frames = np.stack([np.asarray(self.background.draw(self.size))] * len(indices))
         for frame, index in zip(frames, indices, strict=True):
             for actor in self.actors:
                 left, top, side = actor.squares[index]
-                frame.paste(sprite := actor.sprite.draw((side, side)), (left, top), mask=sprite)
-        return Clip(np.stack(list(map(np.asarray, frames))), tuple(x / FPS for x in indices))
+                paint(frame, actor.sprite.draw((side, side)), left, top)
+        return Clip(frames, tuple(x / FPS for x in indices))
 
 
 @cache
