@@ -47,8 +47,9 @@ def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[
     optimiser = torch.optim.AdamW(
         [weight, bias], protocol.learning_rate, weight_decay=protocol.weight_decay, fused=True
     )
+    shown = inputs.new_empty(0)  # reused: new memory for each batch costs more than its products
     for batch in batch_order(rows, protocol):
-        shown = inputs.index_select(1, batch.to(device))
+        torch.index_select(inputs, 1, batch.to(device), out=shown.resize_(0))
         logits = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes))
         wanted = labels[:, batch].expand(sets, -1, -1)
         optimiser.zero_grad()
