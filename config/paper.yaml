@@ -116,6 +116,7 @@ tables:
   figures: [llava_video, deltadirect]
 real_footage: [SSv2, KTH, TOMATO]  # appendix B.1.3
 clips_per_job: 2000  # our choice
+speed: {random: 2.2B, precision: bfloat16, videos: 32, probe_rows: 4200}  # our benchmark
 
 clips: {size: 384, frames: 8, shown: 8}  # appendices B.1.1 and A.1.1
 evaluation: {max_new_tokens: 16}  # appendix A.1.1

@@ -38,6 +38,7 @@ set-resources:
   encode_frames: *one_gpu
   store_states: *one_gpu
   steer: *one_gpu
+  race: *one_gpu
   judge_locally: *one_gpu
   run_lmms_eval:
     <<: *one_gpu
@@ -51,6 +52,7 @@ set-threads:  # the CPUs of a job, on each of its nodes
   encode_frames: 4
   store_states: 4
   steer: 4
+  race: 4
   judge_locally: 4
   analyse: 8
   run_lmms_eval: 4

@@ -29,14 +29,14 @@ def stock_inputs(backbone, example):
     ).to(backbone.device)
 
 
-def stock_log_probs(backbone, example, tokens, model=None):
+def stock_log_probs(backbone, example, tokens, model=None, grad=False):
     """The log-probability of each of `tokens` as the reply."""
     inputs = stock_inputs(backbone, example)
     reply = inputs.input_ids.new_tensor([tokens])
     tails = {"input_ids": reply, "attention_mask": 0 * reply + 1, "mm_token_type_ids": 0 * reply}
     for key in tails.keys() & inputs.keys():
         inputs[key] = torch.cat([inputs[key], tails[key]], dim=1)
-    with torch.no_grad():
+    with torch.set_grad_enabled(grad):
         logits = (model or backbone.model)(**inputs).logits
     return logits[0, -len(tokens) - 1 : -1].log_softmax(-1)[range(len(tokens)), tokens]
 

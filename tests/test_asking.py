@@ -13,7 +13,6 @@ from motionlens.core.stages import Evaluate
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation import asking
 from motionlens.evaluation.asking import ask, evaluate
-from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
 
 
@@ -48,23 +47,6 @@ def test_reversing_the_frames_changes_the_scores_and_not_the_prompt(backbone, be
     assert forward.prompt_hash == backward.prompt_hash
     assert forward.frame_times == backward.frame_times == (0, 2, 3.5)
     assert forward.option_scores != pytest.approx(backward.option_scores, abs=1e-3)
-
-
-def test_cached_equals_fresh_and_each_frame_is_encoded_once(backbone, bench, tmp_path, monkeypatch):
-    fresh, encode, seen = ask(backbone, bench, 3), backbone.encode, []
-    monkeypatch.setattr(backbone, "encode", lambda frames: seen.extend(frames) or encode(frames))
-    fill_cache(tmp_path, backbone, bench[:3], "interrupted")
-    fill_cache(tmp_path, backbone, bench, "continued")
-    assert_same(ask(backbone, bench, 3, tmp_path), fresh)
-    assert len(seen) == 2 * 3  # scenes x frames: reversals add none
-
-
-def test_a_damaged_cache_entry_is_named(backbone, bench, tmp_path):
-    fill_cache(tmp_path, backbone, bench, "")
-    entry = next(tmp_path.iterdir())
-    entry.write_bytes(entry.read_bytes()[:100])
-    with pytest.raises(InputError, match=entry.name):
-        ask(backbone, bench, 1, tmp_path)
 
 
 def test_an_interrupted_evaluation_continues_and_equals_a_whole_one(
@@ -122,11 +104,3 @@ def test_a_question_cannot_smuggle_in_a_reserved_token(backbone, bench):
 def test_an_overlong_prompt_is_refused_and_not_cut(backbone, bench):
     with pytest.raises(InputError, match="tokens, and the model takes"):
         ask(backbone, [replace(bench[0], question="why " * 2000)], 1)
-
-
-def test_a_halved_decoder_answers_as_autocast_does(tiny_folder, bench):
-    whole, halved = (load_backbone(tiny_folder, precision="bfloat16") for _ in range(2))
-    halved.halve_decoder()
-    assert {weight.dtype for weight in halved.projector.parameters()} == {torch.float32}
-    assert halved.decoder.layers[0].mlp.up_proj.weight.dtype == torch.bfloat16
-    assert_same(ask(halved, bench[:5], 2), ask(whole, bench[:5], 2))

@@ -10,11 +10,11 @@ import pytest
 import torch
 from conftest import ALL, STOCK, assert_same
 from safetensors.torch import load_file
-from stock import stock_reply, stock_scores
+from stock import stock_log_probs, stock_reply, stock_scores
 from videos import write
 
 from motionlens import InputError
-from motionlens.core.example import ClipSource, Example, write_examples
+from motionlens.core.example import ClipSource, Example, by_scene, write_examples
 from motionlens.core.recipe import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
 from motionlens.evaluation.asking import ask
@@ -22,6 +22,7 @@ from motionlens.models.checkpoints import FAMILIES
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import WEIGHTS
+from motionlens.training.objective import Objective
 from motionlens.training.supervised import train
 
 RECIPE = Recipe(
@@ -88,9 +89,38 @@ def test_batched_equals_single_and_cached_equals_fresh(backbone, filmed, tmp_pat
     alone = [record for example in filmed for record in ask(backbone, [example], 3)]
     assert_same(ask(backbone, filmed[:1], 3), alone[:1])  # nothing is left of the other clip
     assert_same(ask(backbone, filmed, 3), alone)
+    backbone.frames_at_once = 32  # as on a GPU
     fill_cache(tmp_path, backbone, filmed, "")
     backbone.encode = None
     assert_same(ask(backbone, filmed, 3, tmp_path), alone)
+
+
+@pytest.mark.parametrize("family", STOCK)
+def test_training_on_packed_cached_clips_has_the_stock_models_loss_and_gradient(
+    backbone, filmed, tmp_path
+):
+    fill_cache(tmp_path, backbone, filmed, "")
+    objective = Objective(backbone, Recipe(lora=Lora(rank=2, dropout=0)), tmp_path, ())
+    weights = [x for x in objective.parameters() if x.requires_grad]
+    scenes, stock = by_scene(filmed), []
+    for scene in scenes:
+        replies = [[*backbone.reply_tokens(x.right_reply), backbone.end_of_turn] for x in scene]
+        pairs = zip(scene, replies, strict=True)
+        stock.append(-torch.cat([stock_log_probs(backbone, *x, grad=True) for x in pairs]).mean())
+    ours, theirs = objective(scenes)["loss"], torch.stack(stock).mean()
+    assert ours.item() == pytest.approx(theirs.item(), abs=1e-4)
+    gradients = (torch.autograd.grad(x, weights, materialize_grads=True) for x in (ours, theirs))
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("family", ALL)
+def test_a_halved_decoder_answers_as_autocast_does(folders, family, filmed):
+    backbone = load_backbone(folders[family] / "model", precision="bfloat16")
+    whole = ask(backbone, filmed[-2:], 2)
+    backbone.halve_decoder()
+    assert {weight.dtype for weight in backbone.projector.parameters()} == {torch.float32}
+    assert backbone.decoder.layers[0].mlp.up_proj.weight.dtype == torch.bfloat16
+    assert_same(ask(backbone, filmed[-2:], 2), whole)
 
 
 @pytest.mark.parametrize("family", ALL)

@@ -34,7 +34,7 @@ rule encode_frames:
     params:
         gpus=gpu_options,
     shell:
-        RUN_SHARD
+        RUN_SHARD.replace("--shard", f"--cache-gb {PLAN.settings.cache_gb} --shard")
 
 
 rule merge_features:
@@ -109,5 +109,7 @@ rule race:
     log:
         in_stage("speed", "job.log"),
     threads: CORES  # so that no other job disturbs its times
+    params:
+        gpus=gpu_options,
     shell:
-        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} 2>&1 | tee {log}"
+        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} {params.gpus} 2>&1 | tee {log}"

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from motionlens.analysis.measures import Array
-from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
 from motionlens.evaluation.asking import Packed, answer, pack, prefill
 from motionlens.models.backbone import Backbone
+from motionlens.models.footage import Questions
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def after_each_layer(
 
 @torch.no_grad()
 def record(
-    backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
+    backbone: Backbone, examples: Questions, max_new_tokens: int, cache: Path | None = None
 ) -> tuple[list[Record], dict[str, Array]]:
     packed = pack(backbone, examples, cache)
     rows, readouts = packed.places_of_readouts

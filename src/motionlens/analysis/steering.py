@@ -4,7 +4,7 @@ Only the readout is changed, so a clip passes the decoder once. Each interventio
 more token: a copy of the readout, which attends to the prompt before it and to itself.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
 from motionlens.evaluation.asking import Packed, pack, prefill
 from motionlens.models.backbone import Backbone
+from motionlens.models.footage import Questions
 from motionlens.models.packing import Batch
 
 
@@ -101,7 +102,7 @@ def interventions(store: Store, source: Store, layer: int) -> dict[str, Interven
 @torch.no_grad()
 def steer(
     backbone: Backbone,
-    examples: Sequence[Example],
+    examples: Questions,
     trials: Mapping[str, Intervention],
     cache: Path | None = None,
 ) -> list[Record]:

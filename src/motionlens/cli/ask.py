@@ -92,4 +92,5 @@ def _records(
     backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
     if adapter:
         load_adapter(backbone, adapter)
+    backbone.halve_decoder()
     return asking.ask(backbone, examples, limit)

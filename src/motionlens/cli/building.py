@@ -45,7 +45,9 @@ def build(planned: Mapping[Path, Stage], wanted: Iterable[Stage], settings: Sett
 
     for stage in wanted:
         add(stage)
-    options = Options(os.cpu_count() or 1, settings.serving, settings.allow_paid_calls)
+    options = Options(
+        os.cpu_count() or 1, settings.serving, settings.allow_paid_calls, cache_gb=settings.cache_gb
+    )
     apart(_run, list(order.values()), options)
 
 

@@ -66,6 +66,7 @@ def _judge_locally(stage: census.JudgeLocally, output: Path, gpus: int) -> Facts
     if gpus and not read_json(stage.model.with_name(SETTINGS))["random"]:  # as for evaluation
         require_gpus(gpus)
     backbone = load_backbone(stage.model.with_name("checkpoint"), precision=stage.precision)
+    backbone.halve_decoder()
     replies = partial(reply_to_texts, backbone, max_new_tokens=stage.max_new_tokens)
     with resumable(output, digest(stage.model)) as work:
         write_pairs(output, judge(stage, in_batches(replies, _BATCH_SIZE), work / "replies.sqlite"))

@@ -41,7 +41,7 @@ def store_states(
     from motionlens.analysis.recording import record
     from motionlens.evaluation.asking import unanswered
 
-    for file, batch in unanswered(examples, stage, work, shard):
+    for file, batch in unanswered(backbone, examples, stage, work, shard):
         records, states = record(backbone, batch, stage.max_new_tokens, stage.features)
         with atomic(file.with_suffix(".npz")) as scratch:
             np.savez(scratch, allow_pickle=False, **states)
@@ -74,5 +74,5 @@ def steer(
     store, source = (Store(probed, stage.held_out) for probed in (stage.store, stage.source))
     layer = int(read_measures(stage.concepts)[Key("layer")].value)
     trials = steering.interventions(store, source, layer)
-    for file, batch in unanswered(examples, stage, work, shard):
+    for file, batch in unanswered(backbone, examples, stage, work, shard):
         write_records(file, steering.steer(backbone, batch, trials, stage.features))

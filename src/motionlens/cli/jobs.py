@@ -64,9 +64,7 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
         case stages.LinkAdapter():
             facts = model_jobs.link_adapter(stage, output)
         case stages.Race():
-            from motionlens.speed.cases import measure
-
-            facts = measure(stage, stage.model.with_name(model_jobs.CHECKPOINT), output)
+            facts = model_jobs.race(stage, output, options.gpus)
         case _ if isinstance(stage, stages.TraceStage):
             facts = trace_jobs.run(stage, output, options.workers)
         case stages.Train() | stages.Reinforce():

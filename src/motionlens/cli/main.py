@@ -165,6 +165,7 @@ def stage(
     zero: Annotated[int, typer.Option(min=2, max=3, help="ZeRO's stage, on several GPUs.")] = 2,
     shard: Annotated[str | None, typer.Option(help="Do a share of the work: 2-of-5.")] = None,
     merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
+    cache_gb: Annotated[float | None, typer.Option(min=0, help="For all features.")] = None,
 ) -> None:
     """Run one job of the workflow, and write its results beside its settings.
 
@@ -179,7 +180,8 @@ def stage(
         raise InputError("give --shard or --merge, not both")
     serving = Serving(concurrency=concurrency, retries=retries)
     part = Shard.parse(shard) if shard else None
-    run_stage(settings, Options(workers, serving, allow_paid_calls, gpus, nodes, zero, part, merge))
+    options = Options(workers, serving, allow_paid_calls, gpus, nodes, zero, part, merge, cache_gb)
+    run_stage(settings, options)
 
 
 @app.command(context_settings=_SNAKEMAKES_ARGUMENTS)

@@ -1,6 +1,7 @@
 """The stages that fetch a model or run it here."""
 
 import gc
+import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -71,6 +72,13 @@ def link_adapter(stage: stages.LinkAdapter, output: Path) -> Facts:
     return {}
 
 
+def race(stage: stages.Race, output: Path, gpus: int) -> Facts:
+    from motionlens.speed.cases import measure
+
+    _require_gpus(stage, gpus)
+    return measure(stage, stage.model and stage.model.with_name(CHECKPOINT), output)
+
+
 def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, options: Options) -> None:
     if isinstance(stage, stages.Reinforce) and options.zero != 2:
         raise InputError("--zero: GSPO runs under ZeRO-2 alone, since ranks sample unequal lengths")
@@ -106,7 +114,7 @@ def run_or_merge(stage: stages.Sharded, output: Path, run: Run, options: Options
         facts = _of_shards([output.parent / shard.report for shard in shards(options.merge)])
     else:
         _require_gpus(stage, options.gpus)
-        facts = _run_shard(stage, work, options.shard or WHOLE)
+        facts = _run_shard(stage, work, options.shard or WHOLE, options.cache_gb)
     if options.shard:
         write_json(output.parent / options.shard.report, run.describe(**facts))
         return
@@ -133,17 +141,15 @@ def _merge(stage: stages.Sharded, work: Path, output: Path) -> None:
         frames.rename(output)
 
 
-def _run_shard(stage: stages.Sharded, work: Path, shard: Shard) -> Facts:
+def _run_shard(stage: stages.Sharded, work: Path, shard: Shard, cache_gb: float | None) -> Facts:
     (work / "frames").mkdir(exist_ok=True)
     if not (examples := _examples(stage)):  # an optional dataset is absent
         return {}
     backbone = _load(stage)
     if isinstance(stage, stages.Encode):
-        from motionlens.models.features import fill_cache
-
-        label = f"Encoding {stage.name}"
-        fill_cache(work / "frames", backbone, examples, label, shard, stage.reuses)
-    elif isinstance(stage, stages.StoreStates):
+        left = _encode(backbone, examples, stage, work / "frames", shard, cache_gb)
+        return _facts(backbone) | {"uncached_scenes": left}
+    if isinstance(stage, stages.StoreStates):
         diagnosis_jobs.store_states(backbone, examples, stage, work, shard)
     elif isinstance(stage, stages.Steer):
         diagnosis_jobs.steer(backbone, examples, stage, work, shard)
@@ -152,6 +158,25 @@ def _run_shard(stage: stages.Sharded, work: Path, shard: Shard) -> Facts:
 
         evaluate(backbone, examples, stage, work, shard)
     return _facts(backbone)
+
+
+def _encode(
+    backbone: "Backbone",
+    examples: list[Example],
+    stage: stages.Encode,
+    folder: Path,
+    shard: Shard,
+    cache_gb: float | None,
+) -> int:
+    from motionlens.models.cache import Budget
+    from motionlens.models.features import fill_cache
+
+    label, root = f"Encoding {stage.name}", stage.folder.parent
+    budget = None if cache_gb is None else Budget(root, cache_gb)
+    if left := fill_cache(folder, backbone, examples, label, shard, stage.reuses, budget):
+        cause = f"{root} has reached cache_gb ({cache_gb:g})"
+        print(f"{label}: {cause}; {left} scene(s) will be encoded at each use", file=sys.stderr)
+    return left
 
 
 def _examples(stage: stages.Sharded) -> list[Example]:
@@ -172,6 +197,8 @@ def _of_shards(files: list[Path]) -> Facts:
         "seconds": sum(facts["seconds"] for facts in runs),
         "peak_memory_mb": max(facts["peak_memory_mb"] for facts in runs),
     }
+    if "uncached_scenes" in runs[0]:
+        totals["uncached_scenes"] = sum(facts.get("uncached_scenes", 0) for facts in runs)
     return runs[0] | totals | ({"shards": runs} if len(runs) > 1 else {})
 
 
@@ -180,9 +207,9 @@ def _work(stage: stages.ModelStage, output: Path) -> Path:
     return work_folder(output, digest(*(parent.with_name(FILE) for parent in stage.parents)))
 
 
-def _require_gpus(stage: stages.ModelStage, count: int) -> None:
+def _require_gpus(stage: stages.ModelStage | stages.Race, count: int) -> None:
     """A tiny random model needs none, so the smoke scale tries a cluster's wiring anywhere."""
-    if count and not read_json(stage.model.with_name(stages.SETTINGS))["random"]:
+    if count and not (stage.model and read_json(stage.model.with_name(stages.SETTINGS))["random"]):
         ranks.require_gpus(count)
 
 
@@ -194,6 +221,8 @@ def _load(stage: stages.ModelStage) -> "Backbone":
         from motionlens.models.tuned import load_adapter
 
         load_adapter(backbone, stage.adapter)
+    if isinstance(stage, stages.Asking):
+        backbone.halve_decoder()
     return backbone
 
 

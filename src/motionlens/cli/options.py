@@ -16,3 +16,4 @@ class Options:
     zero: int = 2
     shard: Shard | None = None
     merge: int | None = None  # the number of shards that have run
+    cache_gb: float | None = None  # None is no limit

@@ -84,6 +84,7 @@ def paid_calls(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
 
 
 def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
+    room = plan.settings.cache_gb
     for stage in pending:
         match stage:
             case stages.FetchModel(checkpoint=str(name)) if not Path(name).is_dir():
@@ -99,8 +100,9 @@ def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
             case stages.Encode():
                 size = size_of(plan, stage.examples)
                 each = 0.8e-3 * ((stage.frame_size or 512) / 256) ** 2
-                basis = "features: SmolVLM's 0.8 MB a frame at 256 px, as if no frames were shared"
-                yield Estimate(size.clips * size.frames * each, basis)
+                basis = "features: SmolVLM's 0.8 MB a frame at 256 px, none shared, up to cache_gb"
+                yield Estimate(taken := min(room, size.clips * size.frames * each), basis)
+                room -= taken
             case stages.StoreStates():
                 size = size_of(plan, stage.examples)
                 each = 28 * 3584 * 4e-9 * (_billions(plan, stage.model) / _PAPERS_BILLIONS) ** 0.5

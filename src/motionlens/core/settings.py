@@ -79,12 +79,14 @@ class Evaluation(Section):
 
 
 class Speed(Section):
-    """The size of the benchmark's work."""
+    """The benchmark's work."""
 
     videos: int = Field(default=4, ge=2, le=1000)
     max_new_tokens: int = Field(default=128, gt=0, le=4096)  # of a trace
     probe_rows: int = Field(default=184, ge=8, le=100_000)  # as in the laptop's diagnosis
     repeats: int = Field(default=3, ge=1, le=100)
+    precision: Literal["float32", "bfloat16"] = "float32"  # of both sides
+    random: Literal["256M", "2.2B"] | None = None  # SmolVLM2 of this size, in the place of `model`
 
 
 class Description(Section):
@@ -127,6 +129,7 @@ class Settings(Section):
     photos: Photos = Photos()
     cutouts: Cutouts = Cutouts()
     cache_features: bool = False
+    cache_gb: PositiveFloat = 50  # for all cached features together
     clips_per_job: PositiveInt | None = None  # shards evaluation and encoding; None is one job
     evaluation: Evaluation = Evaluation()
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]

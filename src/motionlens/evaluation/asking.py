@@ -18,7 +18,7 @@ from motionlens.core.shard import WHOLE, Shard
 from motionlens.core.stages import Asking
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import Visual, features_of, visual_of
-from motionlens.models.footage import Footage, ShownClip, load_footage
+from motionlens.models.footage import Footage, Questions, ShownClip, load_ahead, load_footage
 from motionlens.models.generation import continue_branches
 from motionlens.models.packing import Batch, Pack, collate
 
@@ -72,32 +72,32 @@ class Packed:
 
 
 def unanswered(
-    examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
-) -> Iterator[tuple[Path, list[Example]]]:
+    backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard
+) -> Iterator[tuple[Path, Footage]]:
     """Each of the shard's batches that has no records in `work` yet, with their file."""
     files = batches(examples, stage.batch_size, work)
     own = shard.of(list(files))
     missing = [file for file in own if not file.exists()]
-    for file in track(missing, f"Asking {stage.name}", done=len(own) - len(missing)):
-        yield file, files[file]
+    tracked = track(missing, f"Asking {stage.name}", done=len(own) - len(missing))
+    return zip(tracked, load_ahead((files[x] for x in missing), backbone.fuse), strict=True)
 
 
 def evaluate(
     backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
 ) -> None:
-    for file, batch in unanswered(examples, stage, work, shard):
+    for file, batch in unanswered(backbone, examples, stage, work, shard):
         write_records(file, ask(backbone, batch, stage.max_new_tokens, stage.features))
 
 
 @torch.no_grad()
 def ask(
-    backbone: Backbone, examples: Sequence[Example], max_new_tokens: int, cache: Path | None = None
+    backbone: Backbone, examples: Questions, max_new_tokens: int, cache: Path | None = None
 ) -> list[Record]:
     packed = pack(backbone, examples, cache)
     return answer(backbone, packed, *prefill(backbone, packed), max_new_tokens)
 
 
-def pack(backbone: Backbone, examples: Sequence[Example], cache: Path | None) -> Packed:
+def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
     footage = load_footage(examples, backbone.fuse)
     features = features_of(footage, backbone, cache)
     visual = visual_of(footage, features, backbone)

@@ -70,20 +70,32 @@ class Backbone(ABC):
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")
+        self.model.requires_grad_(False).eval()
         if halve:
             self.halve_decoder()
-        self.model.to(self.device).requires_grad_(False).eval()
+        self.model.to(self.device)
+        # A GPU wants large passes. On a CPU, malloc would map and zero their tensors every time.
+        self.frames_at_once = 32 if self.device.type == "cuda" else 1
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
         if frame_size:
             self.resize_frames(frame_size)
 
     def halve_decoder(self) -> None:
-        """Keep its matrices as autocast would cast them, so that a 7B model fits in 24 GB."""
-        matrices = {x for x in self.decoder.modules() if isinstance(x, nn.Linear)}
-        for module in self.model.modules():
-            for weight in module.parameters(recurse=False):
-                weight.data = weight.to(torch.bfloat16 if module in matrices else torch.float32)
+        """Keep its frozen matrices as autocast would cast them anew for every sampled token.
+
+        A 7B model then fits in 24 GB. In float32, nothing changes.
+        """
+        frozen = {
+            weight
+            for module in self.decoder.modules()
+            for weight in module.parameters(recurse=False)
+            if isinstance(module, nn.Linear) and not weight.requires_grad
+        }
+        for weight in self.model.parameters():
+            weight.data = weight.to(
+                getattr(torch, self.precision if weight in frozen else "float32")
+            )
 
     def resize_frames(self, frame_size: int) -> None:
         family = self.model.config.model_type

@@ -1,6 +1,5 @@
 """The encoder's features: computed when needed, or once for all runs and kept on disk."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -8,19 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from motionlens.core.errors import InputError
 from motionlens.core.example import Example, by_scene
-from motionlens.core.files import atomic
 from motionlens.core.progress import track
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.models.backbone import Backbone
-from motionlens.models.footage import Footage, load_footage
-
-_AT_ONCE = 32  # frames in a pass of the encoder, which keeps every layer's output
+from motionlens.models.cache import Budget, FeatureCache
+from motionlens.models.footage import Footage, Frames, load_ahead
 
 
 class Visual(NamedTuple):
@@ -30,11 +24,16 @@ class Visual(NamedTuple):
     slots: list[tuple[int, ...]]  # each clip's blocks, in order
 
 
-def features_of(footage: Footage, backbone: Backbone, cache: Path | None) -> list[Tensor]:
-    """For each of the footage's frames."""
-    if cache is None or backbone.has_tuned_encoder:
-        return _encode(backbone, footage.frames.values())
-    return [_read(_entry(cache, key)).to(backbone.device) for key in footage.frames]
+def features_of(footage: Footage, backbone: Backbone, folder: Path | None) -> list[Tensor]:
+    """For each of the footage's frames, from the cache in `folder` if there is one."""
+    if folder is None or backbone.has_tuned_encoder:
+        return list(_encode(backbone, footage.frames).values())
+    cache = FeatureCache(folder)
+    left_out = {
+        key: x for key, x in footage.frames.items() if key not in cache and cache.is_partial
+    }
+    fresh = _encode(backbone, left_out)
+    return [fresh[x] if x in fresh else cache.read(x).to(backbone.device) for x in footage.frames]
 
 
 def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
@@ -52,48 +51,46 @@ def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) 
 
 
 def fill_cache(
-    cache: Path,
+    folder: Path,
     backbone: Backbone,
     examples: Sequence[Example],
     label: str,
     shard: Shard = WHOLE,
     reuses: Path | None = None,
-) -> None:
-    """Encode each frame that is in neither `cache` nor `reuses`. Entries are named by pixels."""
-    cache.mkdir(exist_ok=True)
-    for scene in track(shard.of(by_scene(examples)), label):
-        frames = load_footage(scene, backbone.fuse).frames
-        for key in frames:
-            if reuses and _entry(reuses, key).exists():
-                with atomic(_entry(cache, key)) as scratch:
-                    shutil.copyfile(_entry(reuses, key), scratch)
-        missing = [key for key in frames if not _entry(cache, key).exists()]
-        for key, features in zip(missing, _encode(backbone, map(frames.get, missing)), strict=True):
-            with atomic(_entry(cache, key)) as scratch:
-                save_file({"features": features.cpu().contiguous()}, scratch)
+    budget: Budget | None = None,
+) -> int:
+    """Encode each frame that is in neither `folder` nor `reuses`. Return how many scenes were
+    left when the budget ran out."""
+    folder.mkdir(exist_ok=True)
+    cache, other = FeatureCache(folder), FeatureCache(reuses or folder)
+    scenes = shard.of(by_scene(examples))
+    for done, footage in zip(
+        track(range(len(scenes)), label), load_ahead(scenes, backbone.fuse), strict=True
+    ):
+        missing = [key for key in footage.frames if key not in cache]
+        if missing and budget and budget.is_spent():
+            cache.mark_partial()
+            return len(scenes) - done
+        for key in filter(other.__contains__, missing):
+            cache.copy(key, other)
+        new = {key: footage.frames[key] for key in missing if key not in cache}
+        for key, features in _encode(backbone, new).items():
+            cache.write(key, features)
+        if budget:
+            budget.spend(sum(map(cache.size_of, missing)))
+    return 0
 
 
-def _encode(backbone: Backbone, frames: Iterable[Any]) -> list[Tensor]:
-    return [
-        features
-        for alike in _alike(frames)
-        for at in range(0, len(alike), _AT_ONCE)
-        for features in backbone.encode(np.stack(alike[at : at + _AT_ONCE]))
-    ]
+def _encode(backbone: Backbone, frames: dict[str, Frames]) -> dict[str, Tensor]:
+    features = (
+        each
+        for alike in _alike(frames.values())
+        for at in range(0, len(alike), backbone.frames_at_once)
+        for each in backbone.encode(np.stack(alike[at : at + backbone.frames_at_once]))
+    )
+    return dict(zip(frames, features, strict=True))
 
 
 def _alike(frames: Iterable[Any]) -> list[list[Any]]:
     """Runs of one shape: real videos come in many sizes."""
     return [list(run) for _, run in groupby(frames, key=lambda frame: frame.shape)]
-
-
-def _entry(cache: Path, key: str) -> Path:
-    return cache / f"{key}.safetensors"
-
-
-def _read(entry: Path) -> Tensor:
-    try:
-        return load_file(entry)["features"]
-    except (OSError, SafetensorError) as error:
-        cure = f"delete {entry.parent} and run again"
-        raise InputError(f"{entry}: the cached frame is missing or damaged; {cure}") from error

@@ -1,8 +1,10 @@
 """Footage: the distinct frames of some examples. A reversed clip adds none to its original's."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from motionlens.core.example import Example, by_clip
 from motionlens.datasets.clips import load_clip
 
 Frames = NDArray[np.uint8]
+Fuse = Callable[[Frames], Frames]  # the backbone's
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,12 @@ class Footage:
     clips: list[ShownClip]
 
 
-def load_footage(examples: Sequence[Example], fuse: Callable[[Frames], Frames]) -> Footage:
-    """`fuse` is the backbone's."""
+Questions = Sequence[Example] | Footage  # before or after their frames are loaded
+
+
+def load_footage(examples: Questions, fuse: Fuse) -> Footage:
+    if isinstance(examples, Footage):
+        return examples
     frames: dict[str, Frames] = {}
     clips = []
     for group in by_clip(examples):
@@ -39,6 +46,15 @@ def load_footage(examples: Sequence[Example], fuse: Callable[[Frames], Frames]) 
         indices = tuple(map(list(frames).index, digests))
         clips.append(ShownClip(group, indices, clip.times, clip.frame_size))
     return Footage(frames, clips)
+
+
+def load_ahead(groups: Iterable[Sequence[Example]], fuse: Fuse) -> Iterator[Footage]:
+    """Each group's footage. The next is decoded or rendered while the model runs on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        loading = (pool.submit(load_footage, group, fuse) for group in groups)
+        for this, _ in pairwise(chain(loading, [None])):
+            assert this
+            yield this.result()
 
 
 def _digest(frame: Frames) -> str:

@@ -42,13 +42,13 @@ def write_tiny(family: Family, folder: Path) -> None:
         model.save_pretrained(folder)
 
 
-def _tokenizer(special: Any, end_of_turn: str = "<|im_end|>", **more: Any) -> Any:
+def _tokenizer(special: Any, end_of_turn: str = "<|im_end|>", corpus: str = "", **more: Any) -> Any:
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(initial_alphabet=alphabet, show_progress=False)
-    tokenizer.train_from_iterator([_CORPUS], trainer)
+    tokenizer.train_from_iterator([_CORPUS, corpus], trainer)
     return hf.PreTrainedTokenizerFast(
         tokenizer_object=tokenizer,
         eos_token=end_of_turn,
@@ -78,21 +78,25 @@ def _llava_ids(processor: Any) -> dict[str, int]:
     }
 
 
-def _smolvlm() -> tuple[Any, Any]:
+def smolvlm(
+    encoder: dict[str, Any], decoder: dict[str, Any], shuffle: int, corpus: str = ""
+) -> tuple[Any, Any]:
+    """A processor and a configuration, tiny in all that `encoder` and `decoder` leave out."""
+    encoder = _TOWER | encoder
     special = ["<|im_start|>", "<image>", "<fake_token_around_image>", "<global-img>"]
-    tokenizer = _tokenizer(special, "<end_of_utterance>")
-    size = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}}
+    tokenizer = _tokenizer(special, "<end_of_utterance>", corpus)
+    size = {key: {"longest_edge": encoder["image_size"]} for key in ("size", "max_image_size")}
     processor = hf.SmolVLMProcessor(
         hf.SmolVLMImageProcessor(**size),
         tokenizer,
         hf.SmolVLMVideoProcessor(**size),
-        image_seq_len=16,
+        image_seq_len=(encoder["image_size"] // encoder["patch_size"] // shuffle) ** 2,
         chat_template=DEFAULT_CHAT_TEMPLATE,
     )
     return processor, hf.SmolVLMConfig(
-        vision_config=_TOWER | {"image_size": 64},
-        text_config=_text(tokenizer),
-        scale_factor=2,
+        vision_config=encoder,
+        text_config=_text(tokenizer, **decoder),
+        scale_factor=shuffle,
         image_token_id=processor.image_token_id,
         pad_token_id=tokenizer.pad_token_id,
     )
@@ -190,7 +194,7 @@ def _save_as_original(tokenizer: Any, model: Any, folder: Path) -> None:
 
 
 _FAMILIES: dict[Family, Callable[[], tuple[Any, Any]]] = {
-    "smolvlm": _smolvlm,
+    "smolvlm": lambda: smolvlm({"image_size": 64}, {}, shuffle=2),
     "llava_onevision": _onevision,
     "llava_video": lambda: _onevision(
         image_size=384, patch_size=14, hidden_size=72, num_attention_heads=1, num_hidden_layers=1

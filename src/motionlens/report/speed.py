@@ -2,14 +2,20 @@
 
 import pandas as pd
 
+from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.provenance import notes_of
 from motionlens.core.stages import Report
+from motionlens.core.stages.speed import FORMAT
 from motionlens.report.table import Table
 
 
 def speed(report: Report) -> Table:
     measured = read_json(file := report.noted["laps"])
+    if measured["format"] != FORMAT:
+        raise InputError(
+            f"{file}: its format is {measured['format']}, and this release reads {FORMAT}"
+        )
     laps = pd.DataFrame(measured["laps"]).eval("ratio = baseline_s / ours_s")
     cases = laps.groupby("case", sort=False).agg(
         ours_s=("ours_s", "median"),
@@ -20,10 +26,14 @@ def speed(report: Report) -> Table:
         baseline_peak_mb=("baseline_peak_mb", "max"),
     )
     cases.insert(2, "ratio", cases["baseline_s"] / cases["ours_s"])
+    few, many = measured["scaling"]
+    longer, larger = (many[key] / few[key] for key in ("seconds", "peak_mb"))
     notes = (
         f"A core renders {measured['clips_a_second']:.0f} clips of 8 frames of 384 px a second.",
         f"Training reaches {measured['share_of_peak']:.0%} of the matrix-multiply peak.",
+        f"Evaluating {many['videos']} clips takes {longer:.1f} times as long as {few['videos']}, "
+        f"and {larger:.2f} times the memory.",
         *notes_of(file),
     )
-    caption = f"Median seconds, beside plain code with the same results, at {report.scale} scale."
+    caption = f"Median seconds, beside plain code with the same results, on {measured['machine']}."
     return Table(caption, cases.reset_index(), laps, notes, decimals=2)

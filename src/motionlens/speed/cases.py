@@ -3,48 +3,63 @@
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_json
 from motionlens.core.progress import track
 from motionlens.core.stages import Race
+from motionlens.core.stages.speed import FORMAT
 from motionlens.models.checkpoints import read_config
 from motionlens.speed import decoding, evaluating, probing, rates, reinforcing, tuning
-from motionlens.speed.racing import Case, alone, race
+from motionlens.speed.architectures import write_random
+from motionlens.speed.racing import Case, alone, lap, race
 
-
-def _evaluate(rotations: int, cached: bool = False) -> Case:
-    ours = partial(evaluating.ours, rotations=rotations, cached=cached)
-    return Case(ours, partial(evaluating.baseline, rotations=rotations), tolerance=0.01)
-
+_EVERY_ROTATION = partial(evaluating.baseline, rotations=4)
+_OF_SCORES = {"float32": 0.01, "bfloat16": 0.5}
 
 CASES = {
-    "evaluate": _evaluate(rotations=4),
-    "evaluate_cached": _evaluate(rotations=4, cached=True),
-    "evaluate_once": _evaluate(rotations=1),
-    "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
-    "gspo": Case(
-        reinforcing.ours, reinforcing.baseline, tolerance=0.05
-    ),  # ours omits banned tokens
-    "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),
-    "decode": Case(decoding.ours, decoding.baseline, tolerance=0),
+    "evaluate": Case(partial(evaluating.ours, rotations=4), _EVERY_ROTATION, _OF_SCORES),
+    "evaluate_cached": Case(
+        partial(evaluating.ours, rotations=4, cached=True), _EVERY_ROTATION, _OF_SCORES
+    ),
+    "evaluate_once": Case(
+        partial(evaluating.ours, rotations=1), partial(evaluating.baseline, rotations=1), _OF_SCORES
+    ),
+    "finetune": Case(tuning.ours, tuning.baseline, {"float32": 1e-3, "bfloat16": 0.25}),
+    "gspo": Case(reinforcing.ours, reinforcing.baseline, {"float32": 0.01, "bfloat16": 0.1}),
+    "probe": Case(probing.ours, probing.baseline, {"float32": 1e-3, "bfloat16": 1e-3}),
+    "decode": Case(decoding.ours, decoding.baseline, {"float32": 0, "bfloat16": 0}),
 }
 
 
-def measure(stage: Race, checkpoint: Path, output: Path) -> dict[str, Any]:
+def measure(stage: Race, checkpoint: Path | None, output: Path) -> dict[str, Any]:
     """Write every lap to `output`, and return the notes on them."""
+    if not checkpoint:
+        with TemporaryDirectory(dir=output.parent, prefix=".writing.") as folder:
+            alone(write_random, stage, Path(folder))
+            return measure(stage, Path(folder), output)
     if (family := read_config(checkpoint, stage.name)["model_type"]) != "smolvlm":
-        raise InputError(f"model: speed.csv has baselines for SmolVLM alone, and not for {family}")
-    names = [name for name in CASES if name != "decode" or find_spec("decord")]
-    laps = [race(x, CASES[x], stage, checkpoint) for x in track(names * stage.repeats, "Racing")]
+        cause = f"speed.csv has baselines for SmolVLM alone, and not for {family}"
+        raise InputError(f"model: {cause}; choose one of those, or set speed.random")
+    cases = {name: x for name, x in CASES.items() if name != "decode" or find_spec("decord")}
+    repeats = track(range(stage.repeats), "Racing")
     write_json(
         output,
         {
-            "format": "speed/1",
-            "laps": laps,
+            "format": FORMAT,
+            "laps": [row for _ in repeats for row in race(cases, stage, checkpoint)],
             "clips_a_second": alone(rates.clips_a_second, stage, checkpoint),
             "share_of_peak": alone(rates.share_of_peak, stage, checkpoint),
+            "scaling": [_scaled(stage, checkpoint, factor) for factor in (1, 10)],
+            "machine": alone(rates.machine, stage, checkpoint),
         },
     )
-    return {"notes": [] if "decode" in names else ["Install decord for the row decode."]}
+    return {"notes": [] if "decode" in cases else ["Install decord for the row decode."]}
+
+
+def _scaled(stage: Race, checkpoint: Path, factor: int) -> dict[str, float]:
+    more = stage.model_copy(update={"videos": factor * stage.videos})
+    seconds, peak_mb, _ = alone(lap, more, checkpoint, evaluating.as_a_job)
+    return {"videos": more.videos, "seconds": seconds, "peak_mb": peak_mb}

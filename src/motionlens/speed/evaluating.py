@@ -1,11 +1,16 @@
 """Evaluation, against a batched loop over `generate`. Both give each option's log-probability."""
 
+from functools import partial
+from pathlib import Path
+
 import torch
 
-from motionlens.core.records import batches
-from motionlens.evaluation.asking import ask
+from motionlens.core.example import Example
+from motionlens.core.records import batches, read_records
+from motionlens.core.stages import Evaluate
+from motionlens.evaluation.asking import evaluate
+from motionlens.models.backbone import Backbone
 from motionlens.models.features import fill_cache
-from motionlens.models.loading import load_backbone
 from motionlens.speed import plain
 from motionlens.speed.racing import Setup, Work
 from motionlens.speed.workload import questions
@@ -14,14 +19,27 @@ _BATCH, _NEW_TOKENS = 4, 4
 
 
 def ours(setup: Setup, rotations: int, cached: bool = False) -> Work:
-    backbone, examples = load_backbone(setup.checkpoint), questions(setup, rotations)
+    backbone, examples = setup.backbone(), questions(setup, rotations)
     if cache := setup.folder / "features" if cached else None:
         fill_cache(cache, backbone, examples, "Encoding")
-    return lambda: [
-        record.option_scores
-        for batch in batches(examples, _BATCH, setup.folder).values()
-        for record in ask(backbone, batch, _NEW_TOKENS, cache)
-    ]
+    return partial(_evaluate, backbone, examples, cache, setup.folder / "records")
+
+
+def as_a_job(setup: Setup) -> Work:
+    """At the frame size that the workflow uses."""
+    backbone, examples = setup.backbone(setup.stage.frame_size), questions(setup, rotations=4)
+    return partial(_evaluate, backbone, examples, None, setup.folder / "records")
+
+
+def _evaluate(
+    backbone: Backbone, examples: list[Example], cache: Path | None, work: Path
+) -> list[list[float]]:
+    stage = Evaluate.model_construct(
+        name="the clips", features=cache, max_new_tokens=_NEW_TOKENS, batch_size=_BATCH
+    )
+    evaluate(backbone, examples, stage, work)
+    files = batches(examples, _BATCH, work)
+    return [list(scores) for file in files for scores in read_records(file)["option_scores"]]
 
 
 def baseline(setup: Setup, rotations: int) -> Work:
@@ -38,14 +56,14 @@ def baseline(setup: Setup, rotations: int) -> Work:
         for at in range(0, len(examples), _BATCH):
             batch = examples[at : at + _BATCH]
             output = model.generate(
-                **plain.inputs(processor, batch, [""] * len(batch), side="left"),
+                **plain.inputs(processor, batch, [""] * len(batch)).to(model.device, model.dtype),
                 max_new_tokens=_NEW_TOKENS,
                 do_sample=False,
                 eos_token_id=end,
                 return_dict_in_generate=True,
                 output_logits=True,
             )
-            scores += output.logits[0].log_softmax(dim=-1)[:, firsts].tolist()
+            scores += output.logits[0].float().log_softmax(dim=-1)[:, firsts].tolist()
         return scores
 
     return work

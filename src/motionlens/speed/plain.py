@@ -1,4 +1,4 @@
-"""SmolVLM as transformers documents it. The baselines use nothing of motionlens.models."""
+"""SmolVLM as transformers documents it. On the clock, the baselines use nothing else."""
 
 from collections.abc import Sequence
 from math import ceil
@@ -6,7 +6,6 @@ from typing import Any
 
 import av
 import numpy as np
-import torch
 import transformers
 from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.video_utils import VideoMetadata
@@ -18,13 +17,18 @@ from motionlens.speed.racing import Setup
 def load(setup: Setup) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     model = AutoModelForImageTextToText.from_pretrained(
-        setup.checkpoint, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-    )
+        setup.checkpoint, dtype=setup.stage.precision, use_safetensors=True, trust_remote_code=False
+    ).to(setup.device)
     return model, AutoProcessor.from_pretrained(setup.checkpoint, trust_remote_code=False)
 
 
-def inputs(processor: Any, examples: Sequence[Example], endings: Sequence[str], side: str) -> Any:
-    """A batch, in which each prompt is followed by its ending, and padded on `side`."""
+def hardware(setup: Setup) -> dict[str, Any]:
+    """As a Trainer's arguments."""
+    return {"use_cpu": setup.device == "cpu", "bf16": setup.stage.precision == "bfloat16"}
+
+
+def inputs(processor: Any, examples: Sequence[Example], endings: Sequence[str]) -> Any:
+    """A batch, in which each prompt is followed by its ending."""
     videos, metadata = zip(*map(_video, examples), strict=True)
     chats = (
         [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": x.text}]}]
@@ -37,7 +41,7 @@ def inputs(processor: Any, examples: Sequence[Example], endings: Sequence[str], 
         video_metadata=list(metadata),
         do_sample_frames=False,
         padding=True,
-        padding_side=side,
+        padding_side="left",
         return_tensors="pt",
     )
 

@@ -19,7 +19,7 @@ def ours(setup: Setup) -> Work:
 
 
 def baseline(setup: Setup) -> Work:
-    states, labels = map(torch.tensor, _states(setup))
+    states, labels = (torch.tensor(x, device=setup.device) for x in _states(setup))
     return lambda: [_fit_one(layer, labels) for layer in states]
 
 
@@ -33,7 +33,7 @@ def _states(setup: Setup) -> tuple[Array, Array]:
 
 def _fit_one(states: torch.Tensor, labels: torch.Tensor) -> Array:
     states = (states - states.mean(dim=0)) / states.std(dim=0, correction=0)
-    probe = nn.Linear(states.shape[1], _CLASSES)
+    probe = nn.Linear(states.shape[1], _CLASSES, device=states.device)
     for weight in probe.parameters():
         nn.init.zeros_(weight)
     optimiser = torch.optim.AdamW(
@@ -43,4 +43,4 @@ def _fit_one(states: torch.Tensor, labels: torch.Tensor) -> Array:
         optimiser.zero_grad()
         nn.functional.cross_entropy(probe(states[batch]), labels[batch]).backward()
         optimiser.step()
-    return probe.weight.detach().numpy().T
+    return probe.weight.detach().cpu().numpy().T

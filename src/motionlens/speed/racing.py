@@ -1,20 +1,24 @@
 """Timing two ways of doing one job, and checking that they agree."""
 
+import gc
 import multiprocessing
-import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from motionlens.core.provenance import peak_memory_mb
 from motionlens.core.stages import Race
+from motionlens.models.backbone import Backbone
+from motionlens.models.loading import load_backbone
 
 T = TypeVar("T")
 
@@ -27,6 +31,13 @@ class Setup:
     checkpoint: Path
     folder: Path  # its own, and empty
 
+    @property
+    def device(self) -> str:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+
+    def backbone(self, frame_size: int | None = None) -> Backbone:
+        return load_backbone(self.checkpoint, frame_size, self.stage.precision)
+
 
 Work = Callable[[], ArrayLike]
 Side = Callable[[Setup], Work]  # loads the model and makes the data, off the clock
@@ -35,7 +46,7 @@ Side = Callable[[Setup], Work]  # loads the model and makes the data, off the cl
 class Case(NamedTuple):
     ours: Side
     baseline: Side
-    tolerance: float  # of each number that the two give
+    tolerances: Mapping[str, float]  # of each number that the two give, by precision
 
 
 class Lap(NamedTuple):
@@ -48,37 +59,45 @@ class DisagreementError(RuntimeError):
     """A time means nothing if the result is another."""
 
 
-def race(name: str, case: Case, stage: Race, checkpoint: Path) -> dict[str, object]:
-    """One lap of each side."""
-    ours, baseline = (alone(_lap, stage, checkpoint, side) for side in (case.ours, case.baseline))
-    difference = float(np.abs(np.subtract(ours.output, baseline.output, dtype=float)).max())
-    if not difference <= case.tolerance:
-        raise DisagreementError(
-            f"{name}: the two sides differ by {difference:.2g}, over {case.tolerance:g}"
-        )
-    return {
-        "case": name,
-        "ours_s": ours.seconds,
-        "baseline_s": baseline.seconds,
-        "ours_peak_mb": ours.peak_mb,
-        "baseline_peak_mb": baseline.peak_mb,
-        "difference": difference,
-    }
+def race(cases: Mapping[str, Case], stage: Race, checkpoint: Path) -> Iterator[dict[str, object]]:
+    """One lap of each side. Cases that have the same baseline share its lap."""
+    lap_of = cache(partial(alone, lap, stage, checkpoint))
+    for name, case in cases.items():
+        ours, baseline = lap_of(case.ours), lap_of(case.baseline)
+        difference = float(np.abs(np.subtract(ours.output, baseline.output, dtype=float)).max())
+        if not difference <= (tolerance := case.tolerances[stage.precision]):
+            raise DisagreementError(
+                f"{name}: the two sides differ by {difference:.2g}, over {tolerance:g}"
+            )
+        yield {
+            "case": name,
+            "ours_s": ours.seconds,
+            "baseline_s": baseline.seconds,
+            "ours_peak_mb": ours.peak_mb,
+            "baseline_peak_mb": baseline.peak_mb,
+            "difference": difference,
+        }
 
 
 def alone(measure: Callable[..., T], stage: Race, checkpoint: Path, *more: object) -> T:
     """In a new process, which inherits no cache and no peak of memory, but has its imports."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([f"{__package__}.cases"])
-    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context, _hide_gpus) as process:
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as process:
         return process.submit(measure, Setup(stage, checkpoint, Path(folder)), *more).result()
 
 
-def _lap(setup: Setup, side: Side) -> Lap:
-    work, started = side(setup), time.perf_counter()
+def lap(setup: Setup, side: Side) -> Lap:
+    """Its memory is the GPU's, if the work was done there."""
+    work = side(setup)
+    gc.collect()
+    started = clock()
     output = work()
-    return Lap(time.perf_counter() - started, peak_memory_mb(), output)
+    seconds = clock() - started
+    return Lap(seconds, torch.cuda.max_memory_allocated() // 2**20 or peak_memory_mb(), output)
 
 
-def _hide_gpus() -> None:
-    os.environ.update(CUDA_VISIBLE_DEVICES="")
+def clock() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()

@@ -1,5 +1,6 @@
 """The figures that have no baseline."""
 
+import platform
 from timeit import repeat
 
 import torch
@@ -10,13 +11,13 @@ from motionlens.core.recipe import Recipe
 from motionlens.core.settings import Geometry
 from motionlens.datasets.clips import load_clip
 from motionlens.models.features import fill_cache
-from motionlens.models.loading import load_backbone
-from motionlens.speed.racing import Setup
+from motionlens.speed.racing import Setup, clock
 from motionlens.speed.tuning import LORA, ROTATIONS
 from motionlens.speed.workload import questions, scenes
 from motionlens.training.objective import Objective
 
-_RENDERED, _SIDE = 50, 2048
+_RENDERED = 50
+_SIDES = {"cpu": 2048, "cuda": 8192}  # of a product that is large enough to reach the peak
 
 
 def clips_a_second(setup: Setup) -> float:
@@ -28,13 +29,11 @@ def clips_a_second(setup: Setup) -> float:
 
 def share_of_peak(setup: Setup) -> float:
     """The rate of matrix products in a forward and backward pass, over that of one large one."""
-    backbone, cache = load_backbone(setup.checkpoint), setup.folder / "features"
+    backbone, cache = setup.backbone(), setup.folder / "features"
     scene = by_scene(questions(setup, ROTATIONS))[0]
     fill_cache(cache, backbone, scene, "Encoding")
-    objective, matrix = (
-        Objective(backbone, Recipe(lora=LORA), cache, scene),
-        torch.rand(_SIDE, _SIDE),
-    )
+    objective, side = Objective(backbone, Recipe(lora=LORA), cache, scene), _SIDES[setup.device]
+    matrix = torch.rand(side, side, device=setup.device).to(getattr(torch, setup.stage.precision))
 
     def step() -> None:
         objective([scene])["loss"].backward()
@@ -42,7 +41,14 @@ def share_of_peak(setup: Setup) -> float:
     with FlopCounterMode(display=False) as counter:
         step()
     of_step, of_matrix = (
-        min(repeat(work, number=1, repeat=setup.stage.repeats))
+        min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1))
         for work in (step, lambda: matrix @ matrix)
     )
-    return counter.get_total_flops() / of_step / (2 * _SIDE**3 / of_matrix)
+    return counter.get_total_flops() / of_step / (2 * side**3 / of_matrix)
+
+
+def machine(setup: Setup) -> str:
+    if setup.device == "cuda":
+        return f"one {torch.cuda.get_device_name()} in {setup.stage.precision}"
+    processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"{torch.get_num_threads()} thread(s) of {processor} in {setup.stage.precision}"

@@ -1,7 +1,7 @@
 """A round of GSPO, against the stock GRPOTrainer with the frames as images.
 
-Both draw the same random numbers, and so the same traces. They give a checksum of each, their
-entropy in the loss's own pass, and the logarithm of the first gradient's norm.
+Both draw the same random numbers, and so the same traces. They give a checksum of each, and the
+logarithm of the first gradient's norm.
 """
 
 import json
@@ -19,21 +19,22 @@ from trl import GRPOConfig, GRPOTrainer
 from motionlens import score_trace
 from motionlens.core.example import Example
 from motionlens.core.motion_o import Gspo
-from motionlens.core.stages import MakeStories, Reinforce
+from motionlens.core.stages import Reinforce
 from motionlens.datasets.clips import load_clip
-from motionlens.datasets.stgr.prompts import traced
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import fill_cache
-from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import add_adapter, save_tuned
 from motionlens.speed import plain
 from motionlens.speed.racing import Setup, Work
 from motionlens.speed.tuning import LORA
-from motionlens.synth.stories import story_row
+from motionlens.speed.workload import story
 from motionlens.training.gspo import make_trainer
 from motionlens.training.policy import Policy
 
 _FRAME = re.compile("<fake_token_around_image>.*?<fake_token_around_image>")
+
+# So hot that the random numbers alone choose: rounding changes no token, and no trace ends early.
+_HOT = 1e5
 
 
 class _Stock(GRPOTrainer):
@@ -48,7 +49,7 @@ class _SameDraws(TrainerCallback):
 
 def ours(setup: Setup) -> Work:
     recipe, example = _prepare(setup)
-    backbone, cache = load_backbone(setup.checkpoint), setup.folder / "features"
+    backbone, cache = setup.backbone(), setup.folder / "features"
     stage = Reinforce.model_construct(
         name="GSPO", adapter=setup.folder / "sft", features=cache, recipe=recipe, seed=0
     )
@@ -63,7 +64,7 @@ def ours(setup: Setup) -> Work:
 
 def baseline(setup: Setup) -> Work:
     recipe, example = _prepare(setup)
-    backbone = load_backbone(setup.checkpoint)
+    backbone = setup.backbone()
     row, end = _as_images(backbone, example), backbone.end_of_turn
     banned = Policy(backbone, recipe, None).banned.tolist()
     del backbone  # or it would count as the baseline's memory
@@ -97,11 +98,11 @@ def baseline(setup: Setup) -> Work:
         generation_kwargs={"suppress_tokens": banned},
         logging_steps=1,
         activation_checkpointing=False,
-        bf16=False,
-        use_cpu=True,
         disable_tqdm=True,
         report_to="none",
+        **plain.hardware(setup),
     )
+    arguments._n_gpu = min(arguments.n_gpu, 1)  # as many as ours has
     trainer = _Stock(
         PeftModel.from_pretrained(model, setup.folder / "sft", is_trainable=True),
         reward,
@@ -117,13 +118,11 @@ def baseline(setup: Setup) -> Work:
 def _prepare(setup: Setup) -> tuple[Gspo, Example]:
     """A new adapter stands for SFT's."""
     torch.manual_seed(0)
-    save_tuned(add_adapter(load_backbone(setup.checkpoint), LORA), setup.folder / "sft")
-    clips = setup.stage.clips
-    stories = MakeStories(
-        name="story", use="gspo", count=1, objects=1, turning=0, brief=True, clips=clips, seed=0
+    save_tuned(add_adapter(setup.backbone(), LORA), setup.folder / "sft")
+    recipe = Gspo(prompts=1, max_new_tokens=setup.stage.max_new_tokens, top_p=1)
+    return recipe.without_grounding.model_copy(update={"temperature": _HOT}), story(
+        setup.stage.clips
     )
-    recipe = Gspo(prompts=1, max_new_tokens=setup.stage.max_new_tokens).without_grounding
-    return recipe, traced(*story_row(stories, 1), told=None)
 
 
 def _as_images(backbone: Backbone, example: Example) -> dict[str, Any]:
@@ -147,5 +146,4 @@ def _train(trainer: GRPOTrainer) -> list[float]:
 
     trainer.reward_funcs[0] = noting
     trainer.train()
-    first = trainer.state.log_history[0]
-    return [*checksums, first["entropy"], log(first["grad_norm"])]
+    return [*checksums, log(trainer.state.log_history[0]["grad_norm"])]

@@ -13,7 +13,6 @@ from motionlens.core.files import read_json
 from motionlens.core.recipe import Lora, Recipe
 from motionlens.core.stages import Train
 from motionlens.models.features import fill_cache
-from motionlens.models.loading import load_backbone
 from motionlens.speed import plain
 from motionlens.speed.racing import Setup, Work
 from motionlens.speed.workload import questions
@@ -27,7 +26,7 @@ _RATES = (1e-4, 3e-4)
 
 
 def ours(setup: Setup) -> Work:
-    backbones = [load_backbone(setup.checkpoint) for _ in _RATES]
+    backbones = [setup.backbone() for _ in _RATES]
     examples, cache = questions(setup, ROTATIONS), setup.folder / "features"
 
     def work() -> list[float]:
@@ -45,9 +44,7 @@ def ours(setup: Setup) -> Work:
 def baseline(setup: Setup) -> Work:
     loaded, examples = [plain.load(setup) for _ in _RATES], questions(setup, ROTATIONS)
     return lambda: [
-        loss
-        for rate in _RATES
-        for loss in _train_plainly(*loaded.pop(), examples, rate, setup.folder / str(rate))
+        loss for rate in _RATES for loss in _train_plainly(*loaded.pop(), examples, rate, setup)
     ]
 
 
@@ -65,7 +62,7 @@ def _stage(rate: float, features: Path) -> Train:
 
 
 def _train_plainly(
-    model: Any, processor: Any, examples: Sequence[Example], rate: float, folder: Path
+    model: Any, processor: Any, examples: Sequence[Example], rate: float, setup: Setup
 ) -> list[float]:
     set_seed(0)
     lora = LoraConfig(
@@ -75,7 +72,7 @@ def _train_plainly(
         modules_to_save=["model.connector"],
     )
     arguments = TrainingArguments(
-        output_dir=str(folder),
+        output_dir=str(setup.folder / str(rate)),
         seed=0,
         num_train_epochs=1,
         train_sampling_strategy="sequential",
@@ -85,10 +82,11 @@ def _train_plainly(
         save_steps=1 / SAVES,
         save_total_limit=2,
         remove_unused_columns=False,
-        use_cpu=True,
         disable_tqdm=True,
         report_to="none",
+        **plain.hardware(setup),
     )
+    arguments._n_gpu = min(arguments.n_gpu, 1)  # as many as ours has
     trainer = Trainer(
         get_peft_model(model, lora), arguments, partial(_labelled, processor), examples
     )
@@ -101,7 +99,7 @@ def _train_plainly(
 def _labelled(processor: Any, examples: Sequence[Example]) -> Any:
     """The loss is on the letter and the end of the turn."""
     endings = [f" {x.right_reply}{processor.end_of_utterance_token}" for x in examples]
-    batch = plain.inputs(processor, examples, endings, side="left")
+    batch = plain.inputs(processor, examples, endings)
     batch["labels"] = batch["input_ids"].clone()
     batch["labels"][:, :-2] = -100
     return batch

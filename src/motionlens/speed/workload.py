@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from motionlens.core.example import ClipSource, Example, by_scene
 from motionlens.core.settings import Geometry
-from motionlens.core.stages import MakeSynBench
+from motionlens.core.stages import MakeStories, MakeSynBench
 from motionlens.datasets.clips import load_clip
+from motionlens.datasets.stgr.prompts import traced
 from motionlens.speed.racing import Setup
 from motionlens.synth.scene import FPS
+from motionlens.synth.stories import story_row
 from motionlens.synth.synbench import synbench
 from motionlens.video.encode import write_video
 
@@ -20,8 +22,15 @@ def scenes(count: int, clips: Geometry) -> list[Example]:
     return [scene[0] for scene in by_scene(synbench(stage))]
 
 
+def story(clips: Geometry) -> Example:
+    stories = MakeStories(
+        name="story", use="gspo", count=1, objects=1, turning=0, brief=True, clips=clips, seed=0
+    )
+    return traced(*story_row(stories, 1), told=None)
+
+
 def questions(setup: Setup, rotations: int) -> list[Example]:
-    """The same, on video files."""
+    """Those of `scenes`, on video files."""
     stage, examples = setup.stage, []
     for example in scenes(stage.videos, stage.clips):
         file = setup.folder / f"{example.scene}.mp4"

@@ -43,6 +43,7 @@ class GspoTrainer(GRPOTrainer):
         self.examples, self.recipe = examples, stage.recipe
         self.policy, self._sample = Policy(backbone, stage.recipe, stage.features), ""
         tuned = attach_tuned(backbone, stage.adapter)
+        backbone.halve_decoder()
         is_whole = tuned is backbone.model  # of an adapter, TRL itself keeps a frozen copy
         if is_whole:
             kwargs["args"].beta = 0  # or TRL would load the untuned model as the reference

@@ -14,7 +14,7 @@ from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import BRANCHES
 from motionlens.models.features import features_of, visual_of
-from motionlens.models.footage import load_footage
+from motionlens.models.footage import Questions, load_footage
 from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
@@ -53,7 +53,7 @@ class Objective(nn.Module):
                 self.eval()([sample])
             self.train()
 
-    def forward(self, scenes: Sequence[Sequence[Example]]) -> dict[str, Tensor]:
+    def forward(self, scenes: Sequence[Questions]) -> dict[str, Tensor]:
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
         with parametrize.cached():  # a whitened projector is then worked out once for all scenes
             seen, targets = list(map(self._see, scenes)), list[_Target]()
@@ -75,7 +75,7 @@ class Objective(nn.Module):
             losses["loss"] = losses["loss"] + self.recipe.motion_loss_weight * losses["motion"]
         return losses
 
-    def _see(self, scene: Sequence[Example]) -> Scene:
+    def _see(self, scene: Questions) -> Scene:
         footage = load_footage(scene, self.backbone.fuse)
         with watching(self.backbone, self.taps, "encoder") as layers:
             features = features_of(footage, self.backbone, self.cache)

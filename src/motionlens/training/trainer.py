@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from transformers import PrinterCallback, Trainer
 
 from motionlens.core.errors import InputError
+from motionlens.models.footage import load_footage
 from motionlens.training.dealing import Hand
 from motionlens.training.objective import Objective
 
@@ -22,8 +24,15 @@ class ObjectiveTrainer(Trainer):
     def __init__(self, objective: Objective, **kwargs: Any) -> None:
         self.objective = objective
         self._parts: list[Part] = []
-        super().__init__(self.module(), data_collator=lambda hands: {"hand": hands}, **kwargs)
+        self._loader = ThreadPoolExecutor(1)
+        super().__init__(self.module(), data_collator=self._begin_loading, **kwargs)
         self.remove_callback(PrinterCallback)
+
+    def _begin_loading(self, hands: list[Hand]) -> dict[str, Any]:
+        """The Trainer collates one hand ahead, so its frames load while the model runs."""
+        (hand,), fuse = hands, self.objective.backbone.fuse
+        footage = [self._loader.submit(load_footage, scene, fuse) for scene in hand.scenes]
+        return {"footage": footage, "weight": hand.weight}
 
     def module(self) -> nn.Module:
         return self.objective
@@ -48,21 +57,20 @@ class ObjectiveTrainer(Trainer):
         self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
         return self.optimizer
 
-    def _prepare_inputs(self, inputs: dict[str, list[Hand]]) -> dict[str, list[Hand]]:
-        return inputs  # they hold no tensors: the objective renders its own frames
+    def _prepare_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return inputs  # they hold no tensors
 
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
-        (hand,) = inputs["hand"]
-        parts: dict[str, Tensor] = model(hand.scenes)
-        loss = parts.pop("loss")
+        parts: dict[str, Tensor] = model([scene.result() for scene in inputs["footage"]])
+        loss, weight = parts.pop("loss"), inputs["weight"]
         if not loss.isfinite():
             step = self.state.global_step + 1
             raise InputError(
                 f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
             )
-        if hand.weight:
-            self._parts += [(name, value.item(), hand.weight) for name, value in parts.items()]
-        return hand.weight * loss
+        if weight:
+            self._parts += [(name, value.item(), weight) for name, value in parts.items()]
+        return weight * loss
 
     def of_all_ranks(self, parts: list[Part]) -> Iterable[Part]:
         return parts

@@ -14,7 +14,7 @@ from deepspeed.utils import set_z3_leaf_modules
 from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, nn
 
-from motionlens.core.example import Example
+from motionlens.models.footage import Questions
 from motionlens.training.objective import Objective
 from motionlens.training.trainer import ObjectiveTrainer, Part
 
@@ -53,7 +53,7 @@ class _Lockstep(nn.Module):
             if weight not in in_layers:
                 self.register_parameter(name.replace(".", "/"), weight)
 
-    def forward(self, scenes: Sequence[Sequence[Example]]) -> dict[str, Tensor]:
+    def forward(self, scenes: Sequence[Questions]) -> dict[str, Tensor]:
         return self._forward(scenes)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:

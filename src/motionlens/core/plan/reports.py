@@ -234,8 +234,12 @@ class Plan:
         return sources
 
     def _speed(self) -> Report:
-        key, clips, sizes = self.settings.model, self.settings.clips, dict(self.settings.speed)
-        race = Race(name=key, model=self._models.fetched(key), clips=clips, **sizes)
+        key, work = self.settings.model, {"clips": self.settings.clips, **dict(self.settings.speed)}
+        if size := self.settings.speed.random:
+            race = Race(name=f"random-{size}", model=None, **work)
+        else:
+            frame_size = self.settings.models[key].frame_size
+            race = Race(name=key, model=self._models.fetched(key), frame_size=frame_size, **work)
         return self._report("speed", noted={"laps": self._data.add(race).output})
 
     def _report(self, name: str, **parts: Any) -> Report:

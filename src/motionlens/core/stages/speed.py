@@ -6,9 +6,13 @@ from typing import Literal
 from motionlens.core.settings import Geometry, Speed
 from motionlens.core.stages.base import Stage
 
+FORMAT = "speed/1"
+
 
 class Race(Stage, Speed):
     product = "laps.json"
     kind: Literal["speed"] = "speed"
-    model: Path
+    version: int = 2
+    model: Path | None  # None with `random`
+    frame_size: int | None = None
     clips: Geometry

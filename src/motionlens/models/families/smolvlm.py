@@ -35,6 +35,7 @@ class SmolVLM(Backbone):
                 f"accepted: {', '.join(map(str, sizes))}"
             )
         self._widening = native // frame_size
+        self.frames_at_once *= self._widening**2
         self.processor.video_processor.size = {"height": frame_size, "width": frame_size}
         self.processor.video_processor.max_image_size = {"longest_edge": frame_size}
 

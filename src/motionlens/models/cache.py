@@ -1,0 +1,95 @@
+"""The encoder's features on disk: a file for each frame, named by its pixels.
+
+Files appear whole and never change, so any number of jobs may fill and read a cache at once.
+"""
+
+import os
+import shutil
+import zlib
+from contextlib import suppress
+from math import inf
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic
+
+_PARTIAL = "partial"  # the file that says that a cache's budget ran out
+_LOOKS = 100  # at the disk, while one job would spend a whole budget
+
+
+class Budget:
+    """The disk that all the caches under `root` may take together."""
+
+    def __init__(self, root: Path, gigabytes: float) -> None:
+        self._root, self._limit = root, 1e9 * gigabytes
+        self._found, self._written = 0, inf
+
+    def spend(self, size: int) -> None:
+        self._written += size
+
+    def is_spent(self) -> bool:
+        if self._written > self._limit / _LOOKS:  # other jobs have been writing too
+            self._found, self._written = _bytes_in(self._root), 0
+        return self._found + self._written >= self._limit
+
+
+class FeatureCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __contains__(self, key: str) -> bool:
+        return self._entry(key).exists()
+
+    @property
+    def is_partial(self) -> bool:
+        return (self._folder / _PARTIAL).exists()
+
+    def mark_partial(self) -> None:
+        (self._folder / _PARTIAL).touch()
+
+    def size_of(self, key: str) -> int:
+        return self._entry(key).stat().st_size
+
+    def write(self, key: str, features: Tensor) -> None:
+        features = features.cpu().contiguous()
+        with atomic(self._entry(key)) as scratch:
+            save_file({"features": features}, scratch, {"crc32": _checksum(features)})
+
+    def copy(self, key: str, other: "FeatureCache") -> None:
+        with atomic(self._entry(key)) as scratch:
+            shutil.copyfile(other._entry(key), scratch)
+
+    def read(self, key: str) -> Tensor:
+        entry = self._entry(key)
+        fault = InputError(
+            f"{entry}: the cached frame is missing or damaged; delete {self._folder} and run again"
+        )
+        try:
+            with safe_open(entry, "pt") as file:
+                features, stored = file.get_tensor("features"), file.metadata()
+        except (OSError, SafetensorError) as error:
+            raise fault from error
+        if stored and stored != {"crc32": _checksum(features)}:  # an earlier release stored none
+            raise fault
+        return features
+
+    def _entry(self, key: str) -> Path:
+        return self._folder / f"{key}.safetensors"
+
+
+def _checksum(features: Tensor) -> str:
+    return f"{zlib.crc32(features.view(torch.uint8).numpy().data):08x}"
+
+
+def _bytes_in(root: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(root):
+        for name in names:
+            with suppress(FileNotFoundError):  # another job has just renamed it
+                total += Path(folder, name).stat().st_size
+    return total
