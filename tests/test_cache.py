@@ -8,7 +8,6 @@ from building import build, find, plan
 from conftest import assert_same, bench_stage
 from safetensors.torch import load_file, save_file
 
-from motionlens import InputError
 from motionlens.cli.jobs import run_stage
 from motionlens.cli.options import Options
 from motionlens.core.files import digest, read_json, remove
@@ -38,22 +37,26 @@ def test_cached_equals_fresh_and_each_frame_is_encoded_once(backbone, bench, tmp
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda x: x[:100], lambda x: x[:-9] + bytes([x[-9] ^ 1]) + x[-8:], None],
-    ids=["cut short", "one bit", "missing"],
+    [lambda x: x[:100], lambda x: x[:-9] + bytes([x[-9] ^ 1]) + x[-8:]],
+    ids=["cut short", "one bit"],
 )
-def test_a_damaged_entry_is_named(backbone, bench, tmp_path, damage):
+def test_a_damaged_entry_is_named_and_not_used(backbone, bench, tmp_path, damage, encoded, capsys):
     fill_cache(tmp_path, backbone, bench, "")
     entry = next(tmp_path.iterdir())
-    entry.write_bytes(damage(entry.read_bytes())) if damage else entry.unlink()
-    with pytest.raises(InputError, match=entry.name):
-        ask(backbone, bench, 1, tmp_path)
+    entry.write_bytes(damage(entry.read_bytes()))
+    encoded.clear()
+    records = ask(backbone, bench, 1, tmp_path)
+    assert len(encoded) == 1
+    assert f"{entry}: is damaged" in capsys.readouterr().err
+    assert_same(records, ask(backbone, bench, 1))
 
 
 def test_entries_that_were_stored_with_no_checksum_are_read(backbone, bench, tmp_path):
     fill_cache(tmp_path, backbone, bench, "")
     for entry in tmp_path.iterdir():
         save_file({"features": load_file(entry)["features"].clone()}, entry)
-    assert_same(ask(backbone, bench, 1, tmp_path), ask(backbone, bench, 1))
+    fresh, backbone.encode = ask(backbone, bench, 1), None
+    assert_same(ask(backbone, bench, 1, tmp_path), fresh)
 
 
 def test_jobs_that_write_and_read_the_same_entries_at_once_see_them_whole(tmp_path):
@@ -100,7 +103,7 @@ def test_a_job_says_what_it_left_out_and_no_record_changes(tmp_path, monkeypatch
     remove(features.output)
     run_stage(features.folder / SETTINGS, Options(cache_gb=1e-9))
     left = planned.settings.synbench.scenes
-    assert f"{left} scene(s) will be encoded at each use" in capsys.readouterr().err
+    assert f"{left} scene(s) are encoded at each use" in capsys.readouterr().err
     assert read_json(features.folder / FILE)["uncached_scenes"] == left
     build(planned, records)
     assert digest(records.output) == whole

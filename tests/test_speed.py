@@ -1,6 +1,6 @@
 """The benchmark's sides agree, and its table is true to its laps. No test depends on a time."""
 
-from dataclasses import replace
+from itertools import count
 
 import pandas as pd
 import pytest
@@ -10,12 +10,15 @@ from transformers import AutoModelForImageTextToText
 
 from motionlens import InputError
 from motionlens.core.files import read_json, write_json
-from motionlens.speed import architectures, cases, rates
+from motionlens.models.families.smolvlm import SmolVLM
+from motionlens.speed import architectures, cases, racing, rates
 from motionlens.speed.cases import CASES
 from motionlens.speed.racing import DisagreementError, Setup, race
 
+OF_THE_MODEL = ("evaluate", "finetune", "gspo")
 
-def test_each_fast_path_equals_its_baseline_and_other_work_would_not(tmp_path, monkeypatch):
+
+def test_each_fast_path_equals_its_baseline(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planned = plan()
     build(planned, report := planned.reports["speed"])
@@ -26,44 +29,63 @@ def test_each_fast_path_equals_its_baseline_and_other_work_would_not(tmp_path, m
     assert (table[["ours_peak_mb", "baseline_peak_mb"]] > 0).all(axis=None)
     assert "Evaluating 20 clips" in (report.folder / "speed.md").read_text()
 
-    stage = find(planned, "speed", "tiny_smolvlm")
-    unequal = CASES["evaluate"]._replace(baseline=with_one_frame_fewer)
-    with pytest.raises(DisagreementError, match="unequal: the two sides differ"):
-        list(race({"unequal": unequal}, stage, stage.model.with_name("checkpoint")))
-
-    write_json(stage.output, read_json(stage.output) | {"format": "speed/2"})
+    measured = read_json(file := find(planned, "speed", "tiny_smolvlm").output)
+    del measured["scaling"], measured["machine"]  # as an earlier release stored it
+    write_json(file, measured)
+    build(planned, report)
+    assert pd.read_csv(report.folder / "speed.csv", index_col="case").equals(table)
+    write_json(file, measured | {"format": "speed/2"})
     with pytest.raises(InputError, match=r"laps\.json: its format is speed/2"):
         build(planned, report)
 
 
-def with_one_frame_fewer(setup):
-    clips = setup.stage.clips.model_copy(update={"shown": 2})
-    stage = setup.stage.model_copy(update={"clips": clips})
-    return CASES["evaluate"].baseline(replace(setup, stage=stage))
-
-
-def test_on_random_weights_in_bfloat16_the_sides_agree_and_no_model_is_kept(tmp_path, monkeypatch):
-    """In this process, with the 2.2B model's patches and shuffle on thin layers."""
+@pytest.fixture
+def in_this_process(tmp_path, monkeypatch):
+    """So that a test can change what the laps run."""
     monkeypatch.chdir(tmp_path)
+    numbers = count()
+
+    def here(measure, stage, checkpoint, *more):
+        (folder := tmp_path / str(next(numbers))).mkdir()
+        return measure(Setup(stage, checkpoint, folder), *more)
+
+    monkeypatch.setattr(racing, "alone", here)
+    monkeypatch.setattr(cases, "alone", here)
+
+
+def reverse_the_colours(monkeypatch):
+    encode = SmolVLM.encode
+    monkeypatch.setattr(SmolVLM, "encode", lambda self, x: encode(self, x[..., ::-1].copy()))
+
+
+@pytest.mark.parametrize("name", OF_THE_MODEL)
+def test_a_side_that_sees_other_frames_fails(name, tiny_folder, monkeypatch, in_this_process):
+    reverse_the_colours(monkeypatch)
+    with pytest.raises(DisagreementError, match=f"{name}: the two sides differ"):
+        list(race({name: CASES[name]}, find(plan(), "speed", "tiny_smolvlm"), tiny_folder))
+
+
+def test_random_weights_race_in_bfloat16_after_a_check_in_float32(
+    tmp_path, monkeypatch, in_this_process
+):
+    """With the 2.2B model's patches and shuffle, on thin layers."""
     thin = architectures._Sizes({"image_size": 90, "patch_size": 14}, {}, shuffle=3)
     monkeypatch.setitem(architectures._SIZES, "2.2B", thin)
     monkeypatch.setattr(architectures, "_VOCABULARY", 1000)
     monkeypatch.setitem(rates._SIDES, "cpu", 64)  # bfloat16 may be emulated
-    folders = (tmp_path / str(number) for number in range(100))
-
-    def here(measure, stage, checkpoint, *more):
-        (folder := next(folders)).mkdir()
-        return measure(Setup(stage, checkpoint, folder), *more)
-
-    monkeypatch.setattr("motionlens.speed.racing.alone", here)
-    monkeypatch.setattr(cases, "alone", here)
-    monkeypatch.setattr(cases, "CASES", {x: CASES[x] for x in ("evaluate", "finetune", "gspo")})
+    monkeypatch.setattr(cases, "CASES", {name: CASES[name] for name in OF_THE_MODEL})
     planned = plan(speed={"random": "2.2B", "precision": "bfloat16"})
-    ran = build(planned, report := planned.reports["speed"])
-    assert [stage.kind for stage in ran] == ["speed", "report"]
+    report = planned.reports["speed"]
+    with monkeypatch.context() as patch:
+        reverse_the_colours(patch)
+        with pytest.raises(DisagreementError):
+            build(planned, report)
+
+    assert [stage.kind for stage in build(planned, report)] == ["speed", "report"]
     assert not list(tmp_path.glob("results/**/*.safetensors"))
     assert "in bfloat16" in (report.folder / "speed.md").read_text()
-    assert (pd.read_csv(report.folder / "speed.long.csv")["difference"] > 1e-4).any()
+    difference = pd.read_csv(report.folder / "speed.long.csv", index_col="case")["difference"]
+    assert 1e-3 < difference["evaluate"] < 0.2
 
 
 @pytest.mark.parametrize(("size", "published"), [("256M", 256_484_928), ("2.2B", 2_246_784_880)])

@@ -21,6 +21,7 @@ from motionlens.models.tuned import WEIGHTS, load_adapter
 from motionlens.synth.inst import modirect_inst
 from motionlens.training.objective import Objective
 from motionlens.training.supervised import train
+from motionlens.training.trainer import ObjectiveTrainer
 from motionlens.training.whitening import whitener
 
 RECIPE = Recipe(
@@ -159,6 +160,23 @@ def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, ins
     fill_cache(tmp_path / "cache", backbone, inst, "")
     cached = tune("cached", features=tmp_path / "cache")[1]
     assert losses(cached) == pytest.approx(losses(tune("fresh")[1]), abs=1e-3)
+
+
+def test_frames_load_one_hand_ahead_however_many_a_step_has(tune, monkeypatch):
+    loads, ahead = [], []
+    load, footage = ObjectiveTrainer._load, ObjectiveTrainer._footage
+
+    def noting(trainer):
+        due = footage(trainer)
+        if trainer._next:
+            trainer._next.result()
+        ahead.append(len(loads) - len(ahead) - 1)
+        return due
+
+    monkeypatch.setattr(ObjectiveTrainer, "_load", lambda *x: loads.append(x) or load(*x))
+    monkeypatch.setattr(ObjectiveTrainer, "_footage", noting)
+    tune("adapter", batch_size=6, micro_batch_size=2)
+    assert ahead == [1, 1, 1, 1, 1, 0]
 
 
 def test_splitting_a_batch_does_not_change_the_training(tune):

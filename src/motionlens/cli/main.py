@@ -165,7 +165,10 @@ def stage(
     zero: Annotated[int, typer.Option(min=2, max=3, help="ZeRO's stage, on several GPUs.")] = 2,
     shard: Annotated[str | None, typer.Option(help="Do a share of the work: 2-of-5.")] = None,
     merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
-    cache_gb: Annotated[float | None, typer.Option(min=0, help="For all features.")] = None,
+    cache_gb: Annotated[
+        float | None,
+        typer.Option(min=0, help="The disk for all cached features. By default, no limit."),
+    ] = None,
 ) -> None:
     """Run one job of the workflow, and write its results beside its settings.
 

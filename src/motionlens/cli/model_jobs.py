@@ -175,7 +175,7 @@ def _encode(
     budget = None if cache_gb is None else Budget(root, cache_gb)
     if left := fill_cache(folder, backbone, examples, label, shard, stage.reuses, budget):
         cause = f"{root} has reached cache_gb ({cache_gb:g})"
-        print(f"{label}: {cause}; {left} scene(s) will be encoded at each use", file=sys.stderr)
+        print(f"{label}: {cause}; up to {left} scene(s) are encoded at each use", file=sys.stderr)
     return left
 
 

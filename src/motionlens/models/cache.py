@@ -5,6 +5,7 @@ Files appear whole and never change, so any number of jobs may fill and read a c
 
 import os
 import shutil
+import sys
 import zlib
 from contextlib import suppress
 from math import inf
@@ -15,10 +16,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
-from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 
-_PARTIAL = "partial"  # the file that says that a cache's budget ran out
 _LOOKS = 100  # at the disk, while one job would spend a whole budget
 
 
@@ -45,13 +44,6 @@ class FeatureCache:
     def __contains__(self, key: str) -> bool:
         return self._entry(key).exists()
 
-    @property
-    def is_partial(self) -> bool:
-        return (self._folder / _PARTIAL).exists()
-
-    def mark_partial(self) -> None:
-        (self._folder / _PARTIAL).touch()
-
     def size_of(self, key: str) -> int:
         return self._entry(key).stat().st_size
 
@@ -64,19 +56,16 @@ class FeatureCache:
         with atomic(self._entry(key)) as scratch:
             shutil.copyfile(other._entry(key), scratch)
 
-    def read(self, key: str) -> Tensor:
-        entry = self._entry(key)
-        fault = InputError(
-            f"{entry}: the cached frame is missing or damaged; delete {self._folder} and run again"
-        )
-        try:
-            with safe_open(entry, "pt") as file:
-                features, stored = file.get_tensor("features"), file.metadata()
-        except (OSError, SafetensorError) as error:
-            raise fault from error
-        if stored and stored != {"crc32": _checksum(features)}:  # an earlier release stored none
-            raise fault
-        return features
+    def read(self, key: str) -> Tensor | None:
+        """None for a frame that was left out, or whose entry is damaged."""
+        if key not in self:
+            return None
+        with suppress(OSError, SafetensorError), safe_open(self._entry(key), "pt") as file:
+            features, stored = file.get_tensor("features"), file.metadata()
+            if stored in (None, {"crc32": _checksum(features)}):  # an earlier release stored none
+                return features
+        print(f"{self._entry(key)}: is damaged, so its frame is encoded again", file=sys.stderr)
+        return None
 
     def _entry(self, key: str) -> Path:
         return self._folder / f"{key}.safetensors"

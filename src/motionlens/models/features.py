@@ -25,15 +25,13 @@ class Visual(NamedTuple):
 
 
 def features_of(footage: Footage, backbone: Backbone, folder: Path | None) -> list[Tensor]:
-    """For each of the footage's frames, from the cache in `folder` if there is one."""
+    """For each of the footage's frames, from the cache in `folder` where it has them."""
     if folder is None or backbone.has_tuned_encoder:
         return list(_encode(backbone, footage.frames).values())
     cache = FeatureCache(folder)
-    left_out = {
-        key: x for key, x in footage.frames.items() if key not in cache and cache.is_partial
-    }
-    fresh = _encode(backbone, left_out)
-    return [fresh[x] if x in fresh else cache.read(x).to(backbone.device) for x in footage.frames]
+    found = {key: x for key in footage.frames if (x := cache.read(key)) is not None}
+    found |= _encode(backbone, {key: x for key, x in footage.frames.items() if key not in found})
+    return [found[key].to(backbone.device) for key in footage.frames]
 
 
 def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
@@ -69,7 +67,6 @@ def fill_cache(
     ):
         missing = [key for key in footage.frames if key not in cache]
         if missing and budget and budget.is_spent():
-            cache.mark_partial()
             return len(scenes) - done
         for key in filter(other.__contains__, missing):
             cache.copy(key, other)

@@ -1,5 +1,8 @@
 """The speed benchmark's table."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import pandas as pd
 
 from motionlens.core.errors import InputError
@@ -26,14 +29,20 @@ def speed(report: Report) -> Table:
         baseline_peak_mb=("baseline_peak_mb", "max"),
     )
     cases.insert(2, "ratio", cases["baseline_s"] / cases["ours_s"])
-    few, many = measured["scaling"]
-    longer, larger = (many[key] / few[key] for key in ("seconds", "peak_mb"))
-    notes = (
-        f"A core renders {measured['clips_a_second']:.0f} clips of 8 frames of 384 px a second.",
-        f"Training reaches {measured['share_of_peak']:.0%} of the matrix-multiply peak.",
-        f"Evaluating {many['videos']} clips takes {longer:.1f} times as long as {few['videos']}, "
-        f"and {larger:.2f} times the memory.",
-        *notes_of(file),
+    caption = "Median seconds, beside plain code with the same results."
+    return Table(
+        caption, cases.reset_index(), laps, (*_notes(measured), *notes_of(file)), decimals=2
     )
-    caption = f"Median seconds, beside plain code with the same results, on {measured['machine']}."
-    return Table(caption, cases.reset_index(), laps, notes, decimals=2)
+
+
+def _notes(measured: dict[str, Any]) -> Iterator[str]:
+    yield f"A core renders {measured['clips_a_second']:.0f} clips of 8 frames of 384 px a second."
+    yield f"Training reaches {measured['share_of_peak']:.0%} of the matrix-multiply peak."
+    if "scaling" in measured:  # an earlier release recorded neither
+        few, many = measured["scaling"]
+        longer, larger = (many[key] / few[key] for key in ("seconds", "peak_mb"))
+        yield (
+            f"Evaluating {many['videos']} clips takes {longer:.1f} times as long as "
+            f"{few['videos']}, and {larger:.2f} times the memory."
+        )
+        yield f"Measured on {measured['machine']}."

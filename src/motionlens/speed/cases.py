@@ -16,21 +16,16 @@ from motionlens.speed import decoding, evaluating, probing, rates, reinforcing, 
 from motionlens.speed.architectures import write_random
 from motionlens.speed.racing import Case, alone, lap, race
 
-_EVERY_ROTATION = partial(evaluating.baseline, rotations=4)
-_OF_SCORES = {"float32": 0.01, "bfloat16": 0.5}
+_OURS, _BASELINE = (partial(x, rotations=4) for x in (evaluating.ours, evaluating.baseline))
 
 CASES = {
-    "evaluate": Case(partial(evaluating.ours, rotations=4), _EVERY_ROTATION, _OF_SCORES),
-    "evaluate_cached": Case(
-        partial(evaluating.ours, rotations=4, cached=True), _EVERY_ROTATION, _OF_SCORES
-    ),
-    "evaluate_once": Case(
-        partial(evaluating.ours, rotations=1), partial(evaluating.baseline, rotations=1), _OF_SCORES
-    ),
-    "finetune": Case(tuning.ours, tuning.baseline, {"float32": 1e-3, "bfloat16": 0.25}),
-    "gspo": Case(reinforcing.ours, reinforcing.baseline, {"float32": 0.01, "bfloat16": 0.1}),
-    "probe": Case(probing.ours, probing.baseline, {"float32": 1e-3, "bfloat16": 1e-3}),
-    "decode": Case(decoding.ours, decoding.baseline, {"float32": 0, "bfloat16": 0}),
+    "evaluate": Case(_OURS, _BASELINE, tolerance=0.01),
+    "evaluate_cached": Case(partial(_OURS, cached=True), _BASELINE, tolerance=0.01),
+    "evaluate_once": Case(partial(_OURS, rotations=1), partial(_BASELINE, rotations=1), 0.01),
+    "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
+    "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.05),
+    "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),
+    "decode": Case(decoding.ours, decoding.baseline, tolerance=1),
 }
 
 
@@ -44,6 +39,10 @@ def measure(stage: Race, checkpoint: Path | None, output: Path) -> dict[str, Any
         cause = f"speed.csv has baselines for SmolVLM alone, and not for {family}"
         raise InputError(f"model: {cause}; choose one of those, or set speed.random")
     cases = {name: x for name, x in CASES.items() if name != "decode" or find_spec("decord")}
+    if stage.precision != "float32":  # whose rounding would hide a wrong result
+        list(
+            race(cases, stage.model_copy(update={"precision": "float32", "videos": 2}), checkpoint)
+        )
     repeats = track(range(stage.repeats), "Racing")
     write_json(
         output,

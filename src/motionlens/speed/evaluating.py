@@ -49,12 +49,13 @@ def baseline(setup: Setup, rotations: int) -> Work:
     ]
     firsts = [token for (token,) in letters]
     end = processor.tokenizer.convert_tokens_to_ids(processor.end_of_utterance_token)
+    size = _BATCH * rotations if setup.device == "cuda" else _BATCH  # a CPU gains nothing by more
 
     @torch.inference_mode()
     def work() -> list[list[float]]:
         scores = []
-        for at in range(0, len(examples), _BATCH):
-            batch = examples[at : at + _BATCH]
+        for at in range(0, len(examples), size):
+            batch = examples[at : at + size]
             output = model.generate(
                 **plain.inputs(processor, batch, [""] * len(batch)).to(model.device, model.dtype),
                 max_new_tokens=_NEW_TOKENS,

@@ -23,8 +23,9 @@ def load(setup: Setup) -> tuple[Any, Any]:
 
 
 def hardware(setup: Setup) -> dict[str, Any]:
-    """As a Trainer's arguments."""
-    return {"use_cpu": setup.device == "cpu", "bf16": setup.stage.precision == "bfloat16"}
+    """A Trainer's arguments, as ours has them."""
+    on_gpu, halved = setup.device == "cuda", setup.stage.precision == "bfloat16"
+    return {"use_cpu": not on_gpu, "activation_checkpointing": on_gpu, "bf16": halved}
 
 
 def inputs(processor: Any, examples: Sequence[Example], endings: Sequence[str]) -> Any:

@@ -1,7 +1,7 @@
 """A round of GSPO, against the stock GRPOTrainer with the frames as images.
 
-Both draw the same random numbers, and so the same traces. They give a checksum of each, and the
-logarithm of the first gradient's norm.
+Both draw the same random numbers, and so the same traces. They give a checksum of each, and a
+sample of each update's gradient.
 """
 
 import json
@@ -45,6 +45,19 @@ class _Stock(GRPOTrainer):
 class _SameDraws(TrainerCallback):
     def on_step_begin(self, *args: Any, **kwargs: Any) -> None:
         torch.manual_seed(0)
+
+
+class _Gradients(TrainerCallback):
+    """Of LoRA's B, which alone has one at first, in units of their root mean square."""
+
+    def __init__(self) -> None:
+        self.sample: list[float] = []
+
+    def on_pre_optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        weights = kwargs["model"].named_parameters()
+        whole = torch.cat([x.grad.flatten() for name, x in weights if "lora_B.default" in name])
+        size = whole.square().mean().sqrt()
+        self.sample += [log(size), *(whole[::97] / size).tolist()]
 
 
 def ours(setup: Setup) -> Work:
@@ -97,7 +110,6 @@ def baseline(setup: Setup) -> Work:
         max_completion_length=recipe.max_new_tokens,
         generation_kwargs={"suppress_tokens": banned},
         logging_steps=1,
-        activation_checkpointing=False,
         disable_tqdm=True,
         report_to="none",
         **plain.hardware(setup),
@@ -145,5 +157,6 @@ def _train(trainer: GRPOTrainer) -> list[float]:
         return [(x or 0) + y % 97 / 97 for x, y in zip(reward(**others), checksums, strict=True)]
 
     trainer.reward_funcs[0] = noting
+    trainer.add_callback(gradients := _Gradients())
     trainer.train()
-    return [*checksums, log(trainer.state.log_history[0]["grad_norm"])]
+    return [*checksums, *gradients.sample]

@@ -1,8 +1,8 @@
 """transformers' Trainer, taught to run an Objective on dealt hands."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from transformers import PrinterCallback, Trainer
 
 from motionlens.core.errors import InputError
-from motionlens.models.footage import load_footage
+from motionlens.models.footage import Footage, load_footage
 from motionlens.training.dealing import Hand
 from motionlens.training.objective import Objective
 
@@ -24,15 +24,24 @@ class ObjectiveTrainer(Trainer):
     def __init__(self, objective: Objective, **kwargs: Any) -> None:
         self.objective = objective
         self._parts: list[Part] = []
-        self._loader = ThreadPoolExecutor(1)
-        super().__init__(self.module(), data_collator=self._begin_loading, **kwargs)
+        self._loader, self._coming = ThreadPoolExecutor(1), deque[Hand]()
+        self._next: Future[list[Footage]] | None = None
+        super().__init__(self.module(), data_collator=self._collate, **kwargs)
         self.remove_callback(PrinterCallback)
 
-    def _begin_loading(self, hands: list[Hand]) -> dict[str, Any]:
-        """The Trainer collates one hand ahead, so its frames load while the model runs."""
-        (hand,), fuse = hands, self.objective.backbone.fuse
-        footage = [self._loader.submit(load_footage, scene, fuse) for scene in hand.scenes]
-        return {"footage": footage, "weight": hand.weight}
+    def _collate(self, hands: list[Hand]) -> dict[str, list[Hand]]:
+        """The Trainer calls this at least one hand ahead, and so tells what comes next."""
+        self._coming += hands
+        return {"hand": hands}
+
+    def _footage(self) -> list[Footage]:
+        """Of the hand that is due. The next one's loads while the model runs."""
+        due, started = self._coming.popleft(), self._next
+        self._next = self._loader.submit(self._load, self._coming[0]) if self._coming else None
+        return started.result() if started else self._load(due)
+
+    def _load(self, hand: Hand) -> list[Footage]:
+        return [load_footage(scene, self.objective.backbone.fuse) for scene in hand.scenes]
 
     def module(self) -> nn.Module:
         return self.objective
@@ -57,20 +66,22 @@ class ObjectiveTrainer(Trainer):
         self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
         return self.optimizer
 
-    def _prepare_inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
+    def _prepare_inputs(self, inputs: dict[str, list[Hand]]) -> dict[str, list[Hand]]:
         return inputs  # they hold no tensors
 
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
-        parts: dict[str, Tensor] = model([scene.result() for scene in inputs["footage"]])
-        loss, weight = parts.pop("loss"), inputs["weight"]
+        (hand,) = inputs["hand"]
+        assert hand == self._coming[0]
+        parts: dict[str, Tensor] = model(self._footage())
+        loss = parts.pop("loss")
         if not loss.isfinite():
             step = self.state.global_step + 1
             raise InputError(
                 f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
             )
-        if weight:
-            self._parts += [(name, value.item(), weight) for name, value in parts.items()]
-        return weight * loss
+        if hand.weight:
+            self._parts += [(name, value.item(), hand.weight) for name, value in parts.items()]
+        return hand.weight * loss
 
     def of_all_ranks(self, parts: list[Part]) -> Iterable[Part]:
         return parts
