@@ -62,7 +62,7 @@ experiments:
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}
 
-motion_o:  # SFT borrows the recipe above; neither stage's was tuned on stories, and tags are not learned
+motion_o:  # not tuned on stories: SFT borrows the recipe above, and does not learn the tags
   stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}
   sft:
     lora: {rank: 16, alpha: 32, dropout: 0}
