@@ -79,11 +79,14 @@ def baseline(setup: Setup) -> Work:
     recipe, example = _prepare(setup)
     backbone = setup.backbone()
     row, end = _as_images(backbone, example), backbone.end_of_turn
-    banned = Policy(backbone, recipe, None).banned.tolist()
+    banned = Policy(backbone, recipe, None).banned
     del backbone  # or it would count as the baseline's memory
     model, processor = plain.load(setup)
     processor.image_processor.do_image_splitting = False
     processor.tokenizer.eos_token_id = end
+    # `suppress_tokens` would ban them in sampling alone, and ours bans them in the loss too.
+    bias = torch.zeros_like(model.lm_head.weight[:, 0]).index_fill(0, banned, -1e3 * _HOT)
+    model.lm_head.bias = torch.nn.Parameter(bias, requires_grad=False)
 
     def reward(completions: list[list[dict[str, str]]], **_: Any) -> list[float]:
         record = json.loads(example.record)
@@ -108,7 +111,6 @@ def baseline(setup: Setup) -> Work:
         temperature=recipe.temperature,
         top_p=recipe.top_p,
         max_completion_length=recipe.max_new_tokens,
-        generation_kwargs={"suppress_tokens": banned},
         logging_steps=1,
         disable_tqdm=True,
         report_to="none",
