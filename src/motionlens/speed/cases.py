@@ -23,7 +23,7 @@ CASES = {
     "evaluate_cached": Case(partial(_OURS, cached=True), _BASELINE, tolerance=0.01),
     "evaluate_once": Case(partial(_OURS, rotations=1), partial(_BASELINE, rotations=1), 0.01),
     "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
-    "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.05),
+    "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.01),
     "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),
     "decode": Case(decoding.ours, decoding.baseline, tolerance=1),
 }
