@@ -24,7 +24,7 @@ clips: {shown: 2}
 synbench: {scenes: 40, control_scenes: 16}
 cache_features: true
 evaluation: {max_new_tokens: 4}
-speed: {repeats: 2}  # a third would take speed.csv past half an hour
+speed: {repeats: 2}  # each takes over eight minutes on two fast cores
 diagnosis:
   scenes: 132  # so that the 30% held out are Table 1's 40
   rotations: 4
