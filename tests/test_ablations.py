@@ -20,7 +20,9 @@ from motionlens.datasets.stand_ins.parts import WAYS, walk
 from motionlens.datasets.videochat2 import sample
 from motionlens.models.loading import load_backbone
 from motionlens.models.tiny import _text, _tokenizer
+from motionlens.motion.traces import Trace
 from motionlens.report.accuracy import ablation, table1
+from motionlens.report.combined import combined
 from motionlens.video.encode import write_video
 
 pytestmark = pytest.mark.xdist_group("ablations")  # they share one folder
@@ -214,8 +216,10 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
     columns = ["C-Syn", "KTH", "V-STaR", "motion_o-MotionBench"] if data == "stgr" else ["C-Syn"]
     planned = plan(combined={"data": data, "columns": columns})
     table = built(planned, "combined")
-    assert list(table.index) == ["Neither", "DeltaDirect", "Motion tags", "Both"]
-    assert table.notna().all(axis=None)
+    assert list(table.index[1:]) == ["Neither", "DeltaDirect", "Motion tags", "Both"]
+    tags = table.filter(like="Tag ")
+    assert tags.notna().sum(axis=1).tolist() == [3, 0, 0, 3, 3]
+    assert table.drop(columns=tags.columns)[1:].notna().all(axis=None)
     rows = planned.reports["combined"].rows
     runs = [planned.stages[planned.stages[x.records["C-Syn"].parent].adapter.parent] for x in rows]
     examples = [read_examples(run.examples) for run in runs]
@@ -229,3 +233,25 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
     assert len({tuple(x.source for x in own) for own in examples}) == 1
     assert pd.read_json(runs[3].output / "losses.json")["loss/motion"].max() > 0
     assert runs[2].name in ("motion_o_sft", "tiny_smolvlm-sft")  # Motion-o's own run
+
+
+def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):
+    planned = plan(motion_o={"stories": {"test": 24}})
+    report = planned.reports["combined"]
+    build(planned, planned.stages[report.examples["stories"].parent])
+    examples = read_examples(report.examples["stories"])
+    answers = pd.Series([Trace.parse(x.answer).answer for x in examples])
+    replies = {
+        "Neither": lambda x: "<think></think><answer>It moves.</answer>",
+        "DeltaDirect": lambda x: f"<think></think><answer>{answers.mode()[0]}</answer>",
+        "Motion tags": lambda x: x.answer,
+    }
+    rows = []
+    for row, reply in zip(report.rows, replies.values(), strict=False):
+        write_records(file := tmp_path / row.label, (Record.of(x, reply(x)) for x in examples))
+        rows.append(row.model_copy(update={"records": {"stories": file}}))
+    table = combined(report.model_copy(update={"rows": rows})).wide.set_index("method")
+    share = 100 * answers.value_counts(normalize=True).max()
+    assert table["Exact answer"].tolist() == pytest.approx([share, 0, share, 100])
+    assert table.loc["Neither", "Answer"] > 0  # ROUGE pays for saying nothing
+    assert table.loc["Motion tags", "Tag direction"] == 100 > table["Tag direction"].iloc[0] > 0

@@ -21,6 +21,7 @@ _ROWS: tuple[tuple[str, Tags, bool, str | None], ...] = (
     ("Motion tags", "discrete", False, "Neither"),
     ("Both", "discrete", True, "Motion tags"),
 )
+TAGGED = [label for label, tags, *_ in _ROWS if tags != "none"]
 
 
 class CombinedPlan:
