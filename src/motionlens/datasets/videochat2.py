@@ -2,8 +2,8 @@
 
 import heapq
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,60 +33,86 @@ class _Row(NamedTuple):
 
 
 class _Videos:
-    """The annotations name their authors' buckets and formats. Public copies keep only the stem."""
+    """The annotations name their authors' buckets and formats. Public copies keep only the name."""
 
     def __init__(self, copy: Copy) -> None:
-        self._folder, self._by_stem = copy.folder, defaultdict[str, list[Path]](list)
+        self._folder, self._by_name = copy.folder, defaultdict[str, list[Path]](list)
         for path in copy.paths:
-            self._by_stem[_stem(path)].append(path.relative_to(copy.folder))
+            self._by_name[_named(path)[0]].append(path.relative_to(copy.folder))
 
     def find(self, source: str, video: str) -> Path | None:
         """Of those in the source's folder, the one whose path has the most in common with it."""
         wanted, by_likeness = set(Path(video.lower()).parts), defaultdict(list)
-        for path in self._by_stem.get(_stem(Path(video)), ()):
-            if source.lower() in (parts := Path(str(path).lower()).parts):
-                likeness = len(wanted.intersection(parts)), path.stem == Path(video).stem
+        name, seconds = _named(Path(video))
+        for path in self._by_name.get(name, ()):
+            parts, its_seconds = Path(str(path).lower()).parts, _named(path)[1]
+            is_another_part = seconds and its_seconds and seconds != its_seconds
+            if source.lower() in parts and not is_another_part:
+                likeness = len(wanted.intersection(parts)), seconds == its_seconds
                 by_likeness[likeness].append(self._folder / path)
         return the_one(by_likeness[max(by_likeness)]) if by_likeness else None
 
 
-def _stem(path: Path) -> str:
-    """Without the seconds that Kinetics adds to an id. YouTube's ids differ by their case."""
-    return re.sub(r"_\d{6}_\d{6}$", "", path.stem)
+def _named(path: Path) -> tuple[str, str]:
+    """A video's name, and any seconds that Kinetics adds. YouTube's ids differ by their case."""
+    stem = path.name if path.suffix[1:].isdigit() else path.stem  # a name may end in 09.250
+    if re.fullmatch(r"split_\d+", stem):  # EgoQA and YouCook2 have these in each video's folder
+        return f"{path.parent.name}/{stem}", ""
+    name = re.sub(r"_\d{6}_\d{6}$", "", stem)
+    return name, stem.removeprefix(name)
 
 
 def sample(stage: ReadVideoChat2, workers: int = 1) -> tuple[list[Example], list[str]]:
     """The examples, and for the tables a sentence on each kind that was left out."""
-    videos, notes = _Videos(Copy(stage.videos, stage.frames)), []
+    videos, lacking = _Videos(Copy(stage.videos, stage.frames)), Counter[str]()
     rows = _rows(stage.dataset)
     if stage.leave_out_bad_media:  # so that a source that is gone does not shrink the sample
-        rows = (row for row in rows if videos.find(row.source, row.entry.video))
-        notes.append("VideoChat2-IT's rows are drawn from those whose video is at hand")
+        rows = _at_hand(rows, videos, lacking)
     drawn = heapq.nsmallest(stage.rows, rows, lambda row: digest_text(f"{stage.seed} {row.name}"))
     if len(drawn) < stage.rows:
         usable = f"{len(drawn):,} rows{' with a video' * stage.leave_out_bad_media}"
         raise InputError(f"{stage.dataset}: has {usable}, and {stage.rows:,} are wanted")
-    examples = [example for row in drawn for example in _examples(row, videos, stage)]
+    turns = [example for row in drawn for example in _examples(row, videos, stage)]
+    examples = [x for x in turns if x.question.strip() and x.answer.strip()]
     bad = bad_media(examples, "VideoChat2-IT", stage.leave_out_bad_media, workers)
     kept = [example for example in examples if example.source.locator not in bad]
+
+    notes = []
+    if lacking:
+        counts = ", ".join(f"{count:,} of {source}" for source, count in sorted(lacking.items()))
+        notes.append(f"VideoChat2-IT's rows without a video were not drawn from: {counts}")
+    if blank := len(turns) - len(examples):
+        notes.append(f"{blank} of VideoChat2-IT's turns left out, for an empty question or answer")
     if lost := len(examples) - len(kept):
         notes.append(f"{lost} of VideoChat2-IT's questions left out, for unreadable media")
     return kept, notes
 
 
+def _at_hand(rows: Iterable[_Row], videos: _Videos, lacking: Counter[str]) -> Iterator[_Row]:
+    """`lacking` gets the count of the others, by source."""
+    for row in rows:
+        if videos.find(row.source, row.entry.video):
+            yield row
+        else:
+            lacking[row.source] += 1
+
+
 def _rows(folder: Path) -> Iterator[_Row]:
     adapter = TypeAdapter(_Entry)
     for _, file in sorted(files_of("videochat2_it", folder).items()):
-        task, source = file.parts[-3:-1]
+        (task, source), number = file.parts[-3:-1], 0
         for number, entry in enumerate(entries(file), start=1):
             name = f"{source}/{task}-{number}"
             yield _Row(name, source, typed(adapter, entry, f"{file}: entry {number}"))
+        if not number:
+            raise InputError(f"{file}: holds no list of questions and answers")
 
 
 def _examples(row: _Row, videos: _Videos, stage: ReadVideoChat2) -> Iterator[Example]:
     """Each turn of a conversation is asked on its own."""
     name, source, entry = row
-    missing = stage.videos / source / (Path(entry.video).name or f"(unnamed in {name})")
+    folder = Path(_named(Path(entry.video))[0]).parent
+    missing = stage.videos / source / folder / (Path(entry.video).name or f"(unnamed in {name})")
     file = videos.find(source, entry.video) or missing  # which the check of media then lists
     clip = ClipSource.of_video(
         file, stage.frames, decoder=stage.decoder, start=entry.start, end=entry.end

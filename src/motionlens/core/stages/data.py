@@ -84,6 +84,7 @@ class MakeSynBench(Stage):
 class ReadVideoChat2(Stage):
     product = "examples.parquet"
     kind: Literal["videochat2"] = "videochat2"
+    version: int = 2
     dataset: Path
     videos: Path
     rows: int
