@@ -16,10 +16,11 @@ def centres(track: ArrayLike) -> NDArray[np.float64]:
 
 
 def fused(track: ArrayLike, steps: int) -> NDArray[np.float64]:
-    """The mean box of each run of frames that an encoder takes as one of its `steps`."""
-    boxes = np.asarray(track, dtype=np.float64)
+    """The mean known box of each run of frames that an encoder takes as one of its `steps`."""
+    boxes = np.ma.masked_invalid(np.asarray(track, dtype=np.float64))
     run = -(-len(boxes) // steps)
-    return np.array([boxes[at : at + run].mean(axis=0) for at in range(0, len(boxes), run)])
+    means = (boxes[at : at + run].mean(axis=0) for at in range(0, len(boxes), run))
+    return np.array([mean.filled(np.nan) for mean in means])
 
 
 def motion_vectors(

@@ -59,10 +59,11 @@ class StgrPlan:
     def sft(
         self, key: str, variant: Variant = DEFAULT, recipe: Recipe | None = None, suffix: str = ""
     ) -> Path:
-        mix = self.tunings.get(key, Tuning(name=key)).mix
+        mix, recipe = self.tunings.get(key, Tuning(name=key)).mix, recipe or self._own.sft
         stage = stages.Train(
+            version=2 if recipe.motion_loss_weight else 1,  # of how a partial track gives steps
             name=f"{key}-sft{variant.suffix}{suffix}",
-            recipe=recipe or self._own.sft,
+            recipe=recipe,
             **self._on(key, self.mix(mix, variant)),
         )
         return self._data.add(stage).output
