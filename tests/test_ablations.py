@@ -155,6 +155,31 @@ def test_videochat2s_videos_are_found_in_public_copies_and_lost_ones_are_not_dra
     assert {x.text: str(x.source.file).partition("k710/")[2] for x in examples} == files
 
 
+def test_a_row_of_videochat2_never_takes_another_video_and_what_is_left_out_is_said(tmp_path):
+    names = ["a/split_0.mp4", "k_000001_000011.mp4", "v_00:01.500_00:09.250"]
+    for name in names:
+        file = tmp_path / "videos/ego_qa/split_videos" / f"{name.removesuffix('.mp4')}.mp4"
+        write_video(file, walk(WAYS[0]), fps=8)
+    asked = [*names, "b/split_0.mp4", "k_000100_000110.mp4"]
+    rows = [{"video": x, "QA": [{"q": x, "a": "A"}]} for x in asked]
+    rows[0]["QA"].append({"q": "", "a": ""})
+    write_json(tmp_path / "rows/video/vqa/ego_qa/train.json", rows)
+    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
+        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 5}
+    )
+    with pytest.raises(InputError, match=r"(?s)2 clip\(s\) cannot be read.*b/split_0.mp4: is miss"):
+        sample(stage)
+    examples, notes = sample(stage.model_copy(update={"rows": 3, "leave_out_bad_media": True}))
+    assert sorted(x.text for x in examples) == names
+    assert notes == [
+        "VideoChat2-IT's rows without a video were not drawn from: 2 of ego_qa",
+        "1 of VideoChat2-IT's turns left out, for an empty question or answer",
+    ]
+    write_json(tmp_path / "rows/video/vqa/webvid_qa/train.json", {"data": rows})
+    with pytest.raises(InputError, match=r"webvid_qa/train\.json: holds no list"):
+        sample(stage)
+
+
 def test_table_6_has_the_papers_settings():
     values = built(plan("paper"), "table6")["Value"]
     assert values[["Epochs", "Effective batch size", "VideoChat2-IT"]].tolist() == [
@@ -224,6 +249,12 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
     runs = [planned.stages[planned.stages[x.records["C-Syn"].parent].adapter.parent] for x in rows]
     examples = [read_examples(run.examples) for run in runs]
     assert [run.recipe.motion_loss_weight for run in runs] == [0, 1, 0, 1]
+    assert [run.recipe.auxiliary.pooling for run in runs[1::2]] == ["box", "box"]
+    assert [row.parent for row in rows] == [None, "Neither", "Neither", "Motion tags"]
+    lossy = plan(
+        combined={"data": data, "columns": columns}, motion_o={"sft": {"motion_loss_weight": 0.5}}
+    )
+    assert lossy.reports["combined"].rows == rows
     assert [any("<motion" in x.answer for x in own) for own in examples] == [
         False,
         False,
@@ -254,4 +285,5 @@ def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):
     share = 100 * answers.value_counts(normalize=True).max()
     assert table["Exact answer"].tolist() == pytest.approx([share, 0, share, 100])
     assert table.loc["Neither", "Answer"] > 0  # ROUGE pays for saying nothing
+    assert table["Box IoU"][1:].tolist() == pytest.approx([0, 0, 100], abs=2)  # boxes are rounded
     assert table.loc["Motion tags", "Tag direction"] == 100 > table["Tag direction"].iloc[0] > 0

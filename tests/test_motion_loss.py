@@ -8,7 +8,7 @@ from stock import stock_inputs
 from test_stgr import row_of
 
 from motionlens import InputError
-from motionlens.core.example import by_scene
+from motionlens.core.example import by_clip, by_scene
 from motionlens.core.recipe import Auxiliary, Lora, Recipe, Tap
 from motionlens.models.branches import BRANCHES
 from motionlens.models.footage import ShownClip
@@ -100,6 +100,14 @@ def test_a_row_of_stgr_gives_steps_between_its_keyframes_for_the_objects_that_mo
     assert steps.vectors[0, 1:].flatten().tolist() == pytest.approx([0, -1, 0, -1])
 
 
+def test_a_track_that_covers_half_of_two_fused_pairs_gives_their_step(inst):
+    row = row_of({"kite": {1: [0.1, 0.5, 0.3, 0.7], 2: [0.1, 0.1, 0.3, 0.3]}})
+    example = replace(inst[0], track=None, record=json.dumps(row))
+    steps = steps_of(ShownClip([example], (0, 1, 2), tuple(range(6)), (300, 200)), VISUAL)
+    assert steps.weights.tolist() == [[1, 0]]
+    assert steps.vectors[0, 0].tolist() == pytest.approx([0, -1])
+
+
 def test_jitter_after_an_object_stops_is_no_step(inst):
     lefts = 0.1, 0.4, 0.7, 0.701, 0.699, 0.7
     row = row_of({"kite": {at: [x, 0.1, x + 0.2, 0.3] for at, x in enumerate(lefts)}})
@@ -136,6 +144,24 @@ def test_the_decoders_taps_read_the_frames_tokens_and_the_prompts_end(backbone, 
     visual = states[1][inputs["input_ids"] == backbone.placeholder]
     torch.testing.assert_close(read[0].flatten(0, -2), visual, atol=1e-4, rtol=0)
     torch.testing.assert_close(read[1], states[-1][:, -1], atol=1e-4, rtol=0)
+
+
+def test_the_encoders_taps_read_each_clips_frames_in_order_and_their_losses_add_up(backbone, bench):
+    taps = Tap(at="encoder", depth=0.5), Tap(at="pre_projector")
+    loss = {"motion_loss_weight": 1, "auxiliary": Auxiliary(taps=taps)}
+    recipe = Recipe(lora=Lora(rank=2), encoder_learning_rate=1, **loss)
+    scene = [clip[0] for clip in by_clip(bench)[:2]]  # a clip and its reversal
+    pixels = (stock_inputs(backbone, example).pixel_values[0] for example in scene)
+    stock = [backbone.encoder(x, output_hidden_states=True) for x in pixels]
+    objective, calls = Objective(backbone, recipe, None, scene).eval(), []
+    for loss in objective.auxiliary:
+        loss.register_forward_hook(lambda _, clips, value: calls.append((clips[0], value)))
+    total = objective([scene])["motion"]
+    (early, first), (late, second) = calls
+    for one, other, theirs in zip(early, late, stock, strict=True):
+        torch.testing.assert_close(one.states, theirs.hidden_states[1], atol=1e-4, rtol=0)
+        torch.testing.assert_close(other.states, theirs.last_hidden_state, atol=1e-4, rtol=0)
+    assert total == first + second > second
 
 
 def test_the_other_losses_equal_hand_worked_values(clip):

@@ -97,6 +97,7 @@ def test_a_variants_gradient_reaches_what_it_should_and_differs_from_its_parents
     recipe, objective, parts = run(key)
     expected = REACHED.get(key, HEAD | PROJECTOR) if recipe.motion_loss_weight else set()
     assert (reached_by(parts["motion"], objective) if "motion" in parts else set()) == expected
+    assert all(x.grad is not None and x.grad.any() for x in objective.auxiliary.parameters())
     whole = set() if recipe.lora else {"decoder", "encoder", "encoder 1", "encoder 2"}
     assert reached_by(parts["loss"], objective) == expected | PROJECTOR | DECODER | whole
     trained = {name for name, x in objective.named_parameters() if x.requires_grad}

@@ -20,6 +20,7 @@ from motionlens.report.table import Table
 from motionlens.training.rewards import score_trace
 
 _NOTES = (
+    "The motion loss is pooled over the tracked object's box.",
     "Direction questions are scored by their options, since these models reply with a trace.",
     "Answer and Box IoU are rewards of the held-out traces. Answer is ROUGE, so a wrong one in the "
     "right words earns some.",

@@ -43,6 +43,7 @@ class CombinedPlan:
         sets |= self._motion_o.sets(self._own.columns)
         examples, absent = gathered(sets)
         rows = tuple(self._row(*row, list(examples)) for row in _ROWS)
+        noted, _ = gathered({"The training data": self._training_data})
         scale, names = self._settings.scale, tuple(sets)
         return self._data.add(
             Report(
@@ -52,8 +53,14 @@ class CombinedPlan:
                 columns=names,
                 examples=examples,
                 absent=absent,
+                noted=noted,
             )
         )
+
+    def _training_data(self) -> Path:
+        stage = self._data.stages[self._sft("discrete", has_loss=False).parent]
+        assert isinstance(stage, stages.Train)
+        return stage.examples
 
     def _row(
         self, label: str, tags: Tags, has_loss: bool, parent: str | None, names: list[str]
@@ -69,10 +76,8 @@ class CombinedPlan:
         return Row(label=label, parent=parent, records=records, absent=absent)
 
     def _sft(self, tags: Tags, has_loss: bool) -> Path:
-        loss = (
-            {"motion_loss_weight": 1.0, "auxiliary": Auxiliary(pooling="box")} if has_loss else {}
-        )
-        recipe = self._settings.motion_o.sft.model_copy(update=loss)
+        loss = {"motion_loss_weight": float(has_loss), "auxiliary": Auxiliary(pooling="box")}
+        recipe = self._settings.motion_o.sft.model_copy(update=loss).in_effect
         suffix = "_deltadirect" if has_loss else ""
         if self._traced == STORIES:
             return self._stories.sft(tags == "discrete", recipe, suffix)
