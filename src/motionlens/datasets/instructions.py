@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import ijson
 from pydantic import Field, TypeAdapter
@@ -19,6 +19,9 @@ from motionlens.core.progress import track
 from motionlens.datasets.annotations import Annotation, typed
 
 _MEDIA = re.compile(r"<image>|<video>")  # where the frames go
+_EMPTY = "holds no list of questions and answers"
+
+_Entry = TypeVar("_Entry")
 
 
 class Exchange(Annotation):
@@ -71,15 +74,15 @@ def matching_pairs(
     adapter: TypeAdapter[Exchange | _VideoChat2 | _Llava] = TypeAdapter(_ENTRIES[key])
     for ending, file in track(sorted(files_of(key, folder).items()), f"Counting {key}, files"):
         name = file.relative_to(folder).as_posix()
-        for number, entry in enumerate(entries(file), start=1):
-            for question, answer in typed(adapter, entry, f"{file}: entry {number}").turns():
+        for entry in entries(file, adapter):
+            for question, answer in entry.turns():
                 totals[name] += 1
                 if words.search(question) or words.search(answer):
                     # The id's letter keeps a spreadsheet from reading it as a number.
                     digest = digest_text(f"{ending} {totals[name]} {question} {answer}")
                     yield Pair(f"q{digest[:15]}", question, answer)
-        if not totals[name]:
-            raise InputError(f"{file}: holds no list of questions and answers")
+        if not totals[name]:  # its entries have no turns
+            raise InputError(f"{file}: {_EMPTY}")
 
 
 def files_of(key: str, folder: Path) -> dict[str, Path]:
@@ -95,7 +98,15 @@ def files_of(key: str, folder: Path) -> dict[str, Path]:
     return files
 
 
-def entries(file: Path) -> Iterable[Any]:
+def entries(file: Path, adapter: TypeAdapter[_Entry]) -> Iterator[_Entry]:
+    number = 0
+    for number, entry in enumerate(_items(file), start=1):
+        yield typed(adapter, entry, f"{file}: entry {number}")
+    if not number:
+        raise InputError(f"{file}: {_EMPTY}")
+
+
+def _items(file: Path) -> Iterable[Any]:
     try:
         with file.open("rb") as stream:
             if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:

@@ -13,7 +13,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import digest_text
 from motionlens.core.stages.data import ReadVideoChat2
-from motionlens.datasets.annotations import Annotation, typed
+from motionlens.datasets.annotations import Annotation
 from motionlens.datasets.assembly import bad_media
 from motionlens.datasets.copy import Copy, the_one
 from motionlens.datasets.instructions import Exchange, entries, files_of
@@ -100,12 +100,9 @@ def _at_hand(rows: Iterable[_Row], videos: _Videos, lacking: Counter[str]) -> It
 def _rows(folder: Path) -> Iterator[_Row]:
     adapter = TypeAdapter(_Entry)
     for _, file in sorted(files_of("videochat2_it", folder).items()):
-        (task, source), number = file.parts[-3:-1], 0
-        for number, entry in enumerate(entries(file), start=1):
-            name = f"{source}/{task}-{number}"
-            yield _Row(name, source, typed(adapter, entry, f"{file}: entry {number}"))
-        if not number:
-            raise InputError(f"{file}: holds no list of questions and answers")
+        task, source = file.parts[-3:-1]
+        for number, entry in enumerate(entries(file, adapter), start=1):
+            yield _Row(f"{source}/{task}-{number}", source, entry)
 
 
 def _examples(row: _Row, videos: _Videos, stage: ReadVideoChat2) -> Iterator[Example]:
