@@ -2,6 +2,7 @@
 
 from itertools import count
 
+import numpy as np
 import pandas as pd
 import pytest
 import torch
@@ -11,9 +12,10 @@ from transformers import AutoModelForImageTextToText
 from motionlens import InputError
 from motionlens.core.files import read_json, write_json
 from motionlens.models.families.smolvlm import SmolVLM
-from motionlens.speed import architectures, cases, racing, rates
+from motionlens.speed import architectures, cases, decoding, racing, rates
 from motionlens.speed.cases import CASES
 from motionlens.speed.racing import DisagreementError, Setup, race
+from motionlens.video.encode import _OPTIONS
 
 OF_THE_MODEL = ("evaluate", "finetune", "gspo")
 
@@ -37,6 +39,15 @@ def test_each_fast_path_equals_its_baseline(tmp_path, monkeypatch):
     write_json(file, measured | {"format": "speed/2"})
     with pytest.raises(InputError, match=r"laps\.json: its format is speed/2"):
         build(planned, report)
+
+
+def test_the_videos_do_not_depend_on_the_processors_instructions(tmp_path, monkeypatch):
+    """Each side encodes its own, so they must come out alike."""
+    monkeypatch.chdir(tmp_path)
+    setup = Setup(find(plan(), "speed", "tiny_smolvlm"), tmp_path, tmp_path)
+    native, x264 = decoding.ours(setup)(), _OPTIONS["libx264"]
+    monkeypatch.setitem(x264, "x264-params", f"{x264['x264-params']}:asm=0")
+    assert np.array_equal(decoding.ours(setup)(), native)
 
 
 @pytest.fixture

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from motionlens.core.files import atomic
 
 _CODECS = {".webm": ("libvpx-vp9", "yuv420p"), ".gif": ("gif", "rgb8")}
+# With AVX-512, x264 otherwise reads unset memory, and the same frames give another file each time.
+_OPTIONS = {"libx264": {"x264-params": "cpu-independent=1"}}
 
 
 def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: int) -> None:
     codec, pixels = _CODECS.get(path.suffix, ("libx264", "yuv420p"))
     with atomic(path) as scratch, av.open(scratch, "w") as container:
-        stream: Any = container.add_stream(codec, rate=fps)
+        stream: Any = container.add_stream(codec, rate=fps, options=_OPTIONS.get(codec))
         stream.pix_fmt = pixels
         for number, frame in enumerate(frames):
             height, width = frame.shape[:2]  # H.264's colour needs even sides
