@@ -162,7 +162,7 @@ def test_a_row_of_videochat2_never_takes_another_video_and_what_is_left_out_is_s
         write_video(file, walk(WAYS[0]), fps=8)
     asked = [*names, "b/split_0.mp4", "k_000100_000110.mp4"]
     rows = [{"video": x, "QA": [{"q": x, "a": "A"}]} for x in asked]
-    rows[0]["QA"].append({"q": "", "a": ""})
+    rows[0]["QA"] += [{"q": "", "a": "A"}, {"q": "Q", "a": " "}]
     write_json(tmp_path / "rows/video/vqa/ego_qa/train.json", rows)
     stage = find(plan(), "videochat2", "videochat2_it").model_copy(
         update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 5}
@@ -173,10 +173,31 @@ def test_a_row_of_videochat2_never_takes_another_video_and_what_is_left_out_is_s
     assert sorted(x.text for x in examples) == names
     assert notes == [
         "VideoChat2-IT's rows without a video were not drawn from: 2 of ego_qa",
-        "1 of VideoChat2-IT's turns left out, for an empty question or answer",
+        "2 of VideoChat2-IT's turns left out, for an empty question or answer",
     ]
     write_json(tmp_path / "rows/video/vqa/webvid_qa/train.json", {"data": rows})
     with pytest.raises(InputError, match=r"webvid_qa/train\.json: holds no list"):
+        sample(stage)
+
+
+@pytest.mark.parametrize(
+    ("video", "files"),
+    [
+        ("k400/a.mp4", ["k600/a_000001_000011.mp4"]),
+        ("p2:s3://k600/yoga/a_000001_000011.mp4", ["Kinetics-400/train/a.mp4"]),
+        ("k400/a.mp4", ["a_000001_000011.mp4", "a_000100_000110.mp4"]),
+        ("split_0.mp4", ["a/split_0.mp4"]),
+    ],
+)
+def test_a_video_that_may_be_another_segment_counts_as_missing(tmp_path, video, files):
+    for file in files:
+        write_video(tmp_path / "videos/k710" / file, walk(WAYS[0]), fps=8)
+    rows = [{"video": video, "QA": [{"q": "Q", "a": "A"}]}]
+    write_json(tmp_path / "rows/video/classification/k710/train.json", rows)
+    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
+        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 1}
+    )
+    with pytest.raises(InputError, match=r"k710/\w+\.mp4: is missing"):
         sample(stage)
 
 
@@ -255,6 +276,7 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
         combined={"data": data, "columns": columns}, motion_o={"sft": {"motion_loss_weight": 0.5}}
     )
     assert lossy.reports["combined"].rows == rows
+    assert list(planned.reports["combined"].noted.values()) == [runs[2].examples]
     assert [any("<motion" in x.answer for x in own) for own in examples] == [
         False,
         False,
@@ -264,6 +286,13 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
     assert len({tuple(x.source for x in own) for own in examples}) == 1
     assert pd.read_json(runs[3].output / "losses.json")["loss/motion"].max() > 0
     assert runs[2].name in ("motion_o_sft", "tiny_smolvlm-sft")  # Motion-o's own run
+
+
+@pytest.mark.parametrize("data", ["stories", "stgr"])
+def test_a_key_that_changes_nothing_does_not_train_motion_o_twice(data):
+    planned = plan(combined={"data": data}, motion_o={"sft": {"auxiliary": {"head": "mlp"}}})
+    names = [stage.name for stage in planned.stages.values() if stage.kind == "training"]
+    assert names.count("motion_o_sft") == names.count("tiny_smolvlm-sft") == 1
 
 
 def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):

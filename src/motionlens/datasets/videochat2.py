@@ -18,6 +18,8 @@ from motionlens.datasets.assembly import bad_media
 from motionlens.datasets.copy import Copy, the_one
 from motionlens.datasets.instructions import Exchange, entries, files_of
 
+_KINETICS = re.compile(r"\bk(?:inetics)?[-_]?([467]00)", re.IGNORECASE)
+
 
 class _Entry(Annotation):
     video: str  # some are empty
@@ -45,19 +47,27 @@ class _Videos:
         wanted, by_likeness = set(Path(video.lower()).parts), defaultdict(list)
         name, seconds = _named(Path(video))
         for path in self._by_name.get(name, ()):
-            parts, its_seconds = Path(str(path).lower()).parts, _named(path)[1]
-            is_another_part = seconds and its_seconds and seconds != its_seconds
-            if source.lower() in parts and not is_another_part:
-                likeness = len(wanted.intersection(parts)), seconds == its_seconds
+            parts = Path(str(path).lower()).parts
+            if source.lower() in parts and not _is_another_segment(Path(video), path):
+                likeness = len(wanted.intersection(parts)), seconds == _named(path)[1]
                 by_likeness[likeness].append(self._folder / path)
-        return the_one(by_likeness[max(by_likeness)]) if by_likeness else None
+        best = by_likeness[max(by_likeness)] if by_likeness else []
+        return the_one(best) if len(set(map(_named, best))) == 1 else None
+
+
+def _is_another_segment(*paths: Path) -> bool:
+    """Kinetics-400, 600 and 700 cut different seconds from some of the same videos."""
+    seconds = {_named(path)[1] for path in paths}
+    if "" not in seconds:
+        return len(seconds) > 1
+    return len({x[1] for path in paths if (x := _KINETICS.search(str(path.parent)))}) > 1
 
 
 def _named(path: Path) -> tuple[str, str]:
     """A video's name, and any seconds that Kinetics adds. YouTube's ids differ by their case."""
     stem = path.name if path.suffix[1:].isdigit() else path.stem  # a name may end in 09.250
     if re.fullmatch(r"split_\d+", stem):  # EgoQA and YouCook2 have these in each video's folder
-        return f"{path.parent.name}/{stem}", ""
+        return str(Path(path.parent.name, stem)), ""
     name = re.sub(r"_\d{6}_\d{6}$", "", stem)
     return name, stem.removeprefix(name)
 

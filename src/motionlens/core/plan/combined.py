@@ -76,8 +76,10 @@ class CombinedPlan:
         return Row(label=label, parent=parent, records=records, absent=absent)
 
     def _sft(self, tags: Tags, has_loss: bool) -> Path:
-        loss = {"motion_loss_weight": float(has_loss), "auxiliary": Auxiliary(pooling="box")}
-        recipe = self._settings.motion_o.sft.model_copy(update=loss).in_effect
+        own = self._settings.motion_o.sft  # as it stands, so that Motion-o's run is shared
+        auxiliary = Auxiliary(pooling="box") if has_loss else own.auxiliary
+        loss = {"motion_loss_weight": float(has_loss), "auxiliary": auxiliary}
+        recipe = own.model_copy(update=loss)
         suffix = "_deltadirect" if has_loss else ""
         if self._traced == STORIES:
             return self._stories.sft(tags == "discrete", recipe, suffix)
