@@ -133,6 +133,11 @@ def test_full_tuning_blends_a_seeded_sample_of_videochat2_with_the_mix():
         drawn(0, rows=3)
 
 
+def videochat2_in(folder, rows):
+    own = {"dataset": folder / "rows", "videos": folder / "videos", "rows": rows}
+    return find(plan(), "videochat2", "videochat2_it").model_copy(update=own)
+
+
 def test_videochat2s_videos_are_found_in_public_copies_and_lost_ones_are_not_drawn(tmp_path):
     files = {
         "p2:s3://k600/train_videos/yoga/a_000001_000011.mp4": "k600/train/a_000001_000011.mp4",
@@ -144,9 +149,7 @@ def test_videochat2s_videos_are_found_in_public_copies_and_lost_ones_are_not_dra
         write_video(tmp_path / "videos/k710" / file, walk(WAYS[0]), fps=8)
     rows = [{"video": x, "QA": [{"i": "", "q": x or "?", "a": "A"}]} for x in [*files, "", "d.mp4"]]
     write_json(tmp_path / "rows/video/classification/k710/train.json", rows)
-    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
-        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 6}
-    )
+    stage = videochat2_in(tmp_path, rows=6)
     with pytest.raises(
         InputError, match=r"(?s)2 clip\(s\) cannot be read.*unnamed in k710.*d\.mp4"
     ):
@@ -164,9 +167,7 @@ def test_a_row_of_videochat2_never_takes_another_video_and_what_is_left_out_is_s
     rows = [{"video": x, "QA": [{"q": x, "a": "A"}]} for x in asked]
     rows[0]["QA"] += [{"q": "", "a": "A"}, {"q": "Q", "a": " "}]
     write_json(tmp_path / "rows/video/vqa/ego_qa/train.json", rows)
-    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
-        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 5}
-    )
+    stage = videochat2_in(tmp_path, rows=5)
     with pytest.raises(InputError, match=r"(?s)2 clip\(s\) cannot be read.*b/split_0.mp4: is miss"):
         sample(stage)
     examples, notes = sample(stage.model_copy(update={"rows": 3, "leave_out_bad_media": True}))
@@ -194,9 +195,7 @@ def test_a_video_that_may_be_another_segment_counts_as_missing(tmp_path, video, 
         write_video(tmp_path / "videos/k710" / file, walk(WAYS[0]), fps=8)
     rows = [{"video": video, "QA": [{"q": "Q", "a": "A"}]}]
     write_json(tmp_path / "rows/video/classification/k710/train.json", rows)
-    stage = find(plan(), "videochat2", "videochat2_it").model_copy(
-        update={"dataset": tmp_path / "rows", "videos": tmp_path / "videos", "rows": 1}
-    )
+    stage = videochat2_in(tmp_path, rows=1)
     with pytest.raises(InputError, match=r"k710/\w+\.mp4: is missing"):
         sample(stage)
 
