@@ -94,7 +94,7 @@ if __name__ == "__main__":
     from motionlens.cluster import ranks
 
     into, *folders = map(Path, sys.argv[1:])
-    with ranks.joined() as rank:
+    with ranks.as_rank() as rank:
         for number, folder in enumerate(folders):
             for name, weights in whole_and_resumed(folder, into / str(number)).items():
                 save_file(weights, into / f"{number}-{name}-{rank}")

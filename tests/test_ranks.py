@@ -1,6 +1,8 @@
 """Training on several ranks: the real torchrun and DeepSpeed, on processors."""
 
+import os
 import subprocess
+import sys
 import time
 from contextlib import chdir
 from dataclasses import replace
@@ -19,6 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from motionlens import InputError
 from motionlens.cli.jobs import run_stage
 from motionlens.cli.options import Options
+from motionlens.cluster.ranks import _MEETING
 from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import read_json, remove, write_text
 from motionlens.core.recipe import Recipe
@@ -95,6 +98,32 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
     curve = EventAccumulator(str(adapter.with_name("curves"))).Reload().Scalars("loss")
     assert [point.value for point in curve] == pytest.approx([step["loss"] for step in ours])
     assert read_json(adapter.with_name("provenance.json"))["zero"] == zero
+
+
+LINGERING = """
+import threading, time, torch
+from torch import distributed
+from motionlens.cluster import ranks
+
+def linger(_):  # as one of gloo's threads does on a busy machine
+    while threading.current_thread() is not threading.main_thread():
+        lingering.set()
+        time.sleep(0.001)
+
+with ranks.as_rank():
+    kept, lingering = distributed.group.WORLD, threading.Event()  # DeepSpeed keeps its groups
+    while not lingering.wait(0.01):
+        distributed.all_reduce(torch.ones(10**6), async_op=True).get_future().then(linger)
+    print("done")
+"""
+
+
+def test_a_rank_that_is_done_succeeds_though_a_thread_of_gloo_lingers(tmp_path):
+    rank = {_MEETING: str(tmp_path), "RANK": "0", "WORLD_SIZE": "1"}
+    env = os.environ | rank | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
+    env.pop("PYTHONUNBUFFERED", None)  # what it printed must get out all the same
+    command = [sys.executable, "-c", LINGERING]
+    assert subprocess.check_output(command, env=env, text=True, timeout=600).endswith("done\n")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

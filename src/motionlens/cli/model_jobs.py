@@ -88,7 +88,7 @@ def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, option
         ranks.launch(max(1, options.gpus), options.nodes, shared=output.parent)
         return
 
-    with ranks.joined() if count > 1 else nullcontext(0) as rank:
+    with ranks.as_rank() if count > 1 else nullcontext(0) as rank:
         work, backbone = _work(stage, output), _load(stage)
         examples = read_examples(stage.examples)
         gc.set_threshold(700)  # Python's own again, since a cycle may hold a step's activations
@@ -100,11 +100,10 @@ def train(stage: stages.Train | stages.Reinforce, output: Path, run: Run, option
             from motionlens.training import supervised
 
             supervised.train(backbone, examples, stage, output, work, zero=options.zero)
-    if rank == 0:
-        run.record(
-            output, **_facts(backbone), ranks=count, zero=options.zero if count > 1 else None
-        )
-        remove(work.parent)
+        if rank == 0:
+            zero = options.zero if count > 1 else None
+            run.record(output, **_facts(backbone), ranks=count, zero=zero)
+            remove(work.parent)
 
 
 def run_or_merge(stage: stages.Sharded, output: Path, run: Run, options: Options) -> None:

@@ -18,11 +18,11 @@ def probe(output: Path, paths: list[Path], gpus: int, nodes: int) -> None:
         output.parent.mkdir(parents=True, exist_ok=True)
         ranks.launch(gpus, nodes, shared=output.parent)
         return
-    with ranks.joined() as rank:
+    with ranks.as_rank() as rank:
         found: list[Any] = [None] * distributed.get_world_size()
         distributed.all_gather_object(found, _look(paths))
-    if rank == 0:
-        write_json(output, found)
+        if rank == 0:
+            write_json(output, found)
 
 
 def _look(paths: list[Path]) -> dict[str, Any]:

@@ -66,8 +66,8 @@ def launch(gpus: int, nodes: int, shared: Path) -> None:
 
 
 @contextmanager
-def joined() -> Iterator[int]:
-    """Join the other ranks on this one's GPU, and yield its number."""
+def as_rank() -> Iterator[int]:
+    """Join the other ranks on this one's GPU, and yield its number. Success ends the process."""
     import torch
     from torch import distributed
 
@@ -81,3 +81,8 @@ def joined() -> Iterator[int]:
     distributed.init_process_group(backend, store=store, rank=rank, world_size=ranks)
     yield rank
     distributed.destroy_process_group()
+    # DeepSpeed keeps the groups, so gloo's threads live on. If one is still freeing the last
+    # collective's tensors when Python shuts down, it aborts the process. So skip the shutdown.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
