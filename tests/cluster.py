@@ -45,16 +45,17 @@ def what_is_lacking():
     return ", ".join(lacking + ["root's rights"] * (os.geteuid() != 0))
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def two_free_ports():
+    anywhere = ("127.0.0.1", 0)
+    with socket.create_server(anywhere) as first, socket.create_server(anywhere) as second:
+        return first.getsockname()[1], second.getsockname()[1]
 
 
 @contextmanager
 def slurm(folder):
     """Yield the variables that lead SLURM's commands to it."""
     host, conf = socket.gethostname().split(".")[0], folder / "slurm.conf"
-    conf.write_text(SLURM_CONF.format(host=host, folder=folder, ports=[free_port(), free_port()]))
+    conf.write_text(SLURM_CONF.format(host=host, folder=folder, ports=two_free_ports()))
     (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-2]\n")
     (folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")  # v2's would need systemd
     for number in range(3):

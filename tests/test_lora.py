@@ -9,6 +9,7 @@ from motionlens.models.tuned import add_adapter
 
 @pytest.mark.parametrize("dropout", [0, 0.5])
 def test_the_output_and_the_gradients_are_pefts_own(backbone, dropout):
+    torch.manual_seed(0)
     add_adapter(backbone, Lora(rank=2, alpha=6, dropout=dropout)).train()
     layer = backbone.decoder.layers[0].mlp.up_proj.cpu()
     assert type(layer) is InPlaceLora

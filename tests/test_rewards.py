@@ -1,5 +1,6 @@
 """score_trace: hand-worked values, each hole that a policy could use, and any text at all."""
 
+import html
 import re
 from dataclasses import replace
 from itertools import product
@@ -244,7 +245,11 @@ MOTIONS = st.sampled_from([Motion(*x) for x in product((*COMPASS, "STAT"), SPEED
 BOXES = st.tuples(st.integers(0, 7), st.integers(0, 7), st.integers(1, 3)).map(
     lambda x: tuple(corner / 10 for corner in (x[0], x[1], x[0] + x[2], x[1] + x[2]))
 )
-NAMES = st.text(min_size=1).map(str.strip).filter(lambda x: x and x.isprintable())
+NAMES = (  # the parser's limit is on the name as it is written
+    st.text(min_size=1)
+    .map(str.strip)
+    .filter(lambda x: x.isprintable() and 0 < len(html.escape(x)) <= 200)
+)
 PIECES = [
     "<think>",
     "</think>",
