@@ -41,6 +41,14 @@ def test_a_domain_has_its_own_kinds_of_object_and_background(domain):
     assert isinstance(scene.background, Photo if "Real" in name else Texture)
 
 
+def test_a_synthetic_background_is_one_colour_and_a_real_one_is_not(domain):
+    name, examples = domain
+    for example, *_ in by_scene(examples):
+        scene = Scene.from_json(example.source.locator)
+        colours = scene.background.draw(scene.size).getcolors(maxcolors=1)
+        assert bool(colours) == name.endswith("Syn")
+
+
 def test_labels_and_tracks_agree_with_the_rendered_pixels(domain):
     for example, *_ in by_clip(domain[1]):
         boxes = measured_boxes(example, load_clip(example.source))

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from motionlens.core.example import Example
-from motionlens.core.modirect import DOMAINS, TEXTURES
+from motionlens.core.modirect import DOMAINS
 from motionlens.core.stages import MakeSynBench
 from motionlens.synth.media import Stored, read_pictures
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import SPLITS, random_primitive, random_scene, random_texture
-from motionlens.synth.scene import Cutout, Photo, Scene, Texture
+from motionlens.synth.scene import Cutout, Photo, Scene
 from motionlens.synth.shots import Shot
 
 # A scene and its reversal cover an axis, so any even number of scenes is balanced.
@@ -67,7 +67,8 @@ def _shots(domain: str, stage: MakeSynBench) -> Iterator[tuple[Shot, tuple[int, 
     for index in range(stage.scenes):
         seed = (stage.seed, SPLITS.index(stage.split), DOMAINS.index(domain), index + 1)
         rng = np.random.default_rng(seed)
-        background = _photo(rng, photos) if domain.endswith("Real") else _texture(rng)
+        is_real = domain.endswith("Real")  # "Syn" is a uniform colour (section 1)
+        background = _photo(rng, photos) if is_real else random_texture(rng, "solid")
         place = (rng, stage.clips, stage.split, background)
         motion = ("linear", _DIRECTIONS[index % len(_DIRECTIONS)])
         scene: Scene
@@ -79,11 +80,6 @@ def _shots(domain: str, stage: MakeSynBench) -> Iterator[tuple[Shot, tuple[int, 
             scene = random_scene(*place, random_primitive(rng), *motion)
         name = f"{domain}-{stage.split}-{index + 1:05}"
         yield Shot(name, name, scene, stage.clips.shown), seed
-
-
-def _texture(rng: Generator) -> Texture:
-    counts = np.array(list(TEXTURES.values()))
-    return random_texture(rng, str(rng.choice(list(TEXTURES), p=counts / counts.sum())))
 
 
 def _photo(rng: Generator, photos: Sequence[Stored]) -> Photo:
