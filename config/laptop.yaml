@@ -61,7 +61,7 @@ experiments:
   deltadirect:
     name: DeltaDirect
     parent: modirect_inst
-    training: {motion_loss_weight: 1.0}
+    training: {motion_loss_weight: 1.0, head_gradient_scale: 0.01}
 
 motion_o:  # not tuned on stories: SFT borrows the recipe above, and does not learn the tags
   stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}

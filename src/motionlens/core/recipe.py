@@ -82,14 +82,14 @@ class Recipe(Section):
     epochs: int = later(1, ge=1, le=100)
     encoder_learning_rate: PositiveFloat | None = later(None)  # None keeps it frozen
     auxiliary: Auxiliary = later(Auxiliary())  # the loss that motion_loss_weight weighs
+    head_gradient_scale: float = later(1.0, gt=0, le=1)  # Adam ignores it, and clipping does not
     branch: Literal["appended_deltas", "residual", "dual_stream"] | None = later(None)
 
     @property
     def in_effect(self) -> Self:
         """Without the keys that change nothing."""
-        return (
-            self if self.motion_loss_weight else self.model_copy(update={"auxiliary": Auxiliary()})
-        )
+        unused = {"auxiliary": Auxiliary(), "head_gradient_scale": 1.0}
+        return self if self.motion_loss_weight else self.model_copy(update=unused)
 
     def encoder_layers(self, layers: int) -> int:
         """How many of them get LoRA: those up to the last tap among them, or else all."""

@@ -52,6 +52,9 @@ class Objective(nn.Module):
             with torch.no_grad():
                 self.eval()([sample])
             self.train()
+        # All gradients are clipped as one, so a head's large one would set the size of every step.
+        for weight in self.auxiliary.parameters():
+            weight.register_hook(lambda gradient: recipe.head_gradient_scale * gradient)
 
     def forward(self, scenes: Sequence[Questions]) -> dict[str, Tensor]:
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
