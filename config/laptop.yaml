@@ -41,6 +41,16 @@ mixes:
       every_clip: [direction_word, direction_mcq4]
       questions: {colour_mcq: 3, colour_word: 1}  # what is not rehearsed is forgotten
       rotations: 2
+  varied:
+    - scenes: 64
+      visits: 2
+      clips: reversed
+      motions: {slanted: 11, static: 1}
+      directions: {left: 5, right: 5, up: 5, down: 5, top-left: 1, top-right: 1, bottom-left: 1, bottom-right: 1}
+      object_size: [0.1, 0.55]
+      every_clip: [varied_mcq, varied_listed, varied_open]
+      questions: {unrelated: 1}
+      rotations: 4
 
 experiments:
   modirect_inst:
@@ -62,6 +72,20 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0, head_gradient_scale: 0.01}
+  flow:
+    name: Flow injection
+    mix: varied
+    training:
+      flow: true
+      lora: {rank: 8, alpha: 16, dropout: 0, attention_only: true}
+      learning_rate: 6.0e-4
+      head_learning_rate: 0.1
+      betas: [0.8, 0.95]
+      schedule: linear
+      warmup: 0.02
+      batch_size: 1
+      micro_batch_size: 1
+      whitening: {scenes: 2, lora_damping: 0.3, projector_damping: 1.0}
 
 motion_o:  # not tuned on stories: SFT borrows the recipe above, and does not learn the tags
   stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}

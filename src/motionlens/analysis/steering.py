@@ -146,4 +146,4 @@ def _copies_of_readouts(packed: Packed, count: int) -> Batch:
     before = batch.bias[rows, tips].scatter(2, tips[..., None], -torch.inf)
     itself = torch.eye(tips.shape[1]).log().to(before).expand(len(tips), -1, -1)
     bias = torch.cat([before, itself], dim=2)
-    return Batch(batch.embeddings[rows, tips], batch.positions[rows, tips], bias)
+    return Batch(batch.embeddings[rows, tips], batch.positions[rows, tips], bias, batch.videos)

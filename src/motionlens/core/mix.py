@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from motionlens.core import modirect
-from motionlens.core.section import Section, refuse, require
+from motionlens.core.section import Section, later, refuse, require
 
 Weights = Annotated[Mapping[str, PositiveFloat], Field(min_length=1)]
+Side = Annotated[float, Field(ge=0.05, le=0.8)]  # of the frame
 
-_QUESTIONS = (*modirect.QUESTIONS, *modirect.BENCH_QUESTIONS)
+_QUESTIONS = (*modirect.QUESTIONS, *modirect.BENCH_QUESTIONS, *modirect.VARIED_QUESTIONS)
 _UNDIRECTED = ("circular", "static")
 _ROUNDS = 300
 _TOLERANCE = 1e-3
@@ -39,13 +40,14 @@ class MixStage(Section):
     every_clip: tuple[str, ...] = ()  # asked of each clip, whereas the drawn one goes to the first
     rotations: PositiveInt = 1  # in how many orders of its options a lettered question is asked
     visits: PositiveInt = 1  # how often the scenes come round, with new questions
+    object_size: tuple[Side, Side] | None = later(None)  # in place of clips.object_size
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:
         for key, accepted in {
             "questions": _QUESTIONS,
             "every_clip": _QUESTIONS,
-            "motions": ("linear", *modirect.MOTIONS),
+            "motions": ("linear", "slanted", *modirect.MOTIONS),
             "directions": modirect.DIRECTIONS,
             "textures": modirect.TEXTURES,
         }.items():

@@ -47,6 +47,10 @@ TEXTURES = {
 # SynBench's question and its controls. They are not in Table 7, but a mix may ask them.
 BENCH_QUESTIONS = ("direction_mcq4", "direction_word", "colour_mcq", "colour_word")
 
+# Ours, for flow injection: the direction in many wordings, and prompts that are not about it.
+UNRELATED = "unrelated"
+VARIED_QUESTIONS = ("varied_mcq", "varied_listed", "varied_open", UNRELATED)
+
 # Primitive or Cut-out, on a Synthetic or Real background.
 DOMAINS = ("P-Syn", "C-Syn", "P-Real", "C-Real")
 SOURCE, *OOD = DOMAINS  # tuning sees only the first
@@ -58,9 +62,9 @@ WOBBLE = 0.06  # how far a zigzag strays from its line, as a fraction of the fra
 
 def fits(question: str, motion: str, direction: str | None) -> bool:
     """Whether a clip of this motion and direction has an answer to the question."""
-    one_way = motion in ("linear", "perturbed_linear", "zigzag")
+    one_way = motion in ("linear", "slanted", "perturbed_linear", "zigzag")
     match question:
-        case "direction_mcq9" | "direction_open":
+        case "direction_mcq9" | "direction_open" | "varied_mcq" | "varied_listed" | "varied_open":
             return one_way or motion == "static"
         case "direction_mcq5":
             return (one_way and direction in CARDINALS) or motion == "static"

@@ -158,10 +158,9 @@ class MotionO(Section):
             refuse("stories", "gspo", cause=cause)
         if self.sft.passes > 1:
             refuse("sft", "passes", cause="must be 1, since a trace has one clip")
-        if self.sft.branch or self.sft.encoder_learning_rate:
-            refuse(
-                "sft", cause="can have no branch and no tuned encoder, since GSPO trains neither"
-            )
+        if self.sft.branch or self.sft.encoder_learning_rate or self.sft.flow:
+            cause = "can have no branch, no tuned encoder and no flow, since GSPO trains none"
+            refuse("sft", cause=cause)
         if set(self.gspo.terms) == {"grounding"}:
             refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
         for key, tuning in self.tuned.items():

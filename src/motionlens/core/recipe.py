@@ -16,6 +16,7 @@ class Lora(Section):
     dropout: Fraction = 0.05
     layers: PositiveInt | None = None  # the first so many of the decoder; None is all
     projector: bool = later(False)  # whether it gets LoRA too, and is not trained whole
+    attention_only: bool = later(False)  # whether the decoder's MLPs go without
 
 
 class Whitening(Section):
@@ -84,6 +85,7 @@ class Recipe(Section):
     auxiliary: Auxiliary = later(Auxiliary())  # the loss that motion_loss_weight weighs
     head_gradient_scale: float = later(1.0, gt=0, le=1)  # Adam ignores it, and clipping does not
     branch: Literal["appended_deltas", "residual", "dual_stream"] | None = later(None)
+    flow: bool = later(False)  # flow injection, which trains its matrix and any LoRA, and no more
 
     @property
     def in_effect(self) -> Self:
@@ -104,6 +106,12 @@ class Recipe(Section):
             refuse("micro_batch_size", cause=f"must divide batch_size ({self.batch_size})")
         if self.whitening and not self.lora:
             refuse("whitening", cause="is for LoRA; set it to null too")
+        others = self.branch, self.encoder_learning_rate, self.motion_loss_weight
+        if self.flow and (any(others) or (self.lora and self.lora.projector)):
+            cause = (
+                "leaves the encoder and the projector frozen, and takes no branch or motion loss"
+            )
+            refuse("flow", cause=cause)
         frozen = () if self.encoder_learning_rate else ("encoder", "pre_projector")
         for tap in self.in_effect.auxiliary.taps:
             if tap.at in frozen:

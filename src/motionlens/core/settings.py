@@ -22,7 +22,7 @@ from motionlens.core.example import Decoder
 from motionlens.core.experiments import Ablations, Combined, Experiment, Seed, inherited
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
-from motionlens.core.modirect import DOMAINS, WOBBLE
+from motionlens.core.modirect import DOMAINS, UNRELATED, WOBBLE
 from motionlens.core.motion_o import MotionO
 from motionlens.core.pictures import Cutouts, Photos, UserPath
 from motionlens.core.section import Key, Section, overlay, refuse, require
@@ -249,6 +249,9 @@ class Settings(Section):
         for stage in self.mixes[experiment.mix]:
             if self.clips_of(key).shown < 3 and stage.motions.keys() & _TURNING:
                 cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
+                refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
+            if UNRELATED in (*stage.questions, *stage.every_clip) and not experiment.training.flow:
+                cause = f"asks {UNRELATED} questions, which only flow injection can learn from"
                 refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
             if stage.clips_in_a_scene % experiment.training.passes:
                 cause = (

@@ -1,4 +1,4 @@
-"""From a ClipSource to its frames."""
+"""From a ClipSource to its frames, and to their optical flow."""
 
 import json
 from dataclasses import replace
@@ -8,10 +8,12 @@ import numpy as np
 from motionlens.core.example import ClipSource
 from motionlens.synth.scene import Scene
 from motionlens.synth.stories import Story
-from motionlens.video.clip import Clip
+from motionlens.video.clip import Clip, sample_evenly
 from motionlens.video.edges import with_edges
+from motionlens.video.film import Film, film_of, frames_to_read, shrink
+from motionlens.video.flow import Field, optical_flow
 from motionlens.video.photo import open_photo
-from motionlens.video.reading import read_clip
+from motionlens.video.reading import read_clip, read_frames
 
 
 def load_clip(source: ClipSource) -> Clip:
@@ -22,6 +24,22 @@ def load_clip(source: ClipSource) -> Clip:
 def load_ends(source: ClipSource) -> Clip:
     """The first and last frames, which show an empty, truncated or missing file."""
     return _footage(replace(source, sampled=2, order=(0, 1)))
+
+
+def load_flow(source: ClipSource) -> Field | None:
+    """The optical flow around each frame that is shown. A single frame has none."""
+    return optical_flow(_film(source), source.order) if len(source.order) > 1 else None
+
+
+def _film(source: ClipSource) -> Film:
+    if source.kind != "video":
+        drawn = (Scene if source.kind == "scene" else Story).from_json(source.locator)
+        frames = drawn.render(drawn.frames).frames
+        return Film(list(map(shrink, frames)), sample_evenly(len(frames), source.sampled))
+    where = json.loads(source.locator)
+    crop, _, _ = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
+    stills = read_frames(frames=frames_to_read(source.sampled), **where)
+    return film_of((x.cropped(crop) if crop else x for x in stills), source.sampled)
 
 
 def _footage(source: ClipSource) -> Clip:

@@ -79,7 +79,8 @@ def unanswered(
     own = shard.of(list(files))
     missing = [file for file in own if not file.exists()]
     tracked = track(missing, f"Asking {stage.name}", done=len(own) - len(missing))
-    return zip(tracked, load_ahead((files[x] for x in missing), backbone.fuse), strict=True)
+    loaded = load_ahead((files[x] for x in missing), backbone.fuse, backbone.reads_flow)
+    return zip(tracked, loaded, strict=True)
 
 
 def evaluate(
@@ -98,10 +99,10 @@ def ask(
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
-    footage = load_footage(examples, backbone.fuse)
+    footage = load_footage(examples, backbone.fuse, backbone.reads_flow)
     features = features_of(footage, backbone, cache)
     visual = visual_of(footage, features, backbone)
-    packs = [Pack(visual.tokens, backbone.placeholder) for _ in footage.clips]
+    packs = [Pack(visual.tokens, backbone.placeholder, clip.is_video) for clip in footage.clips]
     asked = [
         list(_add(backbone, each, clip, slots, layout=visual.tokens[slots[0]].shape[:-1]))
         for each, clip, slots in zip(packs, footage.clips, visual.slots, strict=True)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
+from math import isqrt, prod
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,12 +15,15 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
-from motionlens.core.example import Example
+from motionlens.core.example import Box, Example
 from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.branches import Branch
+from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.motion.traces import FRACTIONS, in_units
+from motionlens.video.channels import WHOLE_FRAME, flow_channels
+from motionlens.video.flow import Field
 
 Layout = Sequence[int]  # how a frame's visual tokens are arranged: (N,) or (rows, columns)
 
@@ -52,6 +55,8 @@ class Backbone(ABC):
 
     # Tuning may set these.
     branch: Branch | None = None
+    injection: FlowInjection | None = None
+    gate: VideoGate | None = None
     has_tuned_encoder = False
 
     def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
@@ -159,6 +164,27 @@ class Backbone(ABC):
             **settings,
         ).to(self.device)
 
+    # From optical flow to the visual tokens that it lies under.
+
+    @property
+    def reads_flow(self) -> bool:
+        return self.injection is not None
+
+    def view(self, frame_size: tuple[int, int]) -> Box:
+        """The part of a frame that its tokens cover."""
+        return WHOLE_FRAME
+
+    def fuse_flow(self, flow: Field) -> Field:
+        """A field for each frame -> one for each of what `fuse` makes of them."""
+        return flow
+
+    def flow_on_tokens(self, flow: Field, frame_size: tuple[int, int], layout: Layout) -> Tensor:
+        """A clip's flow -> the channels of each token (T, *layout, 4). A class token has none."""
+        grid = layout if len(layout) == 2 else (isqrt(layout[0]),) * 2
+        cells = torch.from_numpy(flow_channels(self.fuse_flow(flow), grid, self.view(frame_size)))
+        padded = nn.functional.pad(cells.flatten(1, 2), (0, 0, prod(layout) - prod(grid), 0))
+        return padded.unflatten(1, tuple(layout)).to(self.device)
+
     # From a question to tokens.
 
     def chat(self, example: Example) -> str:
@@ -222,6 +248,8 @@ class Backbone(ABC):
 
     def decode(self, batch: Batch, cache: Cache | None = None) -> Tensor:
         """The last hidden states (B, L, D). The batch is appended to `cache`, if there is one."""
+        if self.gate:
+            self.gate.videos = batch.videos
         with self.autocast():
             output = self.decoder(
                 **self.decoder_inputs(batch.embeddings),

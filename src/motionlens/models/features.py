@@ -34,15 +34,25 @@ def features_of(footage: Footage, backbone: Backbone, folder: Path | None) -> li
     return [found[key].to(backbone.device) for key in footage.frames]
 
 
-def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+def plain_visual(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+    """The projector's tokens, with nothing added."""
     projected = [x for alike in _alike(features) for x in backbone.project(torch.stack(alike))]
-    if not backbone.branch:
-        return Visual(projected, [clip.frames for clip in footage.clips])
+    return Visual(projected, [clip.frames for clip in footage.clips])
+
+
+def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+    plain = plain_visual(footage, features, backbone)
+    if not (backbone.branch or backbone.injection):
+        return plain
     visual = Visual([], [])
-    for clip in footage.clips:  # what a branch makes of a frame depends on its neighbours
-        blocks = backbone.branch(
-            *(torch.stack([x[i] for i in clip.frames]) for x in (features, projected))
-        )
+    for clip in footage.clips:  # what these make of a frame depends on its neighbours
+        blocks = tokens = torch.stack([plain.tokens[frame] for frame in clip.frames])
+        if backbone.branch:
+            blocks = backbone.branch(torch.stack([features[x] for x in clip.frames]), tokens)
+        elif backbone.injection and clip.is_video:
+            assert clip.flow is not None, "the footage was loaded without its flow"
+            channels = backbone.flow_on_tokens(clip.flow, clip.frame_size, tokens.shape[1:-1])
+            blocks = backbone.injection(tokens, channels)
         visual.slots.append(tuple(range(len(visual.tokens), len(visual.tokens) + len(blocks))))
         visual.tokens.extend(blocks)
     return visual

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motionlens.core.example import Example, by_clip
-from motionlens.datasets.clips import load_clip
+from motionlens.datasets.clips import load_clip, load_flow
+from motionlens.video.flow import Field
 
 Frames = NDArray[np.uint8]
 Fuse = Callable[[Frames], Frames]  # the backbone's
@@ -22,6 +23,11 @@ class ShownClip:
     frames: tuple[int, ...]  # indices into the footage; fewer than `times` where frames are fused
     times: tuple[float, ...]
     frame_size: tuple[int, int]
+    flow: Field | None = None  # around each of `times`, if it was asked for
+
+    @property
+    def is_video(self) -> bool:
+        return len(self.times) > 1
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Footage:
 Questions = Sequence[Example] | Footage  # before or after their frames are loaded
 
 
-def load_footage(examples: Questions, fuse: Fuse) -> Footage:
+def load_footage(examples: Questions, fuse: Fuse, with_flow: bool = False) -> Footage:
     if isinstance(examples, Footage):
         return examples
     frames: dict[str, Frames] = {}
@@ -44,14 +50,17 @@ def load_footage(examples: Questions, fuse: Fuse) -> Footage:
         digests = [_digest(frame) for frame in fused]
         frames.update(zip(digests, fused, strict=True))
         indices = tuple(map(list(frames).index, digests))
-        clips.append(ShownClip(group, indices, clip.times, clip.frame_size))
+        flow = load_flow(group[0].source) if with_flow else None
+        clips.append(ShownClip(group, indices, clip.times, clip.frame_size, flow))
     return Footage(frames, clips)
 
 
-def load_ahead(groups: Iterable[Sequence[Example]], fuse: Fuse) -> Iterator[Footage]:
+def load_ahead(
+    groups: Iterable[Sequence[Example]], fuse: Fuse, with_flow: bool = False
+) -> Iterator[Footage]:
     """Each group's footage. The next is decoded or rendered while the model runs on this one."""
     with ThreadPoolExecutor(1) as pool:
-        loading = (pool.submit(load_footage, group, fuse) for group in groups)
+        loading = (pool.submit(load_footage, group, fuse, with_flow) for group in groups)
         for this, _ in pairwise(chain(loading, [None])):
             assert this
             yield this.result()

@@ -44,7 +44,8 @@ def continue_branches(
         if finished.all() or step == max_new_tokens:
             break
         bias = torch.cat([bias, own_branch], dim=-1)
-        hidden = backbone.decode(Batch(backbone.embed(tokens), positions + step, bias), cache)
+        added = Batch(backbone.embed(tokens), positions + step, bias, batch.videos)
+        hidden = backbone.decode(added, cache)
 
     replies = torch.stack(steps, dim=-1).tolist()
     return [

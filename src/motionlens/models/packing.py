@@ -42,11 +42,11 @@ class Prompt:
 
 
 class Pack:
-    def __init__(self, visual: Sequence[Tensor], placeholder: int) -> None:
+    def __init__(self, visual: Sequence[Tensor], placeholder: int, is_video: bool = True) -> None:
         """`visual` holds each frame's tokens, (*layout, D)."""
         self._visual = [frame.flatten(0, -2) for frame in visual]
         self._starts = [0, *accumulate(map(len, self._visual))]
-        self._placeholder = placeholder
+        self._placeholder, self.is_video = placeholder, is_video
         # (parent, position, token) -> index. A negative token t is row ~t of the visual tokens.
         self._nodes: dict[tuple[int, Position, int], int] = {}
 
@@ -87,6 +87,7 @@ class Batch:
     embeddings: Tensor  # (B, L, D)
     positions: Tensor  # (B, L, axes)
     bias: Tensor  # (B, L, S), added to the attention scores of the S tokens so far
+    videos: Tensor  # (B,), whether each row is about more than one frame
 
 
 def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
@@ -100,4 +101,5 @@ def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
         pad_sequence(list(embeddings), batch_first=True),
         pad_sequence(list(positions), batch_first=True),
         bias,
+        torch.tensor([pack.is_video for pack in packs], device=bias.device),
     )

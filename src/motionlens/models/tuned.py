@@ -1,6 +1,7 @@
 """Tuned weights: making them trainable, storing them and loading them.
 
-LoRA is stored as a plain peft adapter, and full tuning under its model's own names.
+LoRA is stored as a plain peft adapter, full tuning under its model's own names, and flow
+injection in a file of its own.
 """
 
 import re
@@ -15,23 +16,32 @@ from peft import (
     get_peft_model_state_dict,
     set_peft_model_state_dict,
 )
-from safetensors import SafetensorError
+from pydantic import TypeAdapter, ValidationError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
 
 from motionlens.core.errors import InputError
+from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.recipe import Lora, Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import load_branch
+from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.lora import InPlaceLora
 
 WEIGHTS = "adapter_model.safetensors"
 WHOLE_WEIGHTS = "tuned.safetensors"
 
+_FLOW_FORMAT, _MATRIX = "flow/1", "flow_matrix"
+_LORA: TypeAdapter[Lora | None] = TypeAdapter(Lora | None)
+
 
 def make_trainable(backbone: Backbone, recipe: Recipe) -> nn.Module:
-    """In place."""
+    """Attach LoRA or unfreeze the decoder, and unfreeze the projector, in place."""
     backbone.has_tuned_encoder = bool(recipe.encoder_learning_rate)
+    if recipe.flow:
+        add_video_lora(backbone, recipe.lora)
+        return backbone.model
     if recipe.lora:
         return add_adapter(
             backbone, recipe.lora, recipe.encoder_layers(len(backbone.encoder_layers))
@@ -44,11 +54,14 @@ def make_trainable(backbone: Backbone, recipe: Recipe) -> nn.Module:
     return backbone.model
 
 
-def add_adapter(backbone: Backbone, lora: Lora, encoder_layers: int = 0) -> PeftModel:
+def add_adapter(
+    backbone: Backbone, lora: Lora, encoder_layers: int = 0, trains_projector: bool = True
+) -> PeftModel:
     layers = backbone.decoder.layers
     if lora.layers and lora.layers > len(layers):
         raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")
-    parts = [*layers[: lora.layers], *backbone.encoder_layers[:encoder_layers]]
+    parts = [x.self_attn if lora.attention_only else x for x in layers[: lora.layers]]
+    parts += backbone.encoder_layers[:encoder_layers]
     parts += map(backbone.model.get_submodule, backbone.projector_paths if lora.projector else ())
     linear = {x for x in nn.ModuleList(parts).modules() if isinstance(x, nn.Linear)}
     names = (name for name, module in backbone.model.named_modules() if module in linear)
@@ -57,7 +70,9 @@ def add_adapter(backbone: Backbone, lora: Lora, encoder_layers: int = 0) -> Peft
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
         target_modules="|".join(map(re.escape, names)),
-        modules_to_save=None if lora.projector else backbone.projector_paths,
+        modules_to_save=backbone.projector_paths
+        if trains_projector and not lora.projector
+        else None,
     )
     return _with_lora(backbone, config)
 
@@ -89,14 +104,55 @@ def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:
 
 
 def load_adapter(backbone: Backbone, folder: Path) -> None:
-    """Merged into float32 weights, it costs no time. bfloat16 ones would round much of it away."""
-    tuned = attach_tuned(backbone, folder)
-    backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
-    if isinstance(tuned, PeftModel) and all(x.dtype == torch.float32 for x in tuned.parameters()):
-        tuned.merge_and_unload()
+    """Load the tuned weights in `folder` for inference, whichever method wrote them."""
+    if (folder / FLOW_WEIGHTS).exists():
+        _load_flow_repair(backbone, folder / FLOW_WEIGHTS)
+    else:
+        tuned = attach_tuned(backbone, folder)
+        backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
+        is_float32 = all(x.dtype == torch.float32 for x in tuned.parameters())
+        if isinstance(tuned, PeftModel) and is_float32:  # bfloat16 would round much of it away
+            tuned.merge_and_unload()
     backbone.model.requires_grad_(False).eval()
     if branch := load_branch(folder, backbone.token_width):
         backbone.branch = branch.to(backbone.device).requires_grad_(False)
+
+
+def add_video_lora(backbone: Backbone, lora: Lora | None) -> None:
+    """Attach flow injection's LoRA, if it has any, which acts on videos alone."""
+    if lora:
+        add_adapter(backbone, lora, trains_projector=False)
+        backbone.gate = VideoGate(backbone.decoder)
+
+
+def save_flow_repair(backbone: Backbone, lora: Lora | None, folder: Path) -> None:
+    """Write the matrix and the LoRA as one file that peft does not know: neither works alone."""
+    assert backbone.injection
+    weights = trained_weights(backbone.decoder) | {_MATRIX: backbone.injection.matrix.detach()}
+    metadata = {"format": _FLOW_FORMAT, "lora": _LORA.dump_json(lora).decode()}
+    folder.mkdir(exist_ok=True)
+    save_file(
+        {name: x.cpu().clone() for name, x in weights.items()}, folder / FLOW_WEIGHTS, metadata
+    )
+
+
+def _load_flow_repair(backbone: Backbone, file: Path) -> None:
+    try:
+        with safe_open(file, "pt") as opened:
+            metadata, stored = opened.metadata() or {}, load_file(file)
+        if (found := metadata.get("format")) != _FLOW_FORMAT:
+            raise InputError(
+                f"{file}: its format is {found}, and this release reads {_FLOW_FORMAT}"
+            )
+        add_video_lora(backbone, _LORA.validate_json(metadata["lora"]))
+        matrix = stored.pop(_MATRIX)
+        is_as_wide = matrix.shape[-1] == backbone.decoder.config.hidden_size
+        if not is_as_wide or stored.keys() != trained_weights(backbone.decoder).keys():
+            raise InputError(f"{file}: does not fit the model")
+        backbone.decoder.load_state_dict(stored, strict=False)
+    except (OSError, SafetensorError, KeyError, ValidationError, RuntimeError) as error:
+        raise InputError(f"{file}: is not whole, or is another model's ({error})") from error
+    backbone.injection = FlowInjection(matrix).to(backbone.device).requires_grad_(False)
 
 
 def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:

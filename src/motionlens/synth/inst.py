@@ -11,6 +11,7 @@ import numpy as np
 
 from motionlens.core.example import Example
 from motionlens.core.mix import Cell, MixStage
+from motionlens.core.modirect import WOBBLE
 from motionlens.core.settings import Geometry
 from motionlens.synth.quota import deal
 from motionlens.synth.sampling import (
@@ -80,6 +81,10 @@ def _spread(turns: list[Example], wanted: int, offset: int) -> list[Example]:
 
 def _shots(geometry: Geometry, order: _Order) -> Iterator[Shot]:
     rng = np.random.default_rng(order.seed)
+    if sizes := order.stage.object_size:  # a larger object has less room to move
+        shortest = min(geometry.min_displacement, 1 - 2 * WOBBLE - max(sizes))
+        changes = {"object_size": sorted(sizes), "min_displacement": shortest}
+        geometry = geometry.model_copy(update=changes)
     looks = random_texture(rng, order.texture), random_primitive(rng)
     if order.stage.clips == "rectangle":
         scenes = random_rectangle(rng, geometry, "train", *looks)

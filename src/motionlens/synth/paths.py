@@ -10,6 +10,7 @@ from motionlens.motion.directions import STEPS
 Points = NDArray[np.float64]
 
 _JITTER = WOBBLE / 4
+_SLANT = 0.4  # the most that a slanted path strays, for each unit that it advances
 _ARC = np.radians(300)  # short of a full turn, so that three sampled frames show the sense
 
 
@@ -24,6 +25,8 @@ def straight_path(
     if motion == "roundtrip":
         progress = np.minimum(progress, progress[::-1])
         progress /= progress.max()
+    elif motion == "slanted" and 0 in step:  # real things seldom keep to an axis
+        sideways = progress * distance * rng.uniform(-_SLANT, _SLANT)
     elif motion == "zigzag":
         sideways[1:-1] = WOBBLE * rng.choice([-1, 1]) * (-1) ** np.arange(frames - 2)
     elif motion == "perturbed_linear":

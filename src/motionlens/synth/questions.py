@@ -69,12 +69,16 @@ def description(scene: Scene, rng: Generator) -> Question:
     return Question(pick(rng, wording.DESCRIPTION), f"The {_thing(scene)} {manner}.")
 
 
-def appearance(scene: Scene, rng: Generator) -> Question:
+def appearance_of(scene: Scene) -> dict[str, str]:
+    """The `thing` and its `ground`, in words."""
     assert isinstance(scene.background, Texture), "a photo has no named texture"
     thing = ("an " if _thing(scene)[0] in "aeiou" else "a ") + _thing(scene)
-    ground = wording.GROUNDS[scene.background.name]
+    return {"thing": thing, "ground": wording.GROUNDS[scene.background.name]}
+
+
+def appearance(scene: Scene, rng: Generator) -> Question:
     text = pick(rng, wording.APPEARANCE)
-    return Question(text, pick(rng, wording.LOOKS).format(thing=thing, ground=ground))
+    return Question(text, pick(rng, wording.LOOKS).format(**appearance_of(scene)))
 
 
 def _location(scene: Scene, rng: Generator) -> tuple[str, str]:

@@ -66,6 +66,10 @@ class Scene:
     direction: str | None  # of the outward leg for a round trip; None if circular or static
     clockwise: bool | None  # None unless circular
 
+    @property
+    def frames(self) -> int:
+        return len(self.path)
+
     def to_json(self) -> str:
         return _adapter().dump_json(self).decode()
 

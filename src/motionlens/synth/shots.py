@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from motionlens.core.example import ClipSource, Example
-from motionlens.synth.questions import QUESTIONS
+from motionlens.synth import questions, varied
 from motionlens.synth.scene import Scene
+
+_QUESTIONS = questions.QUESTIONS | varied.QUESTIONS
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Shot:
     def ask(self, task: str, seed: Sequence[int]) -> Example:
         """Shots that are asked with one seed get the same wording and order of options."""
         played = self.scene.reversed() if self.backwards else self.scene
-        question = QUESTIONS[task](played, np.random.default_rng(seed))
+        question = _QUESTIONS[task](played, np.random.default_rng(seed))
         step = -1 if self.backwards else 1
         order = tuple(range(self.shown))[::step]
         return Example(

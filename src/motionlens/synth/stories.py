@@ -60,6 +60,10 @@ class Story:
     background: Texture
     actors: tuple[Actor, ...]
 
+    @property
+    def frames(self) -> int:
+        return len(self.actors[0].squares)
+
     @staticmethod
     def from_json(text: str) -> "Story":
         return _adapter().validate_json(text)
@@ -68,7 +72,7 @@ class Story:
         return replace(self, actors=tuple(Actor(x.sprite, x.squares[::-1]) for x in self.actors))
 
     def render(self, sampled: int) -> Clip:
-        indices = sample_evenly(len(self.actors[0].squares), sampled)
+        indices = sample_evenly(self.frames, sampled)
         frames = np.stack([np.asarray(self.background.draw(self.size))] * len(indices))
         for frame, index in zip(frames, indices, strict=True):
             for actor in self.actors:

@@ -68,6 +68,8 @@ HEADINGS = {
 }
 MANNERS = {
     "perturbed_linear": "moves {heading} in a nearly straight line",
+    "linear": "moves {heading} in a straight line",
+    "slanted": "moves {heading} in a straight line",
     "zigzag": "zigzags {heading}",
     "roundtrip": "moves {heading} and then returns to where it began",
     "circular": "moves {sense} along a circle",

@@ -1,6 +1,7 @@
 """The training objective (Eq. 5) as a module that transformers' Trainer can run."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ from torch.nn.utils import parametrize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
+from motionlens.core.modirect import CARDINALS, UNRELATED
 from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import BRANCHES
-from motionlens.models.features import features_of, visual_of
+from motionlens.models.features import features_of, plain_visual, visual_of
 from motionlens.models.footage import Questions, load_footage
-from motionlens.models.packing import Pack, collate
+from motionlens.models.injection import FlowInjection
+from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
 from motionlens.training.auxiliary.losses import LOSSES
@@ -47,7 +50,9 @@ class Objective(nn.Module):
         self.auxiliary = nn.ModuleList()  # a loss for each tap
         if recipe.branch:
             backbone.branch = BRANCHES[recipe.branch](backbone.token_width).to(backbone.device)
-        self.branch = backbone.branch
+        if recipe.flow:
+            backbone.injection = _new_injection(backbone, sample, cache)
+        self.branch, self.injection = backbone.branch, backbone.injection
         if self.taps or self.branch:
             with torch.no_grad():
                 self.eval()([sample])
@@ -60,12 +65,13 @@ class Objective(nn.Module):
         """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
         with parametrize.cached():  # a whitened projector is then worked out once for all scenes
             seen, targets = list(map(self._see, scenes)), list[_Target]()
+        base_logits = self._base_logits(seen)  # first, since a pass leaves its gate for backward
         packs, places = zip(
             *(self._pack(x, row, targets) for row, x in enumerate(seen)), strict=True
         )
         with watching(self.backbone, self.taps, "decoder") as layers:
             hidden = self.backbone.decode(collate(packs, self.backbone.embed))
-        losses = self._answer_losses(hidden, targets)
+        losses = self._answer_losses(hidden, targets, base_logits)
         if self.taps:
             tapped = [read_tap(tap, seen, places, layers, hidden) for tap in self.taps]
             if not self.auxiliary:
@@ -79,7 +85,7 @@ class Objective(nn.Module):
         return losses
 
     def _see(self, scene: Questions) -> Scene:
-        footage = load_footage(scene, self.backbone.fuse)
+        footage = load_footage(scene, self.backbone.fuse, self.backbone.reads_flow)
         with watching(self.backbone, self.taps, "encoder") as layers:
             features = features_of(footage, self.backbone, self.cache)
         return Scene(footage, layers, features, visual_of(footage, features, self.backbone))
@@ -87,7 +93,8 @@ class Objective(nn.Module):
     def _pack(self, scene: Scene, row: int, targets: list[_Target]) -> tuple[Pack, list[Places]]:
         """Its prompts with their right replies, whose tokens are added to `targets`."""
         backbone, places = self.backbone, []
-        pack = Pack(scene.visual.tokens, backbone.placeholder)
+        is_video = all(clip.is_video for clip in scene.footage.clips)
+        pack = Pack(scene.visual.tokens, backbone.placeholder, is_video)
         for clip, slots in zip(scene.footage.clips, scene.visual.slots, strict=True):
             layout, ends = scene.visual.tokens[slots[0]].shape[:-1], []
             for example in clip.examples:
@@ -102,11 +109,43 @@ class Objective(nn.Module):
             places.append(Places([at for at, x in tokens if x == backbone.placeholder], ends))
         return pack, places
 
-    def _answer_losses(self, hidden: Tensor, targets: Sequence[_Target]) -> dict[str, Tensor]:
+    @torch.no_grad()
+    def _base_logits(self, seen: Sequence[Scene]) -> Tensor | None:
+        """What the model predicts along the unrelated replies, with no flow and no LoRA.
+
+        It makes the pass even if there are none, since under ZeRO-3 all ranks make the same.
+        """
+        if not self.recipe.flow:
+            return None
+        backbone, targets, packs = self.backbone, list[_Target](), list[Pack]()
+        for scene in seen:
+            clips = [
+                replace(clip, examples=asked)
+                for clip in scene.footage.clips
+                if (asked := [x for x in clip.examples if x.task == UNRELATED])
+            ]
+            if clips:
+                footage = replace(scene.footage, clips=clips)
+                visual = plain_visual(footage, scene.features, backbone)
+                plain = replace(scene, footage=footage, visual=visual)
+                packs.append(self._pack(plain, len(packs), targets)[0])
+        if not packs:
+            packs.append(Pack(seen[0].visual.tokens, backbone.placeholder))
+            packs[0].add(Prompt([backbone.end_of_turn], [(0,)]), ())
+        batch = collate(packs, backbone.embed)
+        hidden = backbone.decode(replace(batch, videos=torch.zeros_like(batch.videos)))
+        return backbone.logits(hidden[[x.row for x in targets], [x.place for x in targets]])
+
+    def _answer_losses(
+        self, hidden: Tensor, targets: Sequence[_Target], base_logits: Tensor | None
+    ) -> dict[str, Tensor]:
         backbone, tasks = self.backbone, [target.task for target in targets]
         rows, places, tokens = torch.tensor([x[:3] for x in targets], device=backbone.device).T
         logits = backbone.logits(hidden[rows, places])
         losses = nn.functional.cross_entropy(logits, tokens, reduction="none")
+        if base_logits is not None:
+            kept = torch.tensor([task == UNRELATED for task in tasks], device=backbone.device)
+            losses = losses.masked_scatter(kept, _divergence(logits[kept], base_logits))
         parts = {"loss": (losses / rows.bincount()[rows]).sum() / len(hidden)}
         for task in dict.fromkeys(tasks):  # per answer, so that chance reads as log(options)
             own = torch.tensor([name == task for name in tasks], device=backbone.device)
@@ -127,3 +166,20 @@ class Objective(nn.Module):
         for name in self.state_dict():
             del frozen[name]
         return super().load_state_dict({**frozen, **state_dict}, strict=True)
+
+
+@torch.no_grad()
+def _new_injection(
+    backbone: Backbone, sample: Sequence[Example], cache: Path | None
+) -> FlowInjection:
+    footage, width = load_footage(sample, backbone.fuse), backbone.decoder.config.hidden_size
+    tokens = plain_visual(footage, features_of(footage, backbone, cache), backbone).tokens
+    names = (torch.tensor(backbone.tokenize(f" {name}")) for name in CARDINALS)
+    words = torch.stack([backbone.embed(name.to(backbone.device)).mean(dim=0) for name in names])
+    return FlowInjection.from_words(words[:, :width], tokens[0][..., :width])
+
+
+def _divergence(logits: Tensor, base_logits: Tensor) -> Tensor:
+    """The KL divergence of each token's prediction from the base model's."""
+    ours, theirs = logits.log_softmax(dim=-1), base_logits.log_softmax(dim=-1)
+    return (theirs.exp() * (theirs - ours)).sum(dim=-1)

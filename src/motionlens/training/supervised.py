@@ -12,7 +12,7 @@ from motionlens.core.files import atomic, write_json
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import save_branch
-from motionlens.models.tuned import save_tuned
+from motionlens.models.tuned import save_flow_repair, save_tuned
 from motionlens.training.dealing import accumulation, deal, in_epochs
 from motionlens.training.objective import Objective
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
@@ -59,7 +59,10 @@ def train(
         trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            save_tuned(objective.tuned, scratch)  # the motion head is left behind
+            if stage.recipe.flow:
+                save_flow_repair(backbone, stage.recipe.lora, scratch)
+            else:
+                save_tuned(objective.tuned, scratch)  # the motion head is left behind
             if objective.branch:
                 save_branch(objective.branch, scratch)
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])

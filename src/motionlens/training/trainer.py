@@ -41,7 +41,8 @@ class ObjectiveTrainer(Trainer):
         return started.result() if started else self._load(due)
 
     def _load(self, hand: Hand) -> list[Footage]:
-        return [load_footage(scene, self.objective.backbone.fuse) for scene in hand.scenes]
+        backbone = self.objective.backbone
+        return [load_footage(scene, backbone.fuse, backbone.reads_flow) for scene in hand.scenes]
 
     def module(self) -> nn.Module:
         return self.objective

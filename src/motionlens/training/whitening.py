@@ -71,12 +71,13 @@ def whitened(
         parametrize.remove_parametrizations(layer, "weight")
 
 
-def _first_projector_layer(objective: Objective) -> nn.Module:
-    return next(
+def _first_projector_layer(objective: Objective) -> nn.Module | None:
+    trained = (
         module
         for module in objective.backbone.projector.modules()
         if any(weight.requires_grad for weight in module.parameters(recurse=False))
     )
+    return next(trained, None)
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """read_clip: evenly spaced frames of a video file, or of a folder of frames."""
 
 import os
+from collections.abc import Iterator
 from math import inf, isfinite
 from numbers import Integral, Real
 from pathlib import Path
@@ -34,6 +35,20 @@ def read_clip(
     They are evenly spaced in time, and repeated if there are too few. `start`, `end` and the
     clip's `times` are seconds from the video's first frame. `fps` is the rate of a folder's frames.
     """
+    stills = list(read_frames(path, frames, start, end, decoder=decoder, fps=fps))
+    return Clip(np.concatenate([x.frames for x in stills]), tuple(x.times[0] for x in stills))
+
+
+def read_frames(
+    path: str | os.PathLike[str],
+    frames: int,
+    start: float | None = None,
+    end: float | None = None,
+    *,
+    decoder: Decoder = "pyav",
+    fps: float = 1,
+) -> Iterator[Clip]:
+    """Yield read_clip's frames one by one, so that many large ones need not be held at once."""
     path = Path(path)
     if not (isinstance(frames, Integral) and 1 <= frames <= MAX_FRAMES):
         raise InputError(f"{path}: frames must be from 1 to {MAX_FRAMES}, not {frames!r}")
@@ -47,12 +62,15 @@ def read_clip(
         if start >= last.until and start > last.time + _SLACK:
             raise InputError(f"{path}: start ({start:g} s) is past its end ({last.until:g} s)")
         first = before if before.time >= start - _SLACK else after
-        times = np.linspace(min(first.time, last.time), last.time, frames)
-        shown = [last if time == last.time else video.nearest(time) for time in times]
-        pixels = [video.pixels(frame) for frame in shown]
-    if len({frame.shape for frame in pixels}) > 1:
-        raise InputError(f"{path}: its frames are not all of one size")
-    return Clip(np.stack(pixels), tuple(frame.time for frame in shown))
+        still = None
+        for time in np.linspace(min(first.time, last.time), last.time, frames):
+            frame = last if time == last.time else video.nearest(time)
+            if not still or still.times != (frame.time,):
+                pixels = video.pixels(frame)[None]
+                if still and pixels.shape != still.frames.shape:
+                    raise InputError(f"{path}: its frames are not all of one size")
+                still = Clip(pixels, (frame.time,))
+            yield still
 
 
 def read_grey(

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from motionlens.core.example import Example
+from motionlens.core.example import Box, Example
 from motionlens.models.backbone import Backbone, Layout
 
 
@@ -25,6 +25,15 @@ class Llava(Backbone):
         layers = np.atleast_1d(self.model.config.vision_feature_layer)
         features = torch.cat([states[layer] for layer in layers], dim=-1).float()
         return features[:, 1:] if self.drops_class_token else features
+
+    def view(self, frame_size: tuple[int, int]) -> Box:
+        videos = self.processor.video_processor
+        if not videos.do_center_crop:
+            return super().view(frame_size)
+        scale = videos.size.shortest_edge / min(frame_size)
+        crop = videos.crop_size.width, videos.crop_size.height
+        x, y = (1 - np.divide(crop, frame_size) / scale) / 2
+        return x, y, 1 - x, 1 - y
 
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
         return self.processor.video_token * (len(times) * layout[0])

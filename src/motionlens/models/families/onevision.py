@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from motionlens.core.example import Example
+from motionlens.core.example import Box, Example
 from motionlens.models.backbone import Layout
 from motionlens.models.families.llava import Llava
 from motionlens.models.packing import Prompt
@@ -27,8 +27,13 @@ class OneVision(Llava):
     def project(self, features: Tensor) -> Tensor:
         side = isqrt(features.shape[1])
         grid = self.projector(features).unflatten(1, (side, side)).movedim(-1, 1)
-        pooling = getattr(self.model.config, "mm_spatial_pool_mode", "bilinear")
-        return POOLINGS[pooling](grid).movedim(1, -1)
+        return POOLINGS[self._pooling](grid).movedim(1, -1)
+
+    def view(self, frame_size: tuple[int, int]) -> Box:
+        """Pooling by pairs drops the last row and column of an odd grid."""
+        side = self.encoder.config.image_size // self.encoder.config.patch_size
+        kept = 1 if self._pooling == "bilinear" else 1 - side % 2 / side
+        return 0, 0, kept, kept
 
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
         """The image token marks the learned newline until `prompt` gives it an id of its own."""
@@ -45,6 +50,10 @@ class OneVision(Llava):
         is_newline = tokens == self._newline
         words = super().embed(tokens.masked_fill(is_newline, 0))
         return torch.where(is_newline[..., None], self.model.model.image_newline, words)
+
+    @property
+    def _pooling(self) -> str:
+        return str(getattr(self.model.config, "mm_spatial_pool_mode", "bilinear"))
 
     @property
     def _newline(self) -> int:

@@ -15,6 +15,7 @@ from transformers.vision_utils import get_vision_window_index
 
 from motionlens.models.backbone import Backbone, Layout, video_metadata
 from motionlens.models.packing import Position
+from motionlens.video.flow import Field
 
 _VIDEO = 2  # transformers' type of a video's token
 
@@ -36,6 +37,9 @@ class Qwen25VL(Backbone):
             cap_pixels_per_frame=True,  # the budget of Qwen's own code
         )
         return resized[0].movedim(1, -1).unflatten(0, (-1, 2)).contiguous().numpy()
+
+    def fuse_flow(self, flow: Field) -> Field:
+        return np.add.reduceat(flow, range(0, len(flow), 2))
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """-> (pairs, rows, columns, the patches that a token merges, Dv)."""

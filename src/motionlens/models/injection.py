@@ -1,0 +1,61 @@
+"""Flow injection: each visual token gains a learned vector for the motion under it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from motionlens.core.modirect import CARDINALS
+
+_START = 0.4  # the size of a vector before training, beside a visual token's
+
+
+class FlowInjection(nn.Module):
+    """Maps a token's four channels of flow to a vector. With no bias, no motion adds nothing."""
+
+    scale: Tensor
+
+    def __init__(self, vectors: Tensor, scale: float = 1) -> None:
+        """`vectors` (4, D) are in units of `scale`, so that one learning rate suits any model."""
+        super().__init__()
+        self.vectors = nn.Parameter(vectors.float())
+        self.register_buffer("scale", self.vectors.new_tensor(scale))
+
+    @classmethod
+    def from_words(cls, words: Tensor, tokens: Tensor) -> "FlowInjection":
+        """Start from the embeddings of the four directions' names, at the size of `tokens`."""
+        assert len(words) == len(CARDINALS)
+        centred = (words - words.mean(dim=0)).float()
+        return cls(_START * centred / _rms(centred), scale=_rms(tokens.float()).item())
+
+    @property
+    def matrix(self) -> Tensor:
+        return self.scale * self.vectors
+
+    def forward(self, tokens: Tensor, channels: Tensor) -> Tensor:
+        """Qwen3-VL's tokens are wider than the matrix, by their DeepStack part, which is kept."""
+        added = channels.to(self.vectors) @ self.matrix
+        return tokens + nn.functional.pad(added, (0, tokens.shape[-1] - added.shape[-1])).to(tokens)
+
+
+class VideoGate:
+    """Turns a decoder's LoRA off in each row of a batch that holds no video.
+
+    So a photo or plain text gets the base model's logits.
+    """
+
+    def __init__(self, decoder: nn.Module) -> None:
+        self.videos: Tensor | None = None  # (B,) of bool. It outlives a pass, for checkpointing
+        for name, module in decoder.named_modules():
+            if ".lora_A." in name:
+                module.register_forward_hook(self._apply)
+
+    def _apply(self, _: nn.Module, __: Any, low_rank: Tensor) -> Tensor:
+        if self.videos is None:
+            return torch.zeros_like(low_rank)
+        rows = low_rank.view(len(self.videos), -1)
+        return (rows * self.videos[:, None].to(rows)).view_as(low_rank)
+
+
+def _rms(values: Tensor) -> Tensor:
+    return values.square().mean().sqrt()

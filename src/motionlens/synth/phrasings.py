@@ -1,0 +1,133 @@
+"""Many ways to ask for a direction and to name it, so that a model learns the idea and not a word.
+
+Each split has its own. No question or vocabulary of the validation or test split is trained on.
+"""
+
+from typing import NamedTuple
+
+from motionlens.synth.wording import DIRECTION
+
+Vocabulary = tuple[str, str, str, str]  # left, right, up, down
+
+
+class Phrasings(NamedTuple):
+    questions: tuple[str, ...]  # {thing} stands for the object
+    vocabularies: tuple[Vocabulary, ...]
+
+
+def _each(form: str, up: str = "up", down: str = "down") -> Vocabulary:
+    return form.format("left"), form.format("right"), form.format(up), form.format(down)
+
+
+def _from_to(form: str, up: str = "top", down: str = "bottom") -> Vocabulary:
+    ends = ("right", "left"), ("left", "right"), (down, up), (up, down)
+    left, right, upward, downward = (form.format(*pair).capitalize() for pair in ends)
+    return left, right, upward, downward
+
+
+PHRASINGS = {
+    "train": Phrasings(
+        (
+            *(question.replace("object", "{thing}") for question in DIRECTION),
+            "Which way does the {thing} move?",
+            "Which way does it go?",
+            "What direction is the {thing} moving in?",
+            "In what direction does the {thing} travel across the frame?",
+            "Where is the {thing} going?",
+            "Which direction did the {thing} go?",
+            "What is the direction of motion in this video?",
+            "How does the {thing}'s position change?",
+            "Which way does the {thing} roll?",
+            "Which way is the {thing} walking?",
+            "In which direction is the {thing} driving?",
+            "Tell me the direction in which the {thing} is moving.",
+            "From the camera's point of view, which way is the {thing} headed?",
+        ),
+        (
+            ("Left", "Right", "Up", "Down"),
+            ("left", "right", "up", "down"),
+            ("Leftward", "Rightward", "Upward", "Downward"),
+            ("To the left", "To the right", "Upwards", "Downwards"),
+            ("Leftwards", "Rightwards", "Higher", "Lower"),
+            ("Going left", "Going right", "Lifting", "Dropping"),
+            ("Left", "Right", "Toward the ceiling", "Toward the floor"),
+            ("It shifts left", "It shifts right", "It is raised", "It is lowered"),
+            ("Heading left", "Heading right", "Soaring", "Plunging"),
+            _each("To the {}", "top", "bottom"),
+            _each("Toward the {} edge", "upper", "lower"),
+            _each("Moving {}"),
+            _each("It moves {}."),
+            _each("The object goes {}"),
+            _from_to("From {} to {}"),
+            _from_to("{} to {}"),
+            _from_to("It moves from the {} to the {}."),
+            _from_to("From the {} side toward the {} side", "upper", "lower"),
+            _from_to("First {}, then {}", "high", "low"),
+        ),
+    ),
+    "validation": Phrasings(
+        (
+            "Along which direction is the object displaced?",
+            "Watch the object. Where is it off to?",
+            "Pick the description of the object's movement.",
+            "On screen, the object is going which way?",
+        ),
+        (
+            ("Drifting left", "Drifting right", "Climbing", "Sinking"),
+            _from_to("It starts at the {} and ends at the {}"),
+            _each("In the {} direction", "upward", "downward"),
+            _each("Closer to the {} border", "top", "bottom"),
+            _from_to("Crossing {}-to-{}"),
+        ),
+    ),
+    "test": Phrasings(
+        (
+            "What course does the object take over the clip?",
+            "Looking at the picture, which way did the object get carried?",
+            "Identify the heading of whatever is in motion.",
+            "Which of these best matches how the object travels?",
+        ),
+        (
+            ("Sliding left", "Sliding right", "Rising", "Falling"),
+            _from_to("Out of the {} half and into the {} half"),
+            _each("Towards the {} of the screen", "top", "bottom"),
+            ("A leftward motion", "A rightward motion", "An ascent", "A descent"),
+            _from_to("It travels {} to {} across the image"),
+        ),
+    ),
+}
+
+THINGS = ("ball", "car", "person", "thing", "animal", "hand", "item", "subject", "box", "vehicle")
+STILL = ("Stationary", "It does not move", "Not moving", "It stays still", "No motion")
+
+# How a prompt may list its options: each option's form, what joins them, and the request.
+LISTINGS = (
+    ("{}. {}", "\n", "Answer with the option's letter from the given choices directly."),
+    ("{}. {}", "\n", "Answer with the option letter only."),
+    ("({}) {}", "\n", "Only give the letter of the best option."),
+    ("{}) {}", " ", "Reply with a letter."),
+    ("{}: {}", "\n", "Which letter is correct?"),
+)
+
+# Prompts that do not ask for a direction, and beginnings of replies to follow the base model along.
+UNRELATED = (
+    "Describe this video in detail.",
+    "What is happening in this video?",
+    "Write a caption for this clip.",
+    "Summarize the video.",
+    "What do you see?",
+    "What color is the {thing}?",
+    "What shape is the {thing}?",
+    "How many objects are there?",
+    "Where does this take place?",
+    "What is in the background?",
+    "Is there a person in the video?",
+    "What is the {thing} made of?",
+)
+OPENINGS = (
+    "The video shows {thing} on {ground}. There is",
+    "The video features {thing} set against {ground}, with",
+    "In this video, we see {thing} in front of {ground}.",
+    "A close-up of {thing}. The background is",
+    "The image shows {thing} and no other objects. It",
+)
