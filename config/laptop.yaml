@@ -16,12 +16,12 @@ models:
     frame_size: 256
 
 tables:  # the larger model is left out of Table 1, and so of the default job, for its cost
-  table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect]
-real_footage: [Walkers]
+  table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect, flow]
+real_footage: [Walkers, Everyday]
 ablations: {columns: [P-Syn, C-Syn, P-Real, C-Real]}
 
 clips: {shown: 2}
-synbench: {scenes: 40, control_scenes: 16}
+synbench: {scenes: 40, control_scenes: 16, repair_scenes: 20}
 cache_features: true
 evaluation: {max_new_tokens: 4}
 speed: {repeats: 2}  # each takes over eight minutes on two fast cores

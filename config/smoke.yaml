@@ -32,6 +32,12 @@ census: {judge: tiny_smolvlm}
 mixes:
   modirect_inst:
     - scenes: 24
+  varied:
+    - scenes: 8
+      clips: reversed
+      motions: {slanted: 3, static: 1}
+      every_clip: [varied_mcq, varied_open]
+      questions: {unrelated: 1, varied_listed: 1}
 
 experiments:
   modirect_inst:
@@ -48,6 +54,16 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}
+  flow:
+    name: Flow injection
+    mix: varied
+    training:
+      flow: true
+      lora: {rank: 4, alpha: 8, dropout: 0, attention_only: true}
+      learning_rate: 1.0e-3
+      head_learning_rate: 0.1
+      batch_size: 4
+      micro_batch_size: 2
 
 variants:
   full_videochat2: {videochat2_rows: 2, frames: 3, training: {batch_size: 8, micro_batch_size: 4}}

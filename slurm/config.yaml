@@ -60,6 +60,8 @@ set-threads:  # the CPUs of a job, on each of its nodes
   read_stgr: 16
   read_videochat2: 32
   make_inst: 8
+  answer_by_flow: 8
+  tell_flow: 8
 
 jobs: 50  # in the queue at once
 local-cores: 2  # for downloads, served models and tables, where you run the command

@@ -10,14 +10,16 @@ from motionlens.core.errors import InputError
 
 if TYPE_CHECKING:
     from motionlens.evaluation.choices import parse_choice
+    from motionlens.models.repaired import load
     from motionlens.motion.descriptors import describe_motion
     from motionlens.training.rewards import score_trace
     from motionlens.video.reading import read_clip
 
-__all__ = ["InputError", "describe_motion", "parse_choice", "read_clip", "score_trace"]
+__all__ = ["InputError", "describe_motion", "load", "parse_choice", "read_clip", "score_trace"]
 
 _HOMES = {
     "describe_motion": "motion.descriptors",
+    "load": "models.repaired",
     "parse_choice": "evaluation.choices",
     "read_clip": "video.reading",
     "score_trace": "training.rewards",

@@ -1,4 +1,5 @@
 # What each figure shows, for `snakemake --report`. A table brings its own caption.
+demo: A clip and its reversal, with the model's replies before and after flow injection.
 figure1: A clip with each model's replies, and their accuracy on colour and on direction.
 figure2: Direction by probe at each stage of the untuned model, beside its logit lens and its answer.
 figure3: For each model, a probe of the last readout beside its own answer. Their difference is the binding gap.

@@ -101,6 +101,19 @@ def is_first_look(stage):
     return stage.name in ("P-Syn", "untuned-on-P-Syn")
 
 
+@cache
+def before_flow_table():
+    """The pending stages of results/flow.csv, if this run is to print that before all else."""
+    table = PLAN.reports["flow"]
+    is_first = not IN_IMAGE and table.folder in pending()
+    return {stage.folder for stage in PLAN.pending([table])} if is_first else set()
+
+
+def is_after_flow(stage):
+    is_elsewhere = before_flow_table() and stage.folder not in before_flow_table()
+    return is_elsewhere and not is_first_look(stage)
+
+
 def waits_for(stage):
     """No model starts before all media are checked. A finished one must not wait: it would rerun."""
     runs_a_model = stages.ModelStage | stages.AskServed | stages.RunLmmsEval
@@ -112,6 +125,8 @@ def waits_for(stage):
         files.append(stage.folder / "weights-fetched")
     if shows_first_look() and isinstance(stage, stages.ModelStage) and not is_first_look(stage):
         files.append(FIRST_LOOK_SHOWN)
+    if isinstance(stage, stages.ModelStage) and is_after_flow(stage):
+        files.append("results/flow.csv")
     return [str(file) for file in files if file not in stage.parents]
 
 
@@ -136,6 +151,11 @@ def judge_inputs(kind):
 def model_threads(kind):
     """Two jobs side by side beat one on all cores, but the first look has the machine to itself."""
     return lambda wildcards: CORES if is_first_look(planned(kind, wildcards)) else HALF_THE_CORES
+
+
+def training_threads(wildcards):
+    """Little else can run while the flow table waits for its training."""
+    return CORES if planned("training", wildcards).folder in before_flow_table() else HALF_THE_CORES
 
 
 # GPUs and nodes, which a profile gives to a rule as its resources.
@@ -219,7 +239,8 @@ def reported(name):
         "category": paper if number else "Beyond the papers",
         "labels": {"result": label},
     }
-    shown = f"results/{target_of(name)}{'.csv' if kind == 'table' else '.png'}"
+    suffix = ".csv" if kind == "table" else ".gif" if ".gif" in REPORT_FILES[name] else ".png"
+    shown = f"results/{target_of(name)}{suffix}"
     return [report(file, **entry) if file == shown else file for file in targets(name)]
 
 

@@ -62,7 +62,7 @@ rule train:
     priority: 1
     container:
         None if spans_nodes("train") else CONTAINER
-    threads: HALF_THE_CORES
+    threads: training_threads
     params:
         launcher=on_every_node,
         gpus=gpu_options,

@@ -10,6 +10,7 @@ from motionlens.core import stages
 from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import atomic, resumable, write_text
 from motionlens.core.provenance import notes_of
+from motionlens.core.records import write_records
 
 Facts = dict[str, Any]  # what a job adds to its provenance; its `notes` stand beside the tables
 
@@ -101,6 +102,17 @@ def read_videochat2(stage: stages.ReadVideoChat2, output: Path, workers: int) ->
     examples, notes = sample(stage, workers)
     write_examples(output, examples)
     return {"examples": len(examples), "notes": notes}
+
+
+def use_flow(stage: stages.AnswerByFlow | stages.TellFlow, output: Path, workers: int) -> Facts:
+    from motionlens.evaluation.baselines import answer_by_flow, tell_flow
+
+    examples = read_examples(stage.examples)
+    if isinstance(stage, stages.TellFlow):
+        write_examples(output, tell_flow(examples, workers))
+    else:
+        write_records(output, answer_by_flow(examples, workers))
+    return {}
 
 
 def blend(stage: stages.Blend, output: Path) -> Facts:

@@ -45,6 +45,8 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             facts = data_jobs.read_videochat2(stage, output, options.workers)
         case stages.Blend():
             facts = data_jobs.blend(stage, output)
+        case stages.AnswerByFlow() | stages.TellFlow():
+            facts = data_jobs.use_flow(stage, output, options.workers)
         case stages.AskServed():
             facts = outside_jobs.ask_served(stage, output, options.serving, options.may_pay)
         case stages.ExportTask():

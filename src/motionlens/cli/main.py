@@ -5,7 +5,7 @@ import gc
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -89,27 +89,33 @@ def diagnose(
 @app.command()
 def repair(
     model: Model,
+    method: Annotated[
+        Literal["flow", "deltadirect", "tuning"],
+        typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
+    ] = "flow",
     clips: Clips = None,
     epochs: Annotated[
         int | None,
-        typer.Option(min=1, max=100, help="Over the clips. By default, a short list gets several."),
+        typer.Option(min=1, max=100, help="Passes over the training clips."),
     ] = None,
-    merge: Annotated[bool, typer.Option("--merge", help="Write whole weights.")] = False,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Write whole weights. Not for flow.")
+    ] = False,
     output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
     frames: Frames = None,
     config: Config = None,
     configfile: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Tune a model with DeltaDirect, and compare it before and after on held-out clips.
+    """Teach a model the direction of motion, and compare it before and after on held-out clips.
 
     For example: motionlens repair HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
     """
-    from motionlens.cli import own
+    from motionlens.cli.repair import repair
     from motionlens.cli.subject import Choice
 
     choice = Choice(model, frames, config or (), configfile)
-    _print(own.repair(choice, clips, epochs, merge, output), as_json)
+    _print(repair(choice, method, clips, epochs, merge, output), as_json)
 
 
 @app.command()

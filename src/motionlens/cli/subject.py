@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -13,15 +13,15 @@ from motionlens.core import stages
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.files import fingerprint
+from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.model_settings import Model
 from motionlens.core.plan.own import OwnPlan
-from motionlens.core.section import Section, overlay
+from motionlens.core.section import overlay
 from motionlens.core.settings import Evaluation, Geometry
 from motionlens.datasets.annotations import read_document, typed
 from motionlens.datasets.stgr.prompts import opening_of
 from motionlens.models.checkpoints import newest
-
-LABEL = "motionlens.json"  # in a folder that `repair` wrote
+from motionlens.models.label import LABEL, Label
 
 _KEY = "own"
 _UNLISTED = {  # a scale's own values are sized for the models that it lists
@@ -29,14 +29,7 @@ _UNLISTED = {  # a scale's own values are sized for the models that it lists
     "evaluation": {"max_new_tokens": Evaluation().max_new_tokens},
     "cache_features": False,
 }
-_ADAPTERS = ("adapter_model.safetensors", "tuned.safetensors")
-
-
-class Label(Section):
-    format: Literal["checkpoint/1"] = "checkpoint/1"
-    base: Model | None  # None if the folder has whole weights
-    frames: int
-    run: str  # the folder of its report's stage
+_ADAPTERS = ("adapter_model.safetensors", "tuned.safetensors", FLOW_WEIGHTS)
 
 
 class _Found(NamedTuple):

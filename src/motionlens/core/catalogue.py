@@ -77,6 +77,26 @@ _TEMPCOMPASS = {
     "yes_no": "f10910c595a30aff3104c48b9cddcd88e71d512ba14dd7eff77d30e39807768d",
     "caption_matching": "ef8038edfbcd713e14a361cb617bc4fe815e3cafffe003cc024bcac86c9d764d",
 }
+_INTEL = "intel-iot-devkit/sample-videos", "57978890822836f2b4743852f04f62fc511757e4"
+_EVERYDAY = {
+    "preview/bolt-multi-size-detection.gif": (
+        "dc3e3da2afbecb50ef0e221051fb41d523fa989b9052c214df3d5c801dee2e0a"
+    ),
+    "bottle-detection.mp4": ("d52ba94aedf8a923c342fe9ea1d2bd85f712c4cc0f49a6de1bac43eebe3a48ff"),
+    "car-detection.mp4": ("d31e0ebf194cc16e50eea784e7c3b0b1bb7976a4fb9b3fec26cb92a6704cca34"),
+    "preview/fruit-and-vegetable-detection.gif": (
+        "e4cd631701146c47a012edf4376a8e9911fec1978b928cc9693ec77ad9ab7a18"
+    ),
+    "one-by-one-person-detection.mp4": (
+        "a5964aa259099a482a8b360ffc2c57b5a30f84d5919236a4dad01f8e929ac07c"
+    ),
+    "preview/person-bicycle-car-detection.gif": (
+        "be7f06d3b268fa3d0906f52faef80d14a4788da7a6825197667f474e26caf246"
+    ),
+    "preview/worker-zone-detection.gif": (
+        "258a1df000dfdb488f2992ecc02ed262e7ecf03f638c3f5d1736b26718783447"
+    ),
+}
 
 # The rows of Table 9. LLaVA-OneVision's video part is what LLaVA-Video-178K's card names as such.
 INSTRUCTIONS = {
@@ -153,6 +173,10 @@ DATASETS = {
         ),
         by_hand="install Debian's opencv-doc, or take OpenCV's samples/data/vtest.avi",
         installed="/usr/share/doc/opencv-doc/examples/data",
+    ),
+    "everyday": Dataset(
+        tuple(_github(*_INTEL, path, sha256) for path, sha256 in _EVERYDAY.items()),
+        by_hand=f"clone github.com/{_INTEL[0]}",
     ),
     "youcook2": Dataset(by_hand="take its videos from youcook2.eecs.umich.edu"),
     "mvbench": Dataset(
@@ -278,6 +302,7 @@ BENCHMARKS = {
     "KTH": Benchmark("kth", 1200, 2400),
     "TOMATO": Benchmark("tomato", 400, 2200),
     "Walkers": Benchmark("walkers", 64, 128),
+    "Everyday": Benchmark("everyday", 80, 320),
     "MVBench": Benchmark("mvbench", 4000, 4000),
     "NExT-QA": Benchmark("nextqa", 1000, 8600, frames=16),
     "PerceptionTest": Benchmark("perception_test", 5900, 19000),

@@ -37,6 +37,19 @@ class Experiment(Section):
         return self
 
 
+class Baseline(Section):
+    """A use of optical flow that trains nothing."""
+
+    flow: Literal["alone", "told"]  # it answers by itself, or a model is told it in words
+    model: str | None = None  # that is told; None is the settings' own
+
+    @model_validator(mode="after")
+    def _needs_its_model(self) -> Self:
+        if self.flow == "alone" and self.model:
+            refuse("model", cause="is for flow: told, since flow alone uses none")
+        return self
+
+
 class Ablations(Section):
     columns: tuple[str, ...] = DOMAINS
     tables: dict[str, dict[Label, Key | None]] = Field(default_factory=dict)  # a row's method

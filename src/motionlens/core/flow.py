@@ -1,6 +1,16 @@
 """What the plan, the reports and the readers of video all need to know of optical flow."""
 
+from collections.abc import Iterable
+
 FLOW_FRAMES = 128  # the most that it reads of a clip, unless the model is shown more
 FLOW_WEIGHTS = "flow.safetensors"  # in the folder of a flow repair
 
-READS_MORE = f"Its optical flow reads up to {FLOW_FRAMES} frames of a clip"
+
+def flow_notes(labels: Iterable[str]) -> list[str]:
+    """What a table must say of its rows that use optical flow, if it has any."""
+    if not (rows := "; ".join(labels)):
+        return []
+    return [
+        f"Ours, and not the paper's: {rows}. Optical flow reads up to {FLOW_FRAMES} frames of a "
+        "clip, which may be more than a model is shown."
+    ]

@@ -17,9 +17,10 @@ from pydantic import (
 
 from motionlens.core.catalogue import BENCHMARKS, DATASETS, REAL_BENCH, VSTAR
 from motionlens.core.census import Census
+from motionlens.core.columns import REAL_FOOTAGE, WORDINGS
 from motionlens.core.diagnosis import Claim, Diagnosis
 from motionlens.core.example import Decoder
-from motionlens.core.experiments import Ablations, Combined, Experiment, Seed, inherited
+from motionlens.core.experiments import Ablations, Baseline, Combined, Experiment, Seed, inherited
 from motionlens.core.mix import MixStage
 from motionlens.core.model_settings import Model, Serving
 from motionlens.core.modirect import DOMAINS, UNRELATED, WOBBLE
@@ -29,8 +30,20 @@ from motionlens.core.section import Key, Section, overlay, refuse, require
 
 Split = Literal["validation", "test"]
 
-COLUMNS = (*DOMAINS, *BENCHMARKS)
-_TABLES = ("table1", "table4", "table41", "table42", "table43", "controls", "figures", "table19")
+COLUMNS = (*DOMAINS, *BENCHMARKS, WORDINGS)
+_TABLES = (
+    "table1",
+    "table4",
+    "table41",
+    "table42",
+    "table43",
+    "controls",
+    "figures",
+    "table19",
+    "flow",
+    "retention",
+)
+_WITH_BASELINES = ("table1", "table42", "flow")
 _TURNING = {"circular", "roundtrip", "zigzag"}
 
 
@@ -61,6 +74,7 @@ class Geometry(Section):
 class SynBench(Section):
     scenes: int = Field(gt=0, le=1_000_000, multiple_of=2)  # a domain; each gives two clips
     control_scenes: int = Field(gt=0, multiple_of=4)  # of P-Syn, for one frame and shuffled frames
+    repair_scenes: int | None = Field(default=None, gt=0, multiple_of=2)  # the most that it asks
     split: Split = "test"
     seed: NonNegativeInt = 0
     pictures: Literal["packaged", "paper"] = "packaged"  # paper: Places365 and COCO
@@ -135,10 +149,11 @@ class Settings(Section):
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
     experiments: dict[Key, Experiment]
     variants: dict[Key, Experiment | None] = Field(default_factory=dict)  # in no table by default
+    baselines: dict[Key, Baseline | None] = Field(default_factory=dict)  # null removes one
     ablations: Ablations = Ablations()
     combined: Combined = Combined()
     tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the keys of their rows
-    real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers"], ...] = ()  # in Tables 1 and 42
+    real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers", "Everyday"], ...] = ()
     descriptions: dict[str, Description] = Field(default_factory=dict, validate_default=True)
     rows: tuple[str, ...] = ()  # empty is all
     columns: tuple[str, ...] = ()
@@ -159,9 +174,19 @@ class Settings(Section):
     def tunings(self) -> dict[str, Experiment]:
         return self.experiments | {key: x for key, x in self.variants.items() if x}
 
+    @property
+    def methods(self) -> list[str]:
+        """What a row can be: a key of `models`, `baselines`, `experiments` or `variants`."""
+        return [*self.models, *filter(self.baselines.get, self.baselines), *self.tunings]
+
     def key_of(self, method: str) -> str:
-        """Of its model. A method is a key of `models`, of `experiments` or of `variants`."""
-        return (self.tunings[method].model or self.model) if method in self.tunings else method
+        """The key of a method's model."""
+        built_on = self.tunings.get(method) or self.baselines.get(method)
+        return (built_on.model or self.model) if built_on else method
+
+    def reads_flow(self, method: str) -> bool:
+        is_injected = method in self.tunings and self.tunings[method].training.flow
+        return is_injected or bool(self.baselines.get(method))
 
     def model_of(self, method: str) -> Model:
         return self.models[self.key_of(method)]
@@ -169,7 +194,7 @@ class Settings(Section):
     def parent_of(self, method: str) -> str | None:
         """What it is tested against: its parent if that has the same model, or else that model."""
         if method not in self.tunings:
-            return None
+            return self.key_of(method) if self.baselines.get(method) else None
         parent, own = self.tunings[method].parent, self.key_of(method)
         return parent if parent and self.key_of(parent) == own else own
 
@@ -185,6 +210,10 @@ class Settings(Section):
 
     def label(self, method: str, model_name: str | None = None) -> str:
         base, experiment = model_name or self.model_of(method).name, self.tunings.get(method)
+        if baseline := self.baselines.get(method):
+            return (
+                f"{base} w/ flow told in words" if baseline.flow == "told" else "Optical flow alone"
+            )
         return f"{base} w/ {experiment.name}" if experiment else base
 
     @field_validator("rows", "columns", mode="before")
@@ -232,6 +261,7 @@ class Settings(Section):
         require("modirect_inst", self.mixes, "mixes")
         for key in self.tunings:
             self._check_tuning(key)
+        self._check_baselines()
         self._check_methods()
         self._check_tables()
         self.motion_o.check_models(self.models)
@@ -259,6 +289,18 @@ class Settings(Section):
                 )
                 refuse(*where, "training", "passes", cause=cause)
 
+    def _check_baselines(self) -> None:
+        can_be_told = [key for key, x in self.models.items() if x.runs_here or x.served]
+        labels = set()
+        for key, baseline in self.baselines.items():
+            if key in (*self.models, *self.experiments, *self.variants):
+                refuse("baselines", key, cause="is another method's key too")
+            if baseline:
+                require(baseline.model or self.model, can_be_told, "baselines", key, "model")
+                if self.label(key) in labels:
+                    refuse("baselines", key, cause="repeats another baseline")
+                labels.add(self.label(key))
+
     def _check_methods(self) -> None:
         if not self.models[self.model].runs_here:
             refuse("model", cause="must have a checkpoint; list other kinds in `tables`")
@@ -280,13 +322,16 @@ class Settings(Section):
         require(self.combined.model or self.model, here, "combined", "model")
 
     def _check_tables(self) -> None:
-        methods = [*self.models, *self.tunings]
+        known = [*self.models, *self.baselines, *self.experiments, *self.variants]
         for row in self.rows:
-            require(row, methods, "rows")
+            require(row, self.methods, "rows")
         for table, rows in self.tables.items():
             require(table, _TABLES, "tables")
             for row in rows:
-                require(row, [*self.models, *self.experiments, *self.variants], "tables", table)
+                require(row, known, "tables", table)
+                if row in self.baselines and table not in _WITH_BASELINES:
+                    cause = f"{row} is a baseline, which only {', '.join(_WITH_BASELINES)} take"
+                    refuse("tables", table, cause=cause)
                 if rows.count(row) > 1:
                     refuse("tables", table, cause=f"lists {row} twice")
         for table, labelled in self.ablations.tables.items():
@@ -299,7 +344,8 @@ class Settings(Section):
                     table,
                 )
         for column in self.ablations.columns:
-            require(column, [*DOMAINS, *REAL_BENCH, "Walkers", "MVBench"], "ablations", "columns")
+            accepted = [*DOMAINS, *REAL_BENCH, *REAL_FOOTAGE, "MVBench"]
+            require(column, accepted, "ablations", "columns")
         for column in self.combined.columns:
-            accepted = [*DOMAINS, *REAL_BENCH, "Walkers", VSTAR, "motion_o-MotionBench"]
+            accepted = [*DOMAINS, *REAL_BENCH, *REAL_FOOTAGE, VSTAR, "motion_o-MotionBench"]
             require(column, accepted, "combined", "columns")

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from motionlens.core.catalogue import REAL_BENCH
+from motionlens.core.columns import REAL_FOOTAGE
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.progress import in_threads
 from motionlens.core.stages import ReadBenchmark
 from motionlens.datasets.benchmarks import (
+    everyday,
     fine_grained,
     general,
     grounded,
@@ -24,6 +26,7 @@ READERS: dict[str, Callable[[Copy], Iterator[Example]]] = {
     "KTH": realbench.kth,
     "TOMATO": realbench.tomato,
     "Walkers": walkers.walkers,
+    "Everyday": everyday.everyday,
     "MVBench": standard.mvbench,
     "NExT-QA": standard.nextqa,
     "PerceptionTest": standard.perception_test,
@@ -61,7 +64,7 @@ def assemble(stage: ReadBenchmark, workers: int = 1) -> tuple[list[Example], lis
         raise InputError(f"{stage.dataset}: gives too few clips to score {stage.name}")
 
     examples.sort(key=lambda example: (example.scene, example.clip))  # a clip is encoded once
-    if stage.name in (*REAL_BENCH, "Walkers"):
+    if stage.name in (*REAL_BENCH, *REAL_FOOTAGE):
         examples = [rotated for example in examples for rotated in example.rotations()]
     return examples, notes
 

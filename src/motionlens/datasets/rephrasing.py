@@ -1,16 +1,23 @@
-"""The diagnosis's questions: a benchmark's own, in other formats, with scaffolds, or on looks."""
+"""Other questions on a benchmark's clips: in other formats or words, or on what they show."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from numpy.random import default_rng
 
 from motionlens.core.diagnosis import LETTERS, OPEN_ENDED, WORDS, scaffold
-from motionlens.core.example import Example, by_scene
+from motionlens.core.example import Example, by_clip, by_scene
+from motionlens.core.modirect import CARDINALS
 from motionlens.core.stages import Rephrase
+from motionlens.synth.phrasings import PHRASINGS, Phrasings
 from motionlens.synth.questions import shape_mcq
 from motionlens.synth.scene import Scene
 from motionlens.video.edges import EDGE_COLOURS
+
+Scenes = Sequence[Sequence[Example]]
+
+_DESCRIBE = "Describe the video."
 
 # The paper prints its prompts only as pictures. These follow its description in appendix D.2.2.
 _STEPS = {
@@ -42,7 +49,11 @@ _LEGENDS = {
 
 def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
     if stage.form == "looks":
-        return list(_looks(examples))
+        return list(_looks(by_scene(examples)[: stage.scenes]))
+    if stage.form == "wordings":
+        return list(_wordings(by_scene(examples), PHRASINGS[stage.split]))
+    if stage.form == "descriptions":
+        return list(_descriptions(by_scene(examples)[: stage.scenes]))
     return [
         rephrased
         for scene in by_scene(examples)[: stage.scenes]
@@ -53,9 +64,28 @@ def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
     ]
 
 
-def _looks(examples: Sequence[Example]) -> Iterator[Example]:
+def _wordings(scenes: Scenes, phrasings: Phrasings) -> Iterator[Example]:
+    """Table 1's question in other words. Two scenes, and so all four directions, share each."""
+    questions, vocabularies = phrasings
+    for number, scene in enumerate(scenes):
+        names = dict(zip(CARDINALS, vocabularies[number // 2 % len(vocabularies)], strict=True))
+        question = questions[number // 2 % len(questions)]
+        for example in (x for x in scene if x.task == LETTERS):
+            options = tuple(names[option.lower()] for option in example.options)
+            answer = names[example.answer.lower()]
+            yield replace(example, question=question, answer=answer, options=options)
+
+
+def _descriptions(scenes: Scenes) -> Iterator[Example]:
+    """A request to describe each clip, but for the reversed and reordered ones."""
+    for example, *_ in by_clip(chain(*scenes)):
+        if example.source.order == tuple(range(example.source.sampled)):
+            yield Example(example.scene, example.clip, example.source, "description", _DESCRIBE, "")
+
+
+def _looks(scenes: Scenes) -> Iterator[Example]:
     """P-Syn's question on colour, and one on shape."""
-    for number, example in enumerate(examples):
+    for number, example in enumerate(chain(*scenes)):
         if example.task == "colour_mcq" and example.rotation == 0:
             scene = Scene.from_json(example.source.locator)
             text, answer, options, _ = shape_mcq(scene, default_rng(number))

@@ -33,7 +33,9 @@ _TICKS_PER_SECOND = 1000
 def video_metadata(times: Sequence[float]) -> VideoMetadata:
     """Without it, a processor takes the frames for neighbours at 24 a second."""
     ticks = [round(time * _TICKS_PER_SECOND) for time in times]
-    return VideoMetadata(ticks[-1] + 1, fps=_TICKS_PER_SECOND, frames_indices=ticks)
+    # Qwen2.5-VL takes the frames' spacing from the video's length over their number.
+    length = (ticks[-1] - ticks[0]) * len(ticks) / max(1, len(ticks) - 1) or 1
+    return VideoMetadata(length, fps=_TICKS_PER_SECOND, frames_indices=ticks)
 
 
 def _fastest(device: torch.device) -> Precision:
@@ -52,6 +54,8 @@ class Backbone(ABC):
     encoder_path: ClassVar[str] = "model.vision_tower"
     projector_path: ClassVar[str] = "model.multi_modal_projector"
     decoder_path: ClassVar[str] = "model.language_model"
+
+    video_options: ClassVar[dict[str, Any]] = {}  # with which the processor resizes as `fuse` does
 
     # Tuning may set these.
     branch: Branch | None = None
@@ -184,6 +188,21 @@ class Backbone(ABC):
         cells = torch.from_numpy(flow_channels(self.fuse_flow(flow), grid, self.view(frame_size)))
         padded = nn.functional.pad(cells.flatten(1, 2), (0, 0, prod(layout) - prod(grid), 0))
         return padded.unflatten(1, tuple(layout)).to(self.device)
+
+    # For the model's own `forward` and `generate`.
+
+    def align_stock_model(self) -> None:
+        """Make them show a video as this adapter does, wherever it departs from transformers."""
+        with torch.no_grad():
+            blank = np.zeros((1, 64, 64, 3), np.uint8)
+            self._layout = tuple(self.project(self.encode(self.fuse(blank))).shape[1:-1])
+
+    def layout_of(self, frames: NDArray[np.uint8]) -> Layout:
+        return self._layout
+
+    def as_placeholders(self, tokens: Tensor, separator: Tensor) -> Tensor:
+        """A video's (T, *layout, D) -> a row for each of transformers' placeholders."""
+        return tokens.flatten(0, -2)
 
     # From a question to tokens.
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
+from motionlens.core.columns import REAL_FOOTAGE, WORDINGS
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.stages import Report
 from motionlens.evaluation.scoring import all_right, by_question
@@ -52,12 +53,13 @@ def _average(report: Report, names: Sequence[str], title: str) -> dict[str, Colu
     return {title: list(map(stratum_of, names))} if set(names) <= set(report.columns) else {}
 
 
-def _direction(report: Report) -> dict[str, Column]:
+def direction_columns(report: Report) -> dict[str, Column]:
     return (
         columns_of(report, DOMAINS, "SynBench Avg.")
         | columns_of(report, REAL_BENCH, "RealBench Avg.")
         | _average(report, (*DOMAINS, *REAL_BENCH), _AVERAGE)
-        | columns_of(report, ["Walkers"])
+        | columns_of(report, REAL_FOOTAGE)
+        | ({"Held-out wordings": [stratum_of(WORDINGS)]} if WORDINGS in report.columns else {})
     )
 
 
@@ -76,11 +78,17 @@ CONTROLS = _FIRST_LOOK | {
 
 
 def table1(report: Report) -> Table:
-    return table_of(report, "Table 1. Direction of motion on MoDirect", _direction(report))
+    return table_of(report, "Table 1. Direction of motion on MoDirect", direction_columns(report))
+
+
+def flow(report: Report) -> Table:
+    return table_of(report, "Before and after flow injection", direction_columns(report))
 
 
 def table42(report: Report) -> Table:
-    return table_of(report, "Table 42. Direction of motion, with all baselines", _direction(report))
+    return table_of(
+        report, "Table 42. Direction of motion, with all baselines", direction_columns(report)
+    )
 
 
 def table4(report: Report) -> Table:
@@ -102,7 +110,7 @@ def ablation(report: Report) -> Table:
     averages = _average(report, DOMAINS, "SynBench Avg.") | _average(
         report, REAL_BENCH, "RealBench Avg."
     )
-    columns = columns_of(report, tasks, _AVERAGE) | columns_of(report, ["Walkers"])
+    columns = columns_of(report, tasks, _AVERAGE) | columns_of(report, REAL_FOOTAGE)
     if averages and report.name in ("table2", "table3", "table40"):
         columns = averages
     elif _AVERAGE not in columns:

@@ -9,7 +9,9 @@ from motionlens.report import (
     charts,
     combined,
     composition,
+    demo,
     footage,
+    retention,
     samples,
     sources,
     speed,
@@ -23,6 +25,8 @@ from motionlens.report.own.page import page
 _TABLES = {
     "blindness": (accuracy.blindness, charts.first_look),
     "table1": (accuracy.table1, charts.bar_chart),
+    "flow": (accuracy.flow, None),
+    "retention": (retention.retention, None),
     "controls": (accuracy.controls, charts.bar_chart),
     "table4": (accuracy.table4, None),
     "table5": (sources.table5, None),
@@ -40,6 +44,7 @@ _TABLES = {
 }
 _FIGURES = {
     "verdict": page,
+    "demo": demo.demo,
     "figure1": charts.figure1,
     "figure7": census.figure7,
     "census_sample": census.sample,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from motionlens.core.columns import is_description
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report, Row
 from motionlens.evaluation.scoring import score
@@ -58,7 +59,9 @@ def cells(report: Report, columns: Mapping[str, Column]) -> pd.DataFrame:
 def _runs(row: Row) -> Runs:
     def verdicts(files: Mapping[str, Path]) -> Verdicts:
         records = {name: read_records(file) for name, file in files.items()}
-        return {name: score(each) for name, each in records.items() if len(each)}
+        return {
+            name: score(x) for name, x in records.items() if len(x) and not is_description(name)
+        }
 
     return dict(zip(row.seeds or [None], map(verdicts, [row.records, *row.reruns]), strict=True))
 

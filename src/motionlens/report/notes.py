@@ -1,5 +1,6 @@
 """What a table or figure lacks, and why."""
 
+from motionlens.core.flow import flow_notes
 from motionlens.core.plan.reports import explain_absences
 from motionlens.core.provenance import notes_of
 from motionlens.core.stages import Report
@@ -7,7 +8,8 @@ from motionlens.core.stages import Report
 
 def gaps(report: Report) -> list[str]:
     """Those known when it was planned, and those that its stages noted."""
-    lines = explain_absences(report.absent, report.rows)
+    lines = flow_notes(row.label for row in report.rows if row.reads_flow)
+    lines += explain_absences(report.absent, report.rows)
     lines += [
         f"{name}: {x}."
         for name, file in (report.examples | report.noted).items()

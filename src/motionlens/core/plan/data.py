@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from motionlens.core import stages
 from motionlens.core.catalogue import BENCHMARKS, DATASETS, MOTION_O
+from motionlens.core.columns import LOOKS, WORDINGS, source_of
 from motionlens.core.errors import InputError
 from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
@@ -52,9 +53,11 @@ class DataPlan:
         return self._mixes[mix]
 
     def examples(self, name: str) -> Path:
-        """`name` is a column, a figure of descriptions, ORDER_CONTROLS, or one that was given."""
+        """`name` is a column, a figure of descriptions, or another that is given or rephrased."""
         if name in self.given:
             return self.given[name]
+        if source_of(name) != name:
+            return self._rephrased(name)
         if name in MOTION_O:
             frames = self.settings.motion_o.frames
             return self._read(name, MOTION_O[name].dataset, frames.evaluation, pixels=frames.pixels)
@@ -68,6 +71,16 @@ class DataPlan:
             return self._read(name, clip.dataset, clip=clip)
         bench = self.settings.synbench
         return self.synbench(name, bench.control_scenes if name == ORDER_CONTROLS else bench.scenes)
+
+    def _rephrased(self, name: str) -> Path:
+        bench = self.settings.synbench
+        forms: dict[str, dict[str, Any]] = {
+            WORDINGS: {"form": "wordings", "split": bench.split},
+            LOOKS: {"form": "looks"},
+        }
+        how = forms.get(name, {"form": "descriptions", "scenes": bench.control_scenes})
+        stage = stages.Rephrase(name=name, examples=self.examples(source_of(name)), **how)
+        return self.add(stage).output
 
     def _read(self, name: str, dataset: str, frames: int | None = None, **more: Any) -> Path:
         stage = stages.ReadBenchmark(

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, get_args
 
 from motionlens.core.diagnosis import Edges
+from motionlens.core.flow import flow_notes
 from motionlens.core.modirect import DOMAINS, OOD, SOURCE
 from motionlens.core.plan.data import Absent, DataPlan
 from motionlens.core.plan.studies import Method, StudyPlan
@@ -130,6 +131,7 @@ class DiagnosisPlan:
             backbone=model.name,
             experiment=tuning,
             is_plain=method.experiment is not None and method.experiment == self._plain,
+            reads_flow=settings.reads_flow(method.experiment or method.model),
             measures=tuple(dict.fromkeys(file for _, file in files["measures"])),
             records=tuple(files["records"]),
             steered=dict(files["steering"]),
@@ -157,7 +159,7 @@ class DiagnosisPlan:
 
 
 def explain_gaps(diagnosed: Diagnosed) -> list[str]:
-    lines = list(diagnosed.notes)
+    lines = [*diagnosed.notes, *flow_notes(x.label for x in diagnosed.subjects if x.reads_flow)]
     for subject in diagnosed.subjects:
         by_reason = defaultdict(list)
         for domain, reason in subject.absent.items():

@@ -6,19 +6,22 @@ from typing import Any
 
 from motionlens.core import stages
 from motionlens.core.catalogue import BENCHMARKS, MOTION_O
+from motionlens.core.columns import WORDINGS, is_description, source_of
 from motionlens.core.errors import InputError
+from motionlens.core.experiments import Baseline
 from motionlens.core.model_settings import LmmsEval, Model, Served
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
 from motionlens.core.plan.tuning import first_alike, training_examples
 from motionlens.core.settings import Geometry
 from motionlens.core.stages.census import JudgeLocally, JudgeServed
 
+_DESCRIPTION_TOKENS = 32  # a sentence or two
 _REPLY_SUFFIXES = (".csv", ".tsv", ".jsonl")
 _NO_ADAPTER = "its model needs remote code, so it has no adapter, and must be tuned in that code"
 
 
 class ModelPlan:
-    """A method is a key of `models`, of `experiments` or of `variants`."""
+    """A method is one of `Settings.methods`."""
 
     def __init__(self, data: DataPlan, lmms_pins: Path) -> None:
         self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
@@ -34,14 +37,15 @@ class ModelPlan:
     def _plan_records(self, method: str, name: str, seed: int) -> Path:
         settings, model = self._settings, self._settings.model_of(method)
         job, is_tuned = f"{method}-on-{name}", method in settings.tunings
+        if baseline := settings.baselines.get(method):
+            return self._baseline(method, baseline, name)
         if model.runs_here and is_tuned:
             return self._evaluate_tuned(method, name, seed)
         if model.runs_here:
             return self.evaluate(
                 "untuned" if method == settings.model else method, method, None, name
             )
-        if settings.evaluation.score_by == "option_scores":
-            raise Absent("it runs elsewhere, and gives no option scores; score by reply")
+        self._require_replies()
         if is_tuned:
             model = model.model_copy(update={"replies": Path(str(model.replies), method)})
         try:
@@ -50,6 +54,23 @@ class ModelPlan:
             )
         except Absent as reason:
             raise Absent(f"{_NO_ADAPTER}; {reason}") if is_tuned else reason from None
+
+    def _baseline(self, method: str, baseline: Baseline, name: str) -> Path:
+        job, examples = f"{method}-on-{name}", self._data.examples(name)
+        if baseline.flow == "alone":
+            if name in (WORDINGS, "TOMATO"):
+                raise Absent("it reads no words, and these options are not the directions' names")
+            return self._data.add(stages.AnswerByFlow(name=job, examples=examples)).output
+        key, model = self._settings.key_of(method), self._settings.model_of(method)
+        told = self._data.add(stages.TellFlow(name=name, examples=examples)).output
+        if model.runs_here:
+            return self.evaluate(method, key, None, name, examples=told)
+        self._require_replies()
+        return self.elsewhere(job, model, name, told, self._max_new_tokens(name))
+
+    def _require_replies(self) -> None:
+        if self._settings.evaluation.score_by == "option_scores":
+            raise Absent("it runs elsewhere, and gives no option scores; score by reply")
 
     def _under(self, method: str, seed: int) -> "ModelPlan":
         """The plan of the same stages, under an experiment's own frames and seed."""
@@ -78,6 +99,8 @@ class ModelPlan:
     def _max_new_tokens(self, name: str) -> int:
         if name in self._settings.descriptions:
             return self._settings.descriptions[name].max_new_tokens
+        if is_description(name):
+            return _DESCRIPTION_TOKENS
         if name in MOTION_O:
             return self._settings.motion_o.max_new_tokens
         own = BENCHMARKS[name].max_new_tokens if name in BENCHMARKS else None
@@ -92,14 +115,21 @@ class ModelPlan:
         return self._under(method, seed).evaluate(run.name, key, adapter, name, is_cached)
 
     def evaluate(
-        self, who: str, key: str, adapter: Path | None, name: str, is_cached: bool = True
+        self,
+        who: str,
+        key: str,
+        adapter: Path | None,
+        name: str,
+        is_cached: bool = True,
+        examples: Path | None = None,
     ) -> Path:
+        """`examples` may word the questions of `name` otherwise."""
         # The controls add no frame, but Qwen pairs them anew. Only SmolVLM takes a frame_size.
         reuses = name == ORDER_CONTROLS and self._settings.models[key].frame_size
-        footage = "P-Syn" if reuses else name
+        footage = "P-Syn" if reuses else source_of(name)
         stage = stages.Evaluate(
             name=f"{who}-on-{name}",
-            **self.with_adapter(key, adapter, self._data.examples(name)),
+            **self.with_adapter(key, adapter, examples or self._data.examples(name)),
             features=self.features(key, footage, self._data.examples(footage))
             if is_cached
             else None,

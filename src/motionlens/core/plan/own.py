@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from math import ceil
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from motionlens.core import stages
+from motionlens.core.columns import LOOKS, WORDINGS, descriptions_of
 from motionlens.core.files import fingerprint
+from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.core.plan.data import ORDER_CONTROLS, DataPlan
 from motionlens.core.plan.models import ModelPlan
@@ -16,8 +18,9 @@ from motionlens.core.settings import Settings
 from motionlens.core.stages import Report, Row
 from motionlens.core.stages.diagnosis import Diagnosed, Subject
 
-CLIPS, LOOKS = "clips", "looks"  # names of examples
-REPAIR = "deltadirect"  # the experiment
+CLIPS = "clips"  # the name of a clip list's examples
+METHOD = "method"  # among a repair's sources
+REPAIRS = {"flow": "flow", "deltadirect": "deltadirect", "tuning": "modirect_inst"}  # experiments
 HELD_OUT = 0.3  # of a clip list's scenes
 
 _FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
@@ -30,6 +33,8 @@ class OwnPlan:
         self.settings, self._key, self._data = settings, settings.model, DataPlan(settings)
         self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
         self.stages, self.model = self._data.stages, settings.models[settings.model]
+        self._home = home
+        self._reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
         if adapter:
             stage = stages.LinkAdapter(name="own", of=adapter, fingerprint=fingerprint([adapter]))
             self._models.stored[self._key] = self._data.add(stage).output
@@ -50,35 +55,52 @@ class OwnPlan:
             backbone=self.model.name,
             experiment=None,
             is_plain=False,
+            reads_flow=self._reads_flow,
             measures=tuple(studies.analysis(x, method, [SOURCE]) for x in ("visual", "readout")),
         )
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
         found = Diagnosed(subjects=(subject,), store=studies.store(method, SOURCE), **protocol)
         return self._data.add(Report(name="verdict", scale=self.settings.scale, diagnosed=found))
 
-    def repair(self, clips: Path | None, videos: Sequence[Path], epochs: int | None) -> Report:
+    def for_repair(self) -> "OwnPlan":
+        """This plan with a SynBench of at most `repair_scenes`, since a repair asks it twice."""
+        bench = self.settings.synbench
+        fewer = bench.model_copy(
+            update={"scenes": min(bench.scenes, bench.repair_scenes or bench.scenes)}
+        )
+        return OwnPlan(self.settings.model_copy(update={"synbench": fewer}), self._home)
+
+    def repair(
+        self, experiment: str, clips: Path | None, videos: Sequence[Path], epochs: int | None
+    ) -> Report:
         """`videos` has one for each row of `clips`. The report's last row has the adapter."""
-        settings, names = self.settings, list(DOMAINS)
-        recipe = settings.tunings[REPAIR].training
+        recipe = self.settings.tunings[experiment].training
         if clips:
-            enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
-            epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
             contents = fingerprint([clips, *videos])
             examples = self._data.examples(self._clips(clips, contents, "training"))
-            names = [self._clips(clips, contents, "held_out")]
+            names, described = [self._clips(clips, contents, "held_out")], CLIPS
+            if recipe.flow:  # the wordings, and what is to be kept, come from its own mix
+                parts = training_examples(self._data, experiment), examples
+                blend = stages.Blend(name=experiment, parts=parts, seed=self.settings.seed)
+                examples = self._data.add(blend).output
+            else:
+                enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
+                epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
         else:
-            examples = training_examples(self._data, REPAIR)
+            examples = training_examples(self._data, experiment)
+            names, described = [*DOMAINS, WORDINGS], "P-Real"
         training = stages.Train(
-            name=REPAIR,
+            name=experiment,
             **self._models.model_on(self._key, examples),
             features=self._models.features(self._key, self.stages[examples.parent].name, examples),
             recipe=recipe.model_copy(update={"epochs": epochs or recipe.epochs}),
-            seed=settings.seed,
+            seed=self.settings.seed,
         )
-        looks = stages.Rephrase(name=LOOKS, examples=self._data.examples(SOURCE), form="looks")
-        self._data.given[LOOKS], names = self._data.add(looks).output, [*names, LOOKS]
-        after = self._row("After", names, self._data.add(training).output, parent="Before")
-        return self._report("repair", [self._row("Before", names), after], names)
+        names += [LOOKS, descriptions_of(described)]
+        rows = [self._row("Before", names), self._row("After", names, self._data.add(training))]
+        return self._report(
+            "repair", rows, names, sources={METHOD: self.settings.tunings[experiment].name}
+        )
 
     def _clips(
         self, clips: Path, contents: str, part: Literal["all", "training", "held_out"]
@@ -95,18 +117,17 @@ class OwnPlan:
         self._data.given[CLIPS] = self._data.add(stage).output
         return CLIPS
 
-    def _row(
-        self, label: str, names: Iterable[str], adapter: Path | None = None, parent: str = ""
-    ) -> Row:
-        records = {
-            name: self._models.evaluate(REPAIR, self._key, adapter, name)
-            if adapter
-            else self._models.records(self._key, name, self.settings.seed)
-            for name in names
-        }
-        return Row(label=label, parent=parent or None, records=records, adapter=adapter)
+    def _row(self, label: str, names: Iterable[str], training: stages.Train | None = None) -> Row:
+        if training is None:
+            records = {x: self._models.records(self._key, x, self.settings.seed) for x in names}
+            return Row(label=label, parent=None, records=records, reads_flow=self._reads_flow)
+        adapter, is_flow = training.output, training.recipe.flow
+        records = {x: self._models.evaluate(training.name, self._key, adapter, x) for x in names}
+        return Row(
+            label=label, parent="Before", records=records, reads_flow=is_flow, adapter=adapter
+        )
 
-    def _report(self, name: str, rows: list[Row], names: Iterable[str]) -> Report:
+    def _report(self, name: str, rows: list[Row], names: Iterable[str], **more: Any) -> Report:
         report = Report(
             name=name,
             scale=self.settings.scale,
@@ -114,5 +135,6 @@ class OwnPlan:
             score_by=self.settings.evaluation.score_by,
             columns=tuple(names),
             examples={x: self._data.examples(x) for x in names},
+            **more,
         )
         return self._data.add(report)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
+from motionlens.core.columns import LOOKS, WORDINGS, descriptions_of
 from motionlens.core.errors import InputError
 from motionlens.core.experiments import ABLATIONS
 from motionlens.core.modirect import DOMAINS
@@ -27,7 +28,17 @@ from motionlens.core.settings import COLUMNS, Settings
 from motionlens.core.stages import Asking, MakeInst, Race, Report, Row, Stage, Train
 from motionlens.core.stages.reports import target_of
 
-DEFAULT_REPORTS = ("blindness", "table1", "controls", "table7", "figure12", "figure13")
+DEFAULT_REPORTS = (
+    "blindness",
+    "flow",
+    "table1",
+    "controls",
+    "retention",
+    "demo",
+    "table7",
+    "figure12",
+    "figure13",
+)
 
 _FULL_MIX = "modirect_inst"  # what Table 7 counts and Figure 12 shows
 _FILTERED = ("table1", "table4", "table42", "table43")
@@ -50,14 +61,23 @@ class Plan:
                     f"workflow/published/table42.csv; accepted: {', '.join(known)}"
                 )
 
-        direction, general = (*DOMAINS, *settings.real_footage), (*STANDARD, *FINE_GRAINED)
+        direction, general = (
+            (*DOMAINS, *settings.real_footage, WORDINGS),
+            (*STANDARD, *FINE_GRAINED),
+        )
         chosen = set(settings.columns or COLUMNS)  # Table 4 has only the averages of whole groups
         whole = [group for group in (STANDARD, FINE_GRAINED) if chosen.issuperset(group)]
         inst = {_FULL_MIX: self._data.inst(_FULL_MIX)}
+        every = [settings.model, *settings.experiments, *settings.baselines]
+        injected = list(filter(settings.reads_flow, settings.experiments))
+        described = map(descriptions_of, ["P-Real", *{"Everyday"}.intersection(direction)])
         motion_o = MotionOPlan(self._data, self._models, self._published)
         reports = [
             self._answers("blindness", [settings.model], ["P-Syn"]),
-            self._table("table1", direction),
+            self._table("flow", direction, self._methods("flow", [settings.model, *injected])),
+            self._table("table1", direction, self._methods("table1", every)),
+            self._answers("retention", self._retained(injected), [LOOKS, *described]),
+            self._demo(injected[:1]),
             self._answers("controls", self._methods("controls"), ["P-Syn", ORDER_CONTROLS]),
             self._table("table4", [x for group in whole for x in group]),
             self._report("table5", sources=self._sources()),
@@ -65,7 +85,7 @@ class Plan:
             *map(self._ablation, ABLATIONS),
             self._table("table41", [x for x in settings.ablations.columns if x != "MVBench"]),
             self._report("table7", examples=inst),
-            self._table("table42", direction),
+            self._table("table42", direction, self._methods("table42", every)),
             self._table("table43", general),
             self._report("figure12", examples=inst),
             self._report("figure13", **self._examples(DOMAINS)),
@@ -136,8 +156,17 @@ class Plan:
     def _methods(self, table: str, default: Sequence[str] = ()) -> list[str]:
         settings = self.settings
         methods = settings.tables.get(table, default or [settings.model, *settings.experiments])
-        kept = (x for x in methods if x in settings.models or x in settings.tunings)
+        kept = (x for x in methods if x in settings.methods)
         return [method for method in kept if method in (settings.rows or methods)]
+
+    def _retained(self, injected: Sequence[str]) -> list[str]:
+        """The untuned model comes first, since the others are compared with it."""
+        rows = self._methods("retention", [self.settings.model, *injected])
+        return list(dict.fromkeys([self.settings.model, *rows]))
+
+    def _demo(self, injected: Sequence[str]) -> Report:
+        """One clip and its reversal, before and after flow injection."""
+        return self._answers("demo", [self.settings.model, *injected], ["P-Syn"])
 
     def _table(
         self, name: str, columns: Sequence[str], methods: Sequence[str] | Labelled | None = None
@@ -178,7 +207,7 @@ class Plan:
 
     def _row(self, table: str, label: str, rows: Labelled, names: Collection[str]) -> Row:
         settings, method, published = self.settings, rows[label], self._published.get(table, {})
-        if method not in (*settings.models, *settings.tunings):
+        if method not in settings.methods:
             absent = dict.fromkeys(names, f"{method} or its parent is null in the settings")
             return Row(label=label, parent=None, records={}, absent=absent)
         model = settings.model_of(method)
@@ -195,6 +224,7 @@ class Plan:
             absent=absent,
             reruns=tuple(files for files, _ in reruns),
             seeds=seeds if reruns else (),
+            reads_flow=settings.reads_flow(method),
             published_as=counterpart if counterpart in published else None,
             published=published.get(counterpart, {}),
         )

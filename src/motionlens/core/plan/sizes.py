@@ -49,10 +49,14 @@ def size_of(plan: Plan, examples: Path) -> Size:
         case Instruct():
             clips, questions, frames = size_of(plan, stage.examples)
             return Size(ceil(stage.share * clips), ceil(stage.share * questions), frames)
+        case stages.TellFlow():
+            return size_of(plan, stage.examples)
         case stages.Rephrase():
             whole = size_of(plan, stage.examples)
             clips = min(whole.clips, 2 * (stage.scenes or whole.clips))
-            forms = {"letters": 1, "formats": 2, "scaffolds": len(PROMPTS)}[stage.form]
+            if stage.form == "descriptions":
+                return Size(ceil(clips / 2), ceil(clips / 2), whole.frames)
+            forms = {"letters": 1, "formats": 2, "scaffolds": len(PROMPTS)}.get(stage.form, 1)
             return Size(clips, clips * forms * (stage.rotations or 4), whole.frames)
     assert isinstance(stage, stages.ReadBenchmark)
     if known := BENCHMARKS.get(stage.name):

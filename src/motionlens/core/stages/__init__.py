@@ -21,6 +21,7 @@ from motionlens.core.stages.data import (
 )
 from motionlens.core.stages.diagnosis import Analyse, Rephrase, Steer, StoreStates
 from motionlens.core.stages.models import (
+    AnswerByFlow,
     Asking,
     AskServed,
     Encode,
@@ -33,6 +34,7 @@ from motionlens.core.stages.models import (
     ModelStage,
     RunLmmsEval,
     Sharded,
+    TellFlow,
     Train,
 )
 from motionlens.core.stages.motion_o import MakeStories, Reinforce, TraceStage
@@ -40,12 +42,12 @@ from motionlens.core.stages.reports import Report, Row
 from motionlens.core.stages.speed import Race
 
 __all__ = [
-    "ROOT", "SETTINGS", "Analyse", "AnyStage", "AskServed", "Asking", "Blend", "CensusStage",
-    "Encode", "Evaluate", "ExportTask", "FetchDataset", "FetchModel", "ImportReplies",
-    "LinkAdapter", "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench", "ModelStage",
-    "Race", "ReadBenchmark", "ReadClips", "ReadVideoChat2", "Reinforce", "Rephrase", "Report",
-    "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos", "StoreStates",
-    "TraceStage", "Train", "read_stage",
+    "ROOT", "SETTINGS", "Analyse", "AnswerByFlow", "AnyStage", "AskServed", "Asking", "Blend",
+    "CensusStage", "Encode", "Evaluate", "ExportTask", "FetchDataset", "FetchModel",
+    "ImportReplies", "LinkAdapter", "MakeEnvironment", "MakeInst", "MakeStories", "MakeSynBench",
+    "ModelStage", "Race", "ReadBenchmark", "ReadClips", "ReadVideoChat2", "Reinforce", "Rephrase",
+    "Report", "Row", "RunLmmsEval", "Sharded", "Stage", "Steer", "StoreCutouts", "StorePhotos",
+    "StoreStates", "TellFlow", "TraceStage", "Train", "read_stage",
 ]  # fmt: skip
 
 AnyStage = (
@@ -63,6 +65,8 @@ AnyStage = (
     | Encode
     | Train
     | Evaluate
+    | AnswerByFlow
+    | TellFlow
     | AskServed
     | ExportTask
     | MakeEnvironment

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from motionlens.core.diagnosis import Claim, Edges, Probe
 from motionlens.core.section import Section, later
+from motionlens.core.settings import Split
 from motionlens.core.stages.base import Stage
 from motionlens.core.stages.models import Asking
 
@@ -19,10 +20,11 @@ class Rephrase(Stage):
     product = "examples.parquet"
     kind: Literal["questions"] = "questions"
     examples: Path
-    form: Literal["letters", "formats", "scaffolds", "looks"]
+    form: Literal["letters", "formats", "scaffolds", "looks", "wordings", "descriptions"]
     rotations: int | None = None  # None keeps all
     scenes: int | None = None
     edges: Edges = "plain"
+    split: Split = later("test")  # whose wordings
 
 
 class StoreStates(Asking):
@@ -70,6 +72,7 @@ class Subject(Section):
     backbone: str  # the name of the untuned model
     experiment: str | None  # the name of its tuning
     is_plain: bool  # whether that is the tuning which the others are compared with
+    reads_flow: bool = later(False)
     measures: tuple[Path, ...] = ()
     records: tuple[tuple[str, Path], ...] = ()  # each with its domain or benchmark
     steered: dict[str, Path] = Field(default_factory=dict)  # records, by domain

@@ -66,6 +66,22 @@ class Evaluate(Asking):
     kind: Literal["records"] = "records"
 
 
+class AnswerByFlow(Stage):
+    """Answers from optical flow alone, with no model."""
+
+    product = "records.parquet"
+    kind: Literal["flow"] = "flow"
+    examples: Path
+
+
+class TellFlow(Stage):
+    """The same questions, each after a sentence on its clip's optical flow."""
+
+    product = "examples.parquet"
+    kind: Literal["told"] = "told"
+    examples: Path
+
+
 class AskServed(Stage):
     product = "records.parquet"
     kind: Literal["served"] = "served"

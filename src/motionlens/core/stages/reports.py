@@ -20,6 +20,7 @@ class Row(Section):
     absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
     reruns: tuple[dict[str, Path], ...] = later(())  # the same, under each further seed
     seeds: tuple[int, ...] = later(())  # of them all, if there are several
+    reads_flow: bool = later(False)  # such a row is ours, and sees more frames than the others
     adapter: Path | None = later(None)  # where its curves are drawn
     published_as: str | None = None
     published: dict[str, float] = Field(default_factory=dict)  # by column

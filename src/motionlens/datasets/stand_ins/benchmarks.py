@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from motionlens.core.files import write_json, write_text
+from motionlens.datasets.benchmarks.everyday import spans
 from motionlens.datasets.benchmarks.standard import MVBENCH_FOLDERS
 from motionlens.datasets.stand_ins.parts import QUESTION, WAYS, videos, walk, write_table
 from motionlens.video.encode import write_video
@@ -45,6 +46,13 @@ def _walkers(folder: Path) -> None:
     pause = np.full_like(walk("left")[:4], 200)
     frames = np.concatenate([walk("left", 32), pause, walk("right", 32)])
     write_video(folder / "vtest.avi", frames, fps=10)
+
+
+def _everyday(folder: Path) -> None:
+    """Videos as long as the real ones' last spans, in which a bar crosses again and again."""
+    for name, end in {span["file"]: float(span["end"]) for span in spans()}.items():
+        crossings = [walk("right", 8)] * (int(end) // 2 + 1)
+        write_video(folder / name, np.concatenate(crossings), fps=4)
 
 
 def _mvbench(folder: Path) -> None:
@@ -155,6 +163,7 @@ WRITERS: dict[str, Callable[[Path], None]] = {
     "kth": _kth,
     "tomato": _tomato,
     "walkers": _walkers,
+    "everyday": _everyday,
     "youcook2": lambda folder: write_video(folder / "left.mp4", walk("left"), fps=8),
     "mvbench": _mvbench,
     "nextqa": _nextqa,

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import wraps
 from math import isqrt
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -25,8 +27,11 @@ class OneVision(Llava):
     """The two differ in pooling and newlines. transformers has only OneVision's, the defaults."""
 
     def project(self, features: Tensor) -> Tensor:
-        side = isqrt(features.shape[1])
-        grid = self.projector(features).unflatten(1, (side, side)).movedim(-1, 1)
+        return self._pool(self.projector(features))
+
+    def _pool(self, patches: Tensor) -> Tensor:
+        side = isqrt(patches.shape[1])
+        grid = patches.unflatten(1, (side, side)).movedim(-1, 1)
         return POOLINGS[self._pooling](grid).movedim(1, -1)
 
     def view(self, frame_size: tuple[int, int]) -> Box:
@@ -37,8 +42,7 @@ class OneVision(Llava):
 
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
         """The image token marks the learned newline until `prompt` gives it an id of its own."""
-        where = getattr(self.model.config, "mm_newline_position", "one_token")
-        video, row, frame = (self.processor.image_token * (where == each) for each in NEWLINES)
+        video, row, frame = (self.processor.image_token * (self._newlines == x) for x in NEWLINES)
         rows, columns = layout
         return ((self.processor.video_token * columns + row) * rows + frame) * len(times) + video
 
@@ -50,6 +54,36 @@ class OneVision(Llava):
         is_newline = tokens == self._newline
         words = super().embed(tokens.masked_fill(is_newline, 0))
         return torch.where(is_newline[..., None], self.model.model.image_newline, words)
+
+    def as_placeholders(self, tokens: Tensor, separator: Tensor) -> Tensor:
+        """transformers gives each newline a placeholder too."""
+        lines = tokens.flatten(0, 1) if self._newlines == "grid" else tokens.flatten(1, 2)
+        lines = lines.flatten(0, 1)[None] if self._newlines == "one_token" else lines
+        return torch.cat([lines, separator.expand(len(lines), 1, -1)], dim=1).flatten(0, 1)
+
+    def align_stock_model(self) -> None:
+        """Give it LLaVA-Video's pooling and newlines, where the checkpoint has those."""
+        super().align_stock_model()
+        inner, stock, layout = self.model.model, self.model.model.get_video_features, self._layout
+
+        @wraps(stock)
+        def features(*args: Any, **kwargs: Any) -> Any:
+            output = stock(*args, **kwargs)
+            videos = output.pooler_output[:, :-1].unflatten(1, (-1, *layout))
+            lined = [self.as_placeholders(video, inner.image_newline) for video in videos]
+            output.pooler_output = torch.stack(lined)
+            return output
+
+        def placeholders(inputs: Any, video_idx: int, **_: Any) -> str:
+            text = self.video_text(range(len(inputs["pixel_values_videos"][video_idx])), layout)
+            return text.replace(self.processor.image_token, self.processor.video_token)
+
+        inner.apply_pooling = lambda patches: self._pool(patches).flatten(1, 2)
+        inner.get_video_features, self.processor.replace_video_token = features, placeholders
+
+    @property
+    def _newlines(self) -> str:
+        return str(getattr(self.model.config, "mm_newline_position", "one_token"))
 
     @property
     def _pooling(self) -> str:

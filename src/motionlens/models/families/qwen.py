@@ -5,7 +5,7 @@ axes: time, row and column. Their projector, the merger, is a part of their enco
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -24,6 +24,8 @@ class Qwen25VL(Backbone):
     encoder_path = "model.visual"
     projector_path = "model.visual.merger"
 
+    video_options: ClassVar[dict[str, Any]] = {"cap_pixels_per_frame": True}
+
     def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Resized here, since the size depends on the clip's length. An odd frame is doubled."""
         videos = self.processor.video_processor
@@ -40,6 +42,10 @@ class Qwen25VL(Backbone):
 
     def fuse_flow(self, flow: Field) -> Field:
         return np.add.reduceat(flow, range(0, len(flow), 2))
+
+    def layout_of(self, frames: NDArray[np.uint8]) -> Layout:
+        side = self.encoder.patch_size * self.encoder.spatial_merge_size
+        return [pixels // side for pixels in self.fuse(frames).shape[-3:-1]]
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """-> (pairs, rows, columns, the patches that a token merges, Dv)."""

@@ -1,12 +1,15 @@
 """The adapter for SmolVLM and SmolVLM2."""
 
 from collections.abc import Sequence
+from functools import wraps
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
+from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
@@ -48,8 +51,11 @@ class SmolVLM(Backbone):
         return int(self.tokenizer.convert_tokens_to_ids(self.processor.end_of_utterance_token))
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
+        return self._encode_pixels(self.preprocess(frames).pixel_values[0])
+
+    def _encode_pixels(self, pixels: Tensor) -> Tensor:
         embeddings = self.encoder.embeddings
-        patches = embeddings.patch_embedding(self.preprocess(frames).pixel_values[0])
+        patches = embeddings.patch_embedding(pixels)
         table = _grid(embeddings.position_embedding.weight[None]).permute(0, 3, 1, 2)
         tokens = (patches + avg_pool2d(table, self._widening)).flatten(2).transpose(1, 2)
         with self.autocast():
@@ -59,6 +65,22 @@ class SmolVLM(Backbone):
     def project(self, features: Tensor) -> Tensor:
         grid = _grid(features).repeat_interleave(self._widening, 1)
         return self.projector(grid.repeat_interleave(self._widening, 2).flatten(1, 2))
+
+    def align_stock_model(self) -> None:
+        """A video's frames are widened. A photo comes at the native size, and is left alone."""
+        super().align_stock_model()
+        inner, stock = self.model.model, self.model.model.get_image_features
+
+        @wraps(stock)
+        def features(pixel_values: Tensor, *args: Any, **kwargs: Any) -> Any:
+            side = self.encoder.config.image_size // self._widening
+            if self._widening == 1 or pixel_values.shape[-2:] != (side, side):
+                return stock(pixel_values, *args, **kwargs)
+            videos = (self._encode_pixels(frames.to(inner.dtype)) for frames in pixel_values)
+            tokens = [self.project(each).flatten(0, 1) for each in videos]
+            return BaseModelOutputWithPooling(pooler_output=tokens)
+
+        inner.get_image_features = features
 
     def chat(self, example: Example) -> str:
         # The model was taught to open its reply to a closed question this way.

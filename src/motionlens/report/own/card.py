@@ -1,25 +1,85 @@
 """The model card of a repaired model."""
 
+from textwrap import indent
+from typing import NamedTuple
+
 import yaml
 
-from motionlens.core.stages import Report, Train
+from motionlens.core.flow import FLOW_FRAMES
+from motionlens.core.recipe import Recipe
+from motionlens.core.stages import Report
 from motionlens.report.own.tables import by_measure, repair
 from motionlens.report.table import Table, as_markdown
 
+_PAPER = "*Which Way Did It Move?* (arXiv 2605.22823)"
+_EXAMPLE = """\
+import motionlens
 
-def card(
-    report: Report, training: Train, base: str, revision: str | None, frames: int, is_merged: bool
-) -> str:
-    """`base` is a hub id, or a folder's absolute path."""
-    table, lora = repair(report), training.recipe.lora
-    assert lora
+model, processor = motionlens.load(".")  # the folder of this card
+video = {"type": "video", "path": "clip.mp4"}
+question = {"type": "text", "text": "Which way does the object move?"}
+inputs = processor.apply_chat_template(
+    [{"role": "user", "content": [video, question]}],
+    add_generation_prompt=True,
+    tokenize=True,
+    return_dict=True,
+    return_tensors="pt",
+).to(model.device)
+output = model.generate(**inputs, max_new_tokens=32, do_sample=False)
+answer = processor.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+print(answer)"""
+
+
+class Base(NamedTuple):
+    checkpoint: str  # a hub id, or a folder's absolute path
+    revision: str | None
+
+
+def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: bool) -> str:
+    table, (tag, how) = repair(report), _method(recipe)
     about = {
-        "library_name": "transformers" if is_merged else "peft",
-        **({} if base.startswith("/") else {"base_model": base}),
+        "library_name": "motionlens" if recipe.flow else "transformers" if is_merged else "peft",
+        **({} if base.checkpoint.startswith("/") else {"base_model": base.checkpoint}),
         "pipeline_tag": "video-text-to-text",
-        "tags": ["motionlens", "deltadirect"],
+        "tags": ["motionlens", tag],
     }
-    source = "folder" if is_merged else repr(base) + f", revision={revision!r}" * bool(revision)
+    paragraphs = [
+        f"---\n{yaml.safe_dump(about, sort_keys=False)}---",
+        "# Repaired for direction of motion",
+        f"This is {as_markdown(base.checkpoint)}, repaired by motionlens with {how} "
+        "It keeps that model's licence.",
+        indent(_EXAMPLE, "    "),
+        f"It was trained and tested on {frames} evenly spaced frames of each clip, which is what "
+        "this processor shows it.",
+        *_without_motionlens(recipe, base, is_merged),
+        Table(table.caption, by_measure(table.long), table.long, table.notes).markdown().strip(),
+        "Colour, shape and descriptions show what it has kept. Other skills were not measured. "
+        "`repair.provenance.json` has every setting and version.",
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _method(recipe: Recipe) -> tuple[str, str]:
+    """Its tag, and the end of a sentence that says what was trained."""
+    lora = f"through LoRA of rank {recipe.lora.rank}" if recipe.lora else ""
+    if recipe.flow:
+        return "flow-injection", (
+            f"flow injection: the optical flow of up to {FLOW_FRAMES} frames is added to the "
+            "visual tokens through a learned matrix. "
+            + (f"For videos alone, the decoder was tuned {lora}. " if lora else "")
+            + "A photo or plain text gets the base model's answer."
+        )
+    trained = f"The projector was trained, and the decoder {lora}."
+    if recipe.motion_loss_weight:
+        return "deltadirect", f"the DeltaDirect loss of {_PAPER}. {trained}"
+    return "tuning", f"plain instruction tuning, as in {_PAPER}. {trained}"
+
+
+def _without_motionlens(recipe: Recipe, base: Base, is_merged: bool) -> list[str]:
+    if recipe.flow:
+        return ["It needs motionlens, since neither peft nor transformers computes optical flow."]
+    pinned = repr(base.checkpoint) + f", revision={base.revision!r}" * bool(base.revision)
+    source = "folder" if is_merged else pinned
     code = [
         *([] if is_merged else ["from peft import PeftModel"]),
         "from transformers import AutoModelForImageTextToText, AutoProcessor",
@@ -29,17 +89,5 @@ def card(
         f"model = AutoModelForImageTextToText.from_pretrained({source})",
         *([] if is_merged else ["model = PeftModel.from_pretrained(model, folder)"]),
     ]
-    paragraphs = [
-        f"---\n{yaml.safe_dump(about, sort_keys=False)}---",
-        "# Repaired for direction of motion",
-        f"This is {as_markdown(base)}, tuned by motionlens with the DeltaDirect loss of "
-        "*Which Way Did It Move?* (arXiv 2605.22823). It keeps that model's licence. "
-        f"The projector was trained, and the decoder through LoRA of rank {lora.rank}.",
-        "\n".join(f"    {line}".rstrip() for line in code),
-        f"It was trained and tested on {frames} evenly spaced frames of each clip, so show it as "
-        "many. Its training questions are the test's, on other scenes.",
-        Table(table.caption, by_measure(table.long), table.long, table.notes).markdown().strip(),
-        "Colour and shape, of synthetic objects, show what it has kept. Other skills were not "
-        "measured. `repair.provenance.json` has every setting and version.",
-    ]
-    return "\n\n".join(paragraphs) + "\n"
+    intro = "It also loads without motionlens. Show it as many frames then."
+    return [intro, indent("\n".join(code), "    ")]

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from motionlens.core.modirect import DOMAINS
-from motionlens.core.plan.own import CLIPS, LOOKS
+from motionlens.core.plan.own import CLIPS, METHOD
 from motionlens.core.stages import Report
 from motionlens.evaluation.scoring import all_right
-from motionlens.report.accuracy import CONTROLS, columns_of, table_of, task
+from motionlens.report.accuracy import CONTROLS, direction_columns, table_of, task
 from motionlens.report.cells import Column, Stratum
+from motionlens.report.retention import with_retention
 from motionlens.report.table import Table
 
 
@@ -28,7 +28,7 @@ _ON_CLIPS: dict[str, Column] = {
 
 
 def _direction(report: Report) -> dict[str, Column]:
-    return _ON_CLIPS if CLIPS in report.columns else columns_of(report, DOMAINS, "SynBench Avg.")
+    return _ON_CLIPS if CLIPS in report.columns else direction_columns(report)
 
 
 def evaluation(report: Report) -> Table:
@@ -39,9 +39,8 @@ def evaluation(report: Report) -> Table:
 
 
 def repair(report: Report) -> Table:
-    kept = {"Colour": [task(LOOKS, "colour_mcq")], "Shape": [task(LOOKS, "shape_mcq")]}
     where = "your held-out clips" if CLIPS in report.columns else "SynBench"
-    return table_of(report, f"DeltaDirect, on {where}", _direction(report) | kept)
+    return with_retention(report, f"{report.sources[METHOD]}, on {where}", _direction(report))
 
 
 def by_measure(long: pd.DataFrame) -> pd.DataFrame:

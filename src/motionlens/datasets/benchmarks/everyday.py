@@ -1,0 +1,39 @@
+"""Everyday: spans of Intel's sample videos, in which something goes left, right, up or down.
+
+everyday.csv lists them. Its labels are model-labelled, from contact sheets of the frames.
+"""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+
+from motionlens.core.example import Example
+from motionlens.core.modirect import CARDINALS
+from motionlens.datasets.copy import Copy
+from motionlens.motion.directions import opposite
+from motionlens.synth.wording import BENCH_DIRECTION
+
+_OPTIONS = tuple(name.capitalize() for name in CARDINALS)
+
+
+def spans() -> list[dict[str, str]]:
+    listing = files(__package__).joinpath("everyday.csv").read_text(encoding="utf-8")
+    return list(csv.DictReader(listing.splitlines()))
+
+
+def everyday(copy: Copy) -> Iterator[Example]:
+    """Each span and its reversal. Spans of one video share a camera, and so are one scene."""
+    for span in spans():
+        crop = [float(span[corner]) for corner in ("x1", "y1", "x2", "y2") if span[corner]]
+        start, end = float(span["start"]), float(span["end"])
+        source = copy.source(span["file"], start=start, end=end, crop=crop)
+        backwards = replace(source, order=source.order[::-1])
+        video, direction = Path(span["file"]).stem, span["direction"]
+        for suffix, played, way in (
+            ("", source, direction),
+            ("-reversed", backwards, opposite(direction)),
+        ):
+            name, answer = f"{video}-{start:g}{suffix}", way.capitalize()
+            yield Example(video, name, played, "direction", BENCH_DIRECTION, answer, _OPTIONS, True)

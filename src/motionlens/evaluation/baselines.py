@@ -1,0 +1,55 @@
+"""Two uses of optical flow that need no training: to answer with it, and to tell it to a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from motionlens.core.example import ClipSource, Example, by_clip
+from motionlens.core.modirect import CARDINALS
+from motionlens.core.progress import in_threads
+from motionlens.core.records import Record
+from motionlens.datasets.clips import load_flow
+from motionlens.synth.wording import HEADINGS
+from motionlens.video.channels import flow_channels
+
+Votes = dict[str, float]  # how much of a clip's motion goes in each cardinal direction
+
+_GRID = (8, 8)  # SmolVLM2's tokens
+_STILL = 0.1  # votes: one cell at the clip's strongest motion gives nearly 1
+_TOLD = "Optical flow measures the motion in this video: {}.\n"
+
+
+def answer_by_flow(examples: Sequence[Example], workers: int = 1) -> list[Record]:
+    """Pick the option that the most flow goes towards, or the first if nothing moves.
+
+    A question whose options are not directions, such as P-Syn's on colour, gets no record.
+    """
+    records = []
+    for example, votes in _with_votes(examples, workers):
+        if example.options and all(x.lower() in votes for x in example.options):
+            scores = tuple(votes[option.lower()] for option in example.options)
+            reply = example.replies[scores.index(max(scores))]
+            records.append(Record.of(example, reply, option_scores=scores))
+    return records
+
+
+def tell_flow(examples: Sequence[Example], workers: int = 1) -> list[Example]:
+    """Put a sentence before each question that names the flow's main direction."""
+    told = []
+    for example, votes in _with_votes(examples, workers):
+        way = max(votes, key=votes.__getitem__)
+        found = f"it goes {HEADINGS[way]}" if votes[way] > _STILL else "nothing moves"
+        told.append(replace(example, wording=_TOLD.format(found) + example.text))
+    return told
+
+
+def _with_votes(examples: Sequence[Example], workers: int) -> Iterator[tuple[Example, Votes]]:
+    clips = by_clip(examples)
+    found = in_threads(_votes, [clip[0].source for clip in clips], "Measuring flow", workers)
+    return ((x, votes) for clip, votes in zip(clips, found, strict=True) for x in clip)
+
+
+def _votes(source: ClipSource) -> Votes:
+    if (flow := load_flow(source)) is None:
+        return dict.fromkeys(CARDINALS, 0.0)
+    totals = flow_channels(flow, _GRID).sum(axis=(0, 1, 2))
+    return dict(zip(CARDINALS, totals.tolist(), strict=True))

@@ -1,0 +1,34 @@
+"""motionlens.load: a repaired model and its processor, for transformers' ordinary calls."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.errors import InputError
+from motionlens.datasets.annotations import read_document
+from motionlens.models.checkpoints import fetch
+from motionlens.models.label import LABEL, Label
+from motionlens.models.loading import load_backbone
+from motionlens.models.stock import FlowHooks, reading_videos
+from motionlens.models.tuned import load_adapter
+
+
+def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
+    """Load what `motionlens repair` wrote, as a transformers model in float32 and its processor.
+
+    The processor takes a video as the path of a file, and shows it to the model as the repair did.
+    """
+    folder = Path(folder)
+    if not (folder / LABEL).is_file():
+        raise InputError(f"{folder}: has no {LABEL}, so `motionlens repair` did not write it")
+    label = read_document(folder / LABEL, Label)
+    if base := label.base:
+        weights = fetch(str(label.converted or base.checkpoint), base.revision)
+        backbone = load_backbone(weights, base.frame_size)
+        load_adapter(backbone, folder)
+    else:
+        backbone = load_backbone(folder)
+    backbone.align_stock_model()
+    if backbone.injection:
+        FlowHooks(backbone)
+    return backbone.model, reading_videos(backbone, label.frames)

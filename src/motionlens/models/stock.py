@@ -1,0 +1,144 @@
+"""Teaching transformers' own processor and model to show a video as a Backbone does.
+
+The processor reads each file and adds two inputs: `video_flow` (B, L, 4), the flow under each
+token of the prompt, and `is_video` (B,). Hooks on the model then inject them.
+"""
+
+import os
+from copy import copy
+from functools import partial, wraps
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource
+from motionlens.datasets.clips import load_clip, load_flow
+from motionlens.models.backbone import Backbone, video_metadata
+from motionlens.video.clip import Clip
+
+_FLOW, _IS_VIDEO = "video_flow", "is_video"
+
+
+def reading_videos(backbone: Backbone, frames: int) -> Any:
+    """The backbone's processor, which now samples `frames` of each video, and measures its flow."""
+    processor = copy(backbone.processor)
+    stock: Any = type(processor)
+
+    def call(
+        self: Any, images: Any = None, text: Any = None, videos: Any = None, **kwargs: Any
+    ) -> Any:
+        if videos is None:
+            return stock.__call__(self, images=images, text=text, **kwargs)
+        kwargs |= kwargs.pop("videos_kwargs", {})
+        if kwargs.pop("fps", None):
+            raise InputError("fps: a repaired model sees evenly spaced frames; give num_frames")
+        count = kwargs.pop("num_frames", None) or frames
+        sources = [ClipSource.of_video(file, count) for file in _files(videos)]
+        clips = list(map(load_clip, sources))
+        kwargs |= backbone.video_options | {
+            "videos": [clip.frames for clip in clips],
+            "video_metadata": [video_metadata(clip.times) for clip in clips],
+            "do_sample_frames": False,
+        }
+        inputs = stock.__call__(self, images=images, text=text, **kwargs)
+        if backbone.injection:
+            channels = torch.cat(list(map(partial(_channels, backbone), sources, clips)))
+            inputs.update(_along_the_prompt(channels, inputs, backbone.placeholder))
+            inputs[_IS_VIDEO] &= count > 1
+        return inputs
+
+    processor.__class__ = type(stock.__name__, (stock,), {"__call__": call})
+    processor.video_processor.num_frames, processor.video_processor.fps = frames, None
+    return processor
+
+
+def _files(videos: Any) -> list[Path]:
+    if isinstance(videos, list | tuple):
+        return [file for each in videos for file in _files(each)]
+    if not isinstance(videos, str | os.PathLike):
+        raise InputError(
+            f"videos: give the path of a file or of a folder of frames, not {type(videos).__name__}"
+        )
+    return [Path(videos)]
+
+
+def _channels(backbone: Backbone, source: ClipSource, clip: Clip) -> Tensor:
+    """The flow under each of a video's placeholders. A single frame is as one that stands still."""
+    flow = load_flow(source)
+    flow = np.zeros((1, 1, 1, 2), np.float32) if flow is None else flow
+    channels = backbone.flow_on_tokens(flow, clip.frame_size, backbone.layout_of(clip.frames))
+    return backbone.as_placeholders(channels.cpu(), separator=torch.zeros(channels.shape[-1]))
+
+
+def _along_the_prompt(channels: Tensor, inputs: Any, placeholder: int) -> dict[str, Tensor]:
+    places = torch.as_tensor(inputs["input_ids"]) == placeholder
+    if places.sum() != len(channels):
+        raise InputError("this model cannot take photos and videos in one call; make two")
+    flow = channels.new_zeros(*places.shape, channels.shape[-1])
+    flow[places] = channels
+    return {_FLOW: flow, _IS_VIDEO: places.any(dim=1)}
+
+
+class FlowHooks:
+    """Makes the model's `forward` and `generate` take the processor's two inputs."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self._backbone, model = backbone, backbone.model
+        self._flow: Tensor | None = None
+        self._is_generating = False
+        model.flow_injection = backbone.injection  # so that `model.to` moves it too
+        model.register_forward_pre_hook(self._before_model, with_kwargs=True)
+        backbone.decoder.register_forward_pre_hook(self._before_decoder, with_kwargs=True)
+        model.generate = self._taking_flow(model.generate)
+        model.save_pretrained = _refuse_to_save
+
+    def _taking_flow(self, generate: Any) -> Any:
+        @wraps(generate)
+        def with_flow(*args: Any, **kwargs: Any) -> Any:
+            self._take(kwargs)
+            self._is_generating = True
+            try:
+                return generate(*args, **kwargs)
+            finally:
+                self._is_generating = False
+
+        return with_flow
+
+    def _before_model(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+        """A call that continues from a cache keeps the video that filled it."""
+        if not self._is_generating and (_FLOW in kwargs or not _cached_tokens(kwargs)):
+            self._take(kwargs)
+        return args, kwargs
+
+    def _take(self, inputs: dict[str, Any]) -> None:
+        self._flow, videos = inputs.pop(_FLOW, None), inputs.pop(_IS_VIDEO, None)
+        pixels = inputs.get("pixel_values_videos")
+        if self._flow is None and pixels is not None:
+            raise InputError("the video has no flow; use the processor that motionlens.load gave")
+        if self._backbone.gate:
+            self._backbone.gate.videos = videos
+
+    def _before_decoder(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+        start, embeddings = _cached_tokens(kwargs), kwargs["inputs_embeds"]
+        if self._flow is not None and start < self._flow.shape[1]:
+            (rows, length), injection = embeddings.shape[:2], self._backbone.injection
+            assert injection
+            flow = self._flow[:, start : start + length]
+            flow = nn.functional.pad(flow, (0, 0, 0, length - flow.shape[1]))
+            kwargs["inputs_embeds"] = injection(
+                embeddings, flow.repeat_interleave(rows // len(flow), 0)
+            )
+        return args, kwargs
+
+
+def _cached_tokens(inputs: dict[str, Any]) -> int:
+    cache = inputs.get("cache", inputs.get("past_key_values"))
+    return 0 if cache is None else int(cache.get_seq_length())
+
+
+def _refuse_to_save(*_: Any, **__: Any) -> NoReturn:
+    raise InputError("transformers would save a flow repair without its flow; copy its folder")
