@@ -1,11 +1,13 @@
 """evaluate, repair and ask, as a user types them."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 from contextlib import chdir
-from shutil import copytree
+from shutil import copyfile, copytree
+from textwrap import dedent
 
 import numpy as np
 import pytest
@@ -33,6 +35,7 @@ from motionlens.video.overlay import write_overlay
 pytestmark = pytest.mark.xdist_group("commands")  # they share one folder
 
 ON_CLIPS = ["--clips", "clips.csv", "--frames", "3"]
+DELTADIRECT = ["repair", HOSTILE, *ON_CLIPS, "--method", "deltadirect", "--epochs", "3"]
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,13 @@ def in_the_folder(folder):
 @pytest.fixture(scope="module")
 def repaired(folder):
     with chdir(folder):
-        return as_json("repair", HOSTILE, *ON_CLIPS, "--epochs", "3")
+        return as_json(*DELTADIRECT)
+
+
+@pytest.fixture(scope="module")
+def injected(folder):
+    with chdir(folder):
+        return as_json("repair", HOSTILE, *ON_CLIPS, "--output", "injected")
 
 
 def cells(printed, method=None):
@@ -128,7 +137,8 @@ def test_after_ctrl_c_the_same_command_continues():
 def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
     own = Choice("smolvlm2_256m").subject().plan
     for rows, epochs in {10: 10, 1000: 1}.items():
-        adapter = own.repair(folder / "clips.csv", [folder / "0.mp4"] * rows, None).rows[1].adapter
+        report = own.repair("deltadirect", folder / "clips.csv", [folder / "0.mp4"] * rows, None)
+        adapter = report.rows[1].adapter
         assert own.stages[adapter.parent].recipe.epochs == epochs
 
 
@@ -163,7 +173,7 @@ def test_the_repaired_model_answers_alike_in_plain_peft_merged_and_in_evaluate(r
     backbone = load_backbone(folder / HOSTILE)
     assert stock_scores(backbone, example) != pytest.approx(wanted["option_scores"], abs=1e-3)
 
-    motionlens("repair", HOSTILE, *ON_CLIPS, "--epochs", "3", "--merge", "--output", "merged")
+    motionlens(*DELTADIRECT, "--merge", "--output", "merged")
     merged = transformers.AutoModelForImageTextToText.from_pretrained("merged")
     for model in PeftModel.from_pretrained(plain, "repaired"), merged:
         scores = stock_scores(backbone, example, model)
@@ -177,15 +187,55 @@ def test_the_repaired_model_answers_alike_in_plain_peft_merged_and_in_evaluate(r
         assert scores == pytest.approx(wanted["option_scores"], abs=1e-3)
 
 
+def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, folder):
+    after = cells(injected, "After")
+    assert after.keys() >= {"Direction", "Colour", "Shape", "Descriptions (clips)"}
+    assert cells(injected, "Before")["Descriptions (clips)"]["accuracy"] == 100
+    assert sorted(file.name for file in (folder / "injected").glob("*.safetensors")) == [
+        "flow.safetensors"
+    ]
+    stages = read_json(folder / "injected/repair.provenance.json")["settings"]
+    wanted = read_records(folder / stages["rows"][1]["records"]["clips"]).iloc[0]
+    printed = as_json("evaluate", "injected", "--clips", "clips.csv")
+    (row,) = read_json(folder / printed["output"] / "settings.json")["rows"]
+    again = read_records(folder / row["records"]["clips"]).set_index("example")
+    scores = again.loc[wanted["example"], "option_scores"]
+    assert scores == pytest.approx(wanted["option_scores"], abs=1e-3)
+    assert any("reads up to 128 frames" in note for note in printed["notes"])
+    with pytest.raises(InputError, match="--merge: whole weights cannot hold a flow repair"):
+        motionlens("repair", HOSTILE, "--merge", "--output", "never")
+
+
+@pytest.mark.parametrize(
+    ("name", "method"), [("injected", "flow injection"), ("repaired", "the DeltaDirect loss")]
+)
+def test_the_card_names_its_method_and_its_example_gives_the_answer_of_ask(
+    name, method, folder, request, capsys
+):
+    request.getfixturevalue(name)
+    card = (folder / name / "README.md").read_text()
+    assert f"repaired by motionlens with {method}" in card
+    assert ("DeltaDirect" in card) == (name == "repaired")
+    example = re.search(r"(?s)    import motionlens\n.*?print\(answer\)", card)[0]
+    copyfile("0.mp4", folder / name / "clip.mp4")
+    capsys.readouterr()
+    with chdir(name):
+        exec(dedent(example), {})
+    printed = capsys.readouterr().out.strip()
+    question = "Which way does the object move?"
+    assert printed == as_json("ask", name, "0.mp4", question, "--max-new-tokens=32")["answer"]
+    assert printed
+
+
 def test_repair_overwrites_nothing(repaired, folder):
     (notes := folder / "repaired/notes.txt").write_text("mine")
-    assert as_json("repair", HOSTILE, *ON_CLIPS, "--epochs", "3") == repaired
+    assert as_json(*DELTADIRECT) == repaired
     with pytest.raises(InputError, match="repaired: holds something else"):
         motionlens("repair", HOSTILE, *ON_CLIPS)
     assert notes.read_text() == "mine"
     with pytest.raises(InputError, match="where the work is kept"):
         motionlens("repair", HOSTILE, "--output", "results")
-    with pytest.raises(InputError, match="is an adapter"):
+    with pytest.raises(InputError, match="is repaired already"):
         motionlens("repair", "repaired", "--output", "twice")
 
 

@@ -24,6 +24,7 @@ from motionlens.cli.options import Options
 from motionlens.cluster.ranks import _MEETING
 from motionlens.core.example import by_scene, read_examples, write_examples
 from motionlens.core.files import read_json, remove, write_text
+from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.recipe import Recipe
 from motionlens.core.stages import SETTINGS
 from motionlens.models.tuned import WEIGHTS
@@ -45,16 +46,20 @@ def test_a_steps_scenes_weigh_the_same_on_any_number_of_ranks(inst, ranks, micro
 
 
 @pytest.fixture(scope="module")
-def alone(tmp_path_factory):
-    """One process's run. Of two ranks, the first would have an idle pass and never a track."""
-    training = {"batch_size": 5, "micro_batch_size": 1}
+def alone(tmp_path_factory, request):
+    """One process's run. Of two ranks, the first would have an idle pass and never a track.
+
+    With flow, only some scenes have a question on which the base model is consulted.
+    """
+    training = {"training": {"batch_size": 5, "micro_batch_size": 1}}
+    varied = {"questions": {"unrelated": 1, "varied_open": 2}, "motions": {"slanted": 1}}
     planned = plan(
-        mixes={"modirect_inst": [{"scenes": 57}]},
-        experiments={"modirect_inst": {"training": training}},
+        mixes={"modirect_inst": [{"scenes": 57}], "varied": [{"scenes": 57, **varied}]},
+        experiments={"modirect_inst": training, "flow": training},
         cache_features=False,
         models={"tiny_smolvlm": {"precision": "float32"}},  # bfloat16 rounds by the order of sums
     )
-    stage = find(planned, "training", "deltadirect")
+    stage = find(planned, "training", request.param)
     with chdir(folder := tmp_path_factory.mktemp("alone")):
         build(planned, planned.stages[stage.examples.parent])
         scenes = enumerate(by_scene(read_examples(stage.examples)))
@@ -77,6 +82,7 @@ def kill_once(file, command, folder):
 
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
 @pytest.mark.parametrize("zero", [2, 3])
+@pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
 def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path, zero, capfd):
     folder, stage = alone
     copytree(folder, tmp_path, dirs_exist_ok=True)
@@ -93,7 +99,8 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
     assert len(ours) == 12
     for step, same in zip(ours, expected, strict=True):
         assert step == pytest.approx(same, abs=1e-3)
-    weights, expected_weights = (load_file(x / stage.output / WEIGHTS) for x in (tmp_path, folder))
+    file = stage.output / (FLOW_WEIGHTS if stage.recipe.flow else WEIGHTS)
+    weights, expected_weights = (load_file(x / file) for x in (tmp_path, folder))
     torch.testing.assert_close(weights, expected_weights, atol=1e-4, rtol=0)  # the projector too
     curve = EventAccumulator(str(adapter.with_name("curves"))).Reload().Scalars("loss")
     assert [point.value for point in curve] == pytest.approx([step["loss"] for step in ours])

@@ -4,19 +4,22 @@ from conftest import ROOT, SMALL
 from peft import PeftModel
 from safetensors.torch import load_file, save_file
 from stock import stock_log_probs, stock_scores
+from torch.nn.functional import kl_div
 from transformers import TrainerCallback
 
 from motionlens import InputError
 from motionlens.core.config import load_settings
 from motionlens.core.example import by_scene
 from motionlens.core.files import read_json
+from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.mix import MixStage
-from motionlens.core.modirect import CARDINALS
+from motionlens.core.modirect import CARDINALS, UNRELATED
 from motionlens.core.recipe import Lora, Recipe, Whitening
 from motionlens.core.stages import Train
-from motionlens.evaluation.asking import ask
+from motionlens.evaluation.asking import ask, pack
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
+from motionlens.models.packing import Pack, collate
 from motionlens.models.tuned import WEIGHTS, load_adapter
 from motionlens.synth.inst import modirect_inst
 from motionlens.training.objective import Objective
@@ -94,6 +97,68 @@ def test_the_laptops_whole_recipe_resumes_and_reloads_in_bfloat16(tune, tiny_fol
     load_adapter(reloaded := load_backbone(tiny_folder), resumed)
     trained.precision = "float32"  # merged and unmerged weights round differently in bfloat16
     assert scores(reloaded, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def flow():
+    """The laptop's recipe for flow injection, on a few scenes."""
+    settings = load_settings(ROOT / "config", {})
+    experiment = settings.experiments["flow"]
+    stage = settings.mixes[experiment.mix][0].model_copy(update={"scenes": 3, "visits": 1})
+    return dict(experiment.training) | {"examples": modirect_inst([stage], SMALL, seed=0)}
+
+
+def test_flow_injection_resumed_from_cached_features_equals_one_fresh_run(
+    tune, flow, backbone, bench, tmp_path
+):
+    trained, whole = tune("whole", **flow)
+    fill_cache(cache := tmp_path / "cache", backbone, flow["examples"], "")
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(2)], cache, **flow)
+    _, resumed = tune("resumed", features=cache, **flow)
+    torch.testing.assert_close(load_file(resumed / FLOW_WEIGHTS), load_file(whole / FLOW_WEIGHTS))
+    untuned = scores(backbone, bench)
+    load_adapter(backbone, resumed)
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    assert scores(backbone, bench) != pytest.approx(untuned, abs=0.01)
+
+
+def test_on_an_unrelated_question_the_loss_is_the_divergence_from_the_base_model(
+    tune, flow, backbone
+):
+    asked = [x for x in flow["examples"] if x.task == UNRELATED]
+    trained, _ = tune("trained", **flow)
+    objective = Objective(trained, Recipe(lora=None), None, ()).eval()
+    objective.recipe = Recipe(flow=True)  # so that it keeps the trained weights
+    reply = [*backbone.reply_tokens(asked[0].answer), backbone.end_of_turn]
+
+    def log_probs(model):
+        packed = pack(model, asked[:1], None)
+        clip, row = packed.footage.clips[0], Pack(packed.visual.tokens, model.placeholder)
+        prompt = model.prompt(asked[0], clip.times, packed.visual.tokens[0].shape[:-1])
+        row.add(prompt.followed_by(reply[:-1]), packed.visual.slots[0])
+        hidden = model.decode(collate([row], model.embed))[0, -len(reply) :]
+        return model.logits(hidden).log_softmax(-1)
+
+    expected = kl_div(
+        log_probs(trained), log_probs(backbone), reduction="batchmean", log_target=True
+    )
+    assert objective([asked[:1]])["loss"].item() == pytest.approx(expected.item(), rel=1e-3)
+    assert expected > 1e-4
+
+
+def test_the_heads_gradient_scale_changes_the_clipping_and_no_other_gradient(tiny_folder, inst):
+    def gradients(scale):
+        torch.manual_seed(0)
+        recipe = RECIPE.model_copy(update={"head_gradient_scale": scale})
+        objective = Objective(load_backbone(tiny_folder), recipe, None, inst[:1]).eval()
+        torch.nn.init.ones_(head := objective.auxiliary[0].head.weight)
+        objective(by_scene(inst))["loss"].backward()
+        return head.grad, [x.grad for x in objective.tuned.parameters() if x.grad is not None]
+
+    (head, others), (scaled_head, same) = gradients(1), gradients(0.01)
+    assert head.norm() > 0
+    torch.testing.assert_close((0.01 * head, others), (scaled_head, same))
 
 
 @BOTH_RECIPES

@@ -34,14 +34,17 @@ def results(built):
 def test_table_1_has_the_papers_shape_and_is_counted_from_the_records(results):
     table = pd.read_csv(results / "table1.csv", index_col="method")
     tuned = [f"{MODEL} w/ MoDirect-Inst", f"{MODEL} w/ DeltaDirect"]
-    assert list(table.index) == ["Random Chance", MODEL, *tuned]
-    assert list(table.columns) == [*DOMAINS, "SynBench Avg."]
-    assert table.notna().all(axis=None)
+    ours = [f"{MODEL} w/ Flow injection", "Optical flow alone", f"{MODEL} w/ flow told in words"]
+    assert list(table.index) == ["Random Chance", MODEL, *tuned, *ours]
+    assert list(table.columns) == [*DOMAINS, "SynBench Avg.", "Held-out wordings"]
+    empty = table.isna().stack()
+    assert list(empty[empty].index) == [("Optical flow alone", "Held-out wordings")]
+    assert f"Ours, and not the paper's: {'; '.join(ours)}." in (results / "table1.md").read_text()
 
     cells = pd.read_csv(results / "table1.long.csv").query("column in @DOMAINS")
     assert set(cells["questions"]) == {4 * 2 * 4}  # scenes x both ways x rotations
     assert cells.groupby("method")["parent"].first().dropna().to_dict() == dict(
-        zip(tuned, [MODEL, tuned[0]], strict=True)
+        zip([*tuned, *ours], [MODEL, tuned[0], *[MODEL] * 3], strict=True)
     )
 
 
@@ -67,6 +70,12 @@ def test_the_first_look_is_printed_before_training_starts(built):
     assert output.index("The untuned model on P-Syn") < output.index("rule train:")
 
 
+def test_the_flow_row_is_printed_before_the_papers_two_are_trained(built):
+    _, output = built
+    assert output.index("Before and after flow injection") < output.index("Training modirect_inst")
+    assert output.index("Before and after flow injection") < output.index("Training deltadirect")
+
+
 def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption(built):
     smoke(built[0], "--report=report.html")
     page = (built[0] / "report.html").read_text()
@@ -74,7 +83,7 @@ def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption
     assert "A sample of each domain of MoDirect-SynBench." in page
     captions = yaml.safe_load((ROOT / "workflow/report/figures.yaml").read_text())
     figures = {name for name in plan().reports if "figure" in name}
-    assert captions.keys() == figures | {"motion_o_rewards", "motion_o_trace"}
+    assert captions.keys() == figures | {"demo", "motion_o_rewards", "motion_o_trace"}
 
 
 def test_a_second_run_does_nothing_and_no_state_for_resuming_is_left(built):

@@ -118,17 +118,19 @@ def _onevision(**tower: Any) -> tuple[Any, Any]:
     )
 
 
-def _vicuna(processor_class: Any, images: Any, videos: Any, config_class: Any) -> tuple[Any, Any]:
+def _vicuna(
+    processor_class: Any, images: Any, videos: Any, config_class: Any, **tiles: Any
+) -> tuple[Any, Any]:
     tokenizer = _tokenizer(["<image>", "<video>"], "</s>", bos_token="<s>")
     tokenizer.add_bos_token = True
     processor = processor_class(
-        image_processor=images(**_CROP),
+        image_processor=images(**_CROP, **tiles),
         video_processor=videos(**_CROP),
         tokenizer=tokenizer,
         patch_size=_TOWER["patch_size"],
     )
     return processor, config_class(
-        vision_config=dict(_TOWER), text_config=_text(tokenizer), **_llava_ids(processor)
+        vision_config=dict(_TOWER), text_config=_text(tokenizer), **_llava_ids(processor), **tiles
     )
 
 
@@ -204,6 +206,7 @@ _FAMILIES: dict[Family, Callable[[], tuple[Any, Any]]] = {
         hf.LlavaNextImageProcessor,
         hf.LlavaNextVideoVideoProcessor,
         hf.LlavaNextVideoConfig,
+        image_grid_pinpoints=[[32, 32]],
     ),
     "video_llava": lambda: _vicuna(
         hf.VideoLlavaProcessor,

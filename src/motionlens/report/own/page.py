@@ -66,6 +66,7 @@ def page(report: Report, stem: Path) -> None:
             facts,
             curves=_curves(found.untuned, stem),
             mistakes=list(_mistakes(asked, stem)),
+            notes=found.notes,
             bar=BAR,
             version=VERSION,
         )
