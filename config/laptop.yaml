@@ -16,12 +16,12 @@ models:
     frame_size: 256
 
 tables:  # the larger model is left out of Table 1, and so of the default job, for its cost
-  table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect, flow]
+  table42: [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect, flow, flow_alone, flow_told]
 real_footage: [Walkers, Everyday]
 ablations: {columns: [P-Syn, C-Syn, P-Real, C-Real]}
 
 clips: {shown: 2}
-synbench: {scenes: 40, control_scenes: 16, repair_scenes: 20}
+synbench: {scenes: 40, control_scenes: 16}
 cache_features: true
 evaluation: {max_new_tokens: 4}
 speed: {repeats: 2}  # each takes over eight minutes on two fast cores
@@ -46,7 +46,7 @@ mixes:
       visits: 2
       clips: reversed
       motions: {slanted: 11, static: 1}
-      directions: {left: 5, right: 5, up: 5, down: 5, top-left: 1, top-right: 1, bottom-left: 1, bottom-right: 1}
+      directions: {left: 8, right: 8, up: 8, down: 8, top-left: 1, top-right: 1, bottom-left: 1, bottom-right: 1}
       object_size: [0.1, 0.55]
       every_clip: [varied_mcq, varied_listed, varied_open]
       questions: {unrelated: 1}
@@ -78,7 +78,7 @@ experiments:
     training:
       flow: true
       lora: {rank: 8, alpha: 16, dropout: 0, attention_only: true}
-      learning_rate: 6.0e-4
+      learning_rate: 1.5e-3
       head_learning_rate: 0.1
       betas: [0.8, 0.95]
       schedule: linear

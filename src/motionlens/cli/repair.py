@@ -20,6 +20,8 @@ from motionlens.models.label import LABEL, Label
 from motionlens.report.own import tables
 from motionlens.report.own.card import Base, card
 
+_SCENES = 12  # of each domain: enough to see a repair, which asks them twice
+
 
 def repair(
     choice: Choice, method: str, clips: Path | None, epochs: int | None, merge: bool, output: Path
@@ -30,11 +32,12 @@ def repair(
             "leave it out and use motionlens.load, or add --method deltadirect or tuning"
         )
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
-    subject = running_here(choice.subject(**({} if method == "flow" else {"frame_size": None})))
+    of_model = {} if method == "flow" else {"frame_size": None}
+    subject = running_here(choice.subject(laptop_scenes=_SCENES, **of_model))
     if subject.is_tuned:
         raise InputError(f"{choice.model}: is repaired already; name its base, or a merged model")
     _check_experiment(subject.plan.settings, method)
-    plan = subject.plan.for_repair()
+    plan = subject.plan
     report = plan.repair(REPAIRS[method], clips, videos_of(clips), epochs)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, stages.Train)

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from motionlens.cluster.invocation import HOME, read_arguments, settings_of
 from motionlens.core import stages
+from motionlens.core.config import DEFAULT_SCALE
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.files import fingerprint
@@ -56,12 +57,19 @@ class Choice:
     configfile: Path | None = None
     served: Mapping[str, Any] | None = None
 
-    def subject(self, **of_model: Any) -> Subject:
-        """With these changes to its entry in `models`."""
+    def subject(self, laptop_scenes: int | None = None, **of_model: Any) -> Subject:
+        """Find the model, and plan for it with `of_model` changed in its entry of `models`.
+
+        `laptop_scenes` sizes SynBench at laptop scale, unless the user has.
+        """
         files = [self.configfile] if self.configfile else []
         arguments = [f"--configfile={file}" for file in files]
         _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
-        known = settings_of(HOME, config, files).models
+        given = settings_of(HOME, config, files)
+        known, sizes = given.models, ("scenes", "control_scenes")
+        is_sized = given.scale != DEFAULT_SCALE or config.get("synbench", {}).keys() & set(sizes)
+        if laptop_scenes and not is_sized:
+            config = overlay(config, {"synbench": dict.fromkeys(sizes, laptop_scenes)})
         model, adapter, frames, opening = self._find(known)
         key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
 

@@ -74,7 +74,6 @@ class Geometry(Section):
 class SynBench(Section):
     scenes: int = Field(gt=0, le=1_000_000, multiple_of=2)  # a domain; each gives two clips
     control_scenes: int = Field(gt=0, multiple_of=4)  # of P-Syn, for one frame and shuffled frames
-    repair_scenes: int | None = Field(default=None, gt=0, multiple_of=2)  # the most that it asks
     split: Split = "test"
     seed: NonNegativeInt = 0
     pictures: Literal["packaged", "paper"] = "packaged"  # paper: Places365 and COCO

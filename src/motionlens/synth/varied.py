@@ -11,8 +11,8 @@ from motionlens.synth.questions import Question, appearance_of, pick
 from motionlens.synth.scene import Primitive, Scene
 
 _TRAIN = phrasings.PHRASINGS["train"]
-_PAIRS = 0.15  # the share of questions with only a direction and its opposite as options
-_COMPASS = 0.12  # of those on a cardinal direction that also offer diagonal ones
+_PAIRS = 0.3  # the share of questions with only a direction and its opposite as options
+_COMPASS = 0.08  # of those on a cardinal direction that also offer diagonal ones
 _WITH_STILL = 0.2  # of those on a moving clip that also offer "it does not move"
 
 

@@ -33,7 +33,6 @@ class OwnPlan:
         self.settings, self._key, self._data = settings, settings.model, DataPlan(settings)
         self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
         self.stages, self.model = self._data.stages, settings.models[settings.model]
-        self._home = home
         self._reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
         if adapter:
             stage = stages.LinkAdapter(name="own", of=adapter, fingerprint=fingerprint([adapter]))
@@ -61,14 +60,6 @@ class OwnPlan:
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
         found = Diagnosed(subjects=(subject,), store=studies.store(method, SOURCE), **protocol)
         return self._data.add(Report(name="verdict", scale=self.settings.scale, diagnosed=found))
-
-    def for_repair(self) -> "OwnPlan":
-        """This plan with a SynBench of at most `repair_scenes`, since a repair asks it twice."""
-        bench = self.settings.synbench
-        fewer = bench.model_copy(
-            update={"scenes": min(bench.scenes, bench.repair_scenes or bench.scenes)}
-        )
-        return OwnPlan(self.settings.model_copy(update={"synbench": fewer}), self._home)
 
     def repair(
         self, experiment: str, clips: Path | None, videos: Sequence[Path], epochs: int | None
