@@ -98,7 +98,7 @@ tables:
   table1:
     [gpt4o, gemini, video_llava, videochat2, llama_vid, llava_next_video, onevision, qwen2_5_vl,
      qwen3_vl, internvl, videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect, full_inst,
-     full_deltadirect]
+     full_deltadirect, flow, flow_alone, flow_told]
   table41:
     [llava_video, modirect_inst, deltadirect, onevision, onevision_inst, onevision_deltadirect,
      mplug_owl3, mplug_owl3_inst, mplug_owl3_deltadirect, qwen3_vl, qwen3_vl_inst,
@@ -107,14 +107,14 @@ tables:
     [human, gpt4o_mini, gpt4o, gemini, video_llava, onevision_si, videochat2, llama_vid,
      llava_next_video, onevision, videollama3_2b, qwen2_5_vl, qwen3_vl, internvl, mplug_owl3,
      videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect, full_videochat2, full_inst,
-     full_deltadirect]
+     full_deltadirect, flow, flow_alone, flow_told]
   table19:
     [llava_video, mplug_owl3, videollama3_2b, onevision, internvl, qwen2_5_vl, llava_next_video,
      video_llava, qwen3_vl]
   table4: [llava_video, deltadirect, full_inst, full_deltadirect]
   table43: [llava_video, deltadirect, full_videochat2, full_inst, full_deltadirect]
   figures: [llava_video, deltadirect]
-real_footage: [SSv2, KTH, TOMATO]  # appendix B.1.3
+real_footage: [SSv2, KTH, TOMATO, Everyday]  # appendix B.1.3; the last is ours
 clips_per_job: 2000  # our choice
 speed: {random: 2.2B, precision: bfloat16, videos: 32, probe_rows: 4200}  # our benchmark
 
@@ -135,6 +135,15 @@ census: {judge: gpt4o, judged: all}  # appendix D.1.1: about a million calls, if
 mixes:
   modirect_inst:
     - scenes: 100_000  # appendix B.1.1, in the proportions of Table 7
+  varied:  # ours: the laptop's, with more scenes
+    - scenes: 4000
+      clips: reversed
+      motions: {slanted: 11, static: 1}
+      directions: {left: 8, right: 8, up: 8, down: 8, top-left: 1, top-right: 1, bottom-left: 1, bottom-right: 1}
+      object_size: [0.1, 0.55]
+      every_clip: [varied_mcq, varied_listed, varied_open]
+      questions: {unrelated: 1}
+      rotations: 4
 
 experiments:
   modirect_inst:
@@ -154,6 +163,18 @@ experiments:
     name: DeltaDirect
     parent: modirect_inst
     training: {motion_loss_weight: 1.0}  # appendix A.3.1
+  flow:  # ours. These rates are a guess for a 7B model, and have never been tried on one
+    name: Flow injection
+    mix: varied
+    training:
+      flow: true
+      lora: {rank: 8, alpha: 16, dropout: 0, attention_only: true}
+      learning_rate: 2.0e-4
+      head_learning_rate: 0.05
+      betas: [0.8, 0.95]
+      schedule: linear
+      batch_size: 12
+      micro_batch_size: 2
 
 variants:  # beside those of common/ablations.yaml
   full_videochat2: {name: VideoChat2, model: stage_0}

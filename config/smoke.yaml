@@ -7,7 +7,8 @@ models:
 
 tables:
   table42:
-    [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect, full_videochat2, full_inst, full_deltadirect]
+    [tiny_llava_video, tiny_smolvlm, modirect_inst, deltadirect, full_videochat2, full_inst, full_deltadirect,
+     flow, flow_alone, flow_told]
   table19: [tiny_llava_video, tiny_smolvlm]
   table4: [tiny_smolvlm, deltadirect]
   table43: [tiny_smolvlm, deltadirect]

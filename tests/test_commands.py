@@ -142,6 +142,14 @@ def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
         assert own.stages[adapter.parent].recipe.epochs == epochs
 
 
+def test_repair_asks_fewer_scenes_at_laptop_scale_unless_the_user_sets_them():
+    def scenes(*config):
+        return Choice("smolvlm2_256m", config=config).subject(12).plan.settings.synbench.scenes
+
+    assert scenes() == scenes("synbench={split: validation}") == 12
+    assert (scenes("synbench={scenes: 200}"), scenes("scale=smoke")) == (200, 4)
+
+
 def test_a_changed_video_is_asked_again(folder):
     def stage():
         own = Choice("tiny_smolvlm", config=["scale=smoke"]).subject().plan
@@ -190,7 +198,8 @@ def test_the_repaired_model_answers_alike_in_plain_peft_merged_and_in_evaluate(r
 def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, folder):
     after = cells(injected, "After")
     assert after.keys() >= {"Direction", "Colour", "Shape", "Descriptions (clips)"}
-    assert cells(injected, "Before")["Descriptions (clips)"]["accuracy"] == 100
+    described = cells(injected, "Before")["Descriptions (clips)"]
+    assert (described["accuracy"], described["questions"]) == (100, 2)
     assert sorted(file.name for file in (folder / "injected").glob("*.safetensors")) == [
         "flow.safetensors"
     ]
@@ -201,7 +210,7 @@ def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, fol
     again = read_records(folder / row["records"]["clips"]).set_index("example")
     scores = again.loc[wanted["example"], "option_scores"]
     assert scores == pytest.approx(wanted["option_scores"], abs=1e-3)
-    assert any("reads up to 128 frames" in note for note in printed["notes"])
+    assert any("reads up to 256 frames" in note for note in printed["notes"])
     with pytest.raises(InputError, match="--merge: whole weights cannot hold a flow repair"):
         motionlens("repair", HOSTILE, "--merge", "--output", "never")
 

@@ -25,9 +25,8 @@ from motionlens.synth.synbench import order_controls, synbench
 from motionlens.synth.wording import HEADINGS
 from motionlens.video.channels import flow_channels
 from motionlens.video.encode import write_video
-from motionlens.video.film import Film, film_of, frames_to_read, shrink
+from motionlens.video.film import Film, read_film, shrink
 from motionlens.video.flow import optical_flow
-from motionlens.video.reading import read_frames
 
 HARD = {
     "wide": {"size": (640, 90)},
@@ -86,10 +85,22 @@ def test_each_shown_frame_gets_the_motion_around_it_and_a_crop_only_its_own(tmp_
 @pytest.mark.parametrize("sampled", [2, 3, 8, 200])
 def test_a_long_video_is_read_up_to_the_cap_with_the_shown_frames_among_them(tmp_path, sampled):
     write_video(file := tmp_path / "long.mp4", moving("down", frames=400), fps=25)
-    film = film_of(read_frames(file, frames_to_read(sampled)), sampled)
-    assert 0.9 * FLOW_FRAMES < len(film.frames) <= max(FLOW_FRAMES, sampled)
+    film = read_film(sampled, path=file)
+    assert 0.45 * FLOW_FRAMES < len(film.frames) <= FLOW_FRAMES
     shown = [film.frames[index] for index in film.shown]
     np.testing.assert_array_equal(shown, list(map(shrink, read_clip(file, sampled).frames)))
+
+
+@pytest.mark.parametrize("seconds", [20, 60])
+@pytest.mark.parametrize("way", ["left", "right"])
+def test_half_a_second_of_motion_in_a_long_video_is_followed(tmp_path, way, seconds):
+    crossing, rest = moving(way, frames=15, distance=110), 15 * seconds
+    write_video(
+        file := tmp_path / "long.mp4",
+        [*[crossing[0]] * rest, *crossing, *[crossing[-1]] * rest],
+        30,
+    )
+    assert shares(load_flow(ClipSource.of_video(file, 2)))[way] > 0.9
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -137,4 +148,4 @@ def test_a_served_model_is_told_the_flow_and_the_table_says_whose_row_that_is(
     table = pd.read_csv(report.folder / "table1.csv", index_col="method")["C-Syn"]
     assert table[["Optical flow alone", "Mock w/ flow told in words"]].tolist() == [100, 100]
     note = "Ours, and not the paper's: Optical flow alone; Mock w/ flow told in words. Optical flow"
-    assert f"{note} reads up to 128 frames" in (report.folder / "table1.md").read_text()
+    assert f"{note} reads up to 256 frames" in (report.folder / "table1.md").read_text()

@@ -125,6 +125,10 @@ def test_our_answers_equal_those_through_load(ours, base, loaded, clips):
         logits = model(**inputs).logits[:, -1]
         torch.testing.assert_close(logits, last_logits(ours, examples), atol=1e-3, rtol=0)
         assert not torch.allclose(logits, last_logits(base, examples), atol=0.05)
+        model(**processor(text=chats[:1], videos=str(clips / "corner"), return_tensors="pt"))
+        assert torch.equal(model.forward(**inputs).logits[:, -1], logits)
+    with pytest.raises(motionlens.InputError, match="the video has no flow"):
+        model.generate(**{key: x for key, x in inputs.items() if key != "video_flow"})
 
 
 def last_logits(backbone, examples):
@@ -196,12 +200,10 @@ def test_a_flow_repair_is_never_used_in_part(repair, base, loaded, clips, tmp_pa
     chat, frames = base.chat(about(clips)), moving("up", SIZE, 4)
     with pytest.raises(motionlens.InputError, match="give the path of a file"):
         processor(text=chat, videos=[frames])
-    with pytest.raises(motionlens.InputError, match="has no flow"):
-        model.generate(
-            **base.processor(
-                text=chat, videos=[frames], do_sample_frames=False, return_tensors="pt"
-            )
-        )
+    with pytest.raises(motionlens.InputError, match="give the folder of the frames"):
+        processor(text=chat, videos=[[str(clips / "corner/0.png")]])
+    with pytest.raises(motionlens.InputError, match="num_frames: must be from 2"):
+        processor(text=chat, videos=str(clips / "up.mp4"), num_frames=1)
 
     weights, metadata = load_file(folder / FLOW_WEIGHTS), {"format": "flow/1"}
     del weights[next(name for name in weights if "lora_B" in name)]

@@ -23,7 +23,7 @@ WORDS = {
     "left": "left|leftwards?",
     "right": "right|rightwards?",
     "up": "up|upwards?|top|upper|high|higher|lifting|ceiling|raised|soaring|climbing|rising|ascent",
-    "down": "down|downwards?|bottom|lower|low|dropping|floor|lowered|plunging|sinking|falling|descent",
+    "down": "down|downwards?|bottom|low|lower.*|dropping|floor|plunging|sinking|fall.*|descent",
 }
 
 

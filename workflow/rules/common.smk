@@ -102,16 +102,19 @@ def is_first_look(stage):
 
 
 @cache
-def before_flow_table():
-    """The pending stages of results/flow.csv, if this run is to print that before all else."""
+def shows_flow_first():
+    """Whether this run prints results/flow.csv before it gives a model any other work."""
     table = PLAN.reports["flow"]
-    is_first = not IN_IMAGE and table.folder in pending()
-    return {stage.folder for stage in PLAN.pending([table])} if is_first else set()
+    return not IN_IMAGE and bool(table.rows) and table.folder in pending()
 
 
-def is_after_flow(stage):
-    is_elsewhere = before_flow_table() and stage.folder not in before_flow_table()
-    return is_elsewhere and not is_first_look(stage)
+@cache
+def stages_of_flow_table():
+    return PLAN.ancestors(PLAN.reports["flow"])
+
+
+def is_for_flow_table(stage):
+    return stage.folder in stages_of_flow_table()
 
 
 def waits_for(stage):
@@ -125,8 +128,8 @@ def waits_for(stage):
         files.append(stage.folder / "weights-fetched")
     if shows_first_look() and isinstance(stage, stages.ModelStage) and not is_first_look(stage):
         files.append(FIRST_LOOK_SHOWN)
-    if isinstance(stage, stages.ModelStage) and is_after_flow(stage):
-        files.append("results/flow.csv")
+    if shows_flow_first() and isinstance(stage, stages.ModelStage):
+        files += [] if is_for_flow_table(stage) or is_first_look(stage) else ["results/flow.csv"]
     return [str(file) for file in files if file not in stage.parents]
 
 
@@ -155,7 +158,8 @@ def model_threads(kind):
 
 def training_threads(wildcards):
     """Little else can run while the flow table waits for its training."""
-    return CORES if planned("training", wildcards).folder in before_flow_table() else HALF_THE_CORES
+    is_awaited = shows_flow_first() and is_for_flow_table(planned("training", wildcards))
+    return CORES if is_awaited else HALF_THE_CORES
 
 
 # GPUs and nodes, which a profile gives to a rule as its resources.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-FLOW_FRAMES = 128  # the most that it reads of a clip, unless the model is shown more
+FLOW_FRAMES = 256  # the most that it reads of a clip
 FLOW_WEIGHTS = "flow.safetensors"  # in the folder of a flow repair
 
 

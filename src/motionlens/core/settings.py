@@ -40,10 +40,9 @@ _TABLES = (
     "controls",
     "figures",
     "table19",
-    "flow",
     "retention",
 )
-_WITH_BASELINES = ("table1", "table42", "flow")
+_WITH_BASELINES = ("table1", "table42")
 _TURNING = {"circular", "roundtrip", "zigzag"}
 
 

@@ -10,10 +10,10 @@ from motionlens.synth.scene import Scene
 from motionlens.synth.stories import Story
 from motionlens.video.clip import Clip, sample_evenly
 from motionlens.video.edges import with_edges
-from motionlens.video.film import Film, film_of, frames_to_read, shrink
+from motionlens.video.film import Film, read_film, shrink
 from motionlens.video.flow import Field, optical_flow
 from motionlens.video.photo import open_photo
-from motionlens.video.reading import read_clip, read_frames
+from motionlens.video.reading import read_clip
 
 
 def load_clip(source: ClipSource) -> Clip:
@@ -38,8 +38,7 @@ def _film(source: ClipSource) -> Film:
         return Film(list(map(shrink, frames)), sample_evenly(len(frames), source.sampled))
     where = json.loads(source.locator)
     crop, _, _ = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
-    stills = read_frames(frames=frames_to_read(source.sampled), **where)
-    return film_of((x.cropped(crop) if crop else x for x in stills), source.sampled)
+    return read_film(source.sampled, crop, **where)
 
 
 def _footage(source: ClipSource) -> Clip:

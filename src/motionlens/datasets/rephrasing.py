@@ -7,7 +7,7 @@ from itertools import chain
 from numpy.random import default_rng
 
 from motionlens.core.diagnosis import LETTERS, OPEN_ENDED, WORDS, scaffold
-from motionlens.core.example import Example, by_clip, by_scene
+from motionlens.core.example import Example, by_scene
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.stages import Rephrase
 from motionlens.synth.phrasings import PHRASINGS, Phrasings
@@ -77,10 +77,12 @@ def _wordings(scenes: Scenes, phrasings: Phrasings) -> Iterator[Example]:
 
 
 def _descriptions(scenes: Scenes) -> Iterator[Example]:
-    """A request to describe each clip, but for the reversed and reordered ones."""
-    for example, *_ in by_clip(chain(*scenes)):
-        if example.source.order == tuple(range(example.source.sampled)):
-            yield Example(example.scene, example.clip, example.source, "description", _DESCRIBE, "")
+    """A request to describe each clip, in the order of frames in which it first comes."""
+    firsts: dict[str, Example] = {}
+    for example in chain(*scenes):
+        firsts.setdefault(example.source.locator, example)
+    for example in firsts.values():
+        yield Example(example.scene, example.clip, example.source, "description", _DESCRIBE, "")
 
 
 def _looks(scenes: Scenes) -> Iterator[Example]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from math import isqrt, prod
 from pathlib import Path
 from typing import Any, ClassVar
@@ -28,6 +29,7 @@ from motionlens.video.flow import Field
 Layout = Sequence[int]  # how a frame's visual tokens are arranged: (N,) or (rows, columns)
 
 _TICKS_PER_SECOND = 1000
+_BLANK = np.zeros((1, 64, 64, 3), np.uint8)
 
 
 def video_metadata(times: Sequence[float]) -> VideoMetadata:
@@ -56,6 +58,8 @@ class Backbone(ABC):
     decoder_path: ClassVar[str] = "model.language_model"
 
     video_options: ClassVar[dict[str, Any]] = {}  # with which the processor resizes as `fuse` does
+
+    video_mark: ClassVar[str] = ""  # text before a frame, where photos have the same placeholder
 
     # Tuning may set these.
     branch: Branch | None = None
@@ -193,12 +197,20 @@ class Backbone(ABC):
 
     def align_stock_model(self) -> None:
         """Make them show a video as this adapter does, wherever it departs from transformers."""
-        with torch.no_grad():
-            blank = np.zeros((1, 64, 64, 3), np.uint8)
-            self._layout = tuple(self.project(self.encode(self.fuse(blank))).shape[1:-1])
+        self.layout_of(_BLANK)  # measured now, before a user changes the model's precision
 
     def layout_of(self, frames: NDArray[np.uint8]) -> Layout:
-        return self._layout
+        """How these frames' tokens will be arranged. In most families that never varies."""
+        return self._fixed_layout
+
+    @cached_property
+    def _fixed_layout(self) -> Layout:
+        with torch.no_grad():
+            return tuple(self.project(self.encode(self.fuse(_BLANK))).shape[1:-1])
+
+    def shows_video(self, tokens: list[int]) -> bool:
+        """Whether a prompt holds a video, and not only photos."""
+        return self.placeholder in tokens and self.video_mark in self.tokenizer.decode(tokens)
 
     def as_placeholders(self, tokens: Tensor, separator: Tensor) -> Tensor:
         """A video's (T, *layout, D) -> a row for each of transformers' placeholders."""

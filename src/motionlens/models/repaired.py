@@ -9,7 +9,7 @@ from motionlens.datasets.annotations import read_document
 from motionlens.models.checkpoints import fetch
 from motionlens.models.label import LABEL, Label
 from motionlens.models.loading import load_backbone
-from motionlens.models.stock import FlowHooks, reading_videos
+from motionlens.models.stock import inject_flow, reading_videos
 from motionlens.models.tuned import load_adapter
 
 
@@ -30,5 +30,5 @@ def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
         backbone = load_backbone(folder)
     backbone.align_stock_model()
     if backbone.injection:
-        FlowHooks(backbone)
+        inject_flow(backbone)
     return backbone.model, reading_videos(backbone, label.frames)

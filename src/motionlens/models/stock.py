@@ -8,14 +8,16 @@ import os
 from copy import copy
 from functools import partial, wraps
 from pathlib import Path
+from threading import RLock
 from typing import Any, NoReturn
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource
+from motionlens.core.flow import FLOW_FRAMES
+from motionlens.core.pictures import PHOTO_SUFFIXES
 from motionlens.datasets.clips import load_clip, load_flow
 from motionlens.models.backbone import Backbone, video_metadata
 from motionlens.video.clip import Clip
@@ -31,13 +33,15 @@ def reading_videos(backbone: Backbone, frames: int) -> Any:
     def call(
         self: Any, images: Any = None, text: Any = None, videos: Any = None, **kwargs: Any
     ) -> Any:
-        if videos is None:
+        if not (files := _files(videos)):
             return stock.__call__(self, images=images, text=text, **kwargs)
         kwargs |= kwargs.pop("videos_kwargs", {})
         if kwargs.pop("fps", None):
             raise InputError("fps: a repaired model sees evenly spaced frames; give num_frames")
         count = kwargs.pop("num_frames", None) or frames
-        sources = [ClipSource.of_video(file, count) for file in _files(videos)]
+        if not (isinstance(count, int) and 2 <= count <= FLOW_FRAMES):
+            raise InputError(f"num_frames: must be from 2 to {FLOW_FRAMES}, not {count!r}")
+        sources = [ClipSource.of_video(file, count) for file in files]
         clips = list(map(load_clip, sources))
         kwargs |= backbone.video_options | {
             "videos": [clip.frames for clip in clips],
@@ -48,7 +52,6 @@ def reading_videos(backbone: Backbone, frames: int) -> Any:
         if backbone.injection:
             channels = torch.cat(list(map(partial(_channels, backbone), sources, clips)))
             inputs.update(_along_the_prompt(channels, inputs, backbone.placeholder))
-            inputs[_IS_VIDEO] &= count > 1
         return inputs
 
     processor.__class__ = type(stock.__name__, (stock,), {"__call__": call})
@@ -57,19 +60,21 @@ def reading_videos(backbone: Backbone, frames: int) -> Any:
 
 
 def _files(videos: Any) -> list[Path]:
-    if isinstance(videos, list | tuple):
-        return [file for each in videos for file in _files(each)]
+    if videos is None or isinstance(videos, list | tuple):
+        return [file for each in videos or () for file in _files(each)]
     if not isinstance(videos, str | os.PathLike):
         raise InputError(
             f"videos: give the path of a file or of a folder of frames, not {type(videos).__name__}"
         )
+    if Path(videos).suffix.lower() in PHOTO_SUFFIXES:
+        raise InputError(f"videos: {videos} is one frame; give the folder of the frames")
     return [Path(videos)]
 
 
 def _channels(backbone: Backbone, source: ClipSource, clip: Clip) -> Tensor:
-    """The flow under each of a video's placeholders. A single frame is as one that stands still."""
+    """The flow under each of a video's placeholders."""
     flow = load_flow(source)
-    flow = np.zeros((1, 1, 1, 2), np.float32) if flow is None else flow
+    assert flow is not None
     channels = backbone.flow_on_tokens(flow, clip.frame_size, backbone.layout_of(clip.frames))
     return backbone.as_placeholders(channels.cpu(), separator=torch.zeros(channels.shape[-1]))
 
@@ -83,46 +88,48 @@ def _along_the_prompt(channels: Tensor, inputs: Any, placeholder: int) -> dict[s
     return {_FLOW: flow, _IS_VIDEO: places.any(dim=1)}
 
 
-class FlowHooks:
-    """Makes the model's `forward` and `generate` take the processor's two inputs."""
+def inject_flow(backbone: Backbone) -> None:
+    """Make the model's `forward` and `generate` take the processor's two inputs, in place."""
+    model, current = backbone.model, _CurrentFlow(backbone)
+    model.flow_injection = backbone.injection  # so that `model.to` moves it too
+    model.forward, model.generate = current.around(model.forward), current.around(model.generate)
+    model.save_pretrained = _refuse_to_save
+    backbone.decoder.register_forward_pre_hook(current.before_decoder, with_kwargs=True)
+
+
+class _CurrentFlow:
+    """Carries a call's flow past transformers' code to the decoder. Calls take turns."""
 
     def __init__(self, backbone: Backbone) -> None:
-        self._backbone, model = backbone, backbone.model
+        self._backbone, self._lock, self._depth = backbone, RLock(), 0
         self._flow: Tensor | None = None
-        self._is_generating = False
-        model.flow_injection = backbone.injection  # so that `model.to` moves it too
-        model.register_forward_pre_hook(self._before_model, with_kwargs=True)
-        backbone.decoder.register_forward_pre_hook(self._before_decoder, with_kwargs=True)
-        model.generate = self._taking_flow(model.generate)
-        model.save_pretrained = _refuse_to_save
 
-    def _taking_flow(self, generate: Any) -> Any:
-        @wraps(generate)
+    def around(self, method: Any) -> Any:
+        @wraps(method)
         def with_flow(*args: Any, **kwargs: Any) -> Any:
-            self._take(kwargs)
-            self._is_generating = True
-            try:
-                return generate(*args, **kwargs)
-            finally:
-                self._is_generating = False
+            with self._lock:
+                # A call from `generate`, or one that continues from a cache, keeps its video.
+                if not self._depth and (_FLOW in kwargs or not _cached_tokens(kwargs)):
+                    self._take(kwargs, args[0] if args else kwargs.get("input_ids"))
+                self._depth += 1
+                try:
+                    return method(*args, **kwargs)
+                finally:
+                    self._depth -= 1
 
         return with_flow
 
-    def _before_model(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
-        """A call that continues from a cache keeps the video that filled it."""
-        if not self._is_generating and (_FLOW in kwargs or not _cached_tokens(kwargs)):
-            self._take(kwargs)
-        return args, kwargs
-
-    def _take(self, inputs: dict[str, Any]) -> None:
+    def _take(self, inputs: dict[str, Any], tokens: Tensor | None) -> None:
         self._flow, videos = inputs.pop(_FLOW, None), inputs.pop(_IS_VIDEO, None)
-        pixels = inputs.get("pixel_values_videos")
-        if self._flow is None and pixels is not None:
-            raise InputError("the video has no flow; use the processor that motionlens.load gave")
+        prompts = [] if tokens is None else tokens.tolist()
+        if self._flow is None and any(map(self._backbone.shows_video, prompts)):
+            raise InputError(
+                "the video has no flow; pass on all that the processor of motionlens.load gives"
+            )
         if self._backbone.gate:
             self._backbone.gate.videos = videos
 
-    def _before_decoder(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
+    def before_decoder(self, _: nn.Module, args: Any, kwargs: dict[str, Any]) -> Any:
         start, embeddings = _cached_tokens(kwargs), kwargs["inputs_embeds"]
         if self._flow is not None and start < self._flow.shape[1]:
             (rows, length), injection = embeddings.shape[:2], self._backbone.injection

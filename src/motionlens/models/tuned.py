@@ -105,6 +105,8 @@ def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:
 
 def load_adapter(backbone: Backbone, folder: Path) -> None:
     """Load the tuned weights in `folder` for inference, whichever method wrote them."""
+    if not any((folder / file).exists() for file in (FLOW_WEIGHTS, WEIGHTS, WHOLE_WEIGHTS)):
+        raise InputError(f"{folder}: is not a whole adapter: it has no {FLOW_WEIGHTS} or {WEIGHTS}")
     if (folder / FLOW_WEIGHTS).exists():
         _load_flow_repair(backbone, folder / FLOW_WEIGHTS)
     else:

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import stats
 
 from motionlens.core.columns import is_description
+from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report, Row
 from motionlens.evaluation.scoring import score
@@ -26,7 +27,7 @@ FIELDS = (
     *("scale", "method", "column", "scenes", "questions", "correct", "accuracy", "low", "high"),
     *_SHARES.values(),
     *("parent", *_GAIN, "published_method", "published"),
-    *("seeds", "spread", "gain_spread", "p_seeds"),
+    *("seeds", "spread", "gain_spread", "p_seeds", "flow_frames"),
 )
 
 Verdicts = Mapping[str, pd.DataFrame]  # of one run of a method, by the name of their examples
@@ -47,13 +48,13 @@ def cells(report: Report, columns: Mapping[str, Column]) -> pd.DataFrame:
         [
             {"scale": report.scale, "method": row.label, "column": name}
             | _measure(strata, report.score_by, runs[row.label], runs.get(row.parent or "", {}))
-            | {"parent": row.parent}
+            | {"parent": row.parent, "flow_frames": FLOW_FRAMES if row.reads_flow else None}
             | _published(row, name)
             for row in report.rows
             for name, strata in columns.items()
         ],
         columns=FIELDS,
-    ).astype(dict.fromkeys(["scenes", "questions", "correct", "seeds"], "Int64"))
+    ).astype(dict.fromkeys(["scenes", "questions", "correct", "seeds", "flow_frames"], "Int64"))
 
 
 def _runs(row: Row) -> Runs:

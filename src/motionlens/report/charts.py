@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from motionlens.core.example import by_clip, read_examples
+from motionlens.core.flow import flow_notes
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report
 from motionlens.datasets.clips import load_clip
@@ -26,6 +27,8 @@ def bar_chart(report: Report, table: Table, stem: Path) -> None:
         if methods:
             _draw_bars(canvas.subplots(), filled, report.scale)
             canvas.legend(loc="outside upper center", ncols=2)
+        for note in flow_notes(row.label for row in report.rows if row.reads_flow):
+            canvas.supxlabel(textwrap.fill(note, 125), x=0.01, ha="left", fontsize=7)
 
 
 def first_look(report: Report, table: Table, stem: Path) -> None:

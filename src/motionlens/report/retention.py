@@ -8,6 +8,7 @@ import pandas as pd
 from rouge_score.rouge_scorer import RougeScorer
 
 from motionlens.core.columns import LOOKS, is_description
+from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report, Row
 from motionlens.evaluation.statistics import average
@@ -28,7 +29,7 @@ def retention(report: Report) -> Table:
 
 def with_retention(report: Report, title: str, columns: Mapping[str, Column]) -> Table:
     """A table of `columns`, and then of colour, shape and the report's descriptions."""
-    table = table_of(report, title, {**columns, **_LOOKS})
+    table = table_of(report, title, {**columns, **(_LOOKS if LOOKS in report.columns else {})})
     names = list(filter(is_description, report.columns))
     cells = [cell for name in names for cell in _agreements(report, name)]
     wide = table.wide.assign(**dict.fromkeys(map(_title, names), float("nan")))
@@ -46,7 +47,7 @@ def _title(name: str) -> str:
 
 def _agreements(report: Report, name: str) -> list[dict[str, Any]]:
     rows = [row for row in report.rows if name in row.records]
-    if report.rows[0] not in rows or (base := read_records(rows[0].records[name])).empty:
+    if not rows or rows[0] != report.rows[0] or (base := read_records(rows[0].records[name])).empty:
         return []
     replies, scenes = list(base["reply"]), list(base["scene"])
     others = [
@@ -59,8 +60,11 @@ def _agreements(report: Report, name: str) -> list[dict[str, Any]]:
     for row in rows:
         scores = sum(_rouge(replies, each) for each in _replies(row, name)) / (1 + len(row.reruns))
         mean, low, high = average([pd.Series(scores).set_axis(scenes)])
+        frames = FLOW_FRAMES if row.reads_flow else None
         bounds = {"low": max(low, 0), "high": min(high, 100)}
-        cells.append(shared | {"method": row.label, "accuracy": mean} | bounds)
+        cells.append(
+            shared | {"method": row.label, "accuracy": mean, "flow_frames": frames} | bounds
+        )
     return cells
 
 

@@ -87,7 +87,7 @@ class DataPlan:
             name=name,
             dataset=self.dataset(dataset),
             frames=frames or self.settings.clips.shown,
-            decoder=self.settings.decoder,
+            decoder="pyav" if name == "Everyday" else self.settings.decoder,  # decord reads no GIF
             leave_out_bad_media=self.settings.leave_out_bad_media,
             **more,
         )

@@ -63,7 +63,8 @@ class DiagnosisPlan:
         self._data, self._studies, self._settings = data, studies, data.settings
         settings, diagnosis = data.settings, data.settings.diagnosis
         tunings = diagnosis.experiments
-        tunings = tuple(settings.experiments)[:2] if tunings is None else tunings
+        if tunings is None:  # the claims are on the paper's methods, and not on ours
+            tunings = tuple(x for x in settings.experiments if not settings.reads_flow(x))[:2]
         backbones = dict.fromkeys([settings.model, *diagnosis.backbones])
         tuned = [Method(settings.model, tuning) for tuning in tunings]
         self._groups = {

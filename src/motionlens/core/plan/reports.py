@@ -69,15 +69,11 @@ class Plan:
         whole = [group for group in (STANDARD, FINE_GRAINED) if chosen.issuperset(group)]
         inst = {_FULL_MIX: self._data.inst(_FULL_MIX)}
         every = [settings.model, *settings.experiments, *settings.baselines]
-        injected = list(filter(settings.reads_flow, settings.experiments))
-        described = map(descriptions_of, ["P-Real", *{"Everyday"}.intersection(direction)])
         motion_o = MotionOPlan(self._data, self._models, self._published)
         reports = [
             self._answers("blindness", [settings.model], ["P-Syn"]),
-            self._table("flow", direction, self._methods("flow", [settings.model, *injected])),
             self._table("table1", direction, self._methods("table1", every)),
-            self._answers("retention", self._retained(injected), [LOOKS, *described]),
-            self._demo(injected[:1]),
+            *self._flow_reports(direction),
             self._answers("controls", self._methods("controls"), ["P-Syn", ORDER_CONTROLS]),
             self._table("table4", [x for group in whole for x in group]),
             self._report("table5", sources=self._sources()),
@@ -141,6 +137,15 @@ class Plan:
                 waiting += [self.stages[parent.parent] for parent in stage.parents]
         return list(found.values())
 
+    def ancestors(self, stage: Stage) -> set[Path]:
+        """The folders of all the stages that it is made from, built or not."""
+        found, waiting = set(), stage.parents
+        while waiting:
+            if (folder := waiting.pop().parent) not in found:
+                found.add(folder)
+                waiting += self.stages[folder].parents
+        return found
+
     def absences(self, name: str) -> list[str]:
         """What will stay empty in a report, and why."""
         report = self.reports[name]
@@ -159,14 +164,21 @@ class Plan:
         kept = (x for x in methods if x in settings.methods)
         return [method for method in kept if method in (settings.rows or methods)]
 
-    def _retained(self, injected: Sequence[str]) -> list[str]:
-        """The untuned model comes first, since the others are compared with it."""
-        rows = self._methods("retention", [self.settings.model, *injected])
-        return list(dict.fromkeys([self.settings.model, *rows]))
-
-    def _demo(self, injected: Sequence[str]) -> Report:
-        """One clip and its reversal, before and after flow injection."""
-        return self._answers("demo", [self.settings.model, *injected], ["P-Syn"])
+    def _flow_reports(self, direction: Sequence[str]) -> list[Report]:
+        """Flow injection before and after: its accuracy, what it keeps, and an animation."""
+        settings, chosen = self.settings, self.settings.columns or COLUMNS
+        repairs = [x for x in settings.experiments if settings.reads_flow(x)]
+        repairs = [x for x in repairs if x in (settings.rows or repairs)]
+        base = settings.key_of(repairs[0]) if repairs else settings.model
+        rows = [base, *(x for x in repairs if settings.key_of(x) == base)] if repairs else []
+        compared = self._methods("retention", rows) if rows else []
+        described = [x for x in ("P-Real", "Everyday") if x in direction and x in chosen]
+        kept = [*[LOOKS] * ("P-Syn" in chosen), *map(descriptions_of, described)]
+        return [
+            self._table("flow", direction, rows),
+            self._answers("retention", list(dict.fromkeys([*rows, *compared])), kept),
+            self._answers("demo", rows[:2] if "P-Syn" in chosen else [], ["P-Syn"]),
+        ]
 
     def _table(
         self, name: str, columns: Sequence[str], methods: Sequence[str] | Labelled | None = None

@@ -12,6 +12,8 @@ from motionlens.models.families.llava import Llava
 
 
 class InternVL(Llava):
+    video_mark = "Frame1: "
+
     @property
     def placeholder(self) -> int:
         return int(self.processor.image_token_id)

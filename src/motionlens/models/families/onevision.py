@@ -64,7 +64,8 @@ class OneVision(Llava):
     def align_stock_model(self) -> None:
         """Give it LLaVA-Video's pooling and newlines, where the checkpoint has those."""
         super().align_stock_model()
-        inner, stock, layout = self.model.model, self.model.model.get_video_features, self._layout
+        inner, layout = self.model.model, self._fixed_layout
+        stock = inner.get_video_features
 
         @wraps(stock)
         def features(*args: Any, **kwargs: Any) -> Any:

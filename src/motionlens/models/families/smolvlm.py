@@ -26,6 +26,7 @@ class SmolVLM(Backbone):
     encoder_path = "model.vision_model"
     projector_path = "model.connector"
     decoder_path = "model.text_model"
+    video_mark = "Frame from "
 
     _widening = 1
 
