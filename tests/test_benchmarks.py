@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 from motionlens import InputError
 from motionlens.core.catalogue import BENCHMARKS, DATASETS
+from motionlens.core.files import digest
 from motionlens.core.records import Record
 from motionlens.core.stages import ReadBenchmark
 from motionlens.datasets.assembly import READERS, assemble
@@ -18,6 +20,7 @@ from motionlens.datasets.copy import Copy
 from motionlens.datasets.stand_ins import STAND_INS
 from motionlens.datasets.stand_ins.parts import walk
 from motionlens.evaluation.scoring import all_right, by_question, score
+from motionlens.motion.directions import opposite
 from motionlens.motion.tracking import track_movers
 from motionlens.video.encode import write_video
 
@@ -58,7 +61,28 @@ def test_every_benchmark_has_a_reader_and_every_download_is_pinned():
             assert len(bytes.fromhex(pin)) >= 16
 
 
-@pytest.mark.parametrize("name", [x for x in BENCHMARKS if x not in ("V-STaR", "TVGBench")])
+def test_everyday_has_forty_spans_each_also_reversed_and_a_video_is_a_scene(copy_of):
+    examples, _ = read(copy_of("Everyday"))
+    clips = {x.clip: x for x in examples}
+    assert (len(clips), len(examples), len({x.scene for x in examples})) == (80, 320, 7)
+    assert set(Counter(x.right_reply for x in examples).values()) == {80}
+    for name, backwards in clips.items():
+        if name.endswith("-reversed"):
+            forward = clips[name.removesuffix("-reversed")]
+            assert backwards.answer.lower() == opposite(forward.answer.lower())
+            assert backwards.source == replace(forward.source, order=(3, 2, 1, 0))
+            assert forward.scene == forward.source.file.stem
+
+
+@needs_samples
+def test_everydays_pins_are_those_of_the_real_videos():
+    for source in DATASETS["everyday"].downloads:
+        file = Path(SAMPLES, "intel_videos", source.url.rpartition("/")[2])
+        assert source.checksum == f"sha256:{digest(file)}"
+
+
+# Everyday's labels are of its real videos, and the other two have no options.
+@pytest.mark.parametrize("name", sorted(BENCHMARKS.keys() - {"Everyday", "V-STaR", "TVGBench"}))
 def test_each_answer_is_the_way_that_its_own_clip_goes(copy_of, name):
     examples, notes = read(copy_of(name))
     assert not notes

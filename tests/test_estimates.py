@@ -21,7 +21,10 @@ def test_the_planned_sizes_are_those_of_the_generated_data():
         build(planned, stage)
         examples = read_examples(stage.output)
         frames = examples[0].source.sampled
-        assert size_of(planned, stage.output) == (len(by_clip(examples)), len(examples), frames)
+        size = size_of(planned, stage.output)
+        assert (size.clips, size.frames) == (len(by_clip(examples)), frames)
+        if stage.name != "varied":  # how many questions its clips get is drawn
+            assert size.questions == len(examples)
 
 
 def test_plan_prices_the_papers_table_and_says_on_what_basis(monkeypatch):

@@ -113,10 +113,10 @@ def test_a_fault_in_a_scales_file_names_that_file(tmp_path, old, new, message):
 
 @pytest.mark.parametrize("scale", ["laptop", "smoke", "paper"])
 def test_the_two_methods_differ_in_the_motion_loss_alone(scale):
-    plain, delta = load(scale=scale).experiments.values()
+    plain, delta = map(load(scale=scale).experiments.get, ["modirect_inst", "deltadirect"])
     assert (plain.mix, plain.training.motion_loss_weight) == (delta.mix, 0)
     assert delta.training.motion_loss_weight > 0
-    assert delta.training.model_copy(update={"motion_loss_weight": 0}) == plain.training
+    assert delta.training.model_copy(update={"motion_loss_weight": 0}).in_effect == plain.training
 
 
 def test_the_paper_scale_trains_on_table_7s_mix_with_the_papers_recipe():
@@ -126,9 +126,9 @@ def test_the_paper_scale_trains_on_table_7s_mix_with_the_papers_recipe():
     assert settings.experiments["modirect_inst"].training == Recipe()
 
 
-def test_every_row_of_table_1_finds_its_published_counterpart():
+def test_the_papers_rows_of_table_1_find_their_published_counterparts_and_ours_none():
     rows = plan().reports["table1"].rows
-    assert [row.published["SynBench Avg."] for row in rows] == [25.9, 78.9, 85.4]
+    assert [row.published.get("SynBench Avg.") for row in rows] == [25.9, 78.9, 85.4, *[None] * 3]
     with pytest.raises(InputError, match=r"published_as: 'LLaVA' .* LLaVA-Video-7B"):
         plan(models={"smolvlm2_256m": {"published_as": "LLaVA"}})
 
