@@ -128,6 +128,7 @@ class DataPlan:
             pictures["cutouts"] = self.add(cutouts).output
         stage = stages.MakeSynBench(
             name=name,
+            version=1 if name.endswith("-Real") else 2,  # 2 has uniform backgrounds
             scenes=scenes,
             split=bench.split,
             seed=bench.seed,

@@ -73,7 +73,6 @@ class MakeSynBench(Stage):
 
     product = "examples.parquet"
     kind: Literal["synbench"] = "synbench"
-    version: int = 2
     scenes: int
     split: Split
     seed: int
