@@ -46,6 +46,12 @@ def test_replies_come_back_in_the_questions_order(bench, replies):
     assert [x.reply for x in records] == [f"{x.right_reply}; I think" for x in bench]
 
 
+def test_lmms_evals_older_logs_hold_each_reply_in_a_list(bench, tmp_path):
+    rows = [json.dumps({"target": question_id(x), "filtered_resps": ["B"]}) for x in bench]
+    (file := tmp_path / "P-Syn.jsonl").write_text("\n".join(rows))
+    assert {x.reply for x in import_replies(bench, file, partial=False)} == {"B"}
+
+
 def test_missing_replies_are_refused_unless_the_row_is_partial(bench, replies):
     with pytest.raises(InputError, match=rf"P-Syn\.csv: lacks 1 of {len(bench)} replies"):
         import_replies(bench, replies(bench[1:]), partial=False)

@@ -3,13 +3,17 @@ import traceback
 from threading import Barrier
 
 import pytest
+from conftest import ROOT
 from loopback import serving
 
 from motionlens import InputError
+from motionlens.cli.subject import Choice
+from motionlens.core.config import load_settings
 from motionlens.core.example import by_clip
 from motionlens.core.model_settings import Served, Serving
 from motionlens.core.stages import AskServed
 from motionlens.evaluation.served import ask_served
+from motionlens.evaluation.server import REFUSED
 
 KEY = "sk-not-to-be-logged"
 JSON = {"Content-Type": "application/json", "Retry-After-Ms": 1}
@@ -51,23 +55,68 @@ def test_a_server_without_a_key_is_not_sent_another_services(ask):
     assert record.reply == "Bearer no-key"
 
 
-def test_429_and_500_are_retried_and_an_empty_reply_is_kept_as_empty(ask):
-    script = [
-        (429, b"{}", JSON),
-        (500, b"{}", JSON),
-        completion("A"),
-        completion(None),
-        completion(),
-    ]
-    assert [record.reply for record in ask(lambda request: script.pop(0))] == ["A", "", ""]
+def answer(**body):
+    return 200, json.dumps(body).encode(), JSON
 
 
-def test_a_restart_pays_only_for_what_was_not_answered(ask):
-    script = [completion("A"), completion(""), (500, b"{}", JSON), (500, b"{}", JSON)]
-    with pytest.raises(InputError, match="mock: Error code: 500"):
+FAILURES = {
+    "reports an error: .*overloaded": answer(error={"message": "overloaded"}),
+    "has no choices": completion(),
+    "gave no reply": completion(None),
+    "gave no reply, and ended with 'error'": answer(
+        choices=[{"message": {"content": "The"}, "finish_reason": "error"}]
+    ),
+    "most likely on thinking": answer(
+        choices=[{"message": {"content": "", "reasoning": "Hm"}, "finish_reason": "length"}]
+    ),
+    "Error code: 500": (500, b"{}", JSON),
+    "Error code: 429": (429, b"{}", JSON),
+}
+
+
+@pytest.mark.parametrize("cause", FAILURES)
+def test_a_failure_is_retried_then_named_and_never_stored(ask, cause, tmp_path):
+    script = [FAILURES[cause], completion("A"), FAILURES[cause], FAILURES[cause]]
+    with pytest.raises(InputError, match=f"mock: .*{cause}"):
         ask(lambda request: script.pop(0), retries=1)
-    assert not script
-    assert [record.reply for record in ask(lambda request: completion("C"))] == ["A", "", "C"]
+    assert (script, len([*tmp_path.iterdir()])) == ([], 1)
+    assert [record.reply for record in ask(lambda request: completion("C"))] == ["A", "C", "C"]
+
+
+def test_a_refusal_is_kept_and_an_empty_reply_of_an_earlier_release_is_asked_again(ask, tmp_path):
+    script = [
+        answer(choices=[{"message": {"content": None}, "finish_reason": "content_filter"}]),
+        answer(choices=[{"message": {"content": None, "refusal": "No, that is not right."}}]),
+        completion("A"),
+    ]
+    assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED, REFUSED, "A"]
+    next(file for file in tmp_path.iterdir() if file.read_text() == '"A"\n').write_text('""')
+    assert [record.reply for record in ask(lambda _: completion("B"))] == [REFUSED, REFUSED, "B"]
+
+
+@pytest.mark.parametrize("key_variable", [None, "MY_KEY"])
+def test_another_service_gets_none_of_openais_headers(ask, key_variable, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: secret\nAuthorization: Bearer secret")
+    for name in "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY":
+        monkeypatch.setenv(name, "secret")
+    (record, *_) = ask(lambda x: completion(str(x.headers)), key_variable=key_variable)
+    assert "secret" not in record.reply
+    assert f"Bearer {KEY if key_variable else 'no-key'}" in record.reply
+
+
+@pytest.mark.parametrize(
+    "served",
+    [{"url": f"http://me:{KEY}@localhost/v1"}, {"url": "http://localhost", "key_variable": KEY}],
+)
+def test_a_secret_in_the_wrong_setting_is_refused_and_not_repeated(served):
+    models = {"mine": {"name": "Mine", "served": {"model": "m", **served}}}
+    for read in (
+        lambda: load_settings(ROOT / "config", {"models": models}),
+        Choice("m", served=served).subject,
+    ):
+        with pytest.raises(InputError, match=rf"served\.{[*served][-1]}: must") as error:
+            read()
+        assert KEY not in "".join(traceback.format_exception(error.value))
 
 
 def test_without_the_opt_in_only_stored_replies_are_given(ask, bench):

@@ -45,7 +45,7 @@ def _match_keywords(stage: census.MatchKeywords, output: Path) -> Facts:
 
 
 def _judge_served(stage: census.JudgeServed, output: Path, options: Options) -> Facts:
-    from motionlens.evaluation.served import Server
+    from motionlens.evaluation.server import Server
 
     server = Server(stage.served, options.serving.retries, options.may_pay)
 

@@ -13,10 +13,12 @@ from motionlens.core.records import write_records
 
 def ask_served(stage: stages.AskServed, output: Path, serving: Serving, may_pay: bool) -> Facts:
     from motionlens.evaluation import served
+    from motionlens.evaluation.server import REFUSED
 
     examples, store = read_examples(stage.examples), output.with_name("replies")  # kept for good
-    write_records(output, served.ask_served(examples, stage, serving, store, may_pay))
-    return {}
+    write_records(output, records := served.ask_served(examples, stage, serving, store, may_pay))
+    refused = sum(record.reply == REFUSED for record in records)
+    return {"notes": [f"it refused {refused} question(s), which count as wrong"] * bool(refused)}
 
 
 def export_task(stage: stages.ExportTask, output: Path) -> Facts:

@@ -29,7 +29,7 @@ def load_settings(folder: Path, overrides: Mapping[str, Any], origin: str = "--c
     except ValidationError as error:
         key, cause = _explain(error)
         culprit = origin if _is_valid(defaults | {"scale": scale}) else name
-        raise InputError(f"{culprit}: {'.'.join(map(str, key))}: {cause}") from error
+        raise InputError(f"{culprit}: {'.'.join(map(str, key))}: {cause}") from None
 
 
 def _read(file: Path, name: str) -> dict[str, Any]:

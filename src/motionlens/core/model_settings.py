@@ -1,8 +1,9 @@
 """The settings of a model: one that runs here, on a server, in lmms-eval, or anywhere else."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from motionlens.core.pictures import UserPath
 from motionlens.core.section import Label, Section, refuse
@@ -26,10 +27,23 @@ class Served(Section):
     """A server that speaks OpenAI's chat protocol."""
 
     model: str
-    url: Annotated[str, StringConstraints(pattern=r"^https?://[^@?\s]+$")]  # no room for a key
-    key_variable: Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    url: str
+    key_variable: str | None = None
     paid: bool = True
     reasoning_effort: str | None = None
+
+    @model_validator(mode="after")
+    def _holds_no_key(self) -> Self:
+        """A value that is refused may be a secret, so it is not repeated."""
+        if not re.fullmatch(r"https?://[^@?\s]+", self.url):
+            refuse(
+                "url", cause="must begin with http:// or https://, and have no password or query"
+            )
+        if self.key_variable is not None and not re.fullmatch(
+            "[A-Z_][A-Z0-9_]*", self.key_variable
+        ):
+            refuse("key_variable", cause="must be a variable's name in capitals, and not the key")
+        return self
 
 
 class Serving(Section):

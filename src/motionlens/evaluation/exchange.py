@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, Field, field_validator
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, by_clip
@@ -51,6 +51,12 @@ def replied(question, replies):
 class _Reply(Annotation):
     id: str = Field(validation_alias=AliasChoices("id", "target"))
     reply: str = Field(validation_alias=AliasChoices("reply", "filtered_resps"))
+
+    @field_validator("reply", mode="before")
+    @classmethod
+    def _unwrap(cls, reply: object) -> object:
+        """lmms-eval's older logs hold the reply in a list of one."""
+        return reply[0] if isinstance(reply, list) and len(reply) == 1 else reply
 
 
 def task_name(name: str) -> str:
