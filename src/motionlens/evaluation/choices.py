@@ -21,6 +21,7 @@ _PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN.update(str.maketrans("【】。\u2019“”\u2013—", '[].\'""--'))
 _REWRITES = (
     (r"\*\*([a-z])\*\*", r"(\1)"),  # a bold "A" is no article
+    (r"\b(?:caption|sentence|statement)(?= \(?(?-i:[A-Z])\b)", "option"),  # as TempCompass has it
     (r"[*`$]|\\(?:text|math)(?:bf|rm)?\b|\\(?=[()\[\]])", ""),
     (r"(?:[^\S\n]|_)+", " "),
     (r" ?\n\s*", "\n"),
@@ -32,6 +33,9 @@ _REWRITES = (
     (r"\b(top|bottom|upper|lower) (?=(?:left|right)\b)", r"\1-"),
     (r"\bno(?= [a-z])", "not"),  # "I have no idea" is not the option No
 )
+_THINK = r"(?:think(?:ing)?|thought|reasoning)"
+_THINKING = re.compile(rf"[<◁\[]{_THINK}[>▷\]]|<\|begin_of_thought\|>", re.IGNORECASE)
+_END_OF_THINKING = re.compile(rf"[<◁\[]/{_THINK}[>▷\]]|<\|end_of_thought\|>", re.IGNORECASE)
 _TAGGED = re.compile(
     r"""<answer>(.*?)(?:</answer>|\Z)|\\boxed\{+([^{}]*)|["']answer["']\s?:\s?"([^"]*)""",
     re.IGNORECASE | re.DOTALL,
@@ -41,7 +45,7 @@ _TAGGED = re.compile(
 _LONE_LETTER = re.compile(
     r"(?P<name>\b(?:point|person|object|plan) )?(?P<cue>\b(?:option|choice) )?"
     r"(?<![^\W\u4e00-\u9fff])(?<!\w['-])(?<!\b[a-z]\.)"
-    r"(?P<letter>(?a:[a-z]))(?!\w|['-]\w|\.[a-z]\.)",
+    r"(?P<letter>(?a:[a-z]))(?![^\W\u4e00-\u9fff]|['-]\w|\.[a-z]\.)",
     re.IGNORECASE,
 )
 _NOUN_OR_VERB = re.compile(r""" (?!(?:or|and|is|because|since|as|seems|fits)\b)["']?\w""")
@@ -61,11 +65,19 @@ _REJECTED = re.compile(
     r"\bif\b[^.\n]{0,200}\bwould\b[^.\n]*"
     # Or from a denial or a doubt to the end of its clause.
     r"|(?:\b(?:not|cannot|never|neither|nor|unable|unclear|unsure|whether|if|wrong|incorrect"
-    r"|rather than|instead of|away from|anti|counter)|n't)\b"
-    r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|, or\b)*"
+    r"|rather than|instead of|away from|anti|counter|rul(?:es?|ing) out|eliminates?)|n't)\b"
+    # A comma ends it, unless a list goes on to its "or".
+    r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|,(?=(?: \S{1,20},){0,8}(?: \S{1,20})? n?or\b))*"
     # Or options that are then called wrong.
     rf"|{_MARK}(?=[)\]]?(?:(?: is| would be| does| ?[:-]) {_WRONG}| (?:isn't|doesn't)))"
     rf"|{_MARK}(?=(?:[ ,()]|and|{_MARK}){{1,40}}are {_WRONG})"
+)
+_MOVING = re.compile(
+    r"\b(?:mov|go|head|travel|roll|slid|drift|shift)\w{0,5} (?:to(?:wards?)? the )?[Ⓐ-Ⓩ]"
+)
+_PLACE = re.compile(
+    r"\b(?:start|begin|began|originat|is|was|sits|appear)\w{0,3}(?: out| off| located)? "
+    r"(?:on|at|in|near|from) the [Ⓐ-Ⓩ]"
 )
 _JOURNEY = re.compile(r"[Ⓐ-Ⓩ](?: side| edge)? to (?:the )?[Ⓐ-Ⓩ]")
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thought)\b")
@@ -109,6 +121,8 @@ def _parse(reply: str, options: Sequence[str], lettered: bool) -> int | None:
     affirmed = _REJECTED.sub(lambda match: re.sub(_MARK, "~", match[0]), sketch)
     if re.search("[A-Z]", affirmed):  # "left to right" then explains a letter, and is no pick
         affirmed = _JOURNEY.sub("~", affirmed)
+    if _MOVING.search(affirmed):  # where it starts then explains a direction, and is no pick
+        affirmed = _PLACE.sub("~", affirmed)
     marks = set(_verdict(affirmed)) & _INDEX.keys()
     picks = {_INDEX[mark] for mark in marks}
     if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
@@ -138,8 +152,8 @@ def _check(reply: str, options: Sequence[str]) -> None:
 
 def _without_thinking(reply: str) -> str:
     # Chat templates may supply the opening tag, so the closing one alone ends the thinking.
-    answer = reply.rpartition("</think>")[2]
-    return "" if "<think>" in answer else answer
+    answer = _END_OF_THINKING.split(reply)[-1]
+    return "" if _THINKING.search(answer) else answer
 
 
 def _normalise(text: str) -> str:
