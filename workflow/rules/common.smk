@@ -17,6 +17,7 @@ from motionlens.cluster.invocation import make_plan
 from motionlens.core import provenance, stages
 from motionlens.core.plan import DEFAULT_REPORTS, DIAGNOSIS
 from motionlens.core.plan.sizes import shards_of
+from motionlens.core.sources import sources_of
 from motionlens.core.stages import ROOT, SETTINGS
 from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
 from motionlens.core.stages.motion_o import MixStgr
@@ -251,7 +252,7 @@ def reported(name):
 def parsers_of(wildcards):
     """Mending one scores a store's replies again, and loads no model."""
     scores_replies = planned("measures", wildcards).study == "readout"
-    return [PACKAGE / f"evaluation/{x}.py" for x in ("choices", "headings") if scores_replies]
+    return sources_of("motionlens.evaluation.headings") if scores_replies else []
 
 
 def is_shown(stage):

@@ -23,22 +23,7 @@ for name in PLAN.reports:
 CAPTIONS = yaml.safe_load((HOME / "workflow/report/figures.yaml").read_bytes())
 
 # An edit to these rebuilds the reports, and loads no model.
-PACKAGE = Path(motionlens.__file__).parent
-REPORT_SOURCES = [
-    *sorted(PACKAGE.glob("report/**/*.py")),
-    *(PACKAGE / f"evaluation/{module}.py" for module in ("choices", "scoring", "statistics")),
-    *(
-        PACKAGE / f"{module}.py"
-        for module in (
-            "analysis/measures",
-            "evaluation/grounding",
-            "evaluation/tags",
-            "motion/traces",
-        )
-    ),
-    *sorted(PACKAGE.glob("training/rewards/*.py")),
-    *(PACKAGE / f"datasets/stgr/{module}.py" for module in ("prompts", "truth")),
-]
+REPORT_SOURCES = sources_of("motionlens.report.build")
 
 # Through a copy, so that a target is never half written.
 PUBLISH = (
