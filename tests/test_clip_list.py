@@ -36,6 +36,10 @@ AS_SAVED = {
     "quoted": "".join(", ".join(f'"{x}"' for x in row.split(",")) + "\n" for row in CLEAN.split()),
     "macOS": CLEAN.replace("Ü", "U\u0308"),
     "windows": CLEAN.replace("/", "\\"),
+    "StartTime": CLEAN.replace("start,end", "StartTime,End Time (s)"),
+    "from": CLEAN.replace("start,end", "from,to"),
+    "duration": CLEAN.replace("end", "duration").replace("0.25,1.5", "0.25,1.25"),
+    "xmin": CLEAN.replace("x1,y1,x2,y2", "xmin,y_min,X-max,ymax"),
     "clock": CLEAN.replace("1.5", "0:01.5").replace("0.25", "0.25 s"),
 }
 
@@ -68,6 +72,13 @@ def test_a_clean_list_is_read_and_counted(folder):
 def test_a_list_as_people_save_it_equals_the_clean_one(folder, form, encoding):
     clean = read_clip_list(listing(folder, CLEAN))
     assert read_clip_list(listing(folder, AS_SAVED[form], encoding)) == clean
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_name_with_one_odd_sign_is_found_and_ignored_columns_are_named(folder, encoding, capsys):
+    write_video(folder / "€5.mp4", walk("left"), fps=8)
+    check(listing(folder, "file,direction,Object,notes\n€5.mp4,left,a bar,", encoding))
+    assert "ignoring the column(s) 'object', 'notes'" in capsys.readouterr().err
 
 
 def test_every_bad_row_is_reported_with_its_line(folder):
@@ -107,7 +118,13 @@ def test_every_bad_row_is_reported_with_its_line(folder):
         ("file,direction\n", "lists no clips"),
         ("file,direction,end,End\n", "two columns named end"),
         ("file,direction,crop\n", "'crop' meant as x1, y1"),
-        ("file,direction,Start (s)\n", "meant as start"),
+        ("file,direction,start_frame\n", "meant as start, in seconds"),
+        ("file,direction,start,EndMs\n", "meant as end, in seconds"),
+        ("file,direction,x,y,w,h\n", "'x' meant as x1, y1"),
+        ("file,direction,left,top,width,height\n", "'left' meant as x1, y1"),
+        ("file,direction,start,from\n", "two columns named start"),
+        ("file,direction,duration\n", "a duration and no start"),
+        ("file,direction,start,end,duration\nfilms/b.mp4,left,0,1,2", "its duration ends at 2 s"),
         ("file,direction,start,end,,\nfilms/b.mp4,left,0,5,1,5", "more cells"),
     ],
 )

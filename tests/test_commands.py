@@ -182,6 +182,7 @@ def test_the_repaired_model_answers_alike_in_plain_peft_merged_and_in_evaluate(r
     assert stock_scores(backbone, example) != pytest.approx(wanted["option_scores"], abs=1e-3)
 
     motionlens(*DELTADIRECT, "--merge", "--output", "merged")
+    assert len({file.stat().st_mode for file in (folder / "merged").iterdir()}) == 1
     merged = transformers.AutoModelForImageTextToText.from_pretrained("merged")
     for model in PeftModel.from_pretrained(plain, "repaired"), merged:
         scores = stock_scores(backbone, example, model)
@@ -261,6 +262,14 @@ def test_ask_gives_a_trace_model_the_prompt_that_it_was_tuned_on(folder):
     assert read_clip("out.mp4").frame_size == (96, 48)
     with pytest.raises(InputError, match="is the video itself"):
         motionlens(*arguments, "--overlay", "0.mp4")
+
+
+def test_ask_takes_a_clock_time_and_says_what_the_model_was_shown():
+    arguments = ["ask", "tiny_smolvlm", "0.mp4", "Which way?", "--max-new-tokens=1", "--start"]
+    said = as_json(*arguments, "0:01", "--end", "1.5")
+    assert (said["frames"], said["start"], said["end"]) == (3, 1, 1.5)
+    with pytest.raises(InputError, match="--start: 'soon' must be seconds"):
+        motionlens(*arguments, "soon")
 
 
 def trace(*directions):

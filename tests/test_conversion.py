@@ -34,6 +34,13 @@ def converted(original, **config):
     return load_backbone(original.with_name("converted"))
 
 
+def test_a_config_without_vocab_size_takes_it_from_the_weights(original):
+    config = read_json(original / "config.json")
+    size = config.pop("vocab_size")
+    write_json(original / "config.json", config)
+    assert converted(original).decoder.config.vocab_size == size
+
+
 @torch.no_grad()
 def test_llava_video_equals_its_parts_put_together_by_hand(original, bench):
     weights = load_file(original / "model.safetensors")

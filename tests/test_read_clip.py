@@ -177,6 +177,18 @@ def test_a_folder_of_frames_is_read_in_the_order_of_their_numbers(tmp_path):
         read_clip(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "names", [["0.0", "0.25", "0.5", "0.75", "1"], ["t=9.5s", "t=10.25s"], ["1.1", "1.2", "1.10"]]
+)
+def test_frames_that_are_named_by_their_times_are_read_in_order(tmp_path, names):
+    for index, name in enumerate(names):
+        Image.fromarray(painted(index)).save(tmp_path / f"{name}.png")
+    assert indices(read_clip(tmp_path, len(names))) == list(range(len(names)))
+    Image.fromarray(painted(0)).save(tmp_path / f"{names[0]}.bmp")
+    with pytest.raises(InputError, match="have the same number"):
+        read_clip(tmp_path)
+
+
 @needs_decord
 @pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mp4", "vp9.webm"])
 def test_decord_gives_the_same_frames(files, name):

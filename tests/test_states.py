@@ -42,6 +42,16 @@ def test_the_last_lens_layer_is_the_models_logits_and_batched_equals_single(back
         assert single == pytest.approx(last, abs=1e-3)
 
 
+@pytest.mark.parametrize("family", ALL)
+def test_each_layers_lens_is_normed_by_that_layers_own_statistics(backbone, asked):
+    _, taps = record(backbone, asked[:1], 1)
+    states, norm = taps["readout"][:, 0], backbone.decoder.norm
+    normed = states / np.sqrt((states**2).mean(axis=1, keepdims=True) + norm.variance_epsilon)
+    (question,) = pack(backbone, asked[:1], None).questions
+    head = backbone.model.get_output_embeddings().weight[question.deciding_tokens] * norm.weight
+    assert taps["lens"][:, 0] == pytest.approx(normed @ head.numpy().T, abs=1e-3)
+
+
 @pytest.mark.parametrize("family", STOCK)
 def test_the_taps_are_the_stock_models_states(backbone, asked):
     _, taps = record(backbone, asked[:1], 1)

@@ -1,5 +1,6 @@
 """`ask`: one question about one video."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from motionlens.cli.subject import Choice
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import require_writable
+from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.model_settings import Model
 from motionlens.core.motion_o import Task
 from motionlens.core.records import Record
@@ -22,8 +24,9 @@ from motionlens.motion.numeric import in_words
 from motionlens.motion.traces import Trace, as_fractions
 from motionlens.synth.synbench import reordered
 from motionlens.video.overlay import write_overlay
+from motionlens.video.times import clock_seconds
 
-Span = dict[str, float | None]  # start and end
+Span = dict[str, str | None]  # start and end
 
 
 def ask(
@@ -41,10 +44,11 @@ def ask(
         require_writable(overlay, ".mp4", ".webm", ".gif")
         if overlay.resolve() == video.resolve():
             raise InputError(f"{overlay}: is the video itself; give --overlay another name")
+    seconds = {edge: _seconds(edge, text) for edge, text in span.items()}
     subject = running_here(choice.subject())
     plan, opening = subject.plan, subject.opening
     frames = plan.settings.clips.shown
-    source = ClipSource.of_video(video, frames, decoder=plan.settings.decoder, **span)
+    source = ClipSource.of_video(video, frames, decoder=plan.settings.decoder, **seconds)
     first, last = load_ends(source).times
 
     example = Example(str(video), str(video), source, "question", question, answer="")
@@ -63,6 +67,10 @@ def ask(
 
     answer = _answer(reply)
     lines, facts = [answer], dict[str, object](answer=answer, reply=reply, cut_off=is_cut)
+    facts |= {"frames": frames, "start": first, "end": last}
+    seen = f"The model was shown {frames} frames, from {first:g} s to {last:g} s"
+    seen += f", and the optical flow of up to {FLOW_FRAMES}" * plan.reads_flow
+    print(f"{seen}. --frames, --start and --end change that.", file=sys.stderr)
     if overlay:
         drawn = write_overlay(overlay, video, (first, last), reply)
         lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
@@ -76,6 +84,15 @@ def ask(
     if is_cut:
         lines.append("A reply was cut off, and a cut trace is not read; raise --max-new-tokens.")
     return "\n\n".join(lines), facts
+
+
+def _seconds(edge: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return float(text) if (clock := clock_seconds(text)) is None else clock
+    except ValueError:
+        raise InputError(f"--{edge}: {text!r:.40} must be seconds, m:ss or h:mm:ss") from None
 
 
 def _answer(reply: str) -> str:

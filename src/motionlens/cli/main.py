@@ -20,6 +20,7 @@ Clips = Annotated[Path | None, typer.Option(help="A clip list, in place of synth
 Frames = Annotated[int | None, typer.Option(min=2, max=256, help="Shown of each clip.")]
 Config = Annotated[list[str] | None, typer.Option(help="KEY=VALUE of the settings; repeatable.")]
 ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")]
+Time = Annotated[str | None, typer.Option(help="In seconds, or as m:ss or h:mm:ss.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result for a script.")]
 _SNAKEMAKES_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
@@ -123,8 +124,8 @@ def ask(
     model: Model,
     video: Path,
     question: str,
-    start: Annotated[float | None, typer.Option(help="In seconds.")] = None,
-    end: Annotated[float | None, typer.Option(help="In seconds.")] = None,
+    start: Time = None,
+    end: Time = None,
     overlay: Annotated[Path | None, typer.Option(help="A video to draw the trace on.")] = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Ask again on frozen and on reversed frames.")

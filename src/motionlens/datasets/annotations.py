@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import charset_normalizer
 import pyarrow as pa
 import pyarrow.parquet as pq
+from bs4 import UnicodeDammit
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from motionlens.core.errors import InputError
@@ -37,12 +37,11 @@ def read_text(file: Path) -> str:
         raise InputError(f"{file}: is not UTF-8 text; save it as UTF-8") from error
 
 
-def read_any_text(file: Path, encodings: list[str] | None = None) -> str:
-    """In whichever encoding a spreadsheet chose. Letters beyond ASCII may come out wrong."""
+def read_any_text(file: Path) -> str:
+    """Read text in any encoding that Excel saves: UTF-8, UTF-16 or Windows' own."""
     _require_small(file)
-    if (text := charset_normalizer.from_path(file, cp_isolation=encodings).best()) is None:
-        raise InputError(f"{file}: is not text; save it as CSV in UTF-8")
-    return io.StringIO(str(text), newline=None).read()
+    text = UnicodeDammit(file.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    return io.StringIO(text, newline=None).read()
 
 
 def _require_small(file: Path) -> None:
@@ -75,10 +74,11 @@ def typed(adapter: TypeAdapter[T], value: Any, where: str) -> T:
         return adapter.validate_python(value)
     except ValidationError as error:
         first = error.errors()[0]
-        cause = first["msg"].removeprefix("Value error, ")
-        raise InputError(
-            ": ".join(filter(None, [where, ".".join(map(str, first["loc"])), cause]))
-        ) from error
+        key, cause = first["loc"], first["msg"].removeprefix("Value error, ")
+        if first["type"] == "setting":  # raised by `refuse`
+            key, cause = (*key, *first["ctx"]["key"]), first["ctx"]["cause"]
+        place = ".".join(map(str, key))
+        raise InputError(": ".join(filter(None, [where, place, cause]))) from None
 
 
 def _json(text: str, where: str) -> Any:
@@ -96,9 +96,7 @@ def _parquet_rows(file: Path) -> Iterator[tuple[str, Any]]:
     return ((f"row {number}", row) for number, row in enumerate(rows, start=1))
 
 
-def find_header(
-    file: Path, text: str, columns: Sequence[str], optional: Sequence[str] = ()
-) -> tuple[Any, list[str]]:
+def find_header(file: Path, text: str, columns: Sequence[str]) -> tuple[Any, list[str]]:
     """The first line that names all `columns`, with any separator and letter case, and a reader
     of the lines below it."""
     for delimiter in ",;\t":
@@ -111,7 +109,7 @@ def find_header(
             header = next(row for row in named if set(columns) <= set(row))
         except (StopIteration, csv.Error):
             continue
-        if twice := [name for name in (*columns, *optional) if header.count(name) > 1]:
+        if twice := [name for name in columns if header.count(name) > 1]:
             raise InputError(f"{file}: has two columns named {twice[0]}")
         return reader, header
     raise InputError(f"{file}: has no header with the columns {', '.join(columns)}")

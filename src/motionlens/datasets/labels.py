@@ -43,7 +43,7 @@ def labelled_pairs(sample: Iterable[Pair], file: Path) -> list[Pair]:
                 raise ValueError(f"id {self.id} has the opposite label further up")
             return self
 
-    read_rows(file, Row, read_any_text)  # only its ASCII cells matter
+    read_rows(file, Row, read_any_text)
     if not labels:
         raise InputError(f"{file}: labels no pair; put yes or no in the column `directional`")
     return [pair._replace(label=labels[key]) for key, pair in pairs.items() if key in labels]

@@ -113,6 +113,8 @@ def _config(
     text = {
         key: original[key] for key in original.keys() & {*Qwen2Config().to_dict(), "rope_theta"}
     }
+    if embeddings := shapes.get("model.language_model.embed_tokens.weight"):
+        text.setdefault("vocab_size", embeddings[0])  # some fine-tunes' configs lack it
     return LlavaOnevisionConfig(
         vision_config={
             "model_type": "siglip_vision_model",

@@ -26,3 +26,5 @@ def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
     )
     PeftModel.from_pretrained(model, str(adapter)).merge_and_unload().save_pretrained(folder)
     AutoProcessor.from_pretrained(checkpoint, **safely).save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
+        shutil.copymode(folder / "config.json", weights)

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable
+from decimal import Decimal
+from functools import partial
+from itertools import pairwise
 from math import inf
 from pathlib import Path
 
@@ -12,21 +15,34 @@ from motionlens.core.pictures import PHOTO_SUFFIXES, find_photos
 from motionlens.video.photo import open_photo
 from motionlens.video.timeline import MAX_PIXELS, Pixels
 
+_WHOLE, _DECIMAL = r"(\d+)", r"(\d+(?:\.\d+)?)"
+
 
 def list_frames(folder: Path, fps: float) -> tuple[list[float], Callable[[int], Pixels]]:
     if not 0 < fps < inf:
         raise InputError(f"{folder}: fps must be above 0, not {fps!r}")
-    files = sorted(find_photos(folder), key=_by_number)
+    files = find_photos(folder)
     if not files:
         raise InputError(f"{folder}: holds no frame; accepted: {', '.join(PHOTO_SUFFIXES)}")
     if nested := [file for file in files if file.parent != folder]:
         raise InputError(f"{folder}: is not one clip's frames: it holds {nested[0].parent}")
+    files = _in_order(folder, files)
     edges = [index / fps for index in range(len(files) + 1)]
     return edges, lambda index: np.asarray(open_photo(files[index], max_pixels=MAX_PIXELS))
 
 
-def _by_number(file: Path) -> list[int | str]:
-    """2.jpg comes before 10.jpg."""
-    return [
-        int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", file.stem.lower())
-    ]
+def _in_order(folder: Path, files: list[Path]) -> list[Path]:
+    """Sort by the numbers in the names: 2.jpg before 10.jpg, and 0.25.jpg before 0.5.jpg."""
+    as_decimals = sorted(files, key=partial(_by_number, _DECIMAL))
+    if len({tuple(_by_number(_DECIMAL, file)) for file in files}) == len(files):
+        return as_decimals
+    as_counts = sorted(files, key=partial(_by_number, _WHOLE))  # such as 1.1, 1.2 and 1.10
+    for one, other in pairwise(as_counts):
+        if _by_number(_WHOLE, one) == _by_number(_WHOLE, other):
+            raise InputError(f"{folder}: {one.name} and {other.name} have the same number")
+    return as_counts
+
+
+def _by_number(number: str, file: Path) -> list[Decimal | str]:
+    parts = re.split(number, file.stem.lower())
+    return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)]

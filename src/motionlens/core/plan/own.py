@@ -33,7 +33,7 @@ class OwnPlan:
         self.settings, self._key, self._data = settings, settings.model, DataPlan(settings)
         self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
         self.stages, self.model = self._data.stages, settings.models[settings.model]
-        self._reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
+        self.reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
         if adapter:
             stage = stages.LinkAdapter(name="own", of=adapter, fingerprint=fingerprint([adapter]))
             self._models.stored[self._key] = self._data.add(stage).output
@@ -54,7 +54,7 @@ class OwnPlan:
             backbone=self.model.name,
             experiment=None,
             is_plain=False,
-            reads_flow=self._reads_flow,
+            reads_flow=self.reads_flow,
             measures=tuple(studies.analysis(x, method, [SOURCE]) for x in ("visual", "readout")),
         )
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
@@ -111,7 +111,7 @@ class OwnPlan:
     def _row(self, label: str, names: Iterable[str], training: stages.Train | None = None) -> Row:
         if training is None:
             records = {x: self._models.records(self._key, x, self.settings.seed) for x in names}
-            return Row(label=label, parent=None, records=records, reads_flow=self._reads_flow)
+            return Row(label=label, parent=None, records=records, reads_flow=self.reads_flow)
         adapter, is_flow = training.output, training.recipe.flow
         records = {x: self._models.evaluate(training.name, self._key, adapter, x) for x in names}
         return Row(

@@ -2,9 +2,9 @@
 
 import csv
 import re
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache, partial
-from itertools import product
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from unicodedata import normalize
@@ -14,22 +14,20 @@ from motionlens.core.example import Box, ClipSource, Decoder
 from motionlens.core.progress import in_threads
 from motionlens.datasets.annotations import find_header, read_any_text
 from motionlens.datasets.clips import load_ends
+from motionlens.datasets.own.columns import CORNERS, read_columns
 from motionlens.motion.directions import STEPS
+from motionlens.video.times import DECIMAL, clock_seconds
 
 MAX_ROWS = 100_000
 
 _OVERRUN = 2  # seconds by which an end may be rounded up
-_CORNERS = ("x1", "y1", "x2", "y2")
-_MEANT = {"start": ["start"], "begin": ["start"], "end": ["end"], "stop": ["end"], "crop": _CORNERS}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # Excel's three
+_ROUNDING = 0.1  # seconds by which a duration and an end may disagree
 _DIRECTIONS = {frozenset(name.split("-")): name for name in STEPS} | {
     frozenset(["top"]): "up",
     frozenset(["bottom"]): "down",
 }
 _SYNONYMS = {"up": "top", "upper": "top", "down": "bottom", "lower": "bottom"}
-_DECIMAL = r"\d{1,9}(?:[.,]\d{0,20})?|[.,]\d{1,20}"
-_NUMBER = re.compile(rf"(?:{_DECIMAL})(?:e[-+]?\d{{1,2}})?")
-_CLOCK = re.compile(rf"(?:(\d{{1,3}}):)?(\d{{1,4}}):({_DECIMAL})")
+_NUMBER = re.compile(rf"(?:{DECIMAL})(?:e[-+]?\d{{1,2}})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 Listing = Callable[[Path], Mapping[str, list[Path]]]  # a folder's entries, by their folded names
@@ -48,8 +46,11 @@ class ListedClip(NamedTuple):
 
 
 def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
-    """With `opening` threads, each video is opened too. The error lists every bad row."""
-    clips, faults = _parse(file)
+    """With `opening` threads, each video is opened too, and ignored columns are named.
+
+    The error lists every bad row.
+    """
+    clips, faults = _parse(file, announces=bool(opening))
     if opening:
         found = in_threads(_fault, list(clips.values()), f"Checking {file}", opening)
         faults |= {line: fault for line, fault in zip(clips, found, strict=True) if fault}
@@ -61,22 +62,19 @@ def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
     return list(clips.values())
 
 
-def _parse(file: Path) -> tuple[dict[int, ListedClip], dict[int, str]]:
+def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int, str]]:
     """The good rows and the faults of the others, by their lines."""
     if not file.is_file():
         raise InputError(
             f"{file}: is {'a folder, not a clip list' if file.is_dir() else 'missing'}"
         )
-    optional = ("start", "end", *_CORNERS)
-    text = read_any_text(file, _ENCODINGS)
-    reader, header = find_header(file, text, ("file", "direction"), optional)
+    reader, header = find_header(file, read_any_text(file), ("file", "direction"))
     while not header[-1]:
         header.pop()
-    for name, (word, meant) in product(header, _MEANT.items()):  # it would be ignored
-        if word in re.findall("[a-z]+", name) and meant[0] not in header:
-            raise InputError(
-                f"{file}: is column {name!r:.40} meant as {', '.join(meant)}? Rename it"
-            )
+    meanings = read_columns(file, header)
+    ignored = [f"{x!r:.40}" for x, y in zip(header, meanings, strict=True) if x and not y]
+    if ignored and announces:
+        print(f"{file}: ignoring the column(s) {', '.join(ignored)}", file=sys.stderr)
     rows = {}
     try:
         for cells in reader:
@@ -94,7 +92,9 @@ def _parse(file: Path) -> tuple[dict[int, ListedClip], dict[int, str]]:
         try:
             if any(cells[len(header) :]):
                 raise ValueError("it has more cells than the header")
-            clip = _clip(dict(zip(header, cells, strict=False)), locate, number)
+            clip = _clip(
+                {x: cell for x, cell in zip(meanings, cells, strict=False) if x}, locate, number
+            )
             if (first := lines.setdefault(clip._replace(direction=""), line)) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
             clips[line] = clip
@@ -108,12 +108,19 @@ def _clip(
 ) -> ListedClip:
     if not row.get("file"):
         raise ValueError("it names no file")
-    start, end = (_seconds(x, row[x], number) if row.get(x) else None for x in ("start", "end"))
+    start, end, duration = (
+        _seconds(x, row[x], number) if row.get(x) else None for x in ("start", "end", "duration")
+    )
+    if duration is not None:
+        reached = round((start or 0) + duration, 6)
+        if end is not None and abs(end - reached) > _ROUNDING:
+            raise ValueError(f"its duration ends at {reached:g} s, and its end is {end:g} s")
+        end = reached if end is None else end
     if end is not None and end <= (start or 0):
         raise ValueError(f"end ({end:g} s) must be after start ({start or 0:g} s)")
     crop = None
-    if any(map(row.get, _CORNERS)):
-        crop = left, top, right, bottom = tuple(number(x, row.get(x, "")) for x in _CORNERS)
+    if any(map(row.get, CORNERS)):
+        crop = left, top, right, bottom = tuple(number(x, row.get(x, "")) for x in CORNERS)
         if not (left < right <= 1 and top < bottom <= 1):
             raise ValueError("the crop needs x1 < x2 and y1 < y2, as fractions of the frame")
     direction = _direction(row.get("direction", ""))
@@ -128,9 +135,8 @@ def _direction(text: str) -> str:
 
 
 def _seconds(name: str, text: str, number: Callable[[str, str], float]) -> float:
-    if clock := _CLOCK.fullmatch(text):
-        hours, minutes, seconds = (float(x.replace(",", ".")) for x in clock.groups("0"))
-        return round(3600 * hours + 60 * minutes + seconds, 6)
+    if (seconds := clock_seconds(text)) is not None:
+        return seconds
     return number(name, text.lower().removesuffix("s").strip())
 
 

@@ -1,0 +1,55 @@
+"""What the columns of a clip list mean, under the names that people give them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from motionlens.core.errors import InputError
+
+CORNERS = ("x1", "y1", "x2", "y2")
+
+_EDGES = {"start": "start|begin|from|t0|tstart", "end": "end|stop|to|until|finish|tend"}
+_SECONDS = "(?:time|timestamp|at)?(?:in)?(?:s|secs?|seconds?)?"
+_MEANINGS = {  # patterns of names without their spaces and punctuation
+    "file": "file",
+    "direction": "direction",
+    **{edge: f"(?:clip|time)?(?:{names}){_SECONDS}" for edge, names in _EDGES.items()},
+    "duration": f"(?:clip)?(?:duration|dur){_SECONDS}",
+    "x1": "(?:crop)?(?:x1|xmin|minx)",
+    "y1": "(?:crop)?(?:y1|ymin|miny)",
+    "x2": "(?:crop)?(?:x2|xmax|maxx)",
+    "y2": "(?:crop)?(?:y2|ymax|maxy)",
+}
+# Words of other names that may mean a span or a crop, in units or from an origin that is unsaid.
+_SUSPECTS = {
+    "start": "start|begin|from|onset|offset|in|inpoint|span",
+    "end": "end|stop|until|out|outpoint",
+    "x1": "crop|b?box|roi|[xy][0-9]?|[xy](?:min|max|c|center|centre)|c[xy]|left|top|right|bottom",
+}
+_CURES = {
+    "start": "start, in seconds",
+    "end": "end, in seconds",
+    "x1": "x1, y1, x2, y2, the corners of a crop as fractions",
+}
+
+
+def read_columns(file: Path, header: Sequence[str]) -> list[str | None]:
+    """The meaning of each name, or None for a column that has nothing to do with the clip."""
+    meanings = list(map(_meaning, header))
+    for meaning in _MEANINGS:
+        if len(names := [x for x, y in zip(header, meanings, strict=True) if y == meaning]) > 1:
+            raise InputError(f"{file}: has two columns named {meaning}: {names[0]} and {names[1]}")
+    for name in (x for x, meaning in zip(header, meanings, strict=True) if not meaning):
+        words = re.findall("[a-z]+[0-9]?", re.sub("(?=frame|time|ms|milli)", " ", name))
+        for meant, pattern in _SUSPECTS.items():
+            if meant not in meanings and any(re.fullmatch(pattern, word) for word in words):
+                cure = "Rename it, and convert it if need be, or else delete it"
+                raise InputError(f"{file}: is column {name!r:.40} meant as {_CURES[meant]}? {cure}")
+    if "duration" in meanings and "start" not in meanings:
+        raise InputError(f"{file}: has a duration and no start; add the starts, or delete it")
+    return meanings
+
+
+def _meaning(name: str) -> str | None:
+    squeezed = re.sub("[^a-z0-9]", "", name)
+    return next((x for x, pattern in _MEANINGS.items() if re.fullmatch(pattern, squeezed)), None)
