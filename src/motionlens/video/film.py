@@ -31,7 +31,7 @@ def read_film(sampled: int, crop: Box | None = None, **where: Any) -> Film:
     """
     frames: dict[float, Pixels] = {}
 
-    def read(count: int, **span: float) -> Iterator[float]:
+    def read(count: int, **span: Any) -> Iterator[float]:
         for still in read_frames(frames=count, **where | span):
             (time,) = still.times
             if time not in frames:

@@ -4,6 +4,7 @@ Distances are fractions of the frame's side, which is the square root of its are
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -117,7 +118,7 @@ class _Meter:
         return step if is_shortest or np.abs(step).max() <= _LONGEST_STEP else None
 
     def _match(self, before: Grey, after: Grey) -> _Match:
-        flow = np.asarray(self._dis.calc(before, after, None), np.float32)
+        flow = self._dis.calc(before, after, None)  # type: ignore[call-overload]
         change, residual = (_mismatch(before, after, each) for each in (_AT_REST, flow))
         return _Match(before, after, flow, change, residual)
 
@@ -139,12 +140,16 @@ def _evidence(match: _Match, camera: Field) -> Field:
 def _mismatch(before: Grey, after: Grey, flow: Field) -> Mismatch:
     """How much the frames differ around each pixel, once `flow` and the exposure are undone."""
     if flow is not _AT_REST:
-        rows, columns = np.indices(before.shape, np.float32, sparse=True)
-        places = np.broadcast_arrays(columns + flow[..., 0], rows + flow[..., 1])
-        x, y = map(np.ascontiguousarray, places)
+        rows, columns = _places(*before.shape)
+        x, y = columns + flow[..., 0], rows + flow[..., 1]
         after = np.asarray(cv2.remap(after, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
     difference = after.astype(np.float32) - before
     return np.asarray(cv2.blur(np.abs(difference - np.median(difference[::4, ::4])), _BLUR))
+
+
+@lru_cache(maxsize=8)
+def _places(height: int, width: int) -> NDArray[np.float32]:
+    return np.indices((height, width), np.float32)
 
 
 def _is_the_camera(change: Mismatch, panned: Mismatch) -> bool:
