@@ -42,7 +42,15 @@ mixes:
       questions: {colour_mcq: 3, colour_word: 1}  # what is not rehearsed is forgotten
       rotations: 2
   varied:
-    - scenes: 64
+    - scenes: 24  # the plain words first, from which the matrix is learned quickly
+      clips: reversed
+      motions: {slanted: 1}
+      directions: {left: 1, right: 1, up: 1, down: 1}
+      object_size: [0.1, 0.55]
+      every_clip: [direction_word, direction_mcq4]
+      questions: {direction_mcq4: 1}
+      rotations: 4
+    - scenes: 60
       visits: 2
       clips: reversed
       motions: {slanted: 11, static: 1}
@@ -78,7 +86,7 @@ experiments:
     training:
       flow: true
       lora: {rank: 8, alpha: 16, dropout: 0, attention_only: true}
-      learning_rate: 1.5e-3
+      learning_rate: 1.2e-3
       head_learning_rate: 0.1
       betas: [0.8, 0.95]
       schedule: linear

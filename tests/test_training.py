@@ -104,7 +104,7 @@ def flow():
     """The laptop's recipe for flow injection, on a few scenes."""
     settings = load_settings(ROOT / "config", {})
     experiment = settings.experiments["flow"]
-    stage = settings.mixes[experiment.mix][0].model_copy(update={"scenes": 3, "visits": 1})
+    stage = settings.mixes[experiment.mix][-1].model_copy(update={"scenes": 3, "visits": 1})
     return dict(experiment.training) | {"examples": modirect_inst([stage], SMALL, seed=0)}
 
 

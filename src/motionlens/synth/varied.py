@@ -11,7 +11,8 @@ from motionlens.synth.questions import Question, appearance_of, pick
 from motionlens.synth.scene import Primitive, Scene
 
 _TRAIN = phrasings.PHRASINGS["train"]
-_PAIRS = 0.3  # the share of questions with only a direction and its opposite as options
+_PLAIN = 0.12  # the share of questions in the first vocabulary, which users ask most
+_PAIRS = 0.3  # of those with only a direction and its opposite as options
 _COMPASS = 0.08  # of those on a cardinal direction that also offer diagonal ones
 _WITH_STILL = 0.2  # of those on a moving clip that also offer "it does not move"
 
@@ -64,7 +65,8 @@ def _choices(scene: Scene, rng: Generator) -> tuple[str, tuple[str, ...]]:
     """The answer and the shuffled options. A clip's reversal gets the same options."""
     names: dict[str | None, str]
     if rng.random() > _COMPASS and scene.direction in (*CARDINALS, None):
-        names = dict(zip(CARDINALS, pick(rng, _TRAIN.vocabularies), strict=True))
+        vocabularies = _TRAIN.vocabularies[: 1 if rng.random() < _PLAIN else None]
+        names = dict(zip(CARDINALS, pick(rng, vocabularies), strict=True))
     else:
         kept = [*_axis(scene), *rng.permutation(list(STEPS)).tolist()[:4]]
         names = {name: name.capitalize() for name in kept}
