@@ -23,7 +23,7 @@ from motionlens import InputError, read_clip
 from motionlens.cli.building import apart
 from motionlens.cli.main import app
 from motionlens.cli.subject import Choice
-from motionlens.core.example import read_examples
+from motionlens.core.example import by_scene, read_examples
 from motionlens.core.files import read_json
 from motionlens.core.records import read_records
 from motionlens.datasets.stand_ins.parts import WAYS, walk
@@ -206,6 +206,11 @@ def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, fol
     ]
     stages = read_json(folder / "injected/repair.provenance.json")["settings"]
     wanted = read_records(folder / stages["rows"][1]["records"]["clips"]).iloc[0]
+    (blend,) = folder.glob("results/stages/blend/flow-*/examples.parquet")
+    trained = [scene[0].scene for scene in by_scene(read_examples(blend))]
+    own, mix = ([x for x in trained if x.startswith(kind)] for kind in ("clip", "inst"))
+    assert (trained[1::3], mix) == (own, sorted(mix))
+    assert not {x.clip for x in read_examples(folder / stages["examples"]["clips"])} & set(own)
     printed = as_json("evaluate", "injected", "--clips", "clips.csv")
     (row,) = read_json(folder / printed["output"] / "settings.json")["rows"]
     again = read_records(folder / row["records"]["clips"]).set_index("example")

@@ -12,6 +12,7 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 import motionlens
+from motionlens.analysis.recording import record
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import write_json
 from motionlens.core.flow import FLOW_WEIGHTS
@@ -119,7 +120,7 @@ def test_our_answers_equal_those_through_load(ours, base, loaded, clips):
     )
     replies = output[:, inputs["input_ids"].shape[1] :].tolist()
     said = [ours.tokenizer.decode([*takewhile(ours.end_of_turn.__ne__, x)]) for x in replies]
-    assert said == [record.reply for record in expected]
+    assert said == [x.reply for x in expected]
 
     with torch.no_grad():
         logits = model(**inputs).logits[:, -1]
@@ -161,6 +162,16 @@ def test_one_frame_gets_the_base_models_answer_beside_videos_that_do_not(ours, b
     assert together[0].option_scores != pytest.approx(
         ask(base, [video], 1)[0].option_scores, abs=0.01
     )
+
+
+def test_the_diagnosis_taps_the_flow_at_the_projector_and_not_at_the_encoder(ours, base, clips):
+    examples = [about(clips / "left.mp4")]
+    (records, taps), (_, plain) = record(ours, examples, TOKENS), record(base, examples, 1)
+    assert_same(records, ask(ours, examples, TOKENS))
+    np.testing.assert_array_equal(taps["encoder"], plain["encoder"])
+    left = ours.injection.matrix[0]
+    added = torch.tensor(taps["projector"] - plain["projector"])[0, :, : len(left)]
+    assert torch.cosine_similarity(added, left[None]).min() > 0.95
 
 
 ONE_FAMILY = pytest.mark.parametrize("repair", ["qwen3_vl"], indirect=True)

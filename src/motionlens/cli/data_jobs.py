@@ -116,7 +116,12 @@ def use_flow(stage: stages.AnswerByFlow | stages.TellFlow, output: Path, workers
 
 
 def blend(stage: stages.Blend, output: Path) -> Facts:
-    scenes = [scene for part in stage.parts for scene in by_scene(read_examples(part))]
-    Random(stage.seed).shuffle(scenes)
+    parts = [by_scene(read_examples(part)) for part in stage.parts]
+    scenes = list(chain.from_iterable(parts))
+    if stage.keeps_order:
+        places = [(index + 0.5) / len(part) for part in parts for index in range(len(part))]
+        scenes = [scenes[index] for index in sorted(range(len(scenes)), key=places.__getitem__)]
+    else:
+        Random(stage.seed).shuffle(scenes)
     write_examples(output, chain.from_iterable(scenes))
     return {"notes": [note for part in stage.parts for note in notes_of(part)]}

@@ -72,7 +72,7 @@ class OwnPlan:
             names, described = [self._clips(clips, contents, "held_out")], CLIPS
             if recipe.flow:  # the wordings, and what is to be kept, come from its own mix
                 parts = training_examples(self._data, experiment), examples
-                blend = stages.Blend(name=experiment, parts=parts, seed=self.settings.seed)
+                blend = stages.Blend(name=experiment, parts=parts, seed=0, keeps_order=True)
                 examples = self._data.add(blend).output
             else:
                 enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))

@@ -101,3 +101,4 @@ class Blend(Stage):
     kind: Literal["blend"] = "blend"
     parts: tuple[Path, ...]
     seed: int
+    keeps_order: bool = later(False)  # spread each part evenly instead, as a curriculum needs
