@@ -63,8 +63,8 @@ experiments:
       lora: {rank: 4, alpha: 8, dropout: 0, attention_only: true}
       learning_rate: 1.0e-3
       head_learning_rate: 0.1
-      batch_size: 4
-      micro_batch_size: 2
+      batch_size: 3
+      micro_batch_size: 1
 
 variants:
   full_videochat2: {videochat2_rows: 2, frames: 3, training: {batch_size: 8, micro_batch_size: 4}}

@@ -67,7 +67,7 @@ def test_the_table_equals_that_of_a_local_run(site, on_slurm, built):
         for folder in (built[0], site.folder)
     )
     assert there == [cell for cell in here if ",C-Real," in cell]
-    assert len(there) == 3
+    assert len(there) == 6
     assert "Nothing to be done" in site.run(*TABLE)
 
 
@@ -77,9 +77,9 @@ def test_training_ran_once_on_two_ranks_in_the_image_and_small_steps_ran_here(si
     assert {run["image"] for run in runs} == {f"{image.name}@sha256:{digest(image)}"}
     assert {run["commit"] for run in runs} == {commit()}
     queued = {run["settings"]["kind"] for run in runs if run["slurm_job"]}
-    assert queued == {"inst", "features", "training", "records"}
+    assert queued == {"inst", "features", "training", "records", "flow", "told"}
     trainings = [run for run in runs if run["settings"]["kind"] == "training"]
-    assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)] * 2
+    assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)] * 3
     for run in trainings:
         assert "TresPerJob=gres:gpu:2" in site.run("scontrol", "show", "job", run["slurm_job"])
     for log in site.folder.glob("results/stages/training/*/job.log"):
