@@ -86,7 +86,7 @@ def test_seeds_give_a_mean_a_spread_and_a_paired_test(tmp_path):
         [],
         np.array([[8, 16, 12], [12, 24, 24]]),
     )
-    for row, counts in zip(report.rows[1:], right, strict=True):
+    for row, counts in zip(report.rows[1:3], right, strict=True):
         for count in counts:
             said = (
                 Record.of(x, x.right_reply * (at < int(count))) for at, x in enumerate(examples)

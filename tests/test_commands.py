@@ -143,11 +143,12 @@ def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
 
 
 def test_repair_asks_fewer_scenes_at_laptop_scale_unless_the_user_sets_them():
-    def scenes(*config):
-        return Choice("smolvlm2_256m", config=config).subject(12).plan.settings.synbench.scenes
+    def scenes(*config, model="smolvlm2_256m"):
+        return Choice(model, config=config).subject(12).plan.settings.synbench.scenes
 
     assert scenes() == scenes("synbench={split: validation}") == 12
-    assert (scenes("synbench={scenes: 200}"), scenes("scale=smoke")) == (200, 4)
+    assert scenes("synbench={scenes: 200}") == 200
+    assert scenes("scale=smoke", model="tiny_smolvlm") == 4
 
 
 def test_a_changed_video_is_asked_again(folder):

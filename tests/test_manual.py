@@ -54,7 +54,7 @@ def test_its_experiment_and_its_model_fill_table_1(tiny_folder, tmp_path, monkey
     few = {"columns": "P-Syn", "mixes": {"modirect_inst": [{"scenes": 8}]}}
     planned = plan(**yaml.safe_load(EXPERIMENT + MODEL), **few)
     build(planned, report := planned.reports["table1"])
-    cell = pd.read_csv(report.folder / "table1.long.csv").iloc[-1]
+    cell = pd.read_csv(report.folder / "table1.long.csv").dropna(subset="seeds").iloc[-1]
     assert cell[["method", "parent", "seeds"]].tolist() == [
         "My model w/ DeltaDirect, gated",
         "My model w/ DeltaDirect",

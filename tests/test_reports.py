@@ -46,7 +46,7 @@ def test_part_of_a_table_builds_alone_and_the_whole_reuses_it():
     whole = plan(**REAL, tables={"table42": methods})  # test_ablations.py builds the other rows
     assert not {x.folder for x in ran} & {x.folder for x in build(whole, whole.reports["table42"])}
     wide, _ = table("table42", whole)
-    assert wide.shape == (5, 11)
+    assert wide.shape == (5, 12)
     assert wide.notna().all(axis=None)
     assert wide.loc[small.index, small.columns].equals(small)
     chance = wide.loc["Random Chance"]
@@ -123,10 +123,32 @@ def test_a_run_goes_on_where_walkers_cannot_be_had(monkeypatch, tmp_path):
     assert wide["Walkers"].notna().all()
 
 
+def test_our_rows_and_what_is_kept_go_on_where_everyday_cannot_be_had(monkeypatch):
+    rows, columns = "tiny_smolvlm,flow,flow_alone,flow_told", "P-Syn,P-Real,Everyday"
+    with serving(lambda request: (503, b"", {})) as address:
+        source = catalogue.FileDownload(url=f"{address}/car-detection.mp4", checksum="md5:0")
+        dataset = catalogue.DATASETS["everyday"]._replace(downloads=(source,))
+        monkeypatch.setitem(catalogue.DATASETS, "everyday", dataset)
+        planned = plan(real_footage=["Everyday"], stand_ins=False, rows=rows, columns=columns)
+        wide, text = table("table1", planned)
+    assert wide.notna().sum().tolist() == [5, 5, 0]
+    assert "Everyday: it could not be downloaded; clone github.com/intel-iot-devkit" in text
+    kept, _ = table("retention", planned)
+    assert kept.notna().sum().to_dict() == {
+        "Colour": 3,
+        "Shape": 3,
+        "Descriptions (P-Real)": 3,
+        "Descriptions (Everyday)": 0,
+    }
+    before, after = kept["Descriptions (P-Real)"].iloc[1:]
+    assert before == 100 > after
+
+
 def test_the_paper_scale_plans_every_published_row():
     planned = plan("paper")
     for name, rows in {"table1": 17, "table42": 23, "table4": 4, "table43": 5}.items():
-        assert [bool(row.published) for row in planned.reports[name].rows] == [True] * rows
+        papers = [row for row in planned.reports[name].rows if not row.reads_flow]
+        assert [bool(row.published) for row in papers] == [True] * rows
     announced = "\n".join(planned.absences("table42"))
     for gap in "SSv2 is empty: register", "GPT-4o is empty: its calls cost", "Human is empty":
         assert gap in announced
