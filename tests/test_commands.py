@@ -170,6 +170,7 @@ def test_repair_compares_on_held_out_clips_and_says_what_was_kept(repaired, fold
     assert read_json(log)[0]["loss/motion"] == pytest.approx(1)
     card = (folder / "repaired/README.md").read_text()
     assert "| Gain" in card
+    assert " nan " not in card
     assert all(x.startswith("    ") for x in card.splitlines() if "<img" in x.replace("\\<", ""))
 
 
