@@ -196,7 +196,7 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
     assert (ran["store_states"], ran["steer"]) == (counted["states"], counted["steering"])
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
-        # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, stories' SFT, and flow.
+        # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, SFT, and flow.
         assert ran["train"] == 6 + 2 + 28 + 1 + 1
         assert ran["merge_records"] < ran["evaluate"]
 
