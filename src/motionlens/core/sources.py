@@ -2,11 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 
 
+@cache  # Snakemake asks again for every job
 def sources_of(module: str) -> list[Path]:
     """Its file, and those of all of our modules that it imports, however indirectly."""
     found, waiting = set[Path](), [module]

@@ -49,7 +49,7 @@ _LEGENDS = {
 
 def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
     if stage.form == "looks":
-        return list(_looks(by_scene(examples)[: stage.scenes]))
+        return list(_looks(examples))
     if stage.form == "wordings":
         return list(_wordings(by_scene(examples), PHRASINGS[stage.split]))
     if stage.form == "descriptions":
@@ -85,9 +85,9 @@ def _descriptions(scenes: Scenes) -> Iterator[Example]:
         yield Example(example.scene, example.clip, example.source, "description", _DESCRIBE, "")
 
 
-def _looks(scenes: Scenes) -> Iterator[Example]:
+def _looks(examples: Sequence[Example]) -> Iterator[Example]:
     """P-Syn's question on colour, and one on shape."""
-    for number, example in enumerate(chain(*scenes)):
+    for number, example in enumerate(examples):
         if example.task == "colour_mcq" and example.rotation == 0:
             scene = Scene.from_json(example.source.locator)
             text, answer, options, _ = shape_mcq(scene, default_rng(number))

@@ -61,10 +61,8 @@ class Plan:
                     f"workflow/published/table42.csv; accepted: {', '.join(known)}"
                 )
 
-        direction, general = (
-            (*DOMAINS, *settings.real_footage, WORDINGS),
-            (*STANDARD, *FINE_GRAINED),
-        )
+        direction = (*DOMAINS, *settings.real_footage, WORDINGS)
+        general = (*STANDARD, *FINE_GRAINED)
         chosen = set(settings.columns or COLUMNS)  # Table 4 has only the averages of whole groups
         whole = [group for group in (STANDARD, FINE_GRAINED) if chosen.issuperset(group)]
         inst = {_FULL_MIX: self._data.inst(_FULL_MIX)}

@@ -24,7 +24,7 @@ class Qwen25VL(Backbone):
     encoder_path = "model.visual"
     projector_path = "model.visual.merger"
 
-    video_options: ClassVar[dict[str, Any]] = {"cap_pixels_per_frame": True}
+    video_options: ClassVar[dict[str, Any]] = {"cap_pixels_per_frame": True}  # as Qwen's own code
 
     def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Resized here, since the size depends on the clip's length. An odd frame is doubled."""
@@ -36,7 +36,7 @@ class Qwen25VL(Backbone):
             resample=videos.resample,
             factor=videos.patch_size * videos.merge_size,
             temporal_factor=2,
-            cap_pixels_per_frame=True,  # the budget of Qwen's own code
+            **self.video_options,
         )
         return resized[0].movedim(1, -1).unflatten(0, (-1, 2)).contiguous().numpy()
 
@@ -49,7 +49,7 @@ class Qwen25VL(Backbone):
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """-> (pairs, rows, columns, the patches that a token merges, Dv)."""
-        inputs = self.preprocess(np.concatenate(frames), do_resize=False, cap_pixels_per_frame=True)
+        inputs = self.preprocess(np.concatenate(frames), do_resize=False, **self.video_options)
         with self.autocast():
             patches = self._patches(inputs.pixel_values_videos, inputs.video_grid_thw).float()
         pairs, height, width = inputs.video_grid_thw[0].tolist()
