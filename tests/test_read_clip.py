@@ -1,3 +1,4 @@
+import errno
 import platform
 import struct
 import subprocess
@@ -12,9 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from videos import indices, painted, write
+from videos import indices, painted, trim, write
 
 from motionlens import InputError, read_clip
+from motionlens.core.example import ClipSource
+from motionlens.datasets.clips import load_ends
+from motionlens.video import with_pyav
 from motionlens.video.reading import open_timeline
 from motionlens.video.with_pyav import VideoFile
 
@@ -190,7 +194,9 @@ def test_frames_that_are_named_by_their_times_are_read_in_order(tmp_path, names)
 
 
 @needs_decord
-@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mp4", "vp9.webm"])
+@pytest.mark.parametrize(
+    "name", ["h264.mp4", "h264.mkv", "hevc.mp4", "vp9.webm", "h264.avi", "mpeg4.avi"]
+)
 def test_decord_gives_the_same_frames(files, name):
     ours, theirs = read_clip(files[name]), read_clip(files[name], decoder="decord")
     assert np.abs(ours.frames - theirs.frames.astype(int)).max() <= 3
@@ -202,7 +208,8 @@ def test_what_decord_cannot_show_is_refused_and_not_passed_to_pyav(files, tmp_pa
     def mirror(stream):
         stream.set_display_rotation(0, hflip=True)
 
-    for file in files["animated.gif"], write(tmp_path / "selfie.mp4", 3, prepare=mirror):
+    selfie = write(tmp_path / "selfie.mp4", 3, prepare=mirror)
+    for file in files["animated.gif"], files["h264.ts"], selfie:
         with pytest.raises(InputError, match="use pyav"):
             read_clip(file, decoder="decord")
 
@@ -216,6 +223,74 @@ def test_a_truncated_file_is_named(tmp_path, name, decoder):
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 5])
     with pytest.raises(InputError, match=f"{name}: is truncated"):
         read_clip(file, decoder=decoder)
+
+
+@pytest.mark.parametrize("decoder", ["pyav", pytest.param("decord", marks=needs_decord)])
+@pytest.mark.parametrize(
+    ("first", "count"), [(80, 20), (0, 50), (25, 50), (13, 37), (60, 15), (3, 96)]
+)
+def test_a_lossless_trim_gives_the_frames_that_it_plays(tmp_path, first, count, decoder):
+    file = write(tmp_path / "a.mp4", 100, gop=25, options={"sc_threshold": "0"})
+    clip = read_clip(trim(file, first / 25, count / 25), count, decoder=decoder)
+    assert indices(clip) == list(range(first, first + count))
+    assert clip.times == pytest.approx(np.arange(count) / 25, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "clocks",
+    [(0, 0), (0, 1), (0, 500), (500, 0, 0), (2**33 / 90_000 - 0.7,), (2**33 / 90_000 - 2, 50)],
+)
+def test_joined_streams_and_a_clock_that_wraps_play_evenly(tmp_path, clocks):
+    with (file := tmp_path / "joined, whole.ts").open("wb") as joined:
+        for number, clock in enumerate(clocks):
+            frames = [painted(50 * number + index) for index in range(50)]
+            part = write(tmp_path / "part.ts", frames, times=list(clock + np.arange(50) / 25))
+            joined.write(part.read_bytes())
+    count = 50 * len(clocks)
+    assert indices(read_clip(file, count)) == list(range(count))
+    assert indices(read_clip(file, 2, start=1.6, end=2 * len(clocks) - 0.4)) == [40, count - 10]
+    assert load_ends(ClipSource.of_video(file, 2)).times == pytest.approx([0, (count - 1) / 25])
+
+
+@pytest.mark.parametrize("name", ["a.webp", "a.PNG"])
+def test_an_animated_picture_is_a_video(tmp_path, name):
+    first, *others = (Image.fromarray(painted(index)) for index in range(10))
+    first.save(tmp_path / name, save_all=True, append_images=others, duration=50, lossless=True)
+    clip = read_clip(tmp_path / name, 4)
+    assert (indices(clip), clip.times) == ([0, 3, 6, 9], (0, 0.15, 0.3, 0.45))
+    first.save(tmp_path / name)
+    with pytest.raises(InputError, match="is a still picture"):
+        read_clip(tmp_path / name)
+
+
+@pytest.mark.parametrize("filling", [b"\0", b"\xff"])
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.mkv", "hevc.mp4", "vp9.webm"])
+def test_a_damaged_packet_is_found_before_a_job_meets_it(files, tmp_path, name, filling):
+    with av.open(files[name]) as container:
+        packet = list(container.demux())[31]
+        data, blank = bytearray(files[name].read_bytes()), filling * packet.size
+        at = data.index(bytes(packet), packet.pos)
+    data[at : at + len(blank)] = blank
+    (file := tmp_path / name).write_bytes(data)
+    for read in lambda: read_clip(file, 61), lambda: load_ends(ClipSource.of_video(file, 2)):
+        with pytest.raises(InputError, match="damaged near 1"):
+            read()
+    load_ends(ClipSource.of_video(file, 2, end=0.3))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_whole_file_passes_the_check(files, name):
+    for span in {}, {"start": 1.1, "end": 1.9}:
+        assert len(load_ends(ClipSource.of_video(files[name], 2, **span)).frames) == 2
+
+
+def test_an_oversized_frame_and_a_lack_of_memory_are_called_so(files, monkeypatch):
+    monkeypatch.setattr(with_pyav, "MAX_PIXELS", 1000)
+    with pytest.raises(InputError, match="its frames are over 1,000 pixels"):
+        read_clip(files["h264.mp4"])
+    monkeypatch.setattr(av, "open", lambda *_, **__: av.error.err_check(-errno.ENOMEM))
+    with pytest.raises(MemoryError, match=r"h264\.mp4: there is not enough memory"):
+        read_clip(files["h264.mp4"])
 
 
 def test_what_is_no_video_is_named(files, tmp_path):

@@ -1,5 +1,6 @@
 """Real video files whose frames show their own index."""
 
+import struct
 from fractions import Fraction
 
 import av
@@ -38,4 +39,17 @@ def write(path, frames, codec="libx264", fps=25, times=None, pixels="yuv420p", *
                 frame.pts, frame.time_base = round(1000 * times[index]), Fraction(1, 1000)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return path
+
+
+def trim(path, start, seconds):
+    """Cut an MP4 as players do it losslessly: its edit list then plays just that span."""
+    data = bytearray(path.read_bytes())
+    movie, track, media, edits = (data.rindex(x) for x in (b"mvhd", b"tkhd", b"mdhd", b"elst"))
+    length = round(seconds * struct.unpack_from(">I", data, movie + 16)[0])
+    (rate,), (delay,) = (struct.unpack_from(">I", data, at + 16) for at in (media, edits))
+    struct.pack_into(">II", data, edits + 12, length, delay + round(start * rate))
+    for at in movie + 20, track + 24:
+        struct.pack_into(">I", data, at, length)
+    path.write_bytes(data)
     return path

@@ -13,7 +13,7 @@ from motionlens.video.edges import with_edges
 from motionlens.video.film import Film, read_film, shrink
 from motionlens.video.flow import Field, optical_flow
 from motionlens.video.photo import open_photo
-from motionlens.video.reading import read_clip
+from motionlens.video.reading import check_span, read_clip
 
 
 def load_clip(source: ClipSource) -> Clip:
@@ -22,8 +22,12 @@ def load_clip(source: ClipSource) -> Clip:
 
 
 def load_ends(source: ClipSource) -> Clip:
-    """The first and last frames, which show an empty, truncated or missing file."""
-    return _footage(replace(source, sampled=2, order=(0, 1)))
+    """Load the first and last frames. Raise InputError if any part of the clip cannot be read."""
+    ends = _footage(replace(source, sampled=2, order=(0, 1)))
+    if source.kind == "video":
+        where = json.loads(source.locator)
+        check_span(where["path"], where.get("start"), where.get("end"))
+    return ends
 
 
 def load_flow(source: ClipSource) -> Field | None:

@@ -94,6 +94,12 @@ def read_grey(
     return np.stack(frames), times
 
 
+def check_span(path: str, start: float | None = None, end: float | None = None) -> None:
+    """Raise InputError if any frame of a span is damaged, whichever of them will be read."""
+    with open_timeline(Path(path)) as video:
+        video.check(start or 0, inf if end is None else end)
+
+
 def open_timeline(path: Path, decoder: Decoder = "pyav", fps: float = 1) -> Timeline:
     # The imports are late, so that `import motionlens` stays quick, and decord stays optional.
     if decoder not in get_args(Decoder):
@@ -102,13 +108,22 @@ def open_timeline(path: Path, decoder: Decoder = "pyav", fps: float = 1) -> Time
         from motionlens.video.folder import list_frames
 
         return Listed(*list_frames(path, fps))
+    from motionlens.video.animation import SUFFIXES, index_animation
+
+    if path.suffix.lower() in SUFFIXES and path.is_file():
+        return Listed(*index_animation(path))
     if decoder == "decord":
         from motionlens.video.with_decord import index_frames
 
         return Listed(*index_frames(path))
+    from motionlens.video.joined import Joined, parts_of
     from motionlens.video.with_pyav import VideoFile
 
-    return VideoFile(path)
+    video = VideoFile(path)
+    if video.may_be_joined and len(parts := parts_of(path)) > 1:
+        video.__exit__()
+        return Joined(path, parts)
+    return video
 
 
 def _seconds(path: Path, name: str, value: object, default: float) -> float:

@@ -27,6 +27,9 @@ class Timeline(ABC):
     @abstractmethod
     def pixels(self, frame: Frame) -> Pixels: ...
 
+    def check(self, start: float, end: float) -> None:  # noqa: B027 (most have nothing to add)
+        """Raise InputError if a frame of this span is damaged. It is quicker than reading all."""
+
     def nearest(self, time: float) -> Frame:
         before, after = self.around(time)
         # The margin settles a tie alike in every container, however finely it stores times.

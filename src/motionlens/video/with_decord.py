@@ -7,7 +7,7 @@ from typing import Any
 
 from motionlens.core.errors import InputError
 from motionlens.video.timeline import Pixels
-from motionlens.video.with_pyav import VideoFile
+from motionlens.video.with_pyav import VideoFile, packets_of
 
 
 def index_frames(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
@@ -23,11 +23,15 @@ def index_frames(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
         video.around(inf)
         if not video.is_plain:
             raise InputError(f"{path}: decord ignores its mirroring or pixel shape; use pyav")
+        if video.may_be_joined:
+            raise InputError(f"{path}: decord skips the first frames of an MPEG stream; use pyav")
     try:
         reader = decord.VideoReader(str(path.absolute()), num_threads=1)
-        spans = reader.get_frame_timestamp(range(len(reader))).astype(float)
     except (RuntimeError, decord.DECORDError) as error:
         raise InputError(f"{path}: decord cannot read it, as with GIF and AV1; use pyav") from error
+    # decord's own times count the frames that an edit list hides, and are void in some AVI files.
+    shown = sorted((x.shown, x.shown + x.duration) for x in packets_of(path) if not x.is_hidden)
+    edges = [*(start for start, _ in shown), shown[-1][1]]
 
     position = 0
     frame: Any = None
@@ -41,7 +45,7 @@ def index_frames(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
             while position <= index:
                 frame, position = reader.next(), position + 1
             return frame.asnumpy()
-        except decord.DECORDError as error:
+        except (decord.DECORDError, StopIteration) as error:
             raise InputError(f"{path}: decord cannot decode frame {index}; use pyav") from error
 
-    return [round(time - spans[0, 0], 5) for time in (*spans[:, 0], spans[-1, 1])], read
+    return [round(time - edges[0], 5) for time in edges], read

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from errno import EAGAIN, ENOMEM
 from itertools import dropwhile
 from math import inf
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -18,6 +19,27 @@ from motionlens.video.timeline import MAX_PIXELS, Frame, Pixels, Timeline
 _CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg"
 _LONGEST = 1e6  # seconds: where to look for the end of a file that declares no length
 _SHORTFALL = 0.5  # seconds by which a whole file may fall short of the length that it declares
+_NEVER = 1e15  # seconds: after any frame, and yet before one that is missing
+
+
+class Packet(NamedTuple):
+    """A frame as it is stored. The times are seconds on the file's own clock."""
+
+    byte: int | None  # None if it shares its place with the one before
+    decoded: float
+    shown: float
+    duration: float
+    is_hidden: bool  # by an edit list
+
+
+def packets_of(path: Path) -> Iterator[Packet]:
+    """Yield the video's packets in the order of the file, without decoding them."""
+    with _naming(path), _open(path) as container:
+        for x in container.demux(container.streams.best("video")):
+            if x.size:
+                tick, decoded = float(x.time_base), _stamp(x) if x.dts is None else x.dts
+                times = decoded * tick, _stamp(x) * tick, (x.duration or 0) * tick
+                yield Packet(x.pos, *times, x.is_discard)
 
 
 class VideoFile(Timeline):
@@ -27,18 +49,20 @@ class VideoFile(Timeline):
     _after: Frame
     _frames: Iterator[Frame]
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, part: tuple[int, int] | None = None) -> None:
+        """With `part`, only that range of its bytes is read."""
+        self._path, self._part = path, part
         # PyAV's shared scaler has threads, for which a forked worker would wait for ever.
         self._scaler: Any = VideoReformatter()
         if not path.is_file() or not path.stat().st_size:
             raise InputError(f"{path}: is {'empty' if path.is_file() else 'missing'}")
-        with self._naming_the_file():
+        with _naming(self._path):
             # The scout reads packets only. It finds key frames without moving the decoder.
-            self._scout = _open(path)
+            self._scout = _open(path, part)
             video = self._scout.streams.best("video")
             if video is None or video.codec_context is None:
                 raise InputError(f"{path}: holds no video that can be decoded")
+            self._refuse_if_oversized(video.codec_context.width * video.codec_context.height)
             self._index, self._tick = video.index, float(video.time_base)
             self._rewind()
             self._origin = self._before.time
@@ -46,8 +70,7 @@ class VideoFile(Timeline):
             aspect = self._stream.sample_aspect_ratio or 1
             self._size = {"width": round(first.width * aspect), "height": first.height}
             self._turn = _orientation(first)
-            if round(first.width * aspect) * first.height > MAX_PIXELS:
-                raise InputError(f"{path}: its frames are over {MAX_PIXELS:,} pixels")
+            self._refuse_if_oversized(round(first.width * aspect) * first.height)
 
     def __exit__(self, *exception: object) -> None:
         self._scout.close()
@@ -59,9 +82,30 @@ class VideoFile(Timeline):
         """Whether it has square pixels and no mirroring, which decord would ignore."""
         return np.linalg.det(self._turn) > 0 and (self._stream.sample_aspect_ratio or 1) == 1
 
+    @property
+    def may_be_joined(self) -> bool:
+        """Whether its format lets the clock start again within a file."""
+        return self._scout.format.name in ("mpegts", "mpeg")
+
+    def check(self, start: float, end: float) -> None:
+        """The decoder parses each packet of the span, and decodes the key frames alone."""
+        with _naming(self._path), _open(self._path, self._part) as container:
+            stream = container.streams[self._index]
+            stream.codec_context.skip_frame = "NONKEY"
+            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            packets = container.demux(stream)
+            if start > 0:
+                packets = self._from_key_frame(container, self._origin + start)
+            for packet in packets:
+                if (packet.dts or 0) * self._tick > self._origin + end + _SHORTFALL:
+                    break
+                self._frames_of(packet)
+
     def around(self, time: float) -> tuple[Frame, Frame]:
-        time = self._origin + max(time, 0)  # within this class, times are the file's own
-        with self._naming_the_file():
+        time = self._origin + min(
+            max(time, 0), _NEVER
+        )  # within this class, times are the file's own
+        with _naming(self._path):
             if not self._before.time <= time < self._after.time:
                 self._approach(time)
             while self._after.time <= time and self._after is not self._before:
@@ -71,7 +115,7 @@ class VideoFile(Timeline):
         return self._from_origin(self._before), self._from_origin(self._after)
 
     def pixels(self, frame: Frame) -> Pixels:
-        with self._naming_the_file():
+        with _naming(self._path):
             scaled = self._scaler.reformat(frame.handle, format="rgb24", threads=1, **self._size)
             image = scaled.to_ndarray()
         (a, b), (c, d) = self._turn  # a point (x, y) is shown at (ax + cy, bx + dy)
@@ -98,7 +142,7 @@ class VideoFile(Timeline):
 
     def _rewind(self) -> None:
         """By opening the file again, since not every container can seek to its very start."""
-        self._container = _open(self._path)
+        self._container = _open(self._path, self._part)
         self._stream = self._container.streams[self._index]
         self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
         self._play(self._container.demux(self._stream))
@@ -125,9 +169,7 @@ class VideoFile(Timeline):
         name, latest = self._container.format.name, 0.0
         period = float(1 / (self._stream.guessed_rate or 1))
         for packet in packets:
-            if packet.is_corrupt and name != "mpegts":  # a broadcast may drop packets and go on
-                raise InputError(f"{self._path}: is truncated: it ends within a frame")
-            frames = packet.decode()
+            frames = self._frames_of(packet)
             if packet.dts is None:  # the end, where the decoder gives up the frames that it held
                 latest += (self._stream.codec_context.reorder_depth + 1 - len(frames)) * period
             else:
@@ -140,37 +182,58 @@ class VideoFile(Timeline):
                     time, duration = frame.pts * self._tick, (frame.duration or 0) * self._tick
                 yield Frame(time, time + (duration or period), frame)
 
+    def _frames_of(self, packet: Any) -> list[Any]:
+        if packet.is_corrupt and self._scout.format.name != "mpegts":  # a broadcast may drop some
+            raise InputError(f"{self._path}: is truncated: it ends within a frame")
+        try:
+            return list(packet.decode())
+        except av.InvalidDataError as error:
+            where = f"near {max(0, _stamp(packet) * self._tick):.1f} s"
+            raise InputError(f"{self._path}: is truncated or damaged {where}") from error
+
     def _declared_length(self) -> float:
         return (self._scout.duration or 0) / av.time_base
+
+    def _refuse_if_oversized(self, pixels: int) -> None:
+        if pixels > MAX_PIXELS:
+            raise InputError(f"{self._path}: its frames are over {MAX_PIXELS:,} pixels")
 
     def _refuse_if_truncated(self) -> None:
         """A cut file still declares its whole length. Its sound may outlast its pictures."""
         name, declared = self._container.format.name, self._declared_length()
         if name == "gif" and not self._path.read_bytes().rstrip(b"\0\r\n ").endswith(b";"):
             raise InputError(f"{self._path}: is truncated: it lacks a GIF's last byte")
-        end = self._after.until
+        early = min(0, self._scout.start_time or 0) / av.time_base  # a clock that wraps begins so
+        end = self._after.until - early
         if name in ("avi", "gif") or end >= declared - _SHORTFALL:  # AVI's is a count, often wrong
             return
         next(self._from_key_frame(self._scout, self._after.time), None)
         for packet in self._scout.demux():
             if packet.size:
-                end = max(end, float((_stamp(packet) + (packet.duration or 0)) * packet.time_base))
+                until = (_stamp(packet) + (packet.duration or 0)) * packet.time_base
+                end = max(end, float(until) - early)
         if end < declared - _SHORTFALL:
             cause = f"it declares {declared:.1f} s, and ends at {end:.1f} s"
             raise InputError(f"{self._path}: is truncated: {cause}")
 
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except av.FFmpegError as error:
-            cause = f"is truncated, damaged or not a video ({error.strerror})"
-            raise InputError(f"{self._path}: {cause}") from error
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        if error.errno in (ENOMEM, EAGAIN):  # no fault of the file, so it must not be left out
+            raise MemoryError(f"{path}: there is not enough memory to decode it") from error
+        cause = "is truncated, damaged or not a video"
+        if isinstance(error, PermissionError):
+            cause = "cannot be read"
+        raise InputError(f"{path}: {cause} ({error.strerror})") from error
 
 
-def _open(path: Path) -> Any:
-    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
-    return av.open(f"file:{path}", container_options=options, metadata_errors="replace")
+def _open(path: Path, part: tuple[int, int] | None = None) -> Any:
+    options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file,subfile"}
+    within = "subfile,,start,{},end,{},,:".format(*part) if part else ""
+    return av.open(f"{within}file:{path}", container_options=options, metadata_errors="replace")
 
 
 def _stamp(packet: Any) -> int:
