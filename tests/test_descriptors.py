@@ -35,6 +35,28 @@ def test_scale_compares_the_last_area_with_the_first(side, scale):
     assert words(describe_motion(boxes, [0, 1], SQUARE)) == ("STAT", "stationary", scale)
 
 
+@pytest.mark.parametrize("count", [2, 3, 4, 6, 9, 40, 300])
+@pytest.mark.parametrize("phase", range(6))
+def test_a_walkers_stride_neither_makes_nor_hides_an_approach(count, phase):
+    along = np.linspace(0, 1, count)
+    stride, bob = 1 + 0.3 * np.sin(27 * along + phase), 1 + 0.02 * np.cos(54 * along + phase)
+
+    def scale(zoom):
+        half = np.column_stack([0.04 * stride, 0.2 * bob]) * zoom ** along[:, None]
+        centres = np.column_stack([0.2 + 0.6 * along, np.full(count, 0.5)])
+        boxes = np.hstack([centres - half, centres + half])
+        return describe_motion(boxes, 4 * along, (1920, 1080)).scale
+
+    assert scale(1) == "stable"
+    if count > 3:  # fewer, or one at every stride, cannot show which side is the steady one
+        assert (scale(1.3), scale(1 / 1.3)) == ("approaching", "receding")
+
+
+def test_sitting_down_is_no_retreat():
+    standing, sitting = [0.4, 0.2, 0.5, 0.9], [0.4, 0.5, 0.51, 0.9]
+    assert describe_motion([standing, sitting], [0, 2], SQUARE).scale == "stable"
+
+
 def test_a_heading_is_taken_in_pixels():
     boxes = track((0.2, 0.7), (0.6, 0.5))
     assert describe_motion(boxes, [0, 1], SQUARE).direction == "NE"

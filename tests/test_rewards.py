@@ -316,3 +316,20 @@ def test_no_lie_outscores_the_true_trace(boxes, frozen_motion, data):
     honest, lying = (score_trace(trace(*x), row(tracks), frozen) for x in (true, lie))
     assert honest["trajectory"] == honest["spatial"] == pytest.approx(1)
     assert sum(lying.values()) <= sum(honest.values()) + 1e-9
+
+
+def test_boxes_in_pixels_score_as_fractions_do_or_else_spoil_the_format():
+    row = {
+        "task": "temporal-spatial free-form QA",
+        "answer": "Right.",
+        "key_frames": [{"idx": 0, "time": 2}, {"idx": 1, "time": 6}],
+        "key_items": {"0": {"dog": [[0.1, 0.5, 0.3, 0.8]]}, "1": {"dog": [[0.4, 0.5, 0.6, 0.8]]}},
+    }
+    trace = (
+        "<think><obj>dog</obj><box>[30,100,90,160]</box>at<t>2</t>s, then "
+        "<obj>dog</obj><box>[120, 100, 180, 160]</box>at<t>6</t>s"
+        '<motion obj="dog" dir="E" speed="moderate" scale="stable"/></think><answer>Right.</answer>'
+    )
+    assert set(score_trace(trace, row | {"image_size": [300, 200]}).values()) == {1}
+    assert score_trace(trace, row)["format"] == 0.5
+    assert score_trace(trace, row | {"image_size": [30, 20]})["format"] == 0.5

@@ -34,7 +34,7 @@ class Measures(NamedTuple):
 
     degrees: float = 0  # anticlockwise from the right
     rate: float = 0  # the box's diagonals a second
-    growth: float = 0  # the log of the last area over the first
+    growth: float = 0  # the log of the factor by which the area grows, at an unchanged shape
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,24 @@ def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
     stays = comes_back and _extent(points) < max(floor, _WOBBLE * _diagonal(boxes))
     lengths[(lengths < floor) | stays] = 0
     rate = lengths.sum() / (seconds[-1] - seconds[0]) / _diagonal(boxes)
-    first, last = np.prod(boxes[[0, -1], 2:] - boxes[[0, -1], :2], axis=1)
     degrees = _heading(steps[lengths > 0]) if rate else 0
-    motion = binned(Measures(degrees, float(rate), float(np.log(last / first))))
+    motion = binned(Measures(degrees, float(rate), _growth(seconds, boxes)))
     return replace(motion, start=float(seconds[0]), end=float(seconds[-1]))
+
+
+def _growth(seconds: Floats, boxes: Floats) -> float:
+    """The growth that the width and the height share: a stride or a turn changes only one.
+
+    Where one side swings by enough to explain their difference, the steadier one decides.
+    """
+    sides = np.log(boxes[:, 2:] - boxes[:, :2])
+    along = (seconds - seconds[0]) / (seconds[-1] - seconds[0])
+    lag = len(sides) - 1 if len(sides) < _DENSE else len(sides) // 2
+    changes = np.median((sides[lag:] - sides[:-lag]) / (along[lag:] - along[:-lag])[:, None], 0)
+    swings = np.ptp(sides - along[:, None] * changes, axis=0)
+    if swings.max() > 2 * swings.min() and np.ptp(changes) <= 2 * swings.max():
+        return 2 * float(changes[swings.argmin()])
+    return 2 * float(np.median([0, *changes]))
 
 
 def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:

@@ -7,7 +7,7 @@ A name has at most 200 characters, since unescaping and normalising it are not.
 import html
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -93,9 +93,20 @@ def as_fractions(text: str, units: Sequence[float]) -> str:
     return text if tuple(units) == FRACTIONS else _scaled(text, [1 / x for x in units], digits=4)
 
 
-def _scaled(text: str, factors: Sequence[float], digits: int) -> str:
+def is_in_pixels(box: Box) -> bool:
+    return max(box) > 1.5  # a fraction may reach a little out of the frame
+
+
+def without_pixels(text: str, frame_size: Sequence[float]) -> str:
+    """Rewrite the boxes that are in pixels as fractions of the frame."""
+    return _scaled(text, [1 / x for x in frame_size], digits=6, chosen=is_in_pixels)
+
+
+def _scaled(
+    text: str, factors: Sequence[float], digits: int, chosen: Callable[[Box], bool] = bool
+) -> str:
     def rewrite(match: re.Match[str]) -> str:
-        if not (box := _box(match[1])):
+        if not ((box := _box(match[1])) and chosen(box)):
             return match[0]
         corners = (round(x * factor, digits) for x, factor in zip(box, [*factors] * 2, strict=True))
         return f"<box>[{','.join(f'{x:.10g}' for x in corners)}]</box>"

@@ -56,6 +56,7 @@ class Densify(Stage):
 class MixStgr(Stage):
     product = "examples.parquet"
     kind: Literal["mix"] = "mix"
+    version: int = 2
     rows: Path
     use: Literal["sft", "gspo", "test"]
     mix: Mix

@@ -12,7 +12,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.core.motion_o import Task
 from motionlens.motion.descriptors import Motion, describe_motion
-from motionlens.motion.traces import Claim, span_in, steps_in
+from motionlens.motion.traces import Claim, is_in_pixels, span_in, steps_in
 from motionlens.motion.tracks import is_box
 
 _PAIR = re.compile(r"\[\s*(\d+(?:\.\d*)?)\s*,\s*(\d+(?:\.\d*)?)\s*\]")
@@ -135,7 +135,7 @@ def _pictured(row: _Row) -> tuple[str, Box]:
     if claim is None or claim.boxes[0] is None:
         raise InputError(f"record.answer: {row.answer!r:.60} holds no <obj> with its <box>")
     left, top, right, bottom = claim.boxes[0]
-    in_pixels = max(right, bottom) > 1.5  # a fraction may reach a little out of the frame
+    in_pixels = is_in_pixels(claim.boxes[0])
     if in_pixels and not row.image_size:
         raise InputError("record.image_size: is needed, since the answer's box is in pixels")
     width, height = row.image_size if row.image_size and in_pixels else (1, 1)

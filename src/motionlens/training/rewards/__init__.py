@@ -7,7 +7,7 @@ from typing import Any
 from motionlens.core.errors import InputError
 from motionlens.core.motion_o import Task
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.motion.traces import Trace
+from motionlens.motion.traces import Trace, without_pixels
 from motionlens.training.rewards import answers, evidence, form, tags
 
 
@@ -21,14 +21,17 @@ def score_trace(
 
     A term is returned if the row's task has it and the row holds its truth. `grounding` also needs
     `frozen_completion`, the same model's whole trace on frozen frames. `progress` is the share of
-    training that is done. No text raises; a malformed row raises InputError.
+    training that is done. Boxes may be in pixels if the row has `image_size`. No text raises; a
+    malformed row raises InputError.
     """
     if not isinstance(completion, str) or not isinstance(frozen_completion, str | None):
         raise InputError("completion and frozen_completion: must be text")
     if not (isinstance(progress, Real) and 0 <= float(progress) <= 1):
         raise InputError(f"progress: must be from 0 to 1, not {progress!r}")
-    truth, trace = Truth.of(record), Trace.parse(completion)
-    frozen = Trace.parse(frozen_completion or "")
+    truth = Truth.of(record)
+    completion = without_pixels(completion, truth.frame_size)
+    trace = Trace.parse(completion)
+    frozen = Trace.parse(without_pixels(frozen_completion or "", truth.frame_size))
 
     terms = {}
     if truth.letter:

@@ -2,7 +2,7 @@
 
 from motionlens.core.motion_o import Task
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, steps_in, times_in
+from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, is_in_pixels, steps_in, times_in
 
 
 def form(completion: str, truth: Truth) -> float:
@@ -23,6 +23,7 @@ def form(completion: str, truth: Truth) -> float:
         and answer.strip()
         and all(claim.name for claim in claims)
         and sum(map(bool, boxes_in(think))) == think.count("<box>")
+        and not any(box and is_in_pixels(box) for box in boxes_in(think + answer))
         and len(times_in(think)) == think.count("<t>")
         and sum(bool(tag.motion) for tag in tags) == think.count("<motion")
         and all(step.motion for step in steps_in(answer) if isinstance(step, Tag))
