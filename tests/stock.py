@@ -48,8 +48,7 @@ def stock_scores(backbone, example, model=None):
 
 def stock_reply(backbone, example, max_new_tokens):
     inputs = stock_inputs(backbone, example)
-    output = backbone.model.generate(
-        **inputs, max_new_tokens=max_new_tokens, do_sample=False, eos_token_id=backbone.end_of_turn
-    )
-    tokens = output[0, inputs.input_ids.shape[1] :].tolist()
-    return backbone.tokenizer.decode([token for token in tokens if token != backbone.end_of_turn])
+    output = backbone.model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
+    tokens = output[0, inputs.input_ids.shape[1] :]
+    stops = tokens.new_tensor(backbone.model.generation_config.eos_token_id)
+    return backbone.tokenizer.decode(tokens[~torch.isin(tokens, stops)])

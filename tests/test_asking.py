@@ -1,4 +1,7 @@
+from collections import Counter
 from dataclasses import replace
+from functools import partial
+from shutil import copytree
 
 import numpy as np
 import pytest
@@ -8,7 +11,7 @@ from stock import stock_reply, stock_scores
 
 from motionlens import InputError
 from motionlens.core.example import by_clip
-from motionlens.core.files import digest
+from motionlens.core.files import digest, read_json, write_json
 from motionlens.core.stages import Evaluate
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation import asking
@@ -27,13 +30,61 @@ def test_packed_questions_score_and_reply_as_separate_ones_do_in_stock_transform
         assert record.reply == stock_reply(backbone, example, 5)
 
 
-def test_a_reply_that_ends_early_does_not_disturb_the_others(backbone, bench, monkeypatch):
-    examples = by_clip(bench)[0]
-    second_token = backbone.tokenize(ask(backbone, examples[:1], 2)[0].reply)[-1]
-    monkeypatch.setattr(type(backbone), "end_of_turn", second_token)
-    records = ask(backbone, examples, 6)
-    assert [record.reply for record in records] == [stock_reply(backbone, x, 6) for x in examples]
-    assert len({len(backbone.tokenize(record.reply)) for record in records}) > 1
+@pytest.fixture
+def with_more_stops(backbone, bench, tiny_folder, tmp_path):
+    """The tiny model, whose generation_config.json also lists tokens that it often says."""
+    said = "".join(x.reply for x in ask(backbone, bench, 6))
+    common = [
+        token for token, _ in Counter(backbone.tokenize(said.replace("\ufffd", ""))).most_common(4)
+    ]
+    file = copytree(tiny_folder, tmp_path / "model") / "generation_config.json"
+    write_json(file, read_json(file) | {"eos_token_id": [backbone.end_of_turn, *common]})
+    return load_backbone(file.parent)
+
+
+def test_a_reply_ends_at_any_listed_stop_token_and_disturbs_no_other(with_more_stops, bench):
+    records = ask(with_more_stops, bench, 9)
+    assert [x.reply for x in records] == [stock_reply(with_more_stops, x, 9) for x in bench]
+    assert len({x.tokens for x in records}) > 2
+    assert {(x.tokens == 9, x.ended) for x in records} == {(True, "length"), (False, "stop")}
+
+
+def test_a_finished_reply_is_decoded_no_further(with_more_stops, bench):
+    examples, decoded = [clip[at] for at, clip in enumerate(by_clip(bench), start=1)], []
+    with_more_stops.decoder.register_forward_hook(
+        lambda _, __, output: decoded.append(output.last_hidden_state.shape[:2].numel())
+    )
+    lengths = [x.tokens for x in ask(with_more_stops, examples, 30)]
+    assert len(set(lengths)) > 1
+    assert sum(decoded[1:]) == sum(min(x, 29) for x in lengths)
+
+
+def test_only_a_reply_that_has_picked_nothing_gets_more_room(backbone, bench):
+    short, long = (ask(backbone, bench, limit) for limit in (2, 7))
+    examples = [replace(bench[0], options=(), lettered=False), *bench[1:]]
+    roomy = ask(backbone, examples, 2, longest_reply=7)
+    assert roomy[0].tokens == 2  # it has no options to pick from
+    for record, before, after in list(zip(roomy, short, long, strict=True))[1:]:
+        assert record.reply == (after if before.needs_room else before).reply
+    assert any(x.tokens == 7 and x.ended == "length" for x in roomy)
+
+
+def test_passes_shrink_when_memory_runs_out_and_change_no_answer(backbone, bench, monkeypatch):
+    whole, decode, refused = ask(backbone, bench, 3), backbone.decode, []
+
+    def small_card(batch, cache, clips=1):
+        if len(batch.embeddings) > clips:
+            refused.append(len(batch.embeddings))
+            raise torch.OutOfMemoryError
+        return decode(batch, cache)
+
+    monkeypatch.setattr(backbone, "decode", small_card)
+    assert_same(ask(backbone, bench, 3), whole)
+    assert_same(ask(backbone, bench, 3), whole)
+    assert refused == [4, 2]  # the second batch began small
+    monkeypatch.setattr(backbone, "decode", partial(small_card, clips=0))
+    with pytest.raises(InputError, match="its 48 visual tokens do not fit"):
+        ask(backbone, bench, 3)
 
 
 def test_batched_equals_single_for_clips_of_unequal_length(backbone, bench, inst):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from motionlens.core.choices import parse_choice, parse_word
 from motionlens.core.errors import InputError
-from motionlens.evaluation.choices import parse_choice, parse_word
 
 DIRECTIONS = ["Left", "Right", "Up", "Down"]
 CORNERS = ["Left", "Top-left", "Top"]

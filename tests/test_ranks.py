@@ -28,7 +28,7 @@ from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.recipe import Recipe
 from motionlens.core.stages import SETTINGS
 from motionlens.models.tuned import WEIGHTS
-from motionlens.training.dealing import accumulation, deal
+from motionlens.training.dealing import accumulation, deal, within_memory
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
@@ -43,6 +43,14 @@ def test_a_steps_scenes_weigh_the_same_on_any_number_of_ranks(inst, ranks, micro
         assert [scene for hand in dealt for scene in hand.scenes] == batch
         shares = [hand.weight / len(hand.scenes) / count for hand in dealt]
         assert shares == pytest.approx([1 / len(batch)] * len(dealt))
+
+
+def test_a_pass_holds_as_many_scenes_as_their_tokens_allow():
+    def scenes(tokens, **recipe):
+        return within_memory(Recipe(**recipe), tokens).micro_batch_size
+
+    assert [scenes(8 * 64), scenes(8 * 196), scenes(64 * 196)] == [12, 7, 1]
+    assert scenes(16 * 196, passes=2) == 7
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +88,7 @@ def kill_once(file, command, folder):
             process.kill()
 
 
+@pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two ranks need two GPUs, or none")
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
 @pytest.mark.parametrize("zero", [2, 3])
 @pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
@@ -105,6 +114,35 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
     curve = EventAccumulator(str(adapter.with_name("curves"))).Reload().Scalars("loss")
     assert [point.value for point in curve] == pytest.approx([step["loss"] for step in ours])
     assert read_json(adapter.with_name("provenance.json"))["zero"] == zero
+
+
+AS_RANK = """
+import sys
+from pathlib import Path
+from motionlens.cli.jobs import run_stage
+from motionlens.cli.options import Options
+from motionlens.cluster import ranks
+
+with ranks.as_rank():
+    run_stage(Path(sys.argv[1]), Options(zero=int(sys.argv[2])))
+"""
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("zero", ["2", "3"])
+@pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
+def test_deepspeed_on_a_gpu_equals_one_process(alone, tmp_path, zero):
+    """With one rank, since NCCL gives each a GPU of its own."""
+    folder, stage = alone
+    copytree(folder, tmp_path, dirs_exist_ok=True)
+    remove(tmp_path / stage.output)
+    rank = {_MEETING: str(tmp_path), "RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"}
+    env = os.environ | rank | {"NCCL_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, "-c", AS_RANK, stage.folder / SETTINGS, zero]
+    subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=600)
+    ours, expected = (read_json(x / stage.output / "losses.json") for x in (tmp_path, folder))
+    for step, same in zip(ours, expected, strict=True):
+        assert step == pytest.approx(same, abs=1e-3)
 
 
 LINGERING = """

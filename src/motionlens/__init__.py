@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from motionlens.core.errors import InputError
 
 if TYPE_CHECKING:
-    from motionlens.evaluation.choices import parse_choice
+    from motionlens.core.choices import parse_choice
     from motionlens.models.repaired import load
     from motionlens.motion.descriptors import describe_motion
     from motionlens.training.rewards import score_trace
@@ -20,7 +20,7 @@ __all__ = ["InputError", "describe_motion", "load", "parse_choice", "read_clip",
 _HOMES = {
     "describe_motion": "motion.descriptors",
     "load": "models.repaired",
-    "parse_choice": "evaluation.choices",
+    "parse_choice": "core.choices",
     "read_clip": "video.reading",
     "score_trace": "training.rewards",
 }

@@ -8,10 +8,10 @@ from motionlens.analysis.deltas import CONSTRUCTIONS
 from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.store import Store
+from motionlens.core.choices import parse_choice, parse_word
 from motionlens.core.diagnosis import Probe
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
-from motionlens.evaluation.choices import parse_choice, parse_word
 from motionlens.evaluation.headings import parse_heading
 
 

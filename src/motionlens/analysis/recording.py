@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,14 @@ import torch
 from torch import Tensor
 
 from motionlens.analysis.measures import Array
+from motionlens.analysis.store import batch_axis
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
-from motionlens.evaluation.asking import Packed, answer, pack, prefill
+from motionlens.evaluation.asking import Packed, answer, pack
 from motionlens.models.backbone import Backbone
-from motionlens.models.footage import Questions
+from motionlens.models.footage import Footage, Questions
+from motionlens.models.generation import prefill
+from motionlens.models.passes import in_passes
 
 
 @contextmanager
@@ -33,9 +37,25 @@ def after_each_layer(
 
 @torch.no_grad()
 def record(
-    backbone: Backbone, examples: Questions, max_new_tokens: int, cache: Path | None = None
+    backbone: Backbone,
+    examples: Questions,
+    max_new_tokens: int,
+    cache: Path | None = None,
+    longest_reply: int | None = None,
 ) -> tuple[list[Record], dict[str, Array]]:
-    packed = pack(backbone, examples, cache)
+    """Answer the questions as `ask` does. Return their records, and each tap's states."""
+
+    def record_some(footage: Footage) -> tuple[list[Record], dict[str, Array]]:
+        return _record(backbone, pack(backbone, footage, cache), max_new_tokens, longest_reply)
+
+    records, states = zip(*in_passes(backbone, examples, record_some), strict=True)
+    joined = {tap: np.concatenate([x[tap] for x in states], batch_axis(tap)) for tap in states[0]}
+    return list(chain(*records)), joined
+
+
+def _record(
+    backbone: Backbone, packed: Packed, max_new_tokens: int, longest_reply: int | None
+) -> tuple[list[Record], dict[str, Array]]:
     rows, readouts = packed.places_of_readouts
     frames = torch.tensor([asked[0].visual for asked in packed.asked], device=backbone.device)
     clips, steps = torch.arange(len(frames))[:, None], len(packed.footage.clips[0].frames)
@@ -46,7 +66,7 @@ def record(
         readout.append(hidden[rows, readouts])
 
     with after_each_layer(backbone, keep):
-        hidden, keys = prefill(backbone, packed)
+        hidden, keys = prefill(backbone, packed.batch)
     own_frames = [clip.frames for clip in packed.footage.clips]
     taps = {
         "encoder": _pooled(packed.features, own_frames),
@@ -56,7 +76,7 @@ def record(
         "lens": _lens(backbone, packed, torch.stack(readout)),
     }
     arrays = {tap: np.asarray(states.float().cpu()) for tap, states in taps.items()}
-    return answer(backbone, packed, hidden, keys, max_new_tokens), arrays
+    return answer(backbone, packed, hidden, keys, max_new_tokens, longest_reply), arrays
 
 
 def _pooled(frames: Sequence[Tensor], clips: Sequence[Sequence[int]]) -> Tensor:

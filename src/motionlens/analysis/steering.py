@@ -6,6 +6,7 @@ more token: a copy of the readout, which attends to the prompt before it and to 
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,10 +25,12 @@ from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
-from motionlens.evaluation.asking import Packed, pack, prefill
+from motionlens.evaluation.asking import Packed, pack
 from motionlens.models.backbone import Backbone
 from motionlens.models.footage import Questions
+from motionlens.models.generation import prefill
 from motionlens.models.packing import Batch
+from motionlens.models.passes import in_passes
 
 
 @dataclass(frozen=True)
@@ -107,8 +110,14 @@ def steer(
     cache: Path | None = None,
 ) -> list[Record]:
     """A record of option scores for each question under each trial, which names its task."""
-    packed = pack(backbone, examples, cache)
-    _, keys = prefill(backbone, packed)
+    passes = in_passes(
+        backbone, examples, lambda x: _steer(backbone, pack(backbone, x, cache), trials)
+    )
+    return list(chain.from_iterable(passes))
+
+
+def _steer(backbone: Backbone, packed: Packed, trials: Mapping[str, Intervention]) -> list[Record]:
+    _, keys = prefill(backbone, packed.batch)
     copies = [
         (row, at * len(trials) + offset, asked, name)
         for row, questions in enumerate(packed.asked)

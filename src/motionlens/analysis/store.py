@@ -110,6 +110,11 @@ class Store:
         return index
 
 
+def batch_axis(tap: str) -> int:
+    """The axis of a tap's clips or questions."""
+    return int(_AXES[tap][0] == "layers")
+
+
 def write_store(
     folder: Path, model: str, examples: Sequence[Example], replies: list[str], parts: Sequence[Path]
 ) -> None:
@@ -120,7 +125,7 @@ def write_store(
         index = _Index(format="states/1", model=model, questions=ids, replies=replies)
         write_text(scratch / INDEX, index.model_dump_json())
         for tap, axes in _AXES.items():
-            axis = int(axes[0] == "layers")
+            axis = batch_axis(tap)
             _join(scratch / f"{tap}.npy", parts, axis, rows[axes[axis]])
 
 

@@ -42,7 +42,9 @@ def store_states(
     from motionlens.evaluation.asking import unanswered
 
     for file, batch in unanswered(backbone, examples, stage, work, shard):
-        records, states = record(backbone, batch, stage.max_new_tokens, stage.features)
+        records, states = record(
+            backbone, batch, stage.max_new_tokens, stage.features, stage.longest_reply
+        )
         with atomic(file.with_suffix(".npz")) as scratch:
             np.savez(scratch, allow_pickle=False, **states)
         write_records(file, records)  # last, since it marks the batch as done

@@ -226,4 +226,10 @@ def _load(stage: stages.ModelStage) -> "Backbone":
 
 
 def _facts(backbone: "Backbone") -> Facts:
-    return {"device": backbone.device.type, "precision": backbone.precision}
+    import torch
+
+    facts: Facts = {"device": backbone.device.type, "precision": backbone.precision}
+    if backbone.device.type == "cuda":
+        peak = torch.cuda.max_memory_allocated() // 2**20
+        facts |= {"gpu": torch.cuda.get_device_name(), "peak_gpu_memory_mb": peak}
+    return facts

@@ -4,13 +4,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
+import pyarrow as pa
 
+from motionlens.core.choices import pick
 from motionlens.core.example import Example, by_clip
+from motionlens.core.files import read_json
 from motionlens.core.parquet import read_table, write_rows
+from motionlens.core.stages.base import SETTINGS
 
 FORMAT = "records/1"
+
+Ending = Literal["stop", "length", "filter", "unknown"]  # as OpenAI's protocol calls them
+CUT: Ending = "length"
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,14 @@ class Record:
     numbered: bool = False
     box_units: tuple[float, float] = (1.0, 1.0)  # the frame's width and height in the reply
     tokens: int = 0  # of the reply, if the model runs here
+    ended: Ending = "unknown"
+
+    @property
+    def needs_room(self) -> bool:
+        """Whether the reply was cut before it committed to one of its options."""
+        if self.ended != CUT or not self.options:
+            return False
+        return pick(self.reply, self.options, self.lettered, self.numbered, is_cut=True) is None
 
     @classmethod
     def of(
@@ -41,6 +57,7 @@ class Record:
         frame_times: tuple[float, ...] = (),
         prompt_hash: str = "",
         option_scores: tuple[float, ...] = (),
+        ended: Ending = "unknown",
     ) -> "Record":
         """A model that runs elsewhere gives a reply alone."""
         asked = ("scene", "clip", "task", "rotation", "options", "lettered", "answer", "numbered")
@@ -51,6 +68,7 @@ class Record:
             prompt_hash=prompt_hash,
             reply=reply,
             option_scores=option_scores,
+            ended=ended,
         )
 
 
@@ -66,10 +84,25 @@ def batches(examples: Sequence[Example], size: int, work: Path) -> dict[Path, li
 
 
 def join_records(parts: Iterable[Path], path: Path) -> None:
-    rows = [row for part in parts for row in read_table(part, FORMAT).to_pylist()]
-    write_rows(path, rows, FORMAT)
+    write_records(path, [record for part in parts for record in load_records(part)])
+
+
+def load_records(path: Path) -> list[Record]:
+    return [Record(**row) for row in _read(path).to_pylist()]
 
 
 def read_records(path: Path) -> pd.DataFrame:
     """A column for each field of Record."""
-    return read_table(path, FORMAT).to_pandas()
+    return _read(path).to_pandas()
+
+
+def _read(path: Path) -> pa.Table:
+    """Where a file does not say how its replies ended, their lengths and its stage's limit do."""
+    table = read_table(path, FORMAT)
+    if not len(table) or "ended" in table.column_names:
+        return table
+    settings = (folder / SETTINGS for folder in path.parents[:3])  # a batch lies two below
+    limit = next((read_json(x).get("max_new_tokens") for x in settings if x.exists()), None)
+    lengths = table["tokens"].to_pylist()
+    ended = [(CUT if x >= limit else "stop") if x and limit else "unknown" for x in lengths]
+    return table.append_column("ended", [ended])

@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from itertools import chain, takewhile
 from math import prod
 from pathlib import Path
 
 import torch
 from torch import Tensor
-from transformers import Cache, DynamicCache
+from transformers import Cache
 
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.progress import track
-from motionlens.core.records import Record, batches, write_records
+from motionlens.core.records import CUT, Record, batches, write_records
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.core.stages import Asking
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import Visual, features_of, visual_of
 from motionlens.models.footage import Footage, Questions, ShownClip, load_ahead, load_footage
-from motionlens.models.generation import continue_branches
+from motionlens.models.generation import continue_branches, prefill
 from motionlens.models.packing import Batch, Pack, collate
+from motionlens.models.passes import in_passes
 
 
 @dataclass(frozen=True)
@@ -87,15 +88,27 @@ def evaluate(
     backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
 ) -> None:
     for file, batch in unanswered(backbone, examples, stage, work, shard):
-        write_records(file, ask(backbone, batch, stage.max_new_tokens, stage.features))
+        records = ask(backbone, batch, stage.max_new_tokens, stage.features, stage.longest_reply)
+        write_records(file, records)
 
 
 @torch.no_grad()
 def ask(
-    backbone: Backbone, examples: Questions, max_new_tokens: int, cache: Path | None = None
+    backbone: Backbone,
+    examples: Questions,
+    max_new_tokens: int,
+    cache: Path | None = None,
+    longest_reply: int | None = None,
 ) -> list[Record]:
-    packed = pack(backbone, examples, cache)
-    return answer(backbone, packed, *prefill(backbone, packed), max_new_tokens)
+    """Answer the questions. A reply that has not committed to an option by `max_new_tokens` may
+    go on to `longest_reply`."""
+
+    def ask_some(footage: Footage) -> list[Record]:
+        packed = pack(backbone, footage, cache)
+        hidden, keys = prefill(backbone, packed.batch)
+        return answer(backbone, packed, hidden, keys, max_new_tokens, longest_reply)
+
+    return list(chain.from_iterable(in_passes(backbone, examples, ask_some)))
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
@@ -110,20 +123,31 @@ def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
     return Packed(footage, features, visual, asked, collate(packs, backbone.embed))
 
 
-def prefill(backbone: Backbone, packed: Packed) -> tuple[Tensor, Cache]:
-    keys = DynamicCache(config=backbone.decoder.config)
-    return backbone.decode(packed.batch, keys), keys
-
-
 def answer(
-    backbone: Backbone, packed: Packed, hidden: Tensor, keys: Cache, max_new_tokens: int
+    backbone: Backbone,
+    packed: Packed,
+    hidden: Tensor,
+    keys: Cache,
+    max_new_tokens: int,
+    longest_reply: int | None,
 ) -> list[Record]:
-    ends = [[question.end for question in row] for row in packed.asked]
-    replies = continue_branches(backbone, packed.batch, hidden, keys, ends, max_new_tokens)
+    """Generate the replies to prompts that `prefill` has decoded, and score their options."""
+    limits: dict[tuple[int, int], int] = {}  # of the replies that have been given room
+
+    def extend(row: int, at: int, reply: list[int]) -> int:
+        so_far = Record.of(packed.asked[row][at].example, decode(reply), ended=CUT)
+        if longest_reply and so_far.needs_room:
+            limits[row, at] = max(max_new_tokens, longest_reply)
+        return limits.get((row, at), max_new_tokens)
+
+    ends, decode = [[x.end for x in row] for row in packed.asked], backbone.tokenizer.decode
+    replies = continue_branches(
+        backbone, packed.batch, hidden, keys, ends, max_new_tokens, extend=extend
+    )
     return [
-        _record(backbone, question, clip, hidden[row], reply)
+        _record(backbone, asked, clip, hidden[row], reply, limits.get((row, at), max_new_tokens))
         for row, clip in enumerate(packed.footage.clips)
-        for question, reply in zip(packed.asked[row], replies[row], strict=True)
+        for at, (asked, reply) in enumerate(zip(packed.asked[row], replies[row], strict=True))
     ]
 
 
@@ -161,9 +185,10 @@ def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[fl
 
 
 def _record(
-    backbone: Backbone, asked: Asked, clip: ShownClip, hidden: Tensor, reply: list[int]
+    backbone: Backbone, asked: Asked, clip: ShownClip, hidden: Tensor, reply: list[int], limit: int
 ) -> Record:
     text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
     record = Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)
     units = asked.box_units if asked.example.record else record.box_units
-    return replace(record, box_units=units, tokens=len(reply))
+    ended = CUT if len(reply) >= limit else "stop"
+    return replace(record, box_units=units, tokens=len(reply), ended=ended)

@@ -2,8 +2,8 @@
 
 import re
 
+from motionlens.core.choices import parse_word
 from motionlens.core.modirect import CARDINALS
-from motionlens.evaluation.choices import parse_word
 
 _SIDE = r"(?:left|right|top|bottom|up|down)"
 _REWRITES = (

@@ -1,31 +1,28 @@
 """From Records to verdicts."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from motionlens.evaluation.choices import parse_choice, parse_word
-
-_NUMBER = re.compile(r"(^\W{0,9}(?!\d \w)|\b(?:option|answer is|answer:) )([1-9])\b", re.IGNORECASE)
+from motionlens.core.choices import pick
+from motionlens.core.records import CUT
 
 
 def score(records: pd.DataFrame) -> pd.DataFrame:
     """Whether each answer is right by its `reply` and by its `option_scores`, or is `unparsed`.
 
-    An unparsed reply counts as wrong.
+    An unparsed reply counts as wrong. It is also `cut` if it ran out of tokens before it picked.
     """
     verdicts = []
     for record in records.to_dict("records"):
         options = list(record["options"])
         reply, scores = record["reply"], record["option_scores"]
-        if record.get("numbered"):
-            reply = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", reply)
-        picked = (parse_choice if record["lettered"] else parse_word)(reply, options)
+        is_cut = record["ended"] == CUT
+        picked = pick(reply, options, record["lettered"], record["numbered"], is_cut)
         right = [option == record["answer"] for option in options]  # a few questions repeat one
         by_scores = right[np.argmax(scores)] if len(scores) else np.nan
-        verdicts.append((picked is not None and right[picked], by_scores, picked is None))
-    columns = ["reply", "option_scores", "unparsed"]
+        is_right, is_unparsed = picked is not None and right[picked], picked is None
+        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and is_cut))
+    columns = ["reply", "option_scores", "unparsed", "cut"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
     scored = questions.join(pd.DataFrame(verdicts, columns=columns, index=records.index))
     return scored.assign(chance=1 / records["options"].map(len))
@@ -41,6 +38,7 @@ def all_right(verdicts: pd.DataFrame) -> pd.DataFrame:
         reply=("reply", "all"),
         option_scores=("option_scores", "min"),
         unparsed=("unparsed", "any"),
+        cut=("cut", "any"),
         chance=("chance", "prod"),
     )
 
@@ -48,5 +46,5 @@ def all_right(verdicts: pd.DataFrame) -> pd.DataFrame:
 def by_question(verdicts: pd.DataFrame) -> pd.DataFrame:
     """The mean over each question's rotations, so that one with more options weighs no more."""
     question = verdicts["example"].str.rpartition("/")[0]
-    shares = ["reply", "option_scores", "unparsed", "chance"]
+    shares = ["reply", "option_scores", "unparsed", "cut", "chance"]
     return verdicts.groupby(["scene", question])[shares].mean().reset_index("scene")

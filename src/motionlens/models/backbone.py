@@ -89,19 +89,22 @@ class Backbone(ABC):
         self.model.to(self.device)
         # A GPU wants large passes. On a CPU, malloc would map and zero their tensors every time.
         self.frames_at_once = 32 if self.device.type == "cuda" else 1
+        # A CPU gives no sign that its memory is running out, so its passes start smaller.
+        self.tokens_at_once = 2**16 if self.device.type == "cuda" else 2**14
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
         if frame_size:
             self.resize_frames(frame_size)
+        self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded
 
     def halve_decoder(self) -> None:
-        """Keep its frozen matrices as autocast would cast them anew for every sampled token.
+        """Store the layers' frozen matrices in the precision to which autocast would cast them.
 
         A 7B model then fits in 24 GB. In float32, nothing changes.
         """
         frozen = {
             weight
-            for module in self.decoder.modules()
+            for module in (*self.decoder.modules(), *self.encoder_layers.modules())
             for weight in module.parameters(recurse=False)
             if isinstance(module, nn.Linear) and not weight.requires_grad
         }
@@ -146,8 +149,14 @@ class Backbone(ABC):
 
     @property
     def end_of_turn(self) -> int:
-        """The token that ends a reply."""
+        """The token that ends a reply in training."""
         return int(self.tokenizer.eos_token_id)
+
+    @property
+    def stop_tokens(self) -> set[int]:
+        """The tokens at which a reply ends: that one, and those of generation_config.json."""
+        listed = self.model.generation_config.eos_token_id
+        return {self.end_of_turn, *([listed] if isinstance(listed, int) else listed or ())}
 
     # From frames to visual tokens.
 
@@ -195,13 +204,15 @@ class Backbone(ABC):
 
     # For the model's own `forward` and `generate`.
 
-    def align_stock_model(self) -> None:
+    def align_stock_model(self) -> None:  # noqa: B027 (most families never depart)
         """Make them show a video as this adapter does, wherever it departs from transformers."""
-        self.layout_of(_BLANK)  # measured now, before a user changes the model's precision
 
-    def layout_of(self, frames: NDArray[np.uint8]) -> Layout:
-        """How these frames' tokens will be arranged. In most families that never varies."""
+    def layout_of(self, frame: NDArray[np.uint8]) -> Layout:
+        """How a fused frame's tokens will be arranged. In most families that never varies."""
         return self._fixed_layout
+
+    def tokens_of(self, frame: NDArray[np.uint8]) -> int:
+        return prod(self.layout_of(frame))
 
     @cached_property
     def _fixed_layout(self) -> Layout:

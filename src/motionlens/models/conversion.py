@@ -4,6 +4,7 @@ Only names change, a shard at a time, so a 7B model needs the memory of one shar
 """
 
 import re
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ def convert_llava(source: Path, target: Path) -> None:
     with atomic(target) as scratch:
         processor.save_pretrained(scratch)
         config.save_pretrained(scratch)
+        if (stops := source / "generation_config.json").exists():
+            shutil.copyfile(stops, scratch / stops.name)
         index: dict[str, str] = {}
         for number, shard in enumerate(shards, start=1):
             weights = {new: x for name, x in load_file(shard).items() if (new := _renamed(name))}

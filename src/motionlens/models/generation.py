@@ -1,14 +1,31 @@
 """Decoding every branch of some packs at once."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import Cache
+from transformers import Cache, DynamicCache
 
 from motionlens.models.backbone import Backbone
 from motionlens.models.packing import Batch
+
+Replies = list[list[list[int]]]  # the tokens of each branch of each pack
+Limit = Callable[[int, int, list[int]], int]  # a pack, a branch and its tokens -> its new limit
+
+
+class KeyValueCache(DynamicCache):
+    """Holds the keys in the precision of attention. Their rotation leaves them in float32."""
+
+    def update(self, keys: Tensor, values: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return super().update(keys.to(values.dtype), values, *args, **kwargs)
+
+
+def prefill(backbone: Backbone, batch: Batch) -> tuple[Tensor, Cache]:
+    """Decode the prompts. Return their last hidden states, and the cache to continue from."""
+    cache = KeyValueCache(config=backbone.decoder.config)
+    return backbone.decode(batch, cache), cache
 
 
 def continue_branches(
@@ -19,36 +36,74 @@ def continue_branches(
     ends: Sequence[Sequence[int]],
     max_new_tokens: int,
     choose: Callable[[Tensor], Tensor] | None = None,
-) -> list[list[list[int]]]:
-    """The reply to each prompt of each pack, given where in its pack each prompt `ends`.
+    extend: Limit | None = None,
+) -> Replies:
+    """Generate the reply to each prompt of each pack, given where in its pack each prompt `ends`.
 
-    `hidden` and `cache` come from decoding `batch`. Each step adds one token to every branch:
-    the likeliest, or what `choose` makes of the branches' last states.
+    `hidden` and `cache` come from `prefill`. Each step adds one token to every unfinished branch:
+    the likeliest, or what `choose` makes of all the branches' last states. `extend` may give a
+    reply that has reached `max_new_tokens` a higher limit.
     """
-    device = hidden.device
-    rows = torch.arange(len(ends), device=device)[:, None]
-    tips = pad_sequence([torch.tensor(row, device=device) for row in ends], True, padding_value=-1)
-    finished = tips < 0
-    hidden, positions, bias = (
-        hidden[rows, tips],
-        batch.positions[rows, tips],
-        batch.bias[rows, tips],
-    )
-    own_branch = torch.eye(tips.shape[1]).log().to(bias).expand(len(ends), -1, -1)
+    branches = _Branches(backbone, batch, hidden, cache, ends)
+    replies: Replies = [[[] for _ in row] for row in ends]
+    limits = {(row, at): max_new_tokens for row, own in enumerate(ends) for at in range(len(own))}
+    stops = backbone.stop_tokens
+    while limits:  # of the unfinished branches
+        states = branches.states
+        tokens = choose(states) if choose else backbone.logits(states).argmax(dim=-1)
+        chosen = tokens.tolist()
+        for row, at in list(limits):
+            reply, token = replies[row][at], chosen[row][at]
+            if token not in stops:
+                reply.append(token)
+                if extend and len(reply) == max_new_tokens:
+                    limits[row, at] = extend(row, at, reply)
+            if token in stops or len(reply) >= limits[row, at]:
+                del limits[row, at]
+        if limits:
+            branches.advance(tokens, list(limits))
+    return replies
 
-    steps = []
-    for step in range(1, max_new_tokens + 1):
-        tokens = choose(hidden) if choose else backbone.logits(hidden).argmax(dim=-1)
-        finished |= tokens == backbone.end_of_turn
-        steps.append(tokens.masked_fill(finished, -1))
-        if finished.all() or step == max_new_tokens:
-            break
-        bias = torch.cat([bias, own_branch], dim=-1)
-        added = Batch(backbone.embed(tokens), positions + step, bias, batch.videos)
-        hidden = backbone.decode(added, cache)
 
-    replies = torch.stack(steps, dim=-1).tolist()
-    return [
-        [[token for token in reply if token >= 0] for reply in row[: len(wanted)]]
-        for row, wanted in zip(replies, ends, strict=True)
-    ]
+class _Branches:
+    """The tip of each branch. A finished one adds no keys, and a finished pack leaves the cache."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        batch: Batch,
+        hidden: Tensor,
+        cache: Cache,
+        ends: Sequence[Sequence[int]],
+    ) -> None:
+        self._backbone, self._cache, self._videos = backbone, cache, batch.videos
+        self._packs = list(range(len(ends)))  # those that the cache and the bias still hold
+        rows = torch.tensor(self._packs, device=hidden.device)[:, None]
+        tips = pad_sequence([rows.new_tensor(row) for row in ends], batch_first=True)
+        self.states = hidden[rows, tips]  # (packs, branches, D)
+        self._positions, self._bias = batch.positions[rows, tips], batch.bias[rows, tips]
+
+    def advance(self, tokens: Tensor, unfinished: Sequence[tuple[int, int]]) -> None:
+        """Add its token to each of the `unfinished`, which are pairs of a pack and a branch."""
+        by_pack: dict[int, list[int]] = {}
+        for pack, branch in unfinished:
+            by_pack.setdefault(pack, []).append(branch)
+        if len(by_pack) < len(self._packs):
+            kept = tokens.new_tensor(list(map(self._packs.index, by_pack)))
+            self._cache.batch_select_indices(kept)
+            self._packs, self._bias = list(by_pack), self._bias[kept]
+        # Finished branches pad a pack to the width of the widest.
+        every, width = range(tokens.shape[1]), max(map(len, by_pack.values()))
+        padded = [sorted(every, key=lambda x: x not in own)[:width] for own in by_pack.values()]
+        packs, branches = tokens.new_tensor(self._packs)[:, None], tokens.new_tensor(padded)
+
+        is_own = tokens.new_tensor(every)[:, None] == branches[:, None]
+        self._bias = torch.cat([self._bias, is_own.to(self._bias).log()], dim=-1)
+        self._positions = self._positions + 1
+        added = Batch(
+            self._backbone.embed(tokens[packs, branches]),
+            self._positions[packs, branches],
+            self._bias.take_along_dim(branches[..., None], dim=1),
+            self._videos[packs[:, 0]],
+        )
+        self.states[packs, branches] = self._backbone.decode(added, self._cache)

@@ -66,7 +66,7 @@ class Pack:
         return path[1:]
 
     def tensors(self, embed: Embed) -> tuple[Tensor, Tensor, Tensor]:
-        """Embeddings (L, D), positions (L, axes) and the bias of the attention scores (L, L)."""
+        """Embeddings (L, D), positions (L, axes) and whether each token sees another (L, L)."""
         visual = torch.cat(self._visual)
         parents, positions, tokens = (
             torch.tensor(column, device=visual.device) for column in zip(*self._nodes, strict=True)
@@ -79,7 +79,7 @@ class Pack:
         for node, parent in enumerate(parents.tolist()):
             if parent != _ROOT:
                 sees[node] |= sees[parent]
-        return embeddings, positions, torch.from_numpy(sees).to(text).log()
+        return embeddings, positions, torch.from_numpy(sees).to(text.device)
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,12 @@ class Batch:
 
 
 def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
-    embeddings, positions, biases = zip(*(pack.tensors(embed) for pack in packs), strict=True)
+    embeddings, positions, masks = zip(*(pack.tensors(embed) for pack in packs), strict=True)
     length = max(map(len, packs))
-    bias = biases[0].new_full((len(packs), length, length), -torch.inf)
+    bias = embeddings[0].new_full((len(packs), length, length), -torch.inf)
     bias.diagonal(dim1=1, dim2=2).zero_()  # padding attends to itself, or its softmax is NaN
-    for row, own in zip(bias, biases, strict=True):
-        row[: len(own), : len(own)] = own
+    for row, sees in zip(bias, masks, strict=True):
+        row[: len(sees), : len(sees)].masked_fill_(sees, 0)
     return Batch(
         pad_sequence(list(embeddings), batch_first=True),
         pad_sequence(list(positions), batch_first=True),

@@ -75,7 +75,8 @@ def _channels(backbone: Backbone, source: ClipSource, clip: Clip) -> Tensor:
     """The flow under each of a video's placeholders."""
     flow = load_flow(source)
     assert flow is not None
-    channels = backbone.flow_on_tokens(flow, clip.frame_size, backbone.layout_of(clip.frames))
+    layout = backbone.layout_of(backbone.fuse(clip.frames)[0])
+    channels = backbone.flow_on_tokens(flow, clip.frame_size, layout)
     return backbone.as_placeholders(channels.cpu(), separator=torch.zeros(channels.shape[-1]))
 
 

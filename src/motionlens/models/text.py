@@ -25,10 +25,11 @@ def reply_to_texts(backbone: Backbone, prompts: Sequence[str], max_new_tokens: i
             max_new_tokens=max_new_tokens,
             do_sample=False,
             repetition_penalty=1.0,  # a checkpoint's own would count against Yes and No
-            eos_token_id=backbone.end_of_turn,
+            eos_token_id=sorted(stops := backbone.stop_tokens),
             pad_token_id=backbone.end_of_turn,
         )
-    texts = backbone.tokenizer.batch_decode(output[:, padded.shape[1] :], skip_special_tokens=True)
+    said = [[x for x in row if x not in stops] for row in output[:, padded.shape[1] :].tolist()]
+    texts = backbone.tokenizer.batch_decode(said, skip_special_tokens=True)
     replies = dict(zip(rows, texts, strict=True))
     return [replies.get(index, "") for index in range(len(prompts))]
 

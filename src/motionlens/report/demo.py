@@ -4,11 +4,11 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
+from motionlens.core.choices import parse_word
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import atomic
 from motionlens.core.records import read_records
 from motionlens.core.stages import Report
-from motionlens.evaluation.choices import parse_word
 from motionlens.synth.scene import Scene
 
 _SIDE, _MARGIN, _LINE = 300, 16, 24  # pixels

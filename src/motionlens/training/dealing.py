@@ -12,12 +12,20 @@ from typing import NamedTuple
 from motionlens.core.example import Example, by_clip
 from motionlens.core.recipe import Recipe
 
+_VISUAL_TOKENS = 12_000  # in a pass. With these, LoRA on a 7B model fits a card of 40 GB
+
 
 class Hand(NamedTuple):
     """What one rank takes in one forward pass."""
 
     scenes: Sequence[Sequence[Example]]
     weight: float
+
+
+def within_memory(recipe: Recipe, tokens_of_a_scene: int) -> Recipe:
+    """Lower the micro-batch to the scenes that fit in a pass. The gradient stays the same."""
+    fitting = max(1, _VISUAL_TOKENS * recipe.passes // tokens_of_a_scene)
+    return recipe.model_copy(update={"micro_batch_size": min(recipe.micro_batch_size, fitting)})
 
 
 def accumulation(recipe: Recipe, ranks: int) -> int:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 from torch.distributions import Categorical
-from transformers import DynamicCache, TopPLogitsWarper
+from transformers import TopPLogitsWarper
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
@@ -21,7 +21,7 @@ from motionlens.datasets.stgr.prompts import frozen
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import features_of, visual_of
 from motionlens.models.footage import load_footage
-from motionlens.models.generation import continue_branches
+from motionlens.models.generation import continue_branches, prefill
 from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.motion.traces import as_fractions
 
@@ -45,6 +45,7 @@ class Policy:
         # A sampled placeholder would be read as a visual token that no frame gives.
         added = backbone.tokenizer.added_tokens_decoder
         reserved = {backbone.placeholder, *(key for key, token in added.items() if token.special)}
+        reserved |= backbone.stop_tokens  # so that every trace ends as in training
         self.banned = torch.tensor(
             sorted(reserved - {backbone.end_of_turn}), device=backbone.device
         )
@@ -73,9 +74,8 @@ class Policy:
             return tokens
 
         batch = collate([x.pack for x in shown], backbone.embed)
-        hidden = backbone.decode(batch, keys := DynamicCache(config=backbone.decoder.config))
         replies = continue_branches(
-            backbone, batch, hidden, keys, ends, recipe.max_new_tokens, choose
+            backbone, batch, *prefill(backbone, batch), ends, recipe.max_new_tokens, choose
         )
         texts = [
             [as_fractions(backbone.tokenizer.decode(x), shown[0].units) for x in row]

@@ -7,13 +7,16 @@ from typing import Any
 from torch import distributed
 from transformers import TrainerCallback, TrainingArguments, set_seed
 
-from motionlens.core.example import Example, by_scene
+from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.files import atomic, write_json
+from motionlens.core.recipe import Recipe
 from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import save_branch
+from motionlens.models.footage import load_footage
+from motionlens.models.passes import visual_tokens
 from motionlens.models.tuned import save_flow_repair, save_tuned
-from motionlens.training.dealing import accumulation, deal, in_epochs
+from motionlens.training.dealing import accumulation, deal, in_epochs, within_memory
 from motionlens.training.objective import Objective
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 from motionlens.training.trainer import ObjectiveTrainer
@@ -30,8 +33,9 @@ def train(
     zero: int = 2,
 ) -> None:
     """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
-    set_seed(stage.seed)
     scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
+    recipe = within_memory(stage.recipe, _most_visual_tokens(backbone, scenes))
+    set_seed(stage.seed)
     objective = Objective(backbone, stage.recipe, stage.features, sample=scenes[0])
     ranks, rank, trainer_class, options = 1, 0, ObjectiveTrainer, {}
     if distributed.is_initialized():
@@ -50,10 +54,8 @@ def train(
     with whitened(objective, scenes, stage.recipe.whitening):
         trainer = trainer_class(
             objective,
-            args=_arguments(stage, checkpoints, ranks, use_cpu=not on_gpu, **options),
-            train_dataset=deal(
-                in_epochs(scenes, stage.recipe.epochs, stage.seed), stage.recipe, ranks
-            ),
+            args=_arguments(recipe, stage.seed, checkpoints, ranks, use_cpu=not on_gpu, **options),
+            train_dataset=deal(in_epochs(scenes, recipe.epochs, stage.seed), recipe, ranks),
             callbacks=list(callbacks),
         )
         trainer.train(resume_from_checkpoint=last)
@@ -68,16 +70,25 @@ def train(
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 
-def _arguments(stage: Train, checkpoints: Path, ranks: int, **options: Any) -> TrainingArguments:
+def _most_visual_tokens(backbone: Backbone, scenes: Sequence[Sequence[Example]]) -> int:
+    """Count those of the scene that has the most frames."""
+    largest = max(scenes, key=lambda scene: sum(x[0].source.sampled for x in by_clip(scene)))
+    footage = load_footage(largest, backbone.fuse)
+    return sum(visual_tokens(backbone, footage, clip) for clip in footage.clips)
+
+
+def _arguments(
+    recipe: Recipe, seed: int, checkpoints: Path, ranks: int, **options: Any
+) -> TrainingArguments:
     arguments = TrainingArguments(
         output_dir=str(checkpoints),
-        seed=stage.seed,
+        seed=seed,
         num_train_epochs=1,
         train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
         per_device_train_batch_size=1,  # a hand
-        gradient_accumulation_steps=accumulation(stage.recipe, ranks),
-        lr_scheduler_type=stage.recipe.schedule,
-        warmup_steps=stage.recipe.warmup,
+        gradient_accumulation_steps=accumulation(recipe, ranks),
+        lr_scheduler_type=recipe.schedule,
+        warmup_steps=recipe.warmup,
         logging_steps=1,
         logging_nan_inf_filter=False,
         save_steps=1 / SAVES,

@@ -59,6 +59,7 @@ class Asking(Sharded):
     adapter: Path | None
     max_new_tokens: int
     batch_size: int
+    longest_reply: int | None = later(None)  # for one that has picked no option by then
 
 
 class Evaluate(Asking):

@@ -63,7 +63,6 @@ class OneVision(Llava):
 
     def align_stock_model(self) -> None:
         """Give it LLaVA-Video's pooling and newlines, where the checkpoint has those."""
-        super().align_stock_model()
         inner, layout = self.model.model, self._fixed_layout
         stock = inner.get_video_features
 

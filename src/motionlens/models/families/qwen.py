@@ -43,9 +43,9 @@ class Qwen25VL(Backbone):
     def fuse_flow(self, flow: Field) -> Field:
         return np.add.reduceat(flow, range(0, len(flow), 2))
 
-    def layout_of(self, frames: NDArray[np.uint8]) -> Layout:
+    def layout_of(self, frame: NDArray[np.uint8]) -> Layout:
         side = self.encoder.patch_size * self.encoder.spatial_merge_size
-        return [pixels // side for pixels in self.fuse(frames).shape[-3:-1]]
+        return [pixels // side for pixels in frame.shape[-3:-1]]
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """-> (pairs, rows, columns, the patches that a token merges, Dv)."""

@@ -69,7 +69,6 @@ class SmolVLM(Backbone):
 
     def align_stock_model(self) -> None:
         """A video's frames are widened. A photo comes at the native size, and is left alone."""
-        super().align_stock_model()
         inner, stock = self.model.model, self.model.model.get_image_features
 
         @wraps(stock)

@@ -11,12 +11,12 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from motionlens.analysis.store import Store
+from motionlens.core.choices import parse_choice
 from motionlens.core.files import write_json, write_text
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.stages import Report
 from motionlens.core.version import VERSION
 from motionlens.datasets.clips import load_clip
-from motionlens.evaluation.choices import parse_choice
 from motionlens.report.diagnosis.drawing import as_accuracy
 from motionlens.report.diagnosis.findings import Findings, Measured
 from motionlens.report.diagnosis.gap_figures import draw_layers

@@ -90,6 +90,10 @@ _STATEMENT = re.compile(
 )
 _OPENING = re.compile(rf"{_OPEN}(?=[A-Z](?! \w)|[A-Z] (?:is correct|because)){_RUN}", re.MULTILINE)
 _BARE_LINE = re.compile(rf"^{_OPEN}([A-Z])[.)\]]{{0,2}}$", re.MULTILINE)
+_FINISHED = re.compile(r".*[.!?\n]", re.DOTALL)  # the whole sentences of a reply that was cut
+_DECIDED = re.compile(rf"{_MARK}[)\]]?(?:$| ?[):-] |,? (?:because|since|as|is correct)\b)")
+_FIRST_WORD = re.compile(rf"{_OPEN}[Ⓐ-Ⓩ](?:$|[.!,\n])")
+_NUMBER = re.compile(r"(^\W{0,9}(?!\d \w)|\b(?:option|answer is|answer:) )([1-9])\b", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"^(?:option |[(\[])?([A-Z])(?! \w)", re.MULTILINE)
 
 
@@ -103,16 +107,25 @@ def parse_choice(reply: str, options: Sequence[str]) -> int | None:
     A letter that is both a label and an option's text is read as the label. Duplicate options
     can be picked only by letter. Raises InputError unless there are 1 to 26 non-empty options.
     """
-    return _parse(reply, options, lettered=True)
+    return pick(reply, options)
 
 
 def parse_word(reply: str, options: Sequence[str]) -> int | None:
     """Like parse_choice, for options that the model was never shown: a letter picks nothing."""
-    return _parse(reply, options, lettered=False)
+    return pick(reply, options, lettered=False)
 
 
-def _parse(reply: str, options: Sequence[str], lettered: bool) -> int | None:
+def pick(
+    reply: str,
+    options: Sequence[str],
+    lettered: bool = True,
+    numbered: bool = False,
+    is_cut: bool = False,
+) -> int | None:
+    """Return the option that a reply picks. One that `is_cut` must have committed to it."""
     _check(reply, options)
+    if numbered:
+        reply = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", reply)
     text = _normalise(_without_thinking(reply))
     text = " or ".join("".join(groups) for groups in _TAGGED.findall(text)).strip() or text
     sketch = _sketch(text, [_normalise(option) for option in options])
@@ -123,7 +136,7 @@ def _parse(reply: str, options: Sequence[str], lettered: bool) -> int | None:
         affirmed = _JOURNEY.sub("~", affirmed)
     if _MOVING.search(affirmed):  # where it starts then explains a direction, and is no pick
         affirmed = _PLACE.sub("~", affirmed)
-    marks = set(_verdict(affirmed)) & _INDEX.keys()
+    marks = set(_commitment(affirmed) if is_cut else _verdict(affirmed)) & _INDEX.keys()
     picks = {_INDEX[mark] for mark in marks}
     if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
         return None
@@ -210,6 +223,18 @@ def _spellings(option: str) -> str:
 
 def _verdict(sketch: str) -> str:
     """Return the part of a sketch that holds the model's decision."""
+    if declared := _declaration(sketch):
+        return declared
+    body, _, last_line = sketch.rpartition("\n")
+    if closing := _BARE_LINE.fullmatch(last_line):
+        listed = set(_LIST_ITEM.findall(body))
+        if not listed or closing[1] in listed:  # else it is merely the list's last item
+            return last_line
+    return sketch
+
+
+def _declaration(sketch: str) -> str | None:
+    """Return its last statement of an answer, or else the letter that opens it."""
     for groups in reversed(_STATEMENT.findall(sketch)):
         if re.search(_MARK, statement := "".join(groups)):
             return statement
@@ -217,9 +242,14 @@ def _verdict(sketch: str) -> str:
     alike = _BARE_LINE if _BARE_LINE.match(sketch) else _LIST_ITEM
     if (opening := _OPENING.match(sketch)) and len(set(alike.findall(sketch))) < 2:
         return opening[0]
-    body, _, last_line = sketch.rpartition("\n")
-    if closing := _BARE_LINE.fullmatch(last_line):
-        listed = set(_LIST_ITEM.findall(body))
-        if not listed or closing[1] in listed:  # else it is merely the list's last item
-            return last_line
-    return sketch
+    return None
+
+
+def _commitment(sketch: str) -> str:
+    """Return the decision of a reply that was cut. An option that it only mentions is none."""
+    finished = match[0] if (match := _FINISHED.match(sketch)) else ""
+    rest = sketch[len(finished) :]
+    is_running_on = not _DECIDED.search(rest) or bool(_PLACE.search(rest))
+    if declared := _declaration(finished if is_running_on else sketch):
+        return declared
+    return sketch if _FIRST_WORD.match(sketch) or _MOVING.search(finished) else ""

@@ -1,0 +1,51 @@
+"""Sharing a batch of clips out among passes of the decoder that fit in memory."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+import torch
+
+from motionlens.core.errors import InputError
+from motionlens.models.backbone import Backbone
+from motionlens.models.footage import Footage, Questions, ShownClip, load_footage
+
+T = TypeVar("T")
+
+
+def in_passes(backbone: Backbone, examples: Questions, work: Callable[[Footage], T]) -> Iterator[T]:
+    """Do `work` on as many clips at a time as have `backbone.tokens_at_once` visual tokens.
+
+    When a GPU runs out of memory, that limit is halved for the rest of the job.
+    """
+    footage = load_footage(examples, backbone.fuse, backbone.reads_flow)
+    waiting = footage.clips
+    while waiting:
+        tokens = [visual_tokens(backbone, footage, clip) for clip in waiting]
+        padded = [count * max(tokens[:count]) for count in range(1, len(tokens) + 1)]
+        count = max(1, sum(size <= backbone.tokens_at_once for size in padded))
+        try:
+            result = work(_only(footage, waiting[:count]))
+        except torch.OutOfMemoryError:
+            if count == 1:
+                cause = f"its {tokens[0]:,} visual tokens do not fit in the GPU's memory"
+                cure = "show fewer frames, or use a larger GPU. Finished work is kept"
+                raise InputError(f"{waiting[0].examples[0].id}: {cause}; {cure}") from None
+            backbone.tokens_at_once = padded[count - 1] // 2
+            print(f"The GPU has no room for {count} clips; trying fewer", file=sys.stderr)
+        else:
+            waiting = waiting[count:]
+            yield result
+
+
+def visual_tokens(backbone: Backbone, footage: Footage, clip: ShownClip) -> int:
+    frame = list(footage.frames.values())[clip.frames[0]]
+    return len(clip.frames) * backbone.tokens_of(frame)
+
+
+def _only(footage: Footage, clips: list[ShownClip]) -> Footage:
+    """These clips, with no frames but their own."""
+    used, keys = sorted({x for clip in clips for x in clip.frames}), list(footage.frames)
+    frames = {keys[x]: footage.frames[keys[x]] for x in used}
+    return Footage(frames, [replace(x, frames=tuple(map(used.index, x.frames))) for x in clips])
