@@ -119,7 +119,7 @@ clips_per_job: 2000  # our choice
 speed: {random: 2.2B, precision: bfloat16, videos: 32, probe_rows: 4200}  # our benchmark
 
 clips: {size: 384, frames: 8, shown: 8}  # appendices B.1.1 and A.1.1
-evaluation: {max_new_tokens: 16}  # appendix A.1.1
+evaluation: {max_new_tokens: 16, longest_reply: null}  # appendix A.1.1
 
 synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2

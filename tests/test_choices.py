@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motionlens.core.choices import parse_choice, parse_word
+from motionlens.core.choices import parse_choice, parse_word, pick
 from motionlens.core.errors import InputError
 
 DIRECTIONS = ["Left", "Right", "Up", "Down"]
@@ -264,3 +264,28 @@ def test_a_final_statement_outranks_the_reasoning(reasoning, letter):
 )
 def test_a_word_answer_is_read_and_a_letter_picks_nothing(reply, expected):
     assert parse_word(reply, ["Left", "Right", "Up", "Down"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "picked"),
+    [
+        ("In the first frame the square is near the left edge, and", None),
+        ("In the first frame the square is near the left edge. In the", None),
+        ("The square is moving to the left of", None),
+        ("Answer: the square starts on the left", None),
+        ("The answer is B or", None),
+        ("A. Left\nB", None),
+        ("Let me look at each option.\nA", None),
+        ("A red square that", None),
+        ("<think>It goes left. So A.", None),
+        ("B", 1),
+        ("B. Right\n\nThe square starts on the", 1),
+        ("B. Ri", 1),
+        ("It starts on the left, so the answer is B because", 1),
+        ("Right. It starts near the", 1),
+        ("The square moves to the right. In the first", 1),
+        ("<answer>B</answer> Since", 1),
+    ],
+)
+def test_a_cut_reply_counts_only_if_it_has_committed(reply, picked):
+    assert pick(reply, ["Left", "Right"], is_cut=True) == picked

@@ -1,6 +1,5 @@
 """Clip lists as people save them, and the questions that they become."""
 
-import json
 import os
 
 import pytest
@@ -157,12 +156,14 @@ def test_any_row_is_read_or_refused(folder, row):
 
 
 def questions(clips, part):
-    how = {"clips": "clips.csv", "fingerprint": "", "frames": 3, "decoder": "pyav", "seed": 0}
+    how = {"clips": "clips.csv", "frames": 3, "decoder": "pyav", "seed": 0}
     return examples_of(clips, ReadClips(name=part, part=part, **how))
 
 
-def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(folder):
-    clips = [ListedClip(folder / "films/b.mp4", "left", x / 2, x / 2 + 0.4, None) for x in range(4)]
+def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(tmp_path):
+    clips = [ListedClip(tmp_path / f"{x}.mp4", "left", 0.5, 1.5, None) for x in range(4)]
+    for number, clip in enumerate(clips):
+        write_video(clip.file, walk("left") // (number + 1), fps=8)
     asked = by_scene(questions(clips, "all"))[0]
     assert {x.task: x.answer for x in asked} == {
         "direction": "Left",
@@ -176,17 +177,3 @@ def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(folder
         way = 1 if lesson.answer == "Right" else -1
         assert way * (last - first) > 0
         assert motion_vectors(lesson.track, (96, 48))[0].round().tolist() == [[way, 0]] * 2
-
-
-def test_clips_that_overlap_in_time_stay_on_one_side_of_the_split(folder):
-    spans = [(start + x, start + x + 2) for start in range(0, 100, 10) for x in (0, 1.5, 3.5)]
-    clips = [ListedClip(folder / "a.mp4", "up", *span, None) for span in spans]
-    tested, trained = (
-        {json.loads(x.source.locator)["start"] // 10 for x in questions(clips, part)}
-        for part in ("held_out", "training")
-    )
-    assert (len(tested), len(trained), tested & trained) == (3, 7, set())
-    order = [json.loads(x.source.locator)["start"] for x in questions(clips, "training")]
-    assert order != sorted(order)
-    with pytest.raises(InputError, match="has 1 scene"):
-        questions(clips[:3], "all")

@@ -27,6 +27,7 @@ from motionlens.core.example import by_scene, read_examples
 from motionlens.core.files import read_json
 from motionlens.core.records import read_records
 from motionlens.datasets.stand_ins.parts import WAYS, walk
+from motionlens.evaluation.identity import PROBES
 from motionlens.evaluation.verification import verify
 from motionlens.models.loading import load_backbone
 from motionlens.video.encode import write_video
@@ -105,7 +106,6 @@ def test_a_served_model_that_always_says_left_gets_no_reversed_pair():
     shares = {name: (x["accuracy"], x["chance"], x["questions"]) for name, x in found.items()}
     assert (shares["Direction"], shares["Reversed pairs"]) == ((50, 50, 12), (0, 25, 12))
     assert "50.0 (" in text
-    assert "Replies were reused" in text
     with pytest.raises(InputError, match="cost money"):
         motionlens(*arguments, "--key-variable", "KEY")
     endless = 200, reply.replace(b"Left", b"a" * 200_001), {"Content-Type": "application/json"}
@@ -113,13 +113,14 @@ def test_a_served_model_that_always_says_left_gets_no_reversed_pair():
         motionlens("evaluate", "mock", "--url", address, *ON_CLIPS)
 
 
-def test_after_ctrl_c_the_same_command_continues():
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_after_an_interrupt_no_call_starts_and_the_same_command_continues(send):
     asked, reply = [], b'{"choices": [{"message": {"content": "A"}}]}'
 
     def respond(request):
         asked.append(request.body)
         if len(asked) == 10:
-            os.killpg(run.pid, signal.SIGINT)
+            send(run.pid, signal.SIGINT)
         return 200, reply, {"Content-Type": "application/json"}
 
     with serving(respond) as address:
@@ -131,7 +132,7 @@ def test_after_ctrl_c_the_same_command_continues():
         assert run.communicate()[1] == "motionlens: interrupted; the same command continues\n"
         assert (run.returncode, len(asked) < 20) == (130, True)
         assert cells(as_json(*arguments))["Direction"]["questions"] == 12
-    assert len(set(asked)) == len(asked) > 20
+    assert len(asked) - PROBES <= len(set(asked)) > 20
 
 
 def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):

@@ -25,7 +25,8 @@ def completion(*texts):
 
 
 @pytest.fixture
-def ask(bench, tmp_path, monkeypatch):
+def ask(bench, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
     monkeypatch.setenv("MY_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", "another service's key")
 
@@ -80,7 +81,8 @@ def test_a_failure_is_retried_then_named_and_never_stored(ask, cause, tmp_path):
     with pytest.raises(InputError, match=f"mock: .*{cause}"):
         ask(lambda request: script.pop(0), retries=1)
     assert (script, len([*tmp_path.iterdir()])) == ([], 1)
-    assert [record.reply for record in ask(lambda request: completion("C"))] == ["A", "C", "C"]
+    script = [completion("A"), completion("B"), completion("C")]  # the first is asked as a check
+    assert [record.reply for record in ask(lambda request: script.pop(0))] == ["A", "B", "C"]
 
 
 def test_a_refusal_is_kept_and_an_empty_reply_of_an_earlier_release_is_asked_again(ask, tmp_path):
@@ -90,8 +92,9 @@ def test_a_refusal_is_kept_and_an_empty_reply_of_an_earlier_release_is_asked_aga
         completion("A"),
     ]
     assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED, REFUSED, "A"]
-    next(file for file in tmp_path.iterdir() if file.read_text() == '"A"\n').write_text('""')
-    assert [record.reply for record in ask(lambda _: completion("B"))] == [REFUSED, REFUSED, "B"]
+    next(file for file in tmp_path.iterdir() if '"A"' in file.read_text()).write_text('""')
+    script = [answer(choices=[{"finish_reason": "content_filter"}]), completion("B")]
+    assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED, REFUSED, "B"]
 
 
 @pytest.mark.parametrize("key_variable", [None, "MY_KEY"])

@@ -133,18 +133,6 @@ def test_the_papers_rows_of_table_1_find_their_published_counterparts_and_ours_n
         plan(models={"smolvlm2_256m": {"published_as": "LLaVA"}})
 
 
-def test_each_of_a_users_photos_is_an_input_and_one_with_braces_is_refused(tmp_path):
-    (masks := tmp_path / "masks.json").touch()
-    (photo := tmp_path / "a.png").touch()
-    mine = {"photos": {"folder": tmp_path}, "cutouts": {"annotations": masks, "images": tmp_path}}
-    planned = plan(**mine)
-    inputs = {stage.kind: planned.inputs(stage) for stage in planned.stages.values()}
-    assert (inputs["photos"], inputs["cutouts"]) == ([tmp_path, photo], [masks, tmp_path, photo])
-    (tmp_path / "a {1}.png").touch()
-    with pytest.raises(InputError, match=r"photos\.folder: rename .*a \{1\}\.png"):
-        plan(**mine)
-
-
 def test_a_learning_rate_recomputes_only_its_training_and_what_follows():
     changed = recomputed(experiments={"deltadirect": {"training": {"learning_rate": 1e-6}}})
     records = {name for name in folders().values() if name.startswith("records/deltadirect-on-")}

@@ -22,6 +22,7 @@ from motionlens.core.stages import ROOT, SETTINGS
 from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywords
 from motionlens.core.stages.motion_o import MixStgr
 from motionlens.core.stages.reports import target_of
+from motionlens.evaluation.changes import notice_changed_servers
 
 
 @contextmanager
@@ -55,8 +56,8 @@ def stage_inputs(kind):
         stage = planned(kind, wildcards)
         return {
             "settings": stage.folder / SETTINGS,
-            "reads": PLAN.inputs(stage),
-            "after": ancient(waits_for(stage)),
+            "reads": stage.parents,
+            "after": ancient([*waits_for(stage), *lost_weights(stage)]),
         }
 
     return inputs
@@ -78,19 +79,35 @@ def count_shards(wildcards, input):
 # The order of jobs.
 
 
-@cache
-def pending():
-    """The stages that this run's targets still need, by folder. A job on a node knows of none."""
-    if not workflow.is_main_process:
-        return {}
+def wanted():
+    """The reports and tasks that this run's targets are copies of."""
     asked = set(workflow.dag_settings.targets or ["all"])
     asked |= {f"results/{name}" for name in DEFAULT_REPORTS if "all" in asked}
     asked |= {f"results/{name}" for name in DIAGNOSIS if "diagnosis" in asked}
-    asked |= {f"results/{target_of(name)}" for name in MOTION_O if "motion_o" in asked}
+    asked |= {
+        f"results/{target_of(x)}"
+        for x in PLAN.reports
+        if "motion_o" in asked and x.startswith("motion_o_")
+    }
     asked |= {"results/blindness"} if shows_first_look() else set()
     with errors_in_one_line():
-        wanted = list(filter(None, map(PLAN.stage_of, asked)))
-    return {stage.folder: stage for stage in PLAN.pending(wanted)}
+        return list(filter(None, map(PLAN.stage_of, asked)))
+
+
+def needed_stages():
+    return [PLAN.stages[folder] for stage in wanted() for folder in PLAN.ancestors(stage)]
+
+
+def is_real_run():
+    """Whether this is neither a dry run nor a job on a node."""
+    return workflow.is_main_process and not workflow.output_settings.dryrun
+
+
+@cache
+def pending():
+    """The stages that this run's targets still need, by folder. A job on a node knows of none."""
+    stages = PLAN.pending(wanted()) if workflow.is_main_process else []
+    return {stage.folder: stage for stage in stages}
 
 
 @cache
@@ -134,6 +151,13 @@ def waits_for(stage):
     return [str(file) for file in files if file not in stage.parents]
 
 
+def lost_weights(stage):
+    """Have a model fetched again, if it has left the hub's cache and this stage needs it."""
+    parents = (PLAN.stages[x.parent] for x in stage.parents if stage.folder in pending())
+    lost = (x for x in parents if isinstance(x, stages.FetchModel) and x.has_lost_its_weights)
+    return [str(model.folder / "fetched-again") for model in lost]
+
+
 def judge_inputs(kind):
     """No judge starts before all annotations and labels are checked. Served ones take turns, or
     two could pay for the same pair."""
@@ -147,7 +171,7 @@ def judge_inputs(kind):
             or (isinstance(other, JudgeServed) and other.folder < stage.folder)
             if other.output not in stage.parents
         ]
-        return stage_inputs(kind)(wildcards) | {"after": ancient(first)}
+        return stage_inputs(kind)(wildcards) | {"after": ancient(first + lost_weights(stage))}
 
     return inputs
 

@@ -22,6 +22,18 @@ rule fetch_model:
         RUN_STAGE
 
 
+rule fetch_model_again:
+    input:
+        settings=in_stage("model", SETTINGS),
+    output:
+        temp(touch(in_stage("model", "fetched-again"))),
+    log:
+        in_stage("model", "again.log"),
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
 rule encode_frames:
     input:
         unpack(stage_inputs("features")),

@@ -7,6 +7,8 @@ HALF_THE_CORES = max(1, CORES // 2)
 
 with errors_in_one_line():
     PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
+    if is_real_run() and notice_changed_servers(needed_stages(), PLAN.settings):
+        PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
 
 IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
 CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that needs no Apptainer

@@ -39,7 +39,7 @@ for name, stage in PLAN.reports.items():
             f"build_{name}"
         input:
             settings=stage.folder / SETTINGS,
-            reads=announcing(name, PLAN.inputs(stage)),
+            reads=announcing(name, stage.parents),
             code=REPORT_SOURCES,
         output:
             files(stage.folder, name),

@@ -8,9 +8,8 @@ from motionlens.analysis.deltas import CONSTRUCTIONS
 from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.store import Store
-from motionlens.core.choices import parse_choice, parse_word
+from motionlens.core.choices import pick
 from motionlens.core.diagnosis import Probe
-from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
 from motionlens.evaluation.headings import parse_heading
 
@@ -47,15 +46,16 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
                 yield key._replace(name="lens"), share(right, tested["scene"])
 
         examples = [store.examples[row] for row in tested.index]
-        said = list(map(_direction_in, (store.replies[row] for row in tested.index), examples))
+        said = [_direction_in(store, row) for row in tested.index]
         right = np.array([x == y.answer.lower() for x, y in zip(said, examples, strict=True)])
         unparsed = np.array([direction is None for direction in said])
         yield Key("answers", domain, variant=task), share(right, tested["scene"])
         yield Key("unparsed", domain, variant=task), share(unparsed, tested["scene"])
 
 
-def _direction_in(reply: str, example: Example) -> str | None:
-    if not example.options:
-        return parse_heading(reply)
-    picked = (parse_choice if example.lettered else parse_word)(reply, example.options)
+def _direction_in(store: Store, row: int) -> str | None:
+    reply, example, is_cut = store.replies[row], store.examples[row], row in store.cut
+    if not example.options:  # of a cut reply, only the whole sentences are read
+        return parse_heading(reply.rpartition(".")[0] if is_cut else reply)
+    picked = pick(reply, example.options, example.lettered, is_cut=is_cut)
     return None if picked is None else example.options[picked].lower()

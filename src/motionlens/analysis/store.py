@@ -12,6 +12,7 @@ from motionlens.analysis.measures import Array
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import atomic, write_text
+from motionlens.core.records import CUT, Record
 from motionlens.core.stages.diagnosis import Probed
 from motionlens.evaluation.exchange import question_id
 
@@ -32,12 +33,14 @@ class _Index(BaseModel):
     model: str
     questions: list[str]
     replies: list[str]
+    cut: list[int] = []  # the places of those that reached their limit
 
 
 class Store:
     def __init__(self, probed: Probed, held_out: float) -> None:
         self.folder, self.examples = probed.states, read_examples(probed.examples)
-        self.replies = self._read_index(probed.model).replies
+        index = self._read_index(probed.model)
+        self.replies, self.cut = index.replies, set(index.cut)
         self.questions = label(self.examples, held_out)
         self.clips = self.questions.drop_duplicates("clip")  # indexed by their first questions
 
@@ -116,13 +119,19 @@ def batch_axis(tap: str) -> int:
 
 
 def write_store(
-    folder: Path, model: str, examples: Sequence[Example], replies: list[str], parts: Sequence[Path]
+    folder: Path,
+    model: str,
+    examples: Sequence[Example],
+    records: Sequence[Record],
+    parts: Sequence[Path],
 ) -> None:
     """Join `parts`, the .npz files of consecutive batches, with one of them in memory at a time."""
     rows = {"clips": len({example.clip for example in examples}), "questions": len(examples)}
     ids = list(map(question_id, examples))
+    replies = [record.reply for record in records]
+    cut = [at for at, record in enumerate(records) if record.ended == CUT]
     with atomic(folder) as scratch:
-        index = _Index(format="states/1", model=model, questions=ids, replies=replies)
+        index = _Index(format="states/1", model=model, questions=ids, replies=replies, cut=cut)
         write_text(scratch / INDEX, index.model_dump_json())
         for tap, axes in _AXES.items():
             axis = batch_axis(tap)

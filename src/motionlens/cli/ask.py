@@ -7,7 +7,6 @@ from pathlib import Path
 from tabulate import tabulate
 
 from motionlens.cli.building import apart, build
-from motionlens.cli.model_jobs import CHECKPOINT
 from motionlens.cli.own import Result, running_here
 from motionlens.cli.subject import Choice
 from motionlens.core.errors import InputError
@@ -16,7 +15,8 @@ from motionlens.core.files import require_writable
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.model_settings import Model
 from motionlens.core.motion_o import Task
-from motionlens.core.records import Record
+from motionlens.core.records import CUT, Record
+from motionlens.core.stages.models import CHECKPOINT
 from motionlens.datasets.clips import load_ends
 from motionlens.datasets.stgr.prompts import TIMES, instruction
 from motionlens.evaluation.verification import Verified, verify
@@ -63,7 +63,7 @@ def ask(
     build(plan.stages, [plan.stages[x.parent] for x in weights if x], plan.settings)
     records = apart(_records, plan.model, *weights, examples, max_new_tokens)
     reply, *again = (in_words(as_fractions(x.reply, x.box_units)) for x in records)
-    is_cut = any(record.tokens >= max_new_tokens for record in records)
+    is_cut = any(record.ended == CUT for record in records)
 
     answer = _answer(reply)
     lines, facts = [answer], dict[str, object](answer=answer, reply=reply, cut_off=is_cut)

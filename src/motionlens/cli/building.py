@@ -1,24 +1,23 @@
 """Running planned stages without Snakemake. They are the workflow's, so each reuses the other's."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stdout
-from multiprocessing import parent_process
+from multiprocessing import active_children, parent_process
 from pathlib import Path
 from threading import Thread
 from typing import Any, TypeVar
 
-from motionlens.cli.jobs import run_stage
-from motionlens.cli.model_jobs import CHECKPOINT
+from motionlens.cli.jobs import is_done, run_stage
 from motionlens.cli.options import Options
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_text
-from motionlens.core.provenance import FILE
 from motionlens.core.settings import Settings
-from motionlens.core.stages import SETTINGS, FetchModel, Report, Stage
+from motionlens.core.stages import SETTINGS, Stage
 
 T = TypeVar("T")
 
@@ -33,12 +32,7 @@ def build(planned: Mapping[Path, Stage], wanted: Iterable[Stage], settings: Sett
     order: dict[Path, Stage] = {}
 
     def add(stage: Stage) -> None:
-        is_done = stage.is_built and (stage.folder / FILE).exists()
-        if isinstance(
-            stage, FetchModel
-        ):  # a link into the hub's cache, which may have been cleared
-            is_done &= (stage.folder / CHECKPOINT).exists()
-        if stage.folder not in order and (isinstance(stage, Report) or not is_done):
+        if stage.folder not in order and not is_done(stage):
             for parent in stage.parents:
                 add(planned[parent.parent])
             order[stage.folder] = stage
@@ -55,14 +49,19 @@ def _run(stages: list[Stage], options: Options) -> None:
     for stage in stages:
         if not (file := stage.folder / SETTINGS).exists():  # a new date would make Snakemake rerun
             write_text(file, f"{stage.to_json()}\n")
-        run_stage(file, options)
+        run_stage(file, options, unless_done=True)  # another command may have done it
 
 
 def apart(work: Callable[..., T], *arguments: Any) -> T:
     """In a process of its own: one that the system kills for its memory can say nothing."""
     try:
         with ProcessPoolExecutor(1, initializer=_end_with_the_parent) as pool:
-            return pool.submit(_quietly, work, *arguments).result()
+            try:
+                return pool.submit(_quietly, work, *arguments).result()
+            except KeyboardInterrupt:  # a terminal sends it to both processes, and `kill` does not
+                for pid in filter(None, (child.pid for child in active_children())):
+                    os.kill(pid, signal.SIGINT)
+                raise
     except KeyboardInterrupt:
         print("motionlens: interrupted; the same command continues", file=sys.stderr)
         raise
@@ -76,6 +75,11 @@ def _end_with_the_parent() -> None:
             parent.join()
             os._exit(1)
 
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # so that replies under way are still stored
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
     Thread(target=watch, daemon=True).start()
 
 

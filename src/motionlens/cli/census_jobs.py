@@ -9,6 +9,7 @@ from motionlens.cli.options import Options
 from motionlens.cluster.ranks import require_gpus
 from motionlens.core.files import digest, digest_text, read_json, resumable
 from motionlens.core.pairs import count_pairs, draw, read_pairs, write_pairs
+from motionlens.core.servers import probes_of
 from motionlens.core.stages import SETTINGS, census
 from motionlens.evaluation.census import in_batches, judge, side_by_side
 
@@ -45,15 +46,22 @@ def _match_keywords(stage: census.MatchKeywords, output: Path) -> Facts:
 
 
 def _judge_served(stage: census.JudgeServed, output: Path, options: Options) -> Facts:
+    from motionlens.evaluation.identity import Identity
     from motionlens.evaluation.server import Server
 
     server = Server(stage.served, options.serving.retries, options.may_pay)
+    identity = Identity(server, probes_of(stage.served, stage.generation))
+    if server.may_be_called and (cause := identity.change()):
+        raise identity.changed(cause)
 
     def reply(prompt: str) -> str:
-        return server.ask(server.request([{"type": "text", "text": prompt}], stage.max_new_tokens))
+        request = server.request([{"type": "text", "text": prompt}], stage.max_new_tokens)
+        identity.keep(request, said := identity.require(server.ask(request)))
+        return said.text
 
     # Kept for good, and shared by all of this judge's stages: datasets and samples overlap.
     judge_name = digest_text(f"{stage.served.url} {server.request([], stage.max_new_tokens)}")[:10]
+    judge_name += f"-{stage.generation}" if stage.generation else ""
     store = output.absolute().parents[1] / f"replies-{judge_name}.sqlite"
     write_pairs(output, judge(stage, side_by_side(reply, options.serving.concurrency), store))
     return {}

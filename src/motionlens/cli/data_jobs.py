@@ -53,9 +53,9 @@ def read_benchmark(stage: stages.ReadBenchmark, output: Path, workers: int) -> F
 
 
 def read_clips(stage: stages.ReadClips, output: Path) -> Facts:
-    from motionlens.datasets.own import clip_list, questions
+    from motionlens.datasets.own import questions
 
-    examples = questions.examples_of(clip_list.read_clip_list(stage.clips), stage)
+    examples = questions.read_clips(stage)
     write_examples(output, examples)
     return {"examples": len(examples)}
 

@@ -9,7 +9,7 @@ from motionlens.cli.data_jobs import Facts
 from motionlens.core import stages
 from motionlens.core.example import Example, read_examples, write_examples
 from motionlens.core.files import atomic
-from motionlens.core.records import read_records, write_records
+from motionlens.core.records import load_records, write_records
 from motionlens.core.shard import Shard
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ def store_states(
 def merge_states(stage: stages.StoreStates, parts: list[Path], output: Path) -> None:
     from motionlens.analysis.store import write_store
 
-    replies = [reply for part in parts for reply in read_records(part)["reply"]]
+    records = [record for part in parts for record in load_records(part)]
     arrays = [part.with_suffix(".npz") for part in parts]
-    write_store(output, stage.subject, read_examples(stage.examples), replies, arrays)
+    write_store(output, stage.subject, read_examples(stage.examples), records, arrays)
 
 
 def held_out(stage: stages.Steer) -> list[Example]:

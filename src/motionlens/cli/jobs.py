@@ -6,6 +6,7 @@ from motionlens.cli import (
     census_jobs,
     data_jobs,
     diagnosis_jobs,
+    fetch_jobs,
     model_jobs,
     outside_jobs,
     trace_jobs,
@@ -13,11 +14,30 @@ from motionlens.cli import (
 from motionlens.cli.options import Options
 from motionlens.core import stages
 from motionlens.core.errors import InputError
+from motionlens.core.files import locked
+from motionlens.core.plan.user_files import write_manifest
 from motionlens.core.provenance import FILE, Run
 
 
-def run_stage(settings: Path, options: Options | None = None) -> None:
+def run_stage(settings: Path, options: Options | None = None, unless_done: bool = False) -> None:
+    """Run a stage, once no other command is at work on it. Shards and ranks share its folder."""
     stage, options = stages.read_stage(settings), options or Options()
+    with locked(
+        settings.parent, shared=bool(options.shard) or max(options.gpus, options.nodes) > 1
+    ):
+        if isinstance(stage, stages.FetchModel) and stage.has_lost_its_weights:
+            fetch_jobs.fetch_again(stage, settings.parent / stage.product)
+        elif not (unless_done and is_done(stage)):
+            _run(stage, settings, options)
+
+
+def is_done(stage: stages.Stage) -> bool:
+    """A report never is, since its code may have changed."""
+    is_whole = stage.is_built and (stage.folder / FILE).exists()
+    return is_whole and not (isinstance(stage, stages.FetchModel) and stage.has_lost_its_weights)
+
+
+def _run(stage: stages.AnyStage, settings: Path, options: Options) -> None:
     if (options.shard or options.merge) and not isinstance(stage, stages.Sharded):
         raise InputError(f"{settings}: only stages that run a model over clips have shards")
     for parent in stage.parents:
@@ -62,7 +82,7 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
         case stages.Analyse():
             facts = diagnosis_jobs.analyse(stage, output)
         case stages.FetchModel():
-            facts = model_jobs.fetch_model(stage, output)
+            facts = fetch_jobs.fetch_model(stage, output)
         case stages.LinkAdapter():
             facts = model_jobs.link_adapter(stage, output)
         case stages.Race():
@@ -73,4 +93,5 @@ def run_stage(settings: Path, options: Options | None = None) -> None:
             return model_jobs.train(stage, output, run, options)
         case _:
             return model_jobs.run_or_merge(stage, output, run, options)
+    write_manifest(stage, settings.parent)
     run.record(output, **facts)

@@ -4,10 +4,12 @@ import atexit
 import gc
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from motionlens.core.errors import InputError
 
@@ -23,6 +25,17 @@ ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")
 Time = Annotated[str | None, typer.Option(help="In seconds, or as m:ss or h:mm:ss.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result for a script.")]
 _SNAKEMAKES_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+_FULL = 2**20  # free bytes, below which a failure is put down to the disk
+
+
+class _PassingOn(TyperCommand):
+    """Keeps the `--` among Snakemake's arguments, which ends a list such as --configfile's."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        own, rest = args[:at], args[at:]
+        context.args = [*super().parse_args(context, own), *rest]
+        return list(context.args)
 
 
 @app.callback()
@@ -147,7 +160,7 @@ def ask(
     _print(ask(choice, video, span, question, max_new_tokens, overlay, verify), as_json)
 
 
-@app.command(context_settings=_SNAKEMAKES_ARGUMENTS)
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
 def run(context: typer.Context) -> None:
     """Build the papers' tables and figures in this folder, on all cores.
 
@@ -194,7 +207,7 @@ def stage(
     run_stage(settings, options)
 
 
-@app.command(context_settings=_SNAKEMAKES_ARGUMENTS)
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
 def plan(context: typer.Context) -> None:
     """Estimate the jobs, GPU-hours, paid calls and disk that some targets still need.
 
@@ -205,7 +218,7 @@ def plan(context: typer.Context) -> None:
     show.plan(context.args)
 
 
-@app.command(context_settings=_SNAKEMAKES_ARGUMENTS)
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
 def doctor(
     context: typer.Context,
     submit: Annotated[bool, typer.Option(help="Also run a short job on the GPUs.")] = False,
@@ -268,6 +281,21 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app()
-    except InputError as error:
-        typer.echo(_inert(f"motionlens: {error}"), err=True)
+    except Exception as error:
+        if not (cause := _in_one_line(error)):
+            raise
+        typer.echo(_inert(f"motionlens: {cause}"), err=True)
         raise SystemExit(2) from None
+
+
+def _in_one_line(error: Exception) -> str | None:
+    """Explain a failure that the user can mend. Any other is a fault of ours."""
+    if isinstance(error, InputError):
+        return str(error)
+    # Libraries wrap this one in errors of their own, and some do not say it at all.
+    if re.search("No space left|Disk quota", str(error)) or shutil.disk_usage(".").free < _FULL:
+        where = getattr(error, "filename", None) or Path.cwd()
+        return f"{where}: the disk is full; make room, and the same command continues"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or Path.cwd()}: {error.strerror}"
+    return f"out of memory. {error}" if isinstance(error, MemoryError) else None

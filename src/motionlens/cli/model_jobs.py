@@ -14,7 +14,6 @@ from motionlens.core import stages
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import (
-    atomic,
     digest,
     read_json,
     remove,
@@ -25,45 +24,10 @@ from motionlens.core.files import (
 from motionlens.core.provenance import FILE, Run
 from motionlens.core.records import batches, join_records
 from motionlens.core.shard import WHOLE, Shard, shards
+from motionlens.core.stages.models import CHECKPOINT
 
 if TYPE_CHECKING:
     from motionlens.models.backbone import Backbone
-
-CHECKPOINT = "checkpoint"  # beside a model's model.json
-
-
-def fetch_model(stage: stages.FetchModel, output: Path) -> Facts:
-    from motionlens.models.checkpoints import fetch, fetch_part, needs_converting, read_config
-
-    folder, commit = output.with_name(CHECKPOINT), None
-    remove(folder)
-    if stage.random:
-        from motionlens.models.tiny import write_tiny
-
-        with atomic(source := output.with_name("random")) as scratch:
-            write_tiny(stage.random, scratch)
-    elif parts := stage.assembled:
-        from motionlens.models.assembly import assemble_llava
-
-        source = output.with_name("assembled")
-        assemble_llava(
-            fetch_part(parts.encoder), fetch_part(parts.decoder), parts.projector, source
-        )
-    else:
-        source = fetch(checkpoint := str(stage.checkpoint), stage.revision)
-        commit = None if Path(checkpoint).is_dir() else source.name
-    if needs_converting(read_config(source, str(source))):
-        from motionlens.models.conversion import convert_llava
-
-        convert_llava(source, folder)
-    elif stage.random:
-        source = source.rename(folder)
-    else:
-        folder.symlink_to(source.absolute())
-    weights = {file.name: digest(file) for file in sorted(source.glob("*.safetensors"))}
-    facts = {"hub_commit": commit, "weights": weights}
-    write_json(output, facts)
-    return facts
 
 
 def link_adapter(stage: stages.LinkAdapter, output: Path) -> Facts:

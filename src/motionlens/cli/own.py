@@ -16,6 +16,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, read_json, require_writable
 from motionlens.core.plan.own import OwnPlan
 from motionlens.datasets.own.clip_list import read_clip_list
+from motionlens.evaluation.changes import notice_changed_servers
 from motionlens.motion.directions import STEPS
 from motionlens.report.own import tables
 from motionlens.report.table import Table
@@ -24,13 +25,12 @@ Result = tuple[str, dict[str, Any]]
 
 
 def evaluate(choice: Choice, clips: Path | None) -> Result:
-    plan = choice.subject().plan
-    report = plan.evaluation(clips, videos_of(clips))
-    kept = [str(x.parent) for x in report.rows[0].records.values() if x.exists()]
+    videos = videos_of(clips)
+    report = (plan := choice.subject().plan).evaluation(clips, videos)
+    if notice_changed_servers(plan.stages.values(), plan.settings):
+        report = (plan := choice.subject().plan).evaluation(clips, videos)
     build_report(plan, report)
-    note = f"Replies were reused. If the server's model has changed, delete {' '.join(kept)}"
-    notes = [note] if plan.model.served and kept else []
-    return shown(plan, tables.evaluation(report), report.folder, *notes)
+    return shown(plan, tables.evaluation(report), report.folder)
 
 
 def diagnose(choice: Choice, output: Path) -> Result:
@@ -70,12 +70,11 @@ def build_report(plan: OwnPlan, report: stages.Report) -> None:
     build(plan.stages, [*first, report], plan.settings)
 
 
-def shown(plan: OwnPlan, table: Table, output: Path, *more: str) -> Result:
+def shown(plan: OwnPlan, table: Table, output: Path) -> Result:
     size = f"{plan.model.frame_size} px" if plan.model.frame_size else "the model's own resolution"
     notes = [
         f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.",
         *table.notes,
-        *more,
     ]
     lines = tables.by_measure(table.long)
     grid = tabulate(lines.to_numpy(), list(lines), disable_numparse=True)

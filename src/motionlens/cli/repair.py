@@ -4,17 +4,26 @@ import shutil
 from pathlib import Path
 
 from motionlens.cli.building import apart
-from motionlens.cli.model_jobs import CHECKPOINT
 from motionlens.cli.own import Result, build_report, running_here, shown, videos_of
 from motionlens.cli.subject import Choice
 from motionlens.core import stages
 from motionlens.core.errors import InputError
-from motionlens.core.files import atomic, read_json, require_writable, write_json, write_text
+from motionlens.core.example import read_examples
+from motionlens.core.files import (
+    atomic,
+    locked,
+    read_json,
+    require_writable,
+    write_json,
+    write_text,
+)
 from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.plan.own import REPAIRS, OwnPlan
 from motionlens.core.provenance import FILE
 from motionlens.core.settings import Settings
+from motionlens.core.stages.models import CHECKPOINT
 from motionlens.datasets.annotations import read_document
+from motionlens.datasets.own.questions import spans_of
 from motionlens.models.export import export_adapter, export_merged
 from motionlens.models.label import LABEL, Label
 from motionlens.report.own import tables
@@ -43,9 +52,10 @@ def repair(
     assert isinstance(training, stages.Train)
     _holds(output, report, merge)
     build_report(plan, report)
-    if not _holds(output, report, merge):  # again, since hours may have passed
-        with atomic(output.resolve()) as scratch:
-            _export(plan, report, training, merge, scratch)
+    with locked(report.folder):
+        if not _holds(output, report, merge):  # again, since hours may have passed
+            with atomic(output.resolve()) as scratch:
+                _export(plan, report, training, merge, scratch)
     return shown(plan, tables.repair(report), output)
 
 
@@ -84,10 +94,15 @@ def _export(
     converted = None if model.checkpoint and checkpoint.is_symlink() else checkpoint.resolve()
     base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
     pinned = model.model_copy(update={"revision": commit or model.revision})
-    label = Label(base=pinned, frames=frames, run=report.folder.name, converted=converted)
+    footage = *plan.trained_on, *spans_of(read_examples(training.examples))
+    label = Label(base=None, frames=frames, run=report.folder.name, trained_on=footage)
+    if not merge:
+        weights = None if commit else read_json(training.model)["weights"]
+        label = label.model_copy(
+            update={"base": pinned, "converted": converted, "weights": weights}
+        )
     if merge:
         apart(export_merged, training.output, checkpoint, folder)
-        label = Label(base=None, frames=frames, run=label.run)
     elif training.recipe.flow:
         folder.mkdir()
         shutil.copyfile(training.output / FLOW_WEIGHTS, folder / FLOW_WEIGHTS)

@@ -1,6 +1,7 @@
 """What a command's MODEL stands for, and the settings that it runs under."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,19 +11,22 @@ from pydantic import TypeAdapter
 
 from motionlens.cluster.invocation import HOME, read_arguments, settings_of
 from motionlens.core import stages
+from motionlens.core.checkpoints import base_of, require_weights
 from motionlens.core.config import DEFAULT_SCALE
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.core.files import fingerprint
+from motionlens.core.files import read_json
 from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.model_settings import Model
 from motionlens.core.plan.own import OwnPlan
 from motionlens.core.section import overlay
 from motionlens.core.settings import Evaluation, Geometry
-from motionlens.datasets.annotations import read_document, typed
+from motionlens.core.stages.data import Span
+from motionlens.datasets.annotations import typed
+from motionlens.datasets.own.questions import read_clips, spans_of
 from motionlens.datasets.stgr.prompts import opening_of
 from motionlens.models.checkpoints import newest
-from motionlens.models.label import LABEL, Label
+from motionlens.models.label import LABEL, clips_stage_of, read_label
 
 _KEY = "own"
 _UNLISTED = {  # a scale's own values are sized for the models that it lists
@@ -38,6 +42,7 @@ class _Found(NamedTuple):
     adapter: Path | None = None
     frames: int | None = None  # that it was tuned on
     opening: str | None = None
+    trained_on: tuple[Span, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Choice:
         is_sized = given.scale != DEFAULT_SCALE or config.get("synbench", {}).keys() & set(sizes)
         if laptop_scenes and not is_sized:
             config = overlay(config, {"synbench": dict.fromkeys(sizes, laptop_scenes)})
-        model, adapter, frames, opening = self._find(known)
+        model, adapter, frames, opening, trained_on = self._find(known)
         key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
 
         defaults = _UNLISTED if key == _KEY else {}
@@ -78,11 +83,11 @@ class Choice:
         settings = settings_of(HOME, config, files)
 
         if model.checkpoint and (folder := Path(model.checkpoint).resolve()).is_dir():
-            # Its revision is then how new weights are noticed.
-            of_model |= {"checkpoint": str(folder), "revision": fingerprint([folder])}
+            of_model |= {"checkpoint": str(folder), "revision": "main"}
         models = settings.models | {key: model.model_copy(update=of_model)}
         settings = settings.model_copy(update={"model": key, "models": models})
-        return Subject(OwnPlan(settings, HOME, adapter), bool(adapter), opening)
+        plan = OwnPlan(settings, HOME, read_clips, adapter, trained_on)
+        return Subject(plan, bool(adapter), opening)
 
     def _find(self, known: Mapping[str, Model]) -> _Found:
         folder, name = Path(self.model), " ".join(self.model.split())[-100:]
@@ -98,12 +103,34 @@ class Choice:
             )
         whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
         if (folder / LABEL).exists():
-            label = read_document(folder / LABEL, Label)
+            label = read_label(folder)
             model = (label.base or whole).model_copy(update={"name": name})
-            return _Found(model, folder if label.base else None, label.frames)
-        if any((folder / file).exists() for file in _ADAPTERS):
+            footage = label.trained_on or _footage_of_first_release(folder)
+            return _Found(model, folder if label.base else None, label.frames, None, footage)
+        if any((folder / file).exists() for file in _ADAPTERS) and not _is_external(folder):
             return _of_the_workflow(folder, name)
         return _Found(listed or whole)
+
+
+def _is_external(adapter: Path) -> bool:
+    """Whether it is a peft adapter that other software wrote. Ours name a stage as their base."""
+    base = base_of(adapter)
+    is_ours = (
+        adapter.match(f"{stages.ROOT}/*/*/adapter") or not base or f"{stages.ROOT}/" in base[0]
+    )
+    return not is_ours
+
+
+def _footage_of_first_release(repaired: Path) -> tuple[Span, ...]:
+    """Its label did not name the clips that it was trained on, but its stage does."""
+    if not (stage := clips_stage_of(repaired)):
+        return ()
+    for root in Path(), *repaired.parents:
+        if (file := root / stage / stages.ReadClips.product).exists():
+            return spans_of(read_examples(file))
+    cause = f"{stage} is gone, so the clips that it was trained on cannot be set apart"
+    print(f"{repaired}: {cause}; repair again to have them named", file=sys.stderr)
+    return ()
 
 
 def _of_the_workflow(adapter: Path, name: str) -> _Found:
@@ -115,12 +142,18 @@ def _of_the_workflow(adapter: Path, name: str) -> _Found:
     assert isinstance(training, stages.Train | stages.Reinforce)
     fetch = stages.read_stage(root / training.model.with_name(stages.SETTINGS))
     source = fetch.model_dump(include={"checkpoint", "revision", "random", "assembled"})
+    fetched = read_json(root / training.model)
     if source["checkpoint"] and (root / source["checkpoint"]).is_dir():
         source["checkpoint"] = str(root / source["checkpoint"])
+        require_weights(Path(source["checkpoint"]), fetched["weights"], adapter)
+    elif fetched["hub_commit"] and root != Path.cwd():  # where its branch would be fetched anew
+        source["revision"] = fetched["hub_commit"]
     model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)
     examples = read_examples(root / training.examples)
     opening = next(filter(None, map(opening_of, examples)), None)
-    return _Found(model, adapter, max(x.source.sampled for x in examples), opening)
+    has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow-*/*")
+    footage = spans_of(examples) if has_clips else ()
+    return _Found(model, adapter, max(x.source.sampled for x in examples), opening, footage)
 
 
 def _is_same(one: Model, other: Model) -> bool:

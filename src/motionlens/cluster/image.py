@@ -9,11 +9,9 @@ from pathlib import Path
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, digest
 from motionlens.core.plan import Plan
-from motionlens.core.plan.own_files import own_files
+from motionlens.core.plan.user_files import datasets_of, named_files
 from motionlens.core.provenance import IMAGE_VARIABLE
-from motionlens.core.stages import ROOT, ReadBenchmark, ReadVideoChat2
-from motionlens.core.stages.census import MatchKeywords
-from motionlens.core.stages.motion_o import Densify, ReadStgr
+from motionlens.core.stages import ROOT
 
 DEFINITION = "containers/motionlens.def"
 _PINS = "envs/motionlens.txt"
@@ -79,12 +77,10 @@ def users_folders(plan: Plan) -> list[str]:
 
 
 def _users_paths(plan: Plan) -> list[Path]:
-    own = (file for stage in plan.stages.values() for file in own_files(stage))
-    readers = ReadBenchmark | MatchKeywords | ReadStgr | Densify
-    copies = {x.dataset for x in plan.stages.values() if isinstance(x, readers)}
-    copies |= {x.videos for x in plan.stages.values() if isinstance(x, ReadVideoChat2)}
-    links = (link for copy in copies if not copy.is_relative_to(ROOT) for link in _links(copy))
-    return [path for path in (ROOT.parent, ROOT, *own, *links) if path.exists()]
+    own = (file for stage in plan.stages.values() for file in named_files(stage))
+    copies = {folder for stage in plan.stages.values() for folder in datasets_of(stage)}
+    links = (link for copy in copies for link in _links(copy))
+    return [path for path in (ROOT.parent, ROOT, *own, *copies, *links) if path.exists()]
 
 
 def _links(copy: Path) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 from motionlens.core.config import load_settings
 from motionlens.core.errors import InputError
+from motionlens.core.files import require_writable
 from motionlens.core.plan import DEFAULT_REPORTS, Plan
 from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
@@ -56,6 +57,8 @@ def read_arguments(arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]
 
 def run_workflow(arguments: Sequence[str]) -> NoReturn:
     """Become Snakemake. Its jobs call `motionlens`, which must be this one."""
+    if not {"-d", "--directory"} & {x.partition("=")[0] for x in arguments}:
+        require_writable(Path(".snakemake/log"))
     says_cores = re.compile(r"-[cj]|--(cores|jobs|profile|executor)\b")
     cores = [] if any(map(says_cores.match, arguments)) else ["--cores=all"]
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])

@@ -249,7 +249,7 @@ def _commitment(sketch: str) -> str:
     """Return the decision of a reply that was cut. An option that it only mentions is none."""
     finished = match[0] if (match := _FINISHED.match(sketch)) else ""
     rest = sketch[len(finished) :]
-    is_running_on = not _DECIDED.search(rest) or bool(_PLACE.search(rest))
+    is_running_on = not _DECIDED.search(_PLACE.sub("~", rest))
     if declared := _declaration(finished if is_running_on else sketch):
         return declared
     return sketch if _FIRST_WORD.match(sketch) or _MOVING.search(finished) else ""

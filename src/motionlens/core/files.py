@@ -1,12 +1,14 @@
 """Outputs that appear whole or not at all."""
 
+import fcntl
 import hashlib
 import json
 import os
 import shutil
+import sys
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,21 @@ def resumable(output: Path, inputs: str) -> Iterator[Path]:
     remove(folder.parent)
 
 
+@contextmanager
+def locked(folder: Path, shared: bool = False) -> Iterator[None]:
+    """Wait until no other process works in `folder`, but those that share the work."""
+    folder.mkdir(parents=True, exist_ok=True)
+    how = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    with (folder / ".lock").open("a+") as file:
+        with suppress(OSError):  # some clusters' file systems have no locks
+            try:
+                fcntl.flock(file, how | fcntl.LOCK_NB)
+            except BlockingIOError:
+                print(f"Waiting for another command, which works in {folder}", file=sys.stderr)
+                fcntl.flock(file, how)
+        yield
+
+
 def remove_half_written(folder: Path) -> None:
     """What `atomic` had begun when its process was killed."""
     for scratch in folder.glob(".writing.*"):
@@ -92,17 +109,6 @@ def digest(*paths: Path) -> str:
         with file.open("rb") as stream:
             digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
     return digests[0] if len(digests) == 1 else digest_text("".join(digests))
-
-
-def fingerprint(paths: Iterable[Path]) -> str:
-    """Of the names, sizes and dates of files, and of those in folders. It reads none of them."""
-    files = [
-        x
-        for path in sorted({*paths})
-        for x in (sorted(path.iterdir()) if path.is_dir() else [path])
-    ]
-    facts = [(str(x), x.stat().st_size, x.stat().st_mtime_ns) for x in files if x.is_file()]
-    return digest_text(json.dumps(facts))[:16]
 
 
 def digest_text(text: str) -> str:

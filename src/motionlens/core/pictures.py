@@ -24,12 +24,9 @@ def find_photos(folder: Path) -> list[Path]:
 
 
 def _require_photos(key: str, folder: Path) -> None:
-    if not (photos := find_photos(folder)):
+    if not find_photos(folder):
         state = "holds no photo" if folder.is_dir() else "is not a folder"
         refuse(key, cause=f"{folder} {state}; accepted: {', '.join(PHOTO_SUFFIXES)}")
-    for photo in photos:
-        if set(str(photo)) & set("{}"):
-            refuse(key, cause=f"rename {photo}: Snakemake reads braces in a path as a wildcard")
 
 
 class Photos(Section):

@@ -43,11 +43,17 @@ class Record:
     ended: Ending = "unknown"
 
     @property
+    def picked(self) -> int | None:
+        """The option that the reply picks. One that was stopped must have committed to it."""
+        if not len(self.options):
+            return None
+        is_cut = self.ended in (CUT, "filter")
+        return pick(self.reply, list(self.options), self.lettered, self.numbered, is_cut)
+
+    @property
     def needs_room(self) -> bool:
-        """Whether the reply was cut before it committed to one of its options."""
-        if self.ended != CUT or not self.options:
-            return False
-        return pick(self.reply, self.options, self.lettered, self.numbered, is_cut=True) is None
+        """Whether the reply ran out of tokens before it picked one of its options."""
+        return self.ended == CUT and len(self.options) > 0 and self.picked is None
 
     @classmethod
     def of(

@@ -86,6 +86,8 @@ class SynBench(Section):
 
 class Evaluation(Section):
     max_new_tokens: int = Field(default=16, gt=0, le=16_384)  # appendix A.1.1
+    # For a reply that has picked no option by then. None keeps the limit, as the paper does.
+    longest_reply: int | None = Field(default=512, gt=0, le=16_384)
     batch_size: PositiveInt = 4  # clips; changes the speed and not the results
     score_by: Literal["reply", "option_scores"] = "reply"
 

@@ -45,7 +45,7 @@ class Store:
     def keep(self, prompt: str, reply: str) -> None:
         with self._lock:
             row = digest_text(prompt), reply
-            self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", row)
+            self._db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
 
     def close(self) -> None:
         self._db.close()
@@ -57,7 +57,8 @@ def judge(stage: Judge, ask: Ask, store_file: Path) -> Iterator[Pair]:
     with closing(Store(store_file)) as store:
         for pairs in chunks(read_pairs(stage.pairs), _PAIRS_AT_ONCE):
             prompts = [stage.prompt.format(question=x.question, answer=x.answer) for x in pairs]
-            ask([x for x in dict.fromkeys(prompts) if store.get(x) is None], store.keep)
+            unanswered = [x for x in dict.fromkeys(prompts) if not (store.get(x) or "").strip()]
+            ask(unanswered, store.keep)
             for pair, prompt in zip(pairs, prompts, strict=True):
                 yield pair._replace(reply=store.get(prompt))
             progress.update(done := done + len(pairs))
@@ -78,7 +79,10 @@ def side_by_side(reply: Callable[[str], str], concurrency: int) -> Ask:
                 raise
 
         with ThreadPoolExecutor(concurrency) as pool:
-            list(pool.map(ask_one, prompts))
+            try:
+                list(pool.map(ask_one, prompts))
+            finally:
+                stopped.set()
 
     return ask
 

@@ -11,7 +11,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example, by_clip
 from motionlens.core.files import digest_text, write_text
 from motionlens.core.progress import track
-from motionlens.core.records import Record
+from motionlens.core.records import CUT, Ending, Record
 from motionlens.core.stages import ExportTask
 from motionlens.datasets.annotations import Annotation, read_rows
 from motionlens.datasets.clips import load_clip
@@ -51,6 +51,7 @@ def replied(question, replies):
 class _Reply(Annotation):
     id: str = Field(validation_alias=AliasChoices("id", "target"))
     reply: str = Field(validation_alias=AliasChoices("reply", "filtered_resps"))
+    finish_reason: str | None = None
 
     @field_validator("reply", mode="before")
     @classmethod
@@ -89,17 +90,19 @@ def export_task(examples: Sequence[Example], stage: ExportTask, folder: Path) ->
 
 def import_replies(examples: Sequence[Example], file: Path, partial: bool) -> list[Record]:
     questions = {question_id(example): example for example in examples}
-    replies: dict[str, str] = {}
+    replies: dict[str, Record] = {}
     for row in read_rows(file, _Reply):
         if (key := row.id.lower()) not in questions:
             cause = "is no question of this column; was it exported with other settings?"
             raise InputError(f"{file}: id {row.id!r} {cause}")
-        if replies.setdefault(key, row.reply) != row.reply:
+        ended: Ending = CUT if (row.finish_reason or "").lower() == CUT else "unknown"
+        record = Record.of(questions[key], row.reply, ended=ended)
+        if replies.setdefault(key, record) != record:
             raise InputError(f"{file}: has two different replies to {row.id}")
     if (missing := questions.keys() - replies.keys()) and not partial:
         cause = f"lacks {len(missing)} of {len(questions)} replies, such as {min(missing)}"
         raise InputError(f"{file}: {cause}; to score the rest, give its model partial: true")
-    records = [Record.of(x, replies[key]) for key, x in questions.items() if key in replies]
+    records = [replies[key] for key in questions if key in replies]
     if missing and len({x.scene for x in records if x.task == examples[0].task}) < 2:
         raise InputError(f"{file}: answers too few clips to be scored")
     return records

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from motionlens.core.choices import pick
-from motionlens.core.records import CUT
+from motionlens.core.records import CUT, Record
 
 
 def score(records: pd.DataFrame) -> pd.DataFrame:
@@ -13,15 +12,12 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
     An unparsed reply counts as wrong. It is also `cut` if it ran out of tokens before it picked.
     """
     verdicts = []
-    for record in records.to_dict("records"):
-        options = list(record["options"])
-        reply, scores = record["reply"], record["option_scores"]
-        is_cut = record["ended"] == CUT
-        picked = pick(reply, options, record["lettered"], record["numbered"], is_cut)
-        right = [option == record["answer"] for option in options]  # a few questions repeat one
+    for record in (Record(**row) for row in records.to_dict("records")):
+        picked, scores = record.picked, record.option_scores
+        right = [option == record.answer for option in record.options]  # a few repeat one
         by_scores = right[np.argmax(scores)] if len(scores) else np.nan
         is_right, is_unparsed = picked is not None and right[picked], picked is None
-        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and is_cut))
+        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and record.ended == CUT))
     columns = ["reply", "option_scores", "unparsed", "cut"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
     scored = questions.join(pd.DataFrame(verdicts, columns=columns, index=records.index))

@@ -1,50 +1,108 @@
-"""Asking a model on a server, through the openai client. No reply is asked for twice."""
+"""Asking a model on a server, through the openai client. Each reply is stored as it comes."""
 
 import base64
 import io
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
 from motionlens.core.example import Example, by_clip
-from motionlens.core.files import digest_text
+from motionlens.core.files import digest_text, read_json, write_json
 from motionlens.core.model_settings import Serving
 from motionlens.core.progress import Progress
-from motionlens.core.records import Record
+from motionlens.core.records import CUT, Record
+from motionlens.core.servers import probes_of
 from motionlens.core.stages import AskServed
 from motionlens.datasets.clips import load_clip
-from motionlens.evaluation.server import Server
+from motionlens.evaluation.identity import PROBES, Identity
+from motionlens.evaluation.server import Reply, Server
 from motionlens.video.clip import Clip
 
 _LONGEST_SIDE = 768  # pixels: servers charge by size, and shrink what is larger
+
+
+class _Question(NamedTuple):
+    example: Example
+    times: tuple[float, ...]
+    content: list[dict[str, Any]]  # the frames, and then the text
+
+    def record(self, reply: Reply) -> Record:
+        prompt_hash = digest_text(self.content[-1]["text"])[:16]
+        return Record.of(self.example, reply.text, self.times, prompt_hash, ended=reply.ended)
+
+
+class Interview:
+    """A stage's questions to its server, with the replies that `store` has of them."""
+
+    def __init__(self, stage: AskServed, server: Server, store: Path) -> None:
+        self._stage, self._server, self._store = stage, server, store
+        self.identity = Identity(server, probes_of(stage.served, stage.generation))
+
+    def recall(self, examples: Sequence[Example]) -> None:
+        """Make probes of some stored replies."""
+        for group in by_clip(examples)[:PROBES] if self._store.exists() else ():
+            question = next(_questions(group))
+            request = self._server.request(question.content, self._stage.max_new_tokens)
+            if stored := self._stored(question, request):
+                self.identity.keep(request, stored)
+
+    def answer(self, question: _Question, is_probe: bool) -> Record:
+        """A reply that is cut before it has picked an option is asked for again, with room."""
+        limit, room = self._stage.max_new_tokens, self._stage.longest_reply or 0
+        has_room = room > limit and bool(question.example.options)
+        record = question.record(self._reply(question, limit, is_probe, may_be_empty=has_room))
+        if has_room and record.needs_room:
+            return question.record(self._reply(question, room, is_probe, may_be_empty=False))
+        return record
+
+    def _reply(self, question: _Question, limit: int, is_probe: bool, may_be_empty: bool) -> Reply:
+        request = self._server.request(question.content, limit)
+        reply = self._stored(question, request)
+        if not reply or not (reply.text.strip() or may_be_empty):
+            reply = self.identity.require(self._server.ask(request, may_be_empty))
+            write_json(self._file(request), reply._asdict())
+            if is_probe and reply.text.strip():
+                self.identity.keep(request, reply)
+        return reply
+
+    def _stored(self, question: _Question, request: dict[str, Any]) -> Reply | None:
+        if not (file := self._file(request)).exists():
+            return None
+        if isinstance(stored := read_json(file), dict):
+            return Reply(**stored)
+        # The first release kept the text alone, which may be a failure's, or cut.
+        is_doubtful = not stored.strip() or question.record(Reply(stored, CUT)).needs_room
+        return None if is_doubtful else Reply(stored, "unknown")
+
+    def _file(self, request: dict[str, Any]) -> Path:
+        return self._store / f"{digest_text(json.dumps(request))}.json"
 
 
 def ask_served(
     examples: Sequence[Example], stage: AskServed, serving: Serving, store: Path, may_pay: bool
 ) -> list[Record]:
     server, stopped = Server(stage.served, serving.retries, may_pay), Event()
+    interview = Interview(stage, server, store)
+    interview.recall(examples)
+    if server.may_be_called and (cause := interview.identity.change()):
+        raise interview.identity.changed(cause)
 
     def ask(group: list[Example]) -> list[Record]:
-        clip = load_clip(group[0].source)
-        frames, records = _as_images(clip), []
-        for example in group:
-            if stopped.is_set():
-                break
-            text = f"These are {len(frames)} frames of a video, in order.\n"
-            text += example.text_at(clip.times)
-            content = [*frames, {"type": "text", "text": text}]
-            reply = server.reply(server.request(content, stage.max_new_tokens), store)
-            records.append(Record.of(example, reply, clip.times, digest_text(text)[:16]))
-        return records
+        return [
+            interview.answer(question, is_probe=at == 0)  # so that the probes show several clips
+            for at, question in enumerate(_questions(group))
+            if not stopped.is_set()
+        ]
 
     pool = ThreadPoolExecutor(serving.concurrency)
-    jobs = [pool.submit(ask, group) for group in by_clip(examples)]
-    progress = Progress(f"Asking {stage.name}", len(jobs))
     try:
+        jobs = [pool.submit(ask, group) for group in by_clip(examples)]
+        progress = Progress(f"Asking {stage.name}", len(jobs))
         for done, job in enumerate(as_completed(jobs), start=1):
             job.result()
             progress.update(done)
@@ -52,6 +110,15 @@ def ask_served(
         stopped.set()
         pool.shutdown(cancel_futures=True)
     return [record for job in jobs for record in job.result()]
+
+
+def _questions(group: Sequence[Example]) -> Iterator[_Question]:
+    """The questions on one clip."""
+    frames = _as_images(clip := load_clip(group[0].source))
+    for example in group:
+        text = f"These are {len(frames)} frames of a video, in order.\n"
+        text += example.text_at(clip.times)
+        yield _Question(example, clip.times, [*frames, {"type": "text", "text": text}])
 
 
 def _as_images(clip: Clip) -> list[dict[str, Any]]:

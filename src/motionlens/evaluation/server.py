@@ -3,20 +3,25 @@
 import json
 import os
 import time
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import openai
 
 from motionlens.core.errors import InputError
-from motionlens.core.files import digest_text, read_json, write_json
 from motionlens.core.model_settings import Served
+from motionlens.core.records import CUT, Ending
 
 REFUSED = "[refused]"  # the reply that stands for a refusal by the model or by a filter
 
 _NO_KEY = "no-key"
 _LONGEST_REPLY = 200_000  # characters: more than the most tokens that are asked for
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8  # seconds between tries
+
+
+class Reply(NamedTuple):
+    text: str
+    ended: Ending
+    model: str | None = None  # as the server calls it
 
 
 class _NoReply(Exception):
@@ -33,7 +38,7 @@ class _Client(openai.OpenAI):
 
 class Server:
     def __init__(self, served: Served, retries: int, may_pay: bool) -> None:
-        self._served, self._retries, self._may_pay = served, retries, may_pay
+        self.served, self._retries, self._may_pay = served, retries, may_pay
         # A server without a key gets a dummy, or the client would send it OPENAI_API_KEY.
         self._key = os.environ.get(served.key_variable or "") or _NO_KEY
         client = openai.OpenAI if served.key_variable == "OPENAI_API_KEY" else _Client
@@ -41,31 +46,35 @@ class Server:
 
     def request(self, content: list[dict[str, Any]], max_tokens: int) -> dict[str, Any]:
         request: dict[str, Any] = {
-            "model": self._served.model,
+            "model": self.served.model,
             "messages": [{"role": "user", "content": content}],
             "max_tokens": max_tokens,
             "temperature": 0,
         }
-        if self._served.reasoning_effort:
-            request["reasoning_effort"] = self._served.reasoning_effort
+        if self.served.reasoning_effort:
+            request["reasoning_effort"] = self.served.reasoning_effort
         return request
 
-    def reply(self, request: dict[str, Any], store: Path) -> str:
-        """Ask, unless `store` has the reply under the request's digest. An empty one is none."""
-        stored = store / f"{digest_text(json.dumps(request))}.json"
-        if not (stored.exists() and str(read_json(stored)).strip()):
-            write_json(stored, self.ask(request))
-        return str(read_json(stored))
+    @property
+    def name(self) -> str:
+        return f"{self.served.url}: {self.served.model}"
 
-    def ask(self, request: dict[str, Any]) -> str:
-        if self._served.paid and not self._may_pay:
-            raise InputError(f"{self._served.url}: calls cost money; set allow_paid_calls: true")
-        if self._served.key_variable and self._key == _NO_KEY:
-            raise InputError(f"{self._served.url}: put its key in {self._served.key_variable}")
+    @property
+    def may_be_called(self) -> bool:
+        has_key = not self.served.key_variable or self._key != _NO_KEY
+        return has_key and (self._may_pay or not self.served.paid)
+
+    def ask(self, request: dict[str, Any], may_be_empty: bool = False) -> Reply:
+        """With `may_be_empty`, running out of tokens before the first word is no failure."""
+        if self.served.paid and not self._may_pay:
+            raise InputError(f"{self.served.url}: calls cost money; set allow_paid_calls: true")
+        if self.served.key_variable and self._key == _NO_KEY:
+            raise InputError(f"{self.served.url}: put its key in {self.served.key_variable}")
         for tried in range(self._retries + 1):  # the client retries only what has a bad status
             time.sleep(min(_FIRST_WAIT * (2**tried - 1), _LONGEST_WAIT))
             try:
-                return self._text_of(self._client.chat.completions.create(**request))
+                completion = self._client.chat.completions.create(**request)
+                return self._reply_of(completion, request["max_tokens"], may_be_empty)
             except _NoReply as error:
                 cause = str(error)
             except (openai.APIError, json.JSONDecodeError) as error:
@@ -73,11 +82,11 @@ class Server:
                 break
         # Not chained: some servers repeat the key in their refusal.
         cause = " ".join(cause.replace(self._key, "[key]").split())[:300]
-        raise InputError(f"{self._served.url}: {self._served.model}: {cause}")
+        raise InputError(f"{self.name}: {cause}")
 
-    def _text_of(self, completion: Any) -> str:
+    def _reply_of(self, completion: Any, limit: int, may_be_empty: bool) -> Reply:
         if not hasattr(completion, "choices"):
-            raise InputError(f"{self._served.url}: does not answer in OpenAI's chat protocol")
+            raise InputError(f"{self.served.url}: does not answer in OpenAI's chat protocol")
         choice = completion.choices[0] if completion.choices else None
         if error := getattr(completion, "error", None) or getattr(choice, "error", None):
             raise _NoReply(f"it reports an error: {error}")
@@ -86,14 +95,27 @@ class Server:
         text = getattr(choice.message, "content", None) or ""
         if not isinstance(text, str) or len(text) > _LONGEST_REPLY:
             cause = f"a reply is no text, or has over {_LONGEST_REPLY:,} characters"
-            raise InputError(f"{self._served.url}: {cause}")
+            raise InputError(f"{self.served.url}: {cause}")
+        model, ended = str(completion.model or "") or None, _ending(completion, limit)
         if text.strip() and choice.finish_reason != "error":
-            return text
-        if choice.finish_reason == "content_filter" or getattr(choice.message, "refusal", None):
-            return REFUSED
-        if choice.finish_reason == "length":
+            return Reply(text, ended, model)
+        if ended == "filter" or getattr(choice.message, "refusal", None):
+            return Reply(REFUSED, "filter", model)
+        if ended == CUT and may_be_empty:
+            return Reply("", CUT, model)
+        if ended == CUT:
             raise _NoReply(
                 "it spent all of its tokens before it replied, most likely on thinking; raise "
-                "max_new_tokens, or set its reasoning_effort"
+                "evaluation.longest_reply or max_new_tokens, or set its reasoning_effort"
             )
         raise _NoReply(f"it gave no reply, and ended with {choice.finish_reason!r}")
+
+
+def _ending(completion: Any, limit: int) -> Ending:
+    """Some servers give no reason, or their own word for it, but they count the tokens."""
+    reason = str(completion.choices[0].finish_reason).lower()
+    if reason == "content_filter":
+        return "filter"
+    spent = getattr(completion.usage, "completion_tokens", None) or 0
+    is_cut = reason in ("length", "max_tokens") or (reason != "stop" and spent >= limit)
+    return CUT if is_cut else "stop"

@@ -10,13 +10,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from jinja2 import TemplateError
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
-from motionlens.core.example import Box, Example
+from motionlens.core.example import Box, ClipSource, Example
 from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.branches import Branch
@@ -72,6 +73,9 @@ class Backbone(ABC):
         self.precision = _fastest(self.device) if precision == "auto" else precision
         self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self.tokenizer = self.processor.tokenizer
+        # Older checkpoints keep it in tokenizer_config.json alone.
+        self.processor.chat_template = self.processor.chat_template or self.tokenizer.chat_template
+        self._require_video_in_chat(folder)
         halve = self.device.type == "cuda" and self.precision == "bfloat16"
         self.model: Any
         self.model, loading = AutoModelForImageTextToText.from_pretrained(
@@ -96,6 +100,16 @@ class Backbone(ABC):
         if frame_size:
             self.resize_frames(frame_size)
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded
+
+    def _require_video_in_chat(self, folder: Path) -> None:
+        question = Example("", "", ClipSource.of_photo(folder), "", "?", answer="")
+        try:
+            has_place = self.processor.video_token in self.chat(question)
+        except (ValueError, TypeError, TemplateError):  # there is none, or it takes text alone
+            has_place = False
+        if not has_place:
+            cure = "copy chat_template.jinja or chat_template.json from the model it was made from"
+            raise InputError(f"{folder.resolve()}: has no chat template that shows a video; {cure}")
 
     def halve_decoder(self) -> None:
         """Store the layers' frozen matrices in the precision to which autocast would cast them.

@@ -13,6 +13,7 @@ from huggingface_hub.errors import (
 )
 from huggingface_hub.utils import httpx
 
+from motionlens.core.checkpoints import base_of
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 
@@ -30,6 +31,7 @@ ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
+_VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")
 _OTHERS = ["*/*.safetensors"]  # subfolders hold other models
 
 
@@ -37,12 +39,24 @@ def fetch(checkpoint: str, revision: str) -> Path:
     """The folder of a local or hub checkpoint. The weights come last, once the rest looks right."""
     folder = Path(checkpoint)
     if not folder.is_dir():
-        read_config(_download(checkpoint, revision, _SMALL_FILES), checkpoint)
+        _check(_download(checkpoint, revision, _SMALL_FILES), checkpoint)
         folder = _download(checkpoint, revision, _SMALL_FILES + _WEIGHTS)
-    read_config(folder, checkpoint)
+    _check(folder, checkpoint)
     if not any(folder.glob("*.safetensors")):
         raise InputError(f"{checkpoint}: has no .safetensors weights, and pickles are not loaded")
     return folder
+
+
+def _check(folder: Path, name: str) -> None:
+    if base_of(folder):  # a peft adapter, whose base is checked in its turn
+        return
+    if quantized := read_config(folder, name).get("quantization_config"):
+        method = (
+            quantized.get("quant_method", "unknown") if isinstance(quantized, dict) else quantized
+        )
+        raise InputError(f"{name}: is quantized ({method}); name the model that it was made from")
+    if not any((folder / file).exists() for file in _VOCABULARIES):
+        raise InputError(f"{name}: has no tokenizer, which is one of {', '.join(_VOCABULARIES)}")
 
 
 def newest(repo: str) -> str:

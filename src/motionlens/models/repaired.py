@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
-from motionlens.datasets.annotations import read_document
 from motionlens.models.checkpoints import fetch
-from motionlens.models.label import LABEL, Label
+from motionlens.models.label import LABEL, read_label
 from motionlens.models.loading import load_backbone
 from motionlens.models.stock import inject_flow, reading_videos
 from motionlens.models.tuned import load_adapter
@@ -21,7 +20,7 @@ def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
     folder = Path(folder)
     if not (folder / LABEL).is_file():
         raise InputError(f"{folder}: has no {LABEL}, so `motionlens repair` did not write it")
-    label = read_document(folder / LABEL, Label)
+    label = read_label(folder)
     if base := label.base:
         weights = fetch(str(label.converted or base.checkpoint), base.revision)
         backbone = load_backbone(weights, base.frame_size)

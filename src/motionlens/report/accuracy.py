@@ -164,8 +164,13 @@ def _spreads(long: pd.DataFrame) -> list[str]:
 def _unparsed(filled: pd.DataFrame) -> list[str]:
     if not filled["unparsed"].any():
         return ["Every reply was parsed."] if len(filled) else []
-    worst = filled.loc[filled["unparsed"].idxmax()]
+    sentences = {
+        "unparsed": "Unparsed replies count as wrong. Their share is at most",
+        "cut": "Among them are those cut off before they picked an option, at most",
+    }
+    worst = {share: filled.loc[filled[share].idxmax()] for share in sentences}
     return [
-        f"Unparsed replies count as wrong. Their share is at most {worst['unparsed']:.1f}% "
-        f"({worst['method']}, {worst['column']})."
+        f"{sentences[share]} {cell[share]:.1f}% ({cell['method']}, {cell['column']})."
+        for share, cell in worst.items()
+        if cell[share]
     ]

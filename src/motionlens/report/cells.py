@@ -21,6 +21,7 @@ _SHARES = {
     "reply": "by_reply",
     "option_scores": "by_option_scores",
     "unparsed": "unparsed",
+    "cut": "cut",
 }
 _GAIN = ("gain", "gain_low", "gain_high", "p_value")
 FIELDS = (

@@ -34,17 +34,6 @@ def census_reports(
     return [plan.table(published), plan.sample(), plan.figure()]
 
 
-def census_files(stage: Stage) -> list[Path]:
-    """The user's own files that a stage reads, with the folders where more could appear."""
-    if isinstance(stage, ImportLabels):
-        return [stage.labels]
-    if isinstance(stage, MatchKeywords) and stage.dataset not in stage.parents:
-        files = [file for _, file in INSTRUCTIONS[stage.name].find(stage.dataset)]
-        above = {x for file in files for x in file.parents if x.is_relative_to(stage.dataset)}
-        return sorted({stage.dataset, *above, *files})
-    return []
-
-
 def most_pairs(planned: Mapping[Path, Stage], stage: Stage) -> int:
     """How many pairs a stage yields at most. Of a paid judge, that bounds its calls."""
     if isinstance(stage, MatchKeywords):

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from motionlens.core import stages
 from motionlens.core.catalogue import BENCHMARKS, DATASETS, MOTION_O
 from motionlens.core.columns import LOOKS, WORDINGS, source_of
 from motionlens.core.errors import InputError
+from motionlens.core.plan.naming import identified
 from motionlens.core.settings import Settings
 from motionlens.core.stages import Stage
 
@@ -34,14 +35,20 @@ def gathered(wanted: Mapping[str, Callable[[], Path]]) -> tuple[dict[str, Path],
 
 
 class DataPlan:
-    def __init__(self, settings: Settings, planned: dict[Path, Stage] | None = None) -> None:
-        self.settings, self.stages = settings, {} if planned is None else planned
+    def __init__(self, settings: Settings, shares: "DataPlan | None" = None) -> None:
+        """It adds its stages to those of `shares`, if that is given."""
+        self.settings = settings
+        self.stages: dict[Path, Stage] = shares.stages if shares else {}
+        self._identified: dict[Path, Any] = shares._identified if shares else {}
         self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
         self.given: dict[str, Path] = {}  # more examples, by name
 
     def add(self, stage: S) -> S:
-        self.stages[stage.folder] = stage
-        return stage
+        """Plan a stage. Use the one that is returned, whose name may be another."""
+        if (asked := stage.folder) not in self._identified:
+            self._identified[asked] = found = identified(stage)
+            self.stages[asked if found is stage else found.folder] = found
+        return cast(S, self._identified[asked])
 
     def inst(self, mix: str) -> Path:
         if mix not in self._mixes:

@@ -11,7 +11,9 @@ from motionlens.core.errors import InputError
 from motionlens.core.experiments import Baseline
 from motionlens.core.model_settings import LmmsEval, Model, Served
 from motionlens.core.plan.data import ORDER_CONTROLS, Absent, DataPlan
+from motionlens.core.plan.naming import identified
 from motionlens.core.plan.tuning import first_alike, training_examples
+from motionlens.core.servers import generation_of
 from motionlens.core.settings import Geometry
 from motionlens.core.stages.census import JudgeLocally, JudgeServed
 
@@ -76,13 +78,13 @@ class ModelPlan:
         """The plan of the same stages, under an experiment's own frames and seed."""
         if (key := (self._settings.clips_of(method), seed)) not in self._others:
             settings = self._settings.model_copy(update={"clips": key[0], "seed": seed})
-            self._others[key] = ModelPlan(DataPlan(settings, self._data.stages), self._lmms_pins)
+            self._others[key] = ModelPlan(DataPlan(settings, self._data), self._lmms_pins)
         return self._others[key]
 
     def elsewhere(self, job: str, model: Model, name: str, examples: Path, limit: int) -> Path:
         """Only a served model can be asked other `examples` than the column's own."""
         if model.served:
-            return self._ask_served(job, model.served, examples, limit)
+            return self._ask_served(job, model.served, examples, limit, self._longest_reply(name))
         if model.lmms_eval:
             replies = self._run_lmms_eval(job, model.lmms_eval, name)
         else:
@@ -93,7 +95,9 @@ class ModelPlan:
         return self._data.add(stage).output
 
     def task(self, name: str) -> stages.ExportTask:
-        examples, limit = self._data.examples(name), self._max_new_tokens(name)
+        """Its replies cannot be asked again, so all get the room at once."""
+        examples = self._data.examples(name)
+        limit = max(self._max_new_tokens(name), self._longest_reply(name) or 0)
         return self._data.add(stages.ExportTask(name=name, examples=examples, max_new_tokens=limit))
 
     def _max_new_tokens(self, name: str) -> int:
@@ -105,6 +109,12 @@ class ModelPlan:
             return self._settings.motion_o.max_new_tokens
         own = BENCHMARKS[name].max_new_tokens if name in BENCHMARKS else None
         return own or self._settings.evaluation.max_new_tokens
+
+    def _longest_reply(self, name: str) -> int | None:
+        """A benchmark that has a limit of its own keeps it, and a description has no option."""
+        is_described = name in self._settings.descriptions or is_description(name)
+        has_limit = name in MOTION_O or (name in BENCHMARKS and BENCHMARKS[name].max_new_tokens)
+        return None if is_described or has_limit else self._settings.evaluation.longest_reply
 
     def _evaluate_tuned(self, method: str, name: str, seed: int) -> Path:
         key = self._settings.key_of(method)
@@ -134,6 +144,7 @@ class ModelPlan:
             if is_cached
             else None,
             max_new_tokens=self._max_new_tokens(name),
+            longest_reply=self._longest_reply(name),
         )
         return self._data.add(stage).output
 
@@ -189,20 +200,29 @@ class ModelPlan:
         )
         return self._data.add(stage).output
 
-    def _ask_served(self, job: str, served: Served, examples: Path, limit: int) -> Path:
-        stage = stages.AskServed(name=job, examples=examples, served=served, max_new_tokens=limit)
-        if not stage.output.exists():  # its job makes no call that is not allowed
-            self._require_access(served)
-        return self._data.add(stage).output
+    def _ask_served(
+        self, job: str, served: Served, examples: Path, limit: int, longest_reply: int | None
+    ) -> Path:
+        stage = stages.AskServed(
+            name=job,
+            examples=examples,
+            served=served,
+            max_new_tokens=limit,
+            longest_reply=longest_reply,
+            generation=generation_of(served),
+        )
+        return self._of_server(stage)
 
     def judged(self, key: str, name: str, pairs: Path, **how: Any) -> Path:
         judge, how = self._settings.models[key], how | {"name": name, "pairs": pairs}
-        if not judge.served:
+        if not (served := judge.served):
             local = JudgeLocally(**how, model=self.fetched(key), precision=judge.precision)
             return self._data.add(local).output
-        stage = JudgeServed(**how, served=judge.served)
-        if not stage.is_built:
-            self._require_access(judge.served)
+        return self._of_server(JudgeServed(**how, served=served, generation=generation_of(served)))
+
+    def _of_server(self, stage: stages.AskServed | JudgeServed) -> Path:
+        if not identified(stage).is_built:  # its job makes no call that is not allowed
+            self._require_access(stage.served)
         return self._data.add(stage).output
 
     def _require_access(self, served: Served) -> None:

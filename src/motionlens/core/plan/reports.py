@@ -20,7 +20,6 @@ from motionlens.core.plan.diagnosis import DiagnosisPlan, explain_gaps
 from motionlens.core.plan.hyperparameters import hyperparameters
 from motionlens.core.plan.models import ModelPlan
 from motionlens.core.plan.motion_o import MotionOPlan
-from motionlens.core.plan.own_files import own_files
 from motionlens.core.plan.stories import story_reports
 from motionlens.core.plan.studies import EXPORTED, StudyPlan
 from motionlens.core.plan.tuning import first_alike
@@ -109,10 +108,6 @@ class Plan:
             return self._models.task(column)
         except Absent as reason:
             raise InputError(f"results/tasks/{column}: {reason}") from reason
-
-    def inputs(self, stage: Stage) -> list[Path]:
-        """What a stage reads: its parents' outputs, and the user's own files."""
-        return [*stage.parents, *own_files(stage)]
 
     def stage_of(self, target: str) -> Stage | None:
         """The report or exported task that a target such as results/table1.md is a copy of."""

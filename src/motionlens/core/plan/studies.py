@@ -43,7 +43,8 @@ class StudyPlan:
         return self._data.add(stage).output
 
     def steering(self, method: Method, domain: str, concepts: Path) -> Path:
-        asking: dict[str, Any] = self._asking(method, domain, "letters") | {"max_new_tokens": 1}
+        asking: dict[str, Any] = self._asking(method, domain, "letters")
+        asking |= {"max_new_tokens": 1, "longest_reply": None}
         stage = stages.Steer(
             **asking,
             store=self.store(method, domain),
@@ -70,6 +71,7 @@ class StudyPlan:
             **self._models.asking(self._settings.model, None, examples.output),
             features=None,
             max_new_tokens=self._diagnosis.scaffolds.max_new_tokens,
+            longest_reply=self._settings.evaluation.longest_reply,
         )
         return self._data.add(stage).output
 
@@ -105,6 +107,7 @@ class StudyPlan:
             **self._models.asking(*method, examples),
             "features": self._models.features(method.model, f"{domain}-letters", frames, tables),
             "max_new_tokens": _OPEN_REPLY if is_open else self._settings.evaluation.max_new_tokens,
+            "longest_reply": self._settings.evaluation.longest_reply,
         }
 
     def _examples(self, domain: str, form: Any) -> Path:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from motionlens.core.files import digest_text
-from motionlens.core.section import Section
+from motionlens.core.section import Section, later
 
 ROOT = Path("results/stages")
 SETTINGS = "settings.json"
@@ -22,6 +22,7 @@ class Stage(Section):
     kind: str
     version: int = 1
     name: str  # for people; it begins the folder's name
+    content: str | None = later(None)  # a digest of the user's files that it reads
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2)

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from motionlens.core.model_settings import Precision, Served
-from motionlens.core.section import Section
+from motionlens.core.section import Section, later
 from motionlens.core.stages.base import Stage
 
 # Ours: the paper states the criterion (appendix D.1.1), but not its prompt.
@@ -55,7 +55,9 @@ class Judge(Stage):
 
 class JudgeServed(Judge):
     kind: Literal["servedjudge"] = "servedjudge"
+    version: int = 2
     served: Served
+    generation: int = later(0)  # how often the server has changed its model
 
 
 class JudgeLocally(Judge):

@@ -7,7 +7,7 @@ from motionlens.core.catalogue import Download
 from motionlens.core.example import Decoder
 from motionlens.core.mix import MixStage
 from motionlens.core.pictures import Cutouts, Photos
-from motionlens.core.section import later
+from motionlens.core.section import Section, later
 from motionlens.core.settings import Description, Geometry, Split
 from motionlens.core.stages.base import Stage
 
@@ -33,17 +33,27 @@ class ReadBenchmark(Stage):
     pixels: int | None = later(None)
 
 
+class Span(Section):
+    """A part of a video, which is known by its content."""
+
+    video: str
+    start: float | None
+    end: float | None
+
+
 class ReadClips(Stage):
     """The user's clip list."""
 
     product = "examples.parquet"
     kind: Literal["clips"] = "clips"
+    version: int = 2
     clips: Path
-    fingerprint: str  # of the list and its videos
+    fingerprint: str | None = later(None)  # in stages of the first release
     part: Literal["all", "training", "held_out"]
     frames: int
     decoder: Decoder
     seed: int
+    trained_on: tuple[Span, ...] = later(())  # by the model that is to be asked
 
 
 class StorePhotos(Stage):

@@ -30,6 +30,7 @@ class Rephrase(Stage):
 class StoreStates(Asking):
     product = "states"
     kind: Literal["states"] = "states"
+    version: int = 2
 
     @property
     def subject(self) -> str:

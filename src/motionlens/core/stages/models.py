@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
+from motionlens.core.files import read_json
 from motionlens.core.model_settings import Assembled, Family, LmmsEval, Precision, Served
 from motionlens.core.recipe import Recipe
 from motionlens.core.section import later
 from motionlens.core.stages.base import Stage
+
+CHECKPOINT = "checkpoint"  # beside a model's model.json
 
 
 class FetchModel(Stage):
@@ -17,6 +20,14 @@ class FetchModel(Stage):
     random: Family | None
     assembled: Assembled | None = later(None)
 
+    @property
+    def has_lost_its_weights(self) -> bool:
+        """Whether it was fetched into the hub's cache, which has been cleared since."""
+        if not self.is_built:
+            return False
+        files = read_json(self.output)["weights"] if (self.folder / CHECKPOINT).is_symlink() else ()
+        return not all((self.folder / CHECKPOINT / x).exists() for x in (*files, "config.json"))
+
 
 class LinkAdapter(Stage):
     """One that the user names."""
@@ -24,7 +35,7 @@ class LinkAdapter(Stage):
     product = "adapter"
     kind: Literal["adapter"] = "adapter"
     of: Path
-    fingerprint: str
+    fingerprint: str | None = later(None)  # in stages of the first release
 
 
 class ModelStage(Stage):
@@ -65,6 +76,7 @@ class Asking(Sharded):
 class Evaluate(Asking):
     product = "records.parquet"
     kind: Literal["records"] = "records"
+    version: int = 2
 
 
 class AnswerByFlow(Stage):
@@ -86,9 +98,17 @@ class TellFlow(Stage):
 class AskServed(Stage):
     product = "records.parquet"
     kind: Literal["served"] = "served"
+    version: int = 2
     examples: Path
     served: Served
     max_new_tokens: int
+    longest_reply: int | None = later(None)
+    generation: int = later(0)  # how often the server has changed its model
+
+    @property
+    def replies(self) -> Path:
+        """The store of its replies, which the same questions share whatever room they get."""
+        return self.model_copy(update={"version": 1, "longest_reply": None}).folder / "replies"
 
 
 class ExportTask(Stage):

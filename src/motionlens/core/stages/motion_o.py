@@ -10,6 +10,8 @@ from motionlens.core.settings import Geometry
 from motionlens.core.stages.base import Stage
 from motionlens.core.stages.models import ModelStage
 
+STGR_FORMAT = "stgr/1"
+
 
 class MakeStories(Stage):
     product = "examples.parquet"

@@ -1,19 +1,21 @@
 """From a clip list to Examples: to be asked with controls, or to be trained on."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from math import inf
-from pathlib import Path
 from random import Random
 
 import numpy as np
 
+from motionlens.core.contents import video_digests
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
-from motionlens.core.plan.own import HELD_OUT
+from motionlens.core.plan.own import HELD_OUT, TRAINED_ON
 from motionlens.core.stages import ReadClips
-from motionlens.datasets.own.clip_list import ListedClip
+from motionlens.core.stages.data import Span
+from motionlens.datasets.own.clip_list import ListedClip, read_clip_list
+from motionlens.datasets.own.footage import Groups
 from motionlens.motion.directions import STEPS, opposite
 from motionlens.synth.synbench import reordered, shuffle_of
 from motionlens.synth.wording import BENCH_DIRECTION
@@ -22,44 +24,47 @@ _FEWEST = 2  # scenes: an interval needs two
 
 
 def examples_of(clips: Sequence[ListedClip], stage: ReadClips) -> list[Example]:
+    """Ask the stage's part of a list. A shot that the model has seen is never tested on."""
     named = {x for clip in clips for x in (clip.direction, opposite(clip.direction))}
     options = [name.capitalize() for name in STEPS if name in named]
-    scenes, examples = _scenes(clips), list[Example]()
-    chosen = _part(list(dict.fromkeys(scenes.values())), stage)
-    numbered = list(enumerate(scenes.items()))
+    clips = sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
+    groups, examples = Groups(clips, stage.trained_on), list[Example]()
+    chosen, numbers = _shots_of_part(groups, stage), list(range(len(clips)))
     if stage.part == "training":  # files are often sorted by their directions
-        Random(stage.seed).shuffle(numbered)
-    for number, (clip, scene) in numbered:
-        if scene in chosen:
-            rng = np.random.default_rng((stage.seed, number))
-            both = _both_ways(clip, f"clip-{number + 1}", rng.permutation(options).tolist(), stage)
-            if stage.part == "training":
-                examples += _lessons(both)
-            else:
-                shuffle = shuffle_of(rng, stage.frames, backwards=number % 2 == 1)
-                examples += _questions(both, scene, shuffle)
+        Random(stage.seed).shuffle(numbers)
+    for number in (x for x in numbers if groups.shots[x] in chosen):
+        rng, scene = np.random.default_rng((stage.seed, number)), f"scene-{groups.takes[number]}"
+        both = _both_ways(
+            clips[number], f"clip-{number + 1}", rng.permutation(options).tolist(), stage
+        )
+        if stage.part == "training":
+            examples += _lessons(both)
+        elif groups.shots[number] in groups.seen_shots:
+            examples += replace(both[0], scene=scene, task=TRAINED_ON).rotations()
+        else:
+            shuffle = shuffle_of(rng, stage.frames, backwards=number % 2 == 1)
+            examples += _questions(both, scene, shuffle)
     return examples
 
 
-def _scenes(clips: Sequence[ListedClip]) -> dict[ListedClip, str]:
-    """Clips of one file that touch or overlap are not independent, and so are one scene."""
-    scenes, count, reached = {}, 0, dict[Path, float]()
-    for clip in sorted(clips, key=lambda clip: (clip.file, clip.start or 0)):
-        count += (clip.start or 0) > reached.get(clip.file, -1)
-        reached[clip.file] = max(reached.get(clip.file, 0), clip.end or inf)
-        scenes[clip] = f"scene-{count}"
-    return scenes
-
-
-def _part(scenes: list[str], stage: ReadClips) -> set[str]:
-    if len(scenes) < (fewest := _FEWEST if stage.part == "all" else 2 * _FEWEST):
+def _shots_of_part(groups: Groups, stage: ReadClips) -> set[int]:
+    shots = set(groups.shots)
+    if stage.part == "all":
+        if (takes := len(set(groups.takes))) < _FEWEST:
+            raise InputError(
+                f"{stage.clips}: has {takes} scene(s), and {_FEWEST} are needed; "
+                "copies of a clip, and clips that run on into each other, are one scene"
+            )
+        return shots
+    unseen = sorted(shots - groups.seen_shots, key=lambda x: digest_text(f"{stage.seed} scene-{x}"))
+    if len(unseen) < 2 * _FEWEST:
         raise InputError(
-            f"{stage.clips}: has {len(scenes)} scene(s), and {fewest} are needed; "
-            "clips of a file that touch or overlap in time are one scene"
+            f"{stage.clips}: has {len(unseen)} shot(s) that are new to the model, and "
+            f"{2 * _FEWEST} are needed, to train on some and test on others; copies of a video, "
+            "and its clips with no cut between them, are one shot"
         )
-    scenes.sort(key=lambda scene: digest_text(f"{stage.seed} {scene}"))
-    cut = max(_FEWEST, round(HELD_OUT * len(scenes)))
-    return set({"all": scenes, "held_out": scenes[:cut], "training": scenes[cut:]}[stage.part])
+    held_out = set(unseen[: max(_FEWEST, round(HELD_OUT * len(unseen)))])
+    return held_out if stage.part == "held_out" else shots - held_out
 
 
 def _both_ways(
@@ -93,3 +98,17 @@ def _questions(both: Sequence[Example], scene: str, shuffle: Sequence[int]) -> I
     controls = {"one_frame": [0], "shuffled_frames": shuffle}
     for example in *both, *(reordered(both[0], *control) for control in controls.items()):
         yield from replace(example, scene=scene).rotations()
+
+
+def read_clips(stage: ReadClips) -> list[Example]:
+    return examples_of(read_clip_list(stage.clips), stage)
+
+
+def spans_of(examples: Iterable[Example]) -> tuple[Span, ...]:
+    """Name the real footage among some examples, by its content."""
+    sources = {x.source.locator: x.source.file for x in examples if x.source.kind == "video"}
+    digests = video_digests(sources.values())
+    times = (
+        {edge: json.loads(locator).get(edge) for edge in ("start", "end")} for locator in sources
+    )
+    return tuple(Span(video=digests[x], **y) for x, y in zip(sources.values(), times, strict=True))

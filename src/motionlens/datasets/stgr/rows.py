@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.parquet import read_table, write_rows
-
-FORMAT = "stgr/1"
+from motionlens.core.stages.motion_o import STGR_FORMAT
 
 Row = dict[str, Any]  # its `file` is where its video or image was found
 
@@ -16,11 +15,11 @@ _CUT = re.compile(r"(?:_\d+\.\d+){2}$|(?:_\d\d:\d\d:\d\d:\d+){2}$")
 
 
 def write_stgr(path: Path, rows: Iterable[Row]) -> None:
-    write_rows(path, [{"row": json.dumps(row)} for row in rows], FORMAT)
+    write_rows(path, [{"row": json.dumps(row)} for row in rows], STGR_FORMAT)
 
 
 def read_stgr(path: Path) -> list[Row]:
-    return [json.loads(each["row"]) for each in read_table(path, FORMAT).to_pylist()]
+    return [json.loads(each["row"]) for each in read_table(path, STGR_FORMAT).to_pylist()]
 
 
 def footage_of(file: str | Path) -> str:

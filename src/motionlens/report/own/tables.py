@@ -1,8 +1,12 @@
 """The tables of `motionlens evaluate` and `motionlens repair`."""
 
+from dataclasses import replace
+
 import pandas as pd
 
-from motionlens.core.plan.own import CLIPS, METHOD
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.core.plan.own import CLIPS, METHOD, TRAINED_ON
 from motionlens.core.stages import Report
 from motionlens.evaluation.scoring import all_right
 from motionlens.report.accuracy import CONTROLS, direction_columns, table_of, task
@@ -33,9 +37,28 @@ def _direction(report: Report) -> dict[str, Column]:
 
 def evaluation(report: Report) -> Table:
     if CLIPS in report.columns:
-        return table_of(report, f"{report.rows[0].label} on your clips", _ON_CLIPS)
+        return _on_clips(report)
     controls = {name: x for name, x in CONTROLS.items() if name != "Direction (letter)"}
     return table_of(report, f"{report.rows[0].label} on SynBench", _direction(report) | controls)
+
+
+def _on_clips(report: Report) -> Table:
+    """Set apart the clips that the model was trained on. A single scene gives no interval."""
+    examples, notes = read_examples(report.examples[CLIPS]), []
+    seen, unseen = ({x.scene for x in examples if x.task == y} for y in (TRAINED_ON, "direction"))
+    columns = _ON_CLIPS if len(unseen) > 1 else {}
+    columns = columns | (
+        {"Shots that it was trained on": [task(CLIPS, TRAINED_ON)]} if len(seen) > 1 else {}
+    )
+    if seen:
+        notes.append(
+            f"It was trained on the shots of {len(seen)} of these {len(seen | unseen)} scenes, "
+            "which are set apart."
+        )
+    if not columns:
+        raise InputError(f"{notes[0]} That leaves too few to score; list clips of other videos")
+    table = table_of(report, f"{report.rows[0].label} on your clips", columns)
+    return replace(table, notes=(*notes, *table.notes))
 
 
 def repair(report: Report) -> Table:

@@ -1,0 +1,89 @@
+"""Identifying a user's files by their content.
+
+A digest is remembered until its file's size, inode or dates change. One of those is the date of
+the inode's last change, which `cp -p` and `mv` cannot keep.
+"""
+
+import json
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.files import digest, digest_text, read_json, write_text
+from motionlens.core.pictures import find_photos
+from motionlens.core.stages.base import ROOT
+
+MISSING = "missing"
+
+_REMEMBERED = ROOT / "contents"
+_SETTLED = 2e9  # nanoseconds: within a coarse clock's tick, a file can change and keep its dates
+_SLOW = 2e9  # bytes, whose reading is announced
+
+
+def digests_of(paths: Iterable[Path]) -> dict[str, str]:
+    """Return each file's SHA-256, by its path. A folder's is that of its entries' names."""
+    stats = {str(path): _stat(path) for path in paths}
+    present = {path: found for path, found in stats.items() if found}
+    if not present:
+        return dict.fromkeys(stats, MISSING)
+    above = os.path.commonpath(map(os.path.abspath, present))
+    file, known = _REMEMBERED / f"{digest_text(above)[:16]}.json", dict[str, list[Any]]()
+    with suppress(OSError, ValueError):  # it only saves time
+        known = read_json(file)
+    marks = {path: _mark(found) for path, found in present.items()}
+    if new := [path for path in present if known.get(path, [])[:-1] != marks[path]]:
+        if (size := sum(present[path].st_size for path in new)) > _SLOW:
+            print(f"Reading {size / 1e9:.0f} GB in {above} once, to know it again", file=sys.stderr)
+        settled = time.time_ns() - _SETTLED
+        with ThreadPoolExecutor() as pool:
+            for path, found in zip(new, pool.map(_digest, new), strict=True):
+                known[path] = [*marks[path], found]
+        kept = {
+            x: y for x, y in known.items() if x not in present or present[x].st_ctime_ns < settled
+        }
+        with suppress(OSError):
+            write_text(file, json.dumps(kept))
+    return {path: known[path][-1] if path in present else MISSING for path in stats}
+
+
+def video_digests(videos: Iterable[Path]) -> dict[Path, str]:
+    """Return a digest of each video's content, be it a file or a folder of frames."""
+    parts = {video: find_photos(video) if video.is_dir() else [video] for video in videos}
+    found = digests_of(file for files in parts.values() for file in files)
+    return {
+        video: digest_text(" ".join(found[str(file)] for file in files))[:16]
+        for video, files in parts.items()
+    }
+
+
+def content_of(digests: dict[str, str]) -> str:
+    """Return one short digest of many files' names and contents."""
+    return digest_text(json.dumps(digests, sort_keys=True))[:16]
+
+
+def _stat(path: Path) -> os.stat_result | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found if stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode) else None
+
+
+def _mark(found: os.stat_result) -> list[int]:
+    return [found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns]
+
+
+def _digest(name: str) -> str:
+    try:
+        if (path := Path(name)).is_dir():
+            names = sorted(x.name for x in os.scandir(path) if not x.name.startswith("."))
+            return digest_text(json.dumps(names))
+        return digest(path)
+    except OSError:  # the job that reads it says why it cannot
+        return MISSING

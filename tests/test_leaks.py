@@ -1,0 +1,118 @@
+"""No footage that a model was trained on counts towards its held-out accuracy."""
+
+import json
+import os
+import shutil
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pytest
+from commanding import as_json
+
+from motionlens import InputError
+from motionlens.core.stages import ReadClips
+from motionlens.datasets.own.clip_list import read_clip_list
+from motionlens.datasets.own.questions import examples_of
+from motionlens.video.encode import write_video
+
+FPS, SECONDS = 10, 4
+
+
+def shot(number):
+    """A square that crosses a ground of its own to the right."""
+    colour = 255 * np.array([number & 1, number >> 1 & 1, number >> 2 & 1]) * 0.6
+    frames = np.zeros((FPS * SECONDS, 48, 96, 3), np.uint8) + colour.astype(np.uint8)
+    for at, frame in enumerate(frames):
+        frame[14:34, 2 * at : 2 * at + 16] = 255
+    return frames
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path):
+    with chdir(tmp_path):
+        yield
+
+
+def listing(rows, name="clips.csv"):
+    lines = (f"{file},right,{start},{end}\n" for file, start, end in rows)
+    Path(name).write_text("".join(["file,direction,start,end\n", *lines]))
+    return name
+
+
+def stage_of(part, seed):
+    return ReadClips(name=part, part=part, clips="", frames=2, decoder="pyav", seed=seed)
+
+
+def copies(number, folder):
+    write_video(folder / f"{number}.mp4", shot(number), FPS)
+    shutil.copyfile(f"{number}.mp4", f"copy {number}.mp4")
+    os.link(f"{number}.mp4", f"link {number}.mp4")
+    return [(f"{kind}{number}.mp4", "", "") for kind in ("", "copy ", "link ")]
+
+
+def other_encodings(number, folder):
+    for suffix in "mp4", "webm":
+        write_video(folder / f"{number}.{suffix}", shot(number), FPS)
+    return [(f"{number}.{suffix}", "", "") for suffix in ("mp4", "webm")]
+
+
+def adjacent_spans(number, folder):
+    write_video(folder / f"{number}.mp4", shot(number), FPS)
+    return [(f"{number}.mp4", 0, 1.99), (f"{number}.mp4", 2, 3.99)]
+
+
+def adjacent_files(number, folder):
+    for half, frames in enumerate(np.split(shot(number), 2)):
+        write_video(folder / f"{half} {number}.mp4", frames, FPS)
+    return [(f"{half} {number}.mp4", "", "") for half in (0, 1)]
+
+
+def distant_spans_of_one_film(number, folder):
+    if not number:
+        write_video(folder / "film.mp4", np.concatenate(list(map(shot, range(8)))), FPS)
+    return [("film.mp4", SECONDS * number + x, SECONDS * number + x + 0.6) for x in (0.5, 2.8)]
+
+
+@pytest.mark.parametrize(
+    "rows_of", [copies, other_encodings, adjacent_spans, adjacent_files, distant_spans_of_one_film]
+)
+def test_a_shot_is_never_on_both_sides_of_the_split(tmp_path, rows_of):
+    rows = {row: number for number in range(8) for row in rows_of(number, tmp_path)}
+    shots = {(file, start or None): number for (file, start, _), number in rows.items()}
+    clips = read_clip_list(tmp_path / listing(rows))
+
+    def shots_in(part, seed):
+        sources = (json.loads(x.source.locator) for x in examples_of(clips, stage_of(part, seed)))
+        return {shots[Path(x["path"]).name, x["start"]] for x in sources}
+
+    for seed in range(3):
+        tested, trained = shots_in("held_out", seed), shots_in("training", seed)
+        assert (len(tested), len(trained), tested & trained) == (2, 6, set())
+    order = [x.clip for x in examples_of(clips, stage_of("training", 0))]
+    assert order != sorted(order, key=lambda clip: int(clip.split("-")[1]))
+
+
+def test_a_list_of_one_shot_can_be_evaluated_on_and_cannot_be_split(tmp_path):
+    write_video(tmp_path / "a.mp4", np.concatenate([shot(1)] * 4), FPS)
+    name = listing(("a.mp4", SECONDS * x + 0.2 * x, SECONDS * x + 1 + 0.5 * x) for x in range(4))
+    assert as_json("evaluate", "tiny_smolvlm", "--clips", name)["cells"][0]["scenes"] > 1
+    with pytest.raises(InputError, match="has 1 shot"):
+        as_json("repair", "tiny_smolvlm", "--clips", name)
+
+
+@pytest.mark.parametrize("merge", [[], ["--merge"]])
+def test_evaluate_sets_apart_what_a_repair_was_trained_on(tmp_path, merge):
+    rows = [row for number in range(7) for row in adjacent_spans(number, tmp_path)]
+    repair = ["repair", "tiny_smolvlm", "--method=tuning", "--epochs=1", *merge]
+    after = as_json(*repair, "--clips", listing(rows[::2]))
+    (tmp_path / "clips.csv").touch()
+    assert as_json(*repair, "--clips", "clips.csv") == after
+
+    for file in tmp_path.glob("*.mp4"):  # under other names, and the other half of each
+        file.rename(f"moved {file.name}")
+    others = listing([(f"moved {x}", *span) for x, *span in rows[1::2]], "others.csv")
+    printed = as_json("evaluate", "repaired", "--clips", others)
+    scenes = {cell["column"]: cell["scenes"] for cell in printed["cells"]}
+    assert (scenes["Direction"], scenes["Shots that it was trained on"]) == (2, 5)
+    assert any("5 of these 7 scenes" in note for note in printed["notes"])
