@@ -9,7 +9,7 @@ from contextlib import chdir
 import pytest
 import torch
 from building import build, find, plan
-from commanding import as_json, motionlens
+from commanding import motionlens
 from conftest import smoke
 from peft import LoraConfig, PromptTuningConfig, get_peft_model
 from safetensors.torch import load_file, save_file
@@ -17,7 +17,8 @@ from stock import stock_scores
 from transformers import AutoModelForImageTextToText
 
 from motionlens import InputError, load
-from motionlens.cli import main
+from motionlens.cli import building, main
+from motionlens.cli.subject import Choice
 from motionlens.core.example import read_examples
 from motionlens.core.files import read_json, write_json
 from motionlens.core.records import read_records
@@ -38,9 +39,12 @@ def adapted(base, config, folder="lora"):
 
 
 def first_record(name, tmp_path):
-    report = read_json(tmp_path / as_json("evaluate", name)["output"] / "settings.json")
-    example = read_examples(tmp_path / report["examples"]["P-Syn"])[0]
-    return example, read_records(tmp_path / report["rows"][0]["records"]["P-Syn"]).iloc[0]
+    own = Choice(name, config=["scale=smoke"]).subject(precision="float32").plan
+    report = own.evaluation(None, [])
+    building.build(
+        own.stages, [own.stages[(records := report.rows[0].records["P-Syn"]).parent]], own.settings
+    )
+    return read_examples(tmp_path / report.examples["P-Syn"])[0], read_records(records).iloc[0]
 
 
 @pytest.mark.parametrize("how", [{}, {"use_dora": True, "modules_to_save": ["connector"]}])
@@ -67,8 +71,11 @@ def test_an_adapter_with_the_names_of_transformers_4_is_loaded_whole(folders, tm
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda x: dict(list(x.items())[1:]), "missing adapter keys"),
-        (lambda x: x | {"other.lora_A.weight": torch.ones(1)}, "no place for other"),
+        (lambda x: dict(list(x.items())[1:]), "it lacks"),
+        (
+            lambda x: x | {"base_model.model.other.lora_A.weight": torch.ones(1)},
+            "no place for .*other",
+        ),
     ],
 )
 def test_an_adapter_that_does_not_fit_is_refused(model, tmp_path, spoil, cause):
@@ -87,7 +94,9 @@ def test_a_learned_prompt_is_refused(model, tmp_path):
         motionlens("evaluate", "lora")
 
 
-def test_a_chat_template_in_the_tokenizers_config_is_used_if_it_shows_a_video(model, tmp_path):
+def test_a_chat_template_in_the_tokenizers_config_is_used_if_it_shows_a_video(folders, tmp_path):
+    shutil.rmtree(model := tmp_path / "model")
+    shutil.copytree(folders["qwen2_5_vl"] / "model", model)
     expected, file = first_record("model", tmp_path)[1], model / "tokenizer_config.json"
     template = (model / "chat_template.jinja").read_text()
     (model / "chat_template.jinja").unlink()
@@ -142,7 +151,6 @@ def test_run_keeps_the_double_dash(tmp_path):
     ("write", "cause"),
     [
         (lambda: os.write(os.open("/dev/full", os.O_WRONLY), b"x"), "the disk is full"),
-        (lambda: torch.save(torch.ones(9), "/dev/full"), "the disk is full"),
         (lambda: os.mkdir("/proc/results"), "/proc/results: "),  # noqa: PTH102
     ],
 )

@@ -95,7 +95,7 @@ def test_a_changed_servers_replies_are_neither_blended_nor_reused(change, fails_
             evaluate(ROOM)
         vars(model).update(change, fails_after=None)
         assert evaluate(ROOM) == expected
-    assert len([*Path("results/stages/served").iterdir()]) == 3
+    assert len([*Path("results/stages/served").glob("*/replies")]) == 3  # the old ones are kept
 
 
 def test_a_paid_server_that_has_changed_is_not_paid_again_unasked(monkeypatch):

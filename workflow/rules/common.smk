@@ -10,6 +10,7 @@ from pathlib import Path
 from uuid import uuid4
 
 import yaml
+from snakemake.cli import get_argument_parser
 
 import motionlens
 from motionlens.cluster import image, ranks
@@ -23,6 +24,8 @@ from motionlens.core.stages.census import ImportLabels, JudgeServed, MatchKeywor
 from motionlens.core.stages.motion_o import MixStgr
 from motionlens.core.stages.reports import target_of
 from motionlens.evaluation.changes import notice_changed_servers
+
+FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
 
 
 @contextmanager
@@ -79,9 +82,9 @@ def count_shards(wildcards, input):
 # The order of jobs.
 
 
-def wanted():
-    """The reports and tasks that this run's targets are copies of."""
-    asked = set(workflow.dag_settings.targets or ["all"])
+def wanted(targets):
+    """The reports and tasks that these targets are copies of."""
+    asked = set(targets or ["all"])
     asked |= {f"results/{name}" for name in DEFAULT_REPORTS if "all" in asked}
     asked |= {f"results/{name}" for name in DIAGNOSIS if "diagnosis" in asked}
     asked |= {
@@ -95,7 +98,9 @@ def wanted():
 
 
 def needed_stages():
-    return [PLAN.stages[folder] for stage in wanted() for folder in PLAN.ancestors(stage)]
+    """While the rules are read, Snakemake has yet to tell its targets."""
+    targets = get_argument_parser().parse_known_args()[0].targets
+    return [PLAN.stages[folder] for stage in wanted(targets) for folder in PLAN.ancestors(stage)]
 
 
 def is_real_run():
@@ -106,8 +111,9 @@ def is_real_run():
 @cache
 def pending():
     """The stages that this run's targets still need, by folder. A job on a node knows of none."""
-    stages = PLAN.pending(wanted()) if workflow.is_main_process else []
-    return {stage.folder: stage for stage in stages}
+    if not workflow.is_main_process:
+        return {}
+    return {stage.folder: stage for stage in PLAN.pending(wanted(workflow.dag_settings.targets))}
 
 
 @cache

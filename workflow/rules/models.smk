@@ -1,7 +1,6 @@
 # Jobs that load a model. An interrupted one continues from the state in its stage's folder.
 # Only fetch_model needs a network, which compute nodes often lack.
 
-FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
 RUN_SHARD = (
     "HF_HUB_OFFLINE=1 motionlens stage {input.settings} --shard {wildcards.shard} {params.gpus} "
     "2>&1 | tee {log}"

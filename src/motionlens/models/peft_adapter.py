@@ -1,55 +1,67 @@
 """A peft adapter that other software wrote, merged with its base into a model of its own."""
 
 import re
-import warnings
 from pathlib import Path
+from typing import Any
 
-from peft import PeftConfig, PeftModel, get_peft_model_state_dict
-from safetensors import SafetensorError, safe_open
+from peft import PeftConfig, get_peft_model, get_peft_model_state_dict, set_peft_model_state_dict
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 
-_WEIGHTS = "adapter_model.safetensors"
+_PREFIX = "base_model.model."
+_SINCE_TRANSFORMERS_4 = {
+    r"^language_model\.lm_head": "lm_head",
+    r"^language_model\.model\.": "model.language_model.",
+    r"^(visual|vision_tower|image_tower|video_tower|multi_modal_projector)\.": r"model.\1.",
+    r"^model\.(layers|embed_tokens|norm)\.": r"model.language_model.\1.",
+    r"_tower\.vision_model\.": "_tower.",
+}
 
 
 def merge_adapter(adapter: Path, base: Path, folder: Path) -> None:
     """Write whole weights in float32, since bfloat16 would round much of the update away."""
     logging.disable_progress_bar()
-    safely = {"trust_remote_code": False}
     try:
-        with safe_open(adapter / _WEIGHTS, "pt") as file:
-            stored = list(file.keys())
-        if PeftConfig.from_pretrained(str(adapter)).is_prompt_learning:
-            raise InputError(f"{adapter}: is a learned prompt, which no weights can hold")
-        model = AutoModelForImageTextToText.from_pretrained(
-            base, dtype="float32", use_safetensors=True, **safely
-        )
-        with warnings.catch_warnings():  # peft only warns, and leaves them untrained
-            warnings.filterwarnings("error", "Found missing adapter keys")
-            tuned = PeftModel.from_pretrained(model, str(adapter), torch_device="cpu")
-        # It is silent on those that are left over. It renames their beginnings for transformers 5.
-        places = {_ending(x) for x in get_peft_model_state_dict(tuned, save_embedding_layers=True)}
-        if spare := [name for name in stored if _ending(name) not in places]:
-            raise ValueError(f"the model has no place for {spare[0]}")
-        merged = tuned.merge_and_unload()
-    except (
-        OSError,
-        SafetensorError,
-        ValueError,
-        TypeError,
-        KeyError,
-        RuntimeError,
-        UserWarning,
-    ) as error:
+        merged = _adapted(adapter, base).merge_and_unload()
+    except (OSError, SafetensorError, ValueError, TypeError, KeyError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"{adapter}: does not fit its base, {base} ({cause})") from error
     with atomic(folder) as scratch:
         merged.save_pretrained(scratch)
-        AutoProcessor.from_pretrained(base, **safely).save_pretrained(scratch)
+        AutoProcessor.from_pretrained(base, trust_remote_code=False).save_pretrained(scratch)
 
 
-def _ending(name: str) -> str:
-    """A weight's name from its layer's number on, or else its module's own."""
-    return found[0] if (found := re.search(r"\.\d+\..*", name)) else ".".join(name.split(".")[-2:])
+def _adapted(adapter: Path, base: Path) -> Any:
+    """Load it with every weight in its place. peft would leave some out, with at most a warning."""
+    config = PeftConfig.from_pretrained(str(adapter))
+    if config.is_prompt_learning:
+        raise InputError(f"{adapter}: is a learned prompt, which no weights can hold")
+    stored = load_file(adapter / "adapter_model.safetensors")
+    weights = {_PREFIX + _renamed(name.removeprefix(_PREFIX)): x for name, x in stored.items()}
+    if weights.keys() != stored.keys():  # then its config has the old names too
+        layers = (name.removeprefix(_PREFIX).partition(".lora_") for name in weights)
+        config.target_modules = {module for module, is_lora, _ in layers if is_lora}
+    config.base_model_name_or_path = config.revision = None  # or peft asks the hub about it
+    model = AutoModelForImageTextToText.from_pretrained(
+        base, dtype="float32", use_safetensors=True, trust_remote_code=False
+    )
+    tuned = get_peft_model(model, config)
+    needed, allowed = (
+        get_peft_model_state_dict(tuned, save_embedding_layers=x) for x in (False, True)
+    )
+    if missing := needed.keys() - weights.keys():
+        raise ValueError(f"it lacks {min(missing)}")
+    if spare := weights.keys() - allowed.keys():
+        raise ValueError(f"the model has no place for {min(spare)}")
+    set_peft_model_state_dict(tuned, weights)
+    return tuned
+
+
+def _renamed(name: str) -> str:
+    for old, new in _SINCE_TRANSFORMERS_4.items():
+        name = re.sub(old, new, name)
+    return name

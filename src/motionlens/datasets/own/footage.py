@@ -14,7 +14,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import DisjointSet
-from sklearn.neighbors import NearestNeighbors
 
 from motionlens.core.contents import video_digests
 from motionlens.core.stages.data import Span
@@ -88,6 +87,8 @@ def _has_cut(file: Path, start: float, end: float) -> bool:
 
 def _alike(clips: Sequence[ListedClip]) -> Iterator[Pair]:
     """Yield the pairs of which one continues the other, or is its copy in another encoding."""
+    from sklearn.neighbors import NearestNeighbors  # it takes a second to import
+
     by_direction = defaultdict(list)
     for at, clip in enumerate(clips):
         by_direction[clip.direction].append(at)
