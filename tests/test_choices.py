@@ -278,6 +278,14 @@ def test_a_word_answer_is_read_and_a_letter_picks_nothing(reply, expected):
         ("Let me look at each option.\nA", None),
         ("A red square that", None),
         ("<think>It goes left. So A.", None),
+        ("Answer: In frame one the square is near the left edge. In", None),
+        ("Does it move left? Let me compare the frames and", None),
+        ("The square could be moving left. Let me check the", None),
+        ("The camera moves to the left. Meanwhile the square itself is", None),
+        ("The square moves left. Then it turns and", None),
+        ("Right, the square begins in the middle and then", None),
+        ("Option A: Left. The square would have to", None),
+        ("<answer>It ends up going right</answer> Since", 1),
         ("B", 1),
         ("B. Right\n\nThe square starts on the", 1),
         ("B. Ri", 1),
@@ -289,3 +297,17 @@ def test_a_word_answer_is_read_and_a_letter_picks_nothing(reply, expected):
 )
 def test_a_cut_reply_counts_only_if_it_has_committed(reply, picked):
     assert pick(reply, ["Left", "Right"], is_cut=True) == picked
+
+
+@pytest.mark.parametrize(
+    ("reply", "picked"),
+    [
+        ("It stays still, without moving right.", None),
+        ("The square is near the left edge and stays still.", None),
+        ("The person walks to the right. He starts on the left side.", 1),
+        ("The ball is moving rightward from its position on the left.", 1),
+        ("The ball moves to the right. In the first frame it's on the left.", 1),
+    ],
+)
+def test_a_place_is_no_direction(reply, picked):
+    assert parse_choice(reply, ["Left", "Right"]) == picked

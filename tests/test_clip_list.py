@@ -14,6 +14,7 @@ from motionlens.core.stages import ReadClips
 from motionlens.datasets.clips import load_clip
 from motionlens.datasets.own import clip_list
 from motionlens.datasets.own.clip_list import ListedClip, read_clip_list
+from motionlens.datasets.own.columns import read_columns
 from motionlens.datasets.own.questions import examples_of
 from motionlens.datasets.stand_ins.parts import walk
 from motionlens.motion.tracks import motion_vectors
@@ -177,3 +178,31 @@ def test_a_clip_is_asked_both_ways_and_its_track_goes_where_its_pixels_do(tmp_pa
         way = 1 if lesson.answer == "Right" else -1
         assert way * (last - first) > 0
         assert motion_vectors(lesson.track, (96, 48))[0].round().tolist() == [[way, 0]] * 2
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t0,t1",
+        "t1,t2",
+        "start,duration_ms",
+        "start,length",
+        "start,to_frame",
+        "start,num_frames",
+        "first_frame,last_frame",
+        "timestamps",
+        "segment",
+        "in,out",
+        "left,top,width,height",
+    ],
+)
+def test_a_column_that_may_be_a_span_or_a_crop_is_refused(names):
+    with pytest.raises(InputError, match="meant as"):
+        read_columns("clips.csv", names.split(","))
+
+
+def test_other_columns_are_read_or_passed_over():
+    others = ["held_out", "is_in_train", "top_speed", "first_name", "num_frames"]
+    assert read_columns("clips.csv", others) == [None] * 5
+    names = ["starting_time", "ending_time", "xtl", "ytl", "xbr", "ybr"]
+    assert read_columns("clips.csv", names) == ["start", "end", "x1", "y1", "x2", "y2"]

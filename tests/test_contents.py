@@ -87,6 +87,7 @@ def test_a_datasets_videos_are_watched_once_it_has_been_read(tmp_path):
     first, (video, other, *_) = read(), sorted(copy.rglob("*.webm"))
     original = video.read_bytes()
     video.touch()
+    video.with_name("Thumbs.db").touch()
     assert read() == first
     overwrite(video, lambda x: x.write_bytes(other.read_bytes()))
     assert first != (second := read()) == read()
@@ -121,5 +122,11 @@ def test_a_repair_is_refused_on_other_weights_than_it_was_trained_on(tiny_folder
     for name in "repaired", adapter:
         with pytest.raises(InputError, match=r"was trained on other weights than .*base"):
             motionlens("evaluate", name)
-    with pytest.raises(InputError, match="was trained on other weights"):
-        load("repaired")
+    listed = {"model": "mine", "models": {"mine": {"name": "Mine", "checkpoint": "repaired"}}}
+    for use in (
+        lambda: load("repaired"),
+        lambda: motionlens("evaluate", "mine", f"--config=models={listed['models']}"),
+        lambda: build(planned := plan(**listed), find(planned, "model", "mine")),
+    ):
+        with pytest.raises(InputError, match="was trained on other weights"):
+            use()

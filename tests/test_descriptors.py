@@ -52,6 +52,11 @@ def test_a_walkers_stride_neither_makes_nor_hides_an_approach(count, phase):
         assert (scale(1.3), scale(1 / 1.3)) == ("approaching", "receding")
 
 
+def test_what_fills_the_frames_height_approaches_by_its_width():
+    boxes = [[0.4, 0, 0.6, 1], [0.1, 0, 0.9, 1]]
+    assert describe_motion(boxes, [0, 2], (640, 360)).scale == "approaching"
+
+
 def test_sitting_down_is_no_retreat():
     standing, sitting = [0.4, 0.2, 0.5, 0.9], [0.4, 0.5, 0.51, 0.9]
     assert describe_motion([standing, sitting], [0, 2], SQUARE).scale == "stable"

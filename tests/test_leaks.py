@@ -74,8 +74,29 @@ def distant_spans_of_one_film(number, folder):
     return [("film.mp4", SECONDS * number + x, SECONDS * number + x + 0.6) for x in (0.5, 2.8)]
 
 
+def spans_of_a_scene_detector(number, folder):
+    distant_spans_of_one_film(number, folder)
+    return [("film.mp4", SECONDS * number, SECONDS * number + 3.95)]
+
+
+def spans_of_a_pan(number, folder):
+    ground = np.random.default_rng(number).integers(256, size=(6, 24, 3), dtype=np.uint8)
+    ground = ground.repeat(8, axis=0).repeat(8, axis=1)
+    write_video(folder / f"{number}.mp4", [ground[:, x : x + 96] for x in range(96)], 25)
+    return [(f"{number}.mp4", 0, 0.5), (f"{number}.mp4", 3, 3.5)]
+
+
 @pytest.mark.parametrize(
-    "rows_of", [copies, other_encodings, adjacent_spans, adjacent_files, distant_spans_of_one_film]
+    "rows_of",
+    [
+        spans_of_a_scene_detector,
+        spans_of_a_pan,
+        copies,
+        other_encodings,
+        adjacent_spans,
+        adjacent_files,
+        distant_spans_of_one_film,
+    ],
 )
 def test_a_shot_is_never_on_both_sides_of_the_split(tmp_path, rows_of):
     rows = {row: number for number in range(8) for row in rows_of(number, tmp_path)}

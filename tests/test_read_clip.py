@@ -182,7 +182,15 @@ def test_a_folder_of_frames_is_read_in_the_order_of_their_numbers(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", [["0.0", "0.25", "0.5", "0.75", "1"], ["t=9.5s", "t=10.25s"], ["1.1", "1.2", "1.10"]]
+    "names",
+    [
+        ["0.0", "0.25", "0.5", "0.75", "1"],
+        ["t=9.5s", "t=10.25s"],
+        ["1.1", "1.2", "1.10"],
+        ["cam2.0", "cam2.4", "cam2.8", "cam2.12"],
+        ["t0.0", "t0.05", "t0.1", "t0.15"],
+        ["0.05", "0.25", "0.5"],
+    ],
 )
 def test_frames_that_are_named_by_their_times_are_read_in_order(tmp_path, names):
     for index, name in enumerate(names):

@@ -331,5 +331,8 @@ def test_boxes_in_pixels_score_as_fractions_do_or_else_spoil_the_format():
         '<motion obj="dog" dir="E" speed="moderate" scale="stable"/></think><answer>Right.</answer>'
     )
     assert set(score_trace(trace, row | {"image_size": [300, 200]}).values()) == {1}
+    assert (
+        score_trace(trace, row | {"image_size": [900, 600]}, box_units=(300, 200))["spatial"] == 1
+    )
     assert score_trace(trace, row)["format"] == 0.5
     assert score_trace(trace, row | {"image_size": [30, 20]})["format"] == 0.5

@@ -25,18 +25,21 @@ def completion(*texts):
 
 
 @pytest.fixture
-def ask(bench, tmp_path, tmp_path_factory, monkeypatch):
-    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
+def ask(bench, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MY_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", "another service's key")
 
-    def run(respond, examples=bench[:3], key_variable="MY_KEY", may_pay=True, **settings):
-        with serving(respond) as address:
-            served = Served(model="mock", url=f"{address}/v1", key_variable=key_variable)
-            stage = AskServed(name="test", examples="", served=served, max_new_tokens=7)
-            return ask_served(examples, stage, Serving(**settings), tmp_path, may_pay)
+    current = []
 
-    return run
+    def run(respond, examples=bench[:3], key_variable="MY_KEY", may_pay=True, **settings):
+        current[:] = [respond]
+        served = Served(model="mock", url=f"{address}/v1", key_variable=key_variable)
+        stage = AskServed(name="test", examples="", served=served, max_new_tokens=7)
+        return ask_served(examples, stage, Serving(**settings), may_pay)
+
+    with serving(lambda request: current[0](request)) as address:
+        yield run
 
 
 def test_a_request_holds_the_frames_the_question_and_the_key(ask, bench):
@@ -70,6 +73,9 @@ FAILURES = {
     "most likely on thinking": answer(
         choices=[{"message": {"content": "", "reasoning": "Hm"}, "finish_reason": "length"}]
     ),
+    "ended with 'abort'": answer(
+        choices=[{"message": {"content": "It is near the left"}, "finish_reason": "abort"}]
+    ),
     "Error code: 500": (500, b"{}", JSON),
     "Error code: 429": (429, b"{}", JSON),
 }
@@ -80,21 +86,19 @@ def test_a_failure_is_retried_then_named_and_never_stored(ask, cause, tmp_path):
     script = [FAILURES[cause], completion("A"), FAILURES[cause], FAILURES[cause]]
     with pytest.raises(InputError, match=f"mock: .*{cause}"):
         ask(lambda request: script.pop(0), retries=1)
-    assert (script, len([*tmp_path.iterdir()])) == ([], 1)
+    assert (script, len([*tmp_path.rglob("replies/*")])) == ([], 1)
     script = [completion("A"), completion("B"), completion("C")]  # the first is asked as a check
     assert [record.reply for record in ask(lambda request: script.pop(0))] == ["A", "B", "C"]
 
 
-def test_a_refusal_is_kept_and_an_empty_reply_of_an_earlier_release_is_asked_again(ask, tmp_path):
+def test_a_refusal_is_an_answer_and_is_kept(ask):
     script = [
         answer(choices=[{"message": {"content": None}, "finish_reason": "content_filter"}]),
         answer(choices=[{"message": {"content": None, "refusal": "No, that is not right."}}]),
-        completion("A"),
+        (400, b'{"error": {"code": "content_filter"}}', JSON),
     ]
-    assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED, REFUSED, "A"]
-    next(file for file in tmp_path.iterdir() if '"A"' in file.read_text()).write_text('""')
-    script = [answer(choices=[{"finish_reason": "content_filter"}]), completion("B")]
-    assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED, REFUSED, "B"]
+    assert [record.reply for record in ask(lambda _: script.pop(0))] == [REFUSED] * 3
+    assert [record.reply for record in ask(None, may_pay=False)] == [REFUSED] * 3
 
 
 @pytest.mark.parametrize("key_variable", [None, "MY_KEY"])

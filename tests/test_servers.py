@@ -6,6 +6,7 @@ import subprocess
 from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
+from random import Random
 
 import pandas as pd
 import pytest
@@ -95,7 +96,28 @@ def test_a_changed_servers_replies_are_neither_blended_nor_reused(change, fails_
             evaluate(ROOM)
         vars(model).update(change, fails_after=None)
         assert evaluate(ROOM) == expected
-    assert len([*Path("results/stages/served").glob("*/replies")]) == 3  # the old ones are kept
+    assert len([*Path("results/stages/servers").glob("*/*/replies")]) == 3  # the old ones are kept
+
+
+def test_a_change_behind_the_same_preamble_is_noticed():
+    with evaluating(model := Model(opening=WORDY)) as evaluate:
+        before = evaluate(ROOM)["accuracy"]
+        model.way = "Right"
+        assert evaluate(ROOM)["accuracy"] == pytest.approx(100 - before)
+
+
+@pytest.mark.parametrize(
+    "varies", [{"opening": ["So. ", "Well. ", WORDY]}, {"way": ["Left", "Right"]}]
+)
+def test_a_server_that_never_repeats_itself_has_not_changed(varies):
+    def respond(request):
+        vars(model).update({key: rng.choice(values) for key, values in varies.items()})
+        return model(request)
+
+    model, rng, in_turn = Model(), Random(0), "--config=serving={concurrency: 1}"
+    with evaluating(respond) as evaluate:
+        assert evaluate(ROOM, in_turn) == evaluate(ROOM, in_turn)
+    assert len([*Path("results/stages/servers").glob("*/*")]) == 1
 
 
 def test_a_paid_server_that_has_changed_is_not_paid_again_unasked(monkeypatch):

@@ -9,7 +9,7 @@ from motionlens.cli.options import Options
 from motionlens.cluster.ranks import require_gpus
 from motionlens.core.files import digest, digest_text, read_json, resumable
 from motionlens.core.pairs import count_pairs, draw, read_pairs, write_pairs
-from motionlens.core.servers import probes_of
+from motionlens.core.servers import folder_of
 from motionlens.core.stages import SETTINGS, census
 from motionlens.evaluation.census import in_batches, judge, side_by_side
 
@@ -50,7 +50,7 @@ def _judge_served(stage: census.JudgeServed, output: Path, options: Options) -> 
     from motionlens.evaluation.server import Server
 
     server = Server(stage.served, options.serving.retries, options.may_pay)
-    identity = Identity(server, probes_of(stage.served, stage.generation))
+    identity = Identity(server, folder_of(stage.served, stage.generation))
     if server.may_be_called and (cause := identity.change()):
         raise identity.changed(cause)
 

@@ -8,6 +8,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, read_json, remove, write_json
 from motionlens.core.stages import FetchModel
 from motionlens.core.stages.models import CHECKPOINT
+from motionlens.models.label import LABEL, read_label
 
 
 def fetch_model(stage: FetchModel, output: Path) -> Facts:
@@ -40,9 +41,11 @@ def _fetch(stage: FetchModel, revision: str, folder: Path) -> Facts:
     else:
         source = fetch(checkpoint := str(stage.checkpoint), revision)
         commit = None if Path(checkpoint).is_dir() else source.name
-    facts = {"hub_commit": commit, "weights": weights_of(source)}
+    if (source / LABEL).exists():
+        read_label(source)  # which refuses a repair whose base has changed
+    facts: Facts = {"hub_commit": commit, "weights": weights_of(source)}
     if base := base_of(source):
-        _merge(source, *base, folder)
+        facts["base"] = _merge(source, *base, folder)
     elif needs_converting(read_config(source, str(source))):
         from motionlens.models.conversion import convert_llava
 
@@ -54,7 +57,8 @@ def _fetch(stage: FetchModel, revision: str, folder: Path) -> Facts:
     return facts
 
 
-def _merge(adapter: Path, base: str, revision: str, folder: Path) -> None:
+def _merge(adapter: Path, base: str, revision: str, folder: Path) -> str:
+    """Return the folder of the base, whose name is its commit if it is from the hub."""
     from motionlens.models.checkpoints import fetch, needs_converting, read_config
 
     try:
@@ -68,3 +72,4 @@ def _merge(adapter: Path, base: str, revision: str, folder: Path) -> None:
     from motionlens.models.peft_adapter import merge_adapter
 
     merge_adapter(adapter, weights, folder)
+    return weights.name

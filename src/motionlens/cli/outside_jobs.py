@@ -15,8 +15,8 @@ def ask_served(stage: stages.AskServed, output: Path, serving: Serving, may_pay:
     from motionlens.evaluation import served
     from motionlens.evaluation.server import REFUSED
 
-    examples, store = read_examples(stage.examples), stage.replies
-    write_records(output, records := served.ask_served(examples, stage, serving, store, may_pay))
+    examples = read_examples(stage.examples)
+    write_records(output, records := served.ask_served(examples, stage, serving, may_pay))
     refused = sum(record.reply == REFUSED for record in records)
     return {"notes": [f"it refused {refused} question(s), which count as wrong"] * bool(refused)}
 

@@ -97,6 +97,8 @@ class Choice:
             served = {"name": name, "served": {"model": self.model, **self.served}}
             return _Found(typed(TypeAdapter(Model), served, "--url"))
         listed = next((x for key, x in known.items() if self.model in (key, x.checkpoint)), None)
+        if listed and listed.checkpoint and (Path(listed.checkpoint) / LABEL).exists():
+            folder = Path(listed.checkpoint)
         if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a name that is too long)
             return _Found(
                 listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))

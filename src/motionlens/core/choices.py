@@ -65,7 +65,7 @@ _REJECTED = re.compile(
     r"\bif\b[^.\n]{0,200}\bwould\b[^.\n]*"
     # Or from a denial or a doubt to the end of its clause.
     r"|(?:\b(?:not|cannot|never|neither|nor|unable|unclear|unsure|whether|if|wrong|incorrect"
-    r"|rather than|instead of|away from|anti|counter|rul(?:es?|ing) out|eliminates?)|n't)\b"
+    r"|without|rather than|instead of|away from|anti|counter|rul(?:es?|ing) out|eliminates?)|n't)\b"
     # A comma ends it, unless a list goes on to its "or".
     r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|,(?=(?: \S{1,20},){0,8}(?: \S{1,20})? n?or\b))*"
     # Or options that are then called wrong.
@@ -74,10 +74,12 @@ _REJECTED = re.compile(
 )
 _MOVING = re.compile(
     r"\b(?:mov|go|head|travel|roll|slid|drift|shift)\w{0,5} (?:to(?:wards?)? the )?[Ⓐ-Ⓩ]"
+    r"|\b(?!is\b|was\b|points|faces|looks)[a-z]{2,12}(?:s|ing) to(?:wards?)? the [Ⓐ-Ⓩ]"
+    r"|\b(?:stay|remain)\w{0,3} (?:still|stationary)"
 )
 _PLACE = re.compile(
-    r"\b(?:start|begin|began|originat|is|was|sits|appear)\w{0,3}(?: out| off| located)? "
-    r"(?:on|at|in|near|from) the [Ⓐ-Ⓩ]"
+    r"(?:\b(?:start|begin|began|originat|is|was|sits|appear|position)\w{0,3}|'s)"
+    r"(?: out| off| located)? (?:on|at|in|near|from) the [Ⓐ-Ⓩ](?! direction)"
 )
 _JOURNEY = re.compile(r"[Ⓐ-Ⓩ](?: side| edge)? to (?:the )?[Ⓐ-Ⓩ]")
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thought)\b")
@@ -92,7 +94,12 @@ _OPENING = re.compile(rf"{_OPEN}(?=[A-Z](?! \w)|[A-Z] (?:is correct|because)){_R
 _BARE_LINE = re.compile(rf"^{_OPEN}([A-Z])[.)\]]{{0,2}}$", re.MULTILINE)
 _FINISHED = re.compile(r".*[.!?\n]", re.DOTALL)  # the whole sentences of a reply that was cut
 _DECIDED = re.compile(rf"{_MARK}[)\]]?(?:$| ?[):-] |,? (?:because|since|as|is correct)\b)")
-_FIRST_WORD = re.compile(rf"{_OPEN}[Ⓐ-Ⓩ](?:$|[.!,\n])")
+_PLAIN_PICK = re.compile(rf"{_OPEN}{_RUN}")
+_FIRST_WORDS = re.compile(
+    rf"{_OPEN}[Ⓐ-Ⓩ](?:$|[.!\n])"
+    r"|(?:it|the (?!camera)\w{1,20}(?: \w{1,20})?) (?:moves|is moving) (?:to the )?[Ⓐ-Ⓩ][.!\n]"
+)
+_TURNING = re.compile(r"\b(?:then|but|however|later)\b")
 _NUMBER = re.compile(r"(^\W{0,9}(?!\d \w)|\b(?:option|answer is|answer:) )([1-9])\b", re.IGNORECASE)
 _LIST_ITEM = re.compile(r"^(?:option |[(\[])?([A-Z])(?! \w)", re.MULTILINE)
 
@@ -127,6 +134,7 @@ def pick(
     if numbered:
         reply = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", reply)
     text = _normalise(_without_thinking(reply))
+    is_cut = is_cut and "</answer>" not in text
     text = " or ".join("".join(groups) for groups in _TAGGED.findall(text)).strip() or text
     sketch = _sketch(text, [_normalise(option) for option in options])
     if not lettered:
@@ -246,10 +254,12 @@ def _declaration(sketch: str) -> str | None:
 
 
 def _commitment(sketch: str) -> str:
-    """Return the decision of a reply that was cut. An option that it only mentions is none."""
+    """Return the decision of a reply that was cut. An option that it only discusses is none."""
     finished = match[0] if (match := _FINISHED.match(sketch)) else ""
-    rest = sketch[len(finished) :]
-    is_running_on = not _DECIDED.search(_PLACE.sub("~", rest))
-    if declared := _declaration(finished if is_running_on else sketch):
+    is_running_on = not _DECIDED.search(sketch[len(finished) :])
+    declared = _declaration(finished if is_running_on else sketch) or ""
+    if _PLAIN_PICK.fullmatch(declared) and not (
+        sketch.startswith(declared) and "option" in declared
+    ):
         return declared
-    return sketch if _FIRST_WORD.match(sketch) or _MOVING.search(finished) else ""
+    return sketch if _FIRST_WORDS.match(sketch) and not _TURNING.search(sketch) else ""

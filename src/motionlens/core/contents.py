@@ -6,6 +6,7 @@ the inode's last change, which `cp -p` and `mv` cannot keep.
 
 import json
 import os
+import re
 import stat
 import sys
 import time
@@ -23,11 +24,12 @@ MISSING = "missing"
 
 _REMEMBERED = ROOT / "contents"
 _SETTLED = 2e9  # nanoseconds: within a coarse clock's tick, a file can change and keep its dates
+_CLUTTER = re.compile(r"(?i)^\.|^readme|^licen[cs]e|\.(md|db|ini|log|py|sh|zip|tar|t?gz|rar|7z)$")
 _SLOW = 2e9  # bytes, whose reading is announced
 
 
 def digests_of(paths: Iterable[Path]) -> dict[str, str]:
-    """Return each file's SHA-256, by its path. A folder's is that of its entries' names."""
+    """Return each file's SHA-256, by its path. A folder's is that of the names in it."""
     stats = {str(path): _stat(path) for path in paths}
     present = {path: found for path, found in stats.items() if found}
     if not present:
@@ -82,7 +84,7 @@ def _mark(found: os.stat_result) -> list[int]:
 def _digest(name: str) -> str:
     try:
         if (path := Path(name)).is_dir():
-            names = sorted(x.name for x in os.scandir(path) if not x.name.startswith("."))
+            names = sorted(x.name for x in os.scandir(path) if not _CLUTTER.search(x.name))
             return digest_text(json.dumps(names))
         return digest(path)
     except OSError:  # the job that reads it says why it cannot

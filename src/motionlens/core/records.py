@@ -19,6 +19,7 @@ FORMAT = "records/1"
 
 Ending = Literal["stop", "length", "filter", "unknown"]  # as OpenAI's protocol calls them
 CUT: Ending = "length"
+OUT_OF_TOKENS = (CUT, "max_tokens")  # what servers call that
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from motionlens.core.stages.base import ROOT
 
 def generation_of(served: Served) -> int:
     """Return the latest, counted from 0."""
-    folders = probes_of(served, 0).parent.glob("[0-9]*")
+    folders = folder_of(served, 0).parent.glob("[0-9]*")
     return max((int(x.name) for x in folders if x.name.isdigit()), default=0)
 
 
-def probes_of(served: Served, generation: int) -> Path:
-    """Return the folder of the few requests and replies by which a generation is recognised."""
+def folder_of(served: Served, generation: int) -> Path:
+    """Return the folder of a generation's replies, and of the probes by which it is known."""
     return ROOT / "servers" / digest_text(f"{served.url} {served.model}")[:10] / str(generation)

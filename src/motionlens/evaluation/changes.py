@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.core.servers import probes_of
+from motionlens.core.servers import folder_of
 from motionlens.core.settings import Settings
 from motionlens.core.stages import AskServed, Stage
 from motionlens.core.stages.census import JudgeServed
@@ -17,12 +17,12 @@ def notice_changed_servers(stages: Iterable[Stage], settings: Settings) -> bool:
     The stages must then be planned again. A server that charges is not asked anew in this run.
     """
     asking = [x for x in stages if isinstance(x, AskServed | JudgeServed)]
-    by_server = {probes_of(x.served, x.generation): x for x in sorted(asking, key=_has_replies)}
+    by_server = {folder_of(x.served, x.generation): x for x in sorted(asking, key=_has_replies)}
     has_changed = False
     for stage in by_server.values():
         if not (cause := _change(stage, settings)):
             continue
-        (folder := probes_of(stage.served, stage.generation + 1)).mkdir(parents=True, exist_ok=True)
+        (folder := folder_of(stage.served, stage.generation + 1)).mkdir(parents=True, exist_ok=True)
         found = f"{stage.served.url}: {stage.served.model}: has changed, since {cause}"
         if stage.served.paid:
             keep = f"To keep the old ones, delete {folder} and set allow_paid_calls: false"
@@ -33,7 +33,7 @@ def notice_changed_servers(stages: Iterable[Stage], settings: Settings) -> bool:
 
 
 def _has_replies(stage: AskServed | JudgeServed) -> bool:
-    return isinstance(stage, AskServed) and stage.replies.exists() and stage.examples.exists()
+    return isinstance(stage, AskServed) and stage.first_replies.exists() and stage.examples.exists()
 
 
 def _change(stage: AskServed | JudgeServed, settings: Settings) -> str | None:
@@ -44,8 +44,8 @@ def _change(stage: AskServed | JudgeServed, settings: Settings) -> str | None:
     server = Server(stage.served, min(1, settings.serving.retries), settings.allow_paid_calls)
     try:
         if isinstance(stage, AskServed) and _has_replies(stage):
-            Interview(stage, server, stage.replies).recall(read_examples(stage.examples))
-        return Identity(server, probes_of(stage.served, stage.generation)).change()
+            Interview(stage, server).recall(read_examples(stage.examples))
+        return Identity(server, folder_of(stage.served, stage.generation)).change()
     except InputError as error:  # a job that needs it will fail, and stored replies stay true
         print(f"motionlens: its stored replies are not checked: {error}", file=sys.stderr)
         return None

@@ -11,7 +11,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Example, by_clip
 from motionlens.core.files import digest_text, write_text
 from motionlens.core.progress import track
-from motionlens.core.records import CUT, Ending, Record
+from motionlens.core.records import CUT, OUT_OF_TOKENS, Ending, Record
 from motionlens.core.stages import ExportTask
 from motionlens.datasets.annotations import Annotation, read_rows
 from motionlens.datasets.clips import load_clip
@@ -95,7 +95,7 @@ def import_replies(examples: Sequence[Example], file: Path, partial: bool) -> li
         if (key := row.id.lower()) not in questions:
             cause = "is no question of this column; was it exported with other settings?"
             raise InputError(f"{file}: id {row.id!r} {cause}")
-        ended: Ending = CUT if (row.finish_reason or "").lower() == CUT else "unknown"
+        ended: Ending = CUT if (row.finish_reason or "").lower() in OUT_OF_TOKENS else "unknown"
         record = Record.of(questions[key], row.reply, ended=ended)
         if replies.setdefault(key, record) != record:
             raise InputError(f"{file}: has two different replies to {row.id}")

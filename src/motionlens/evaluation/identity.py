@@ -5,14 +5,17 @@ from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from motionlens.core.choices import pick
 from motionlens.core.errors import InputError
+from motionlens.core.example import Example
 from motionlens.core.files import digest_text, read_json, write_json
+from motionlens.core.records import CUT
 from motionlens.evaluation.server import Reply, Server
 
 PROBES = 8
 
 _TRIES = 3  # of each, since even at temperature 0 a server's replies vary a little
-_COMPARED = 40  # characters: later ones vary more
+_OPENING = 40  # characters: later ones vary more
 
 
 class Identity:
@@ -23,14 +26,14 @@ class Identity:
         self._probes = {file: read_json(file) for file in sorted(folder.glob("[!.]*.json"))}
         self._model = next(filter(None, (x["model"] for x in self._probes.values())), None)
 
-    def keep(self, request: dict[str, Any], reply: Reply) -> None:
-        """Keep a reply as a probe, if more are needed."""
+    def keep(self, request: dict[str, Any], reply: Reply, example: Example | None = None) -> None:
+        """Keep a reply as a probe, if more are needed. `example` has the options that it offers."""
+        asked = {x: getattr(example, x) for x in ("options", "lettered", "numbered") if example}
+        file = self._folder / f"{digest_text(json.dumps(request))[:16]}.json"
         with self._lock:
-            if len(self._probes) < PROBES:
-                file = self._folder / f"{digest_text(json.dumps(request))[:16]}.json"
-                write_json(
-                    file, self._probes.setdefault(file, reply._asdict() | {"request": request})
-                )
+            if len(self._probes) < PROBES and file not in self._probes:
+                self._probes[file] = reply._asdict() | {"request": request, "asked": asked}
+                write_json(file, self._probes[file])
 
     def require(self, reply: Reply) -> Reply:
         """Refuse a reply that names another model than the others did."""
@@ -42,20 +45,22 @@ class Identity:
 
     def change(self) -> str | None:
         """Ask the probes again. Return how the server has changed, if it has."""
-        differing = 0
+        answers, wordings, is_steady = 0, 0, not self._server.served.paid
         for probe in self._probes.values():
-            for _ in range(_TRIES):
-                reply = self._server.ask(probe["request"], may_be_empty=True)
-                if cause := self._renaming(reply):
+            stored, replies = Reply(probe["text"], probe["ended"]), list[Reply]()
+            while len(replies) < _TRIES and stored.text not in (x.text for x in replies):
+                replies.append(self._server.ask(probe["request"], may_be_empty=True))
+                if cause := self._renaming(replies[-1]):
                     return cause
-                if reply.text[:_COMPARED] == probe["text"][:_COMPARED]:
-                    break
-            else:
-                differing += 1
-        # Paid hosts name their models' versions, and answer less steadily.
-        tolerated = len(self._probes) // 2 if self._server.served.paid else 0
-        if differing > tolerated:
-            return f"it now answers {differing} of {len(self._probes)} stored questions otherwise"
+            said = {_answer(reply, probe["asked"]) for reply in replies}
+            answers += len(said) == 1 and _answer(stored, probe["asked"]) not in said
+            wordings += replies[-1].text[:_OPENING] != stored.text[:_OPENING]
+            is_steady &= len({reply.text for reply in replies}) == 1
+        # Batching alone can tip a near tie. Paid hosts vary more, and name their versions.
+        count = len(self._probes)
+        has_changed = answers > count / 2 or (is_steady and (answers > 1 or wordings > count / 2))
+        if has_changed:
+            return f"it now answers {max(answers, wordings)} of {count} stored questions otherwise"
         return None
 
     def changed(self, cause: str) -> InputError:
@@ -66,3 +71,10 @@ class Identity:
         if reply.model and self._model and reply.model != self._model:
             return f"it now calls its model {reply.model!r:.80}, and not {self._model!r:.80}"
         return None
+
+
+def _answer(reply: Reply, asked: dict[str, Any]) -> int | str | None:
+    """Return the option that a reply picks, or where there are none, its opening."""
+    if not asked.get("options"):
+        return reply.text[:_OPENING]
+    return pick(reply.text, **asked, is_cut=reply.ended == CUT)

@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from motionlens.core.files import digest_text, read_json, write_json
 from motionlens.core.model_settings import Serving
 from motionlens.core.progress import Progress
 from motionlens.core.records import CUT, Record
-from motionlens.core.servers import probes_of
+from motionlens.core.servers import folder_of
 from motionlens.core.stages import AskServed
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation.identity import PROBES, Identity
@@ -37,57 +36,61 @@ class _Question(NamedTuple):
 
 
 class Interview:
-    """A stage's questions to its server, with the replies that `store` has of them."""
+    """A stage's questions to its server, with the replies that are stored of them."""
 
-    def __init__(self, stage: AskServed, server: Server, store: Path) -> None:
-        self._stage, self._server, self._store = stage, server, store
-        self.identity = Identity(server, probes_of(stage.served, stage.generation))
+    def __init__(self, stage: AskServed, server: Server) -> None:
+        folder = folder_of(stage.served, stage.generation)
+        self._stage, self._server, self._store = stage, server, folder / "replies"
+        self.identity = Identity(server, folder)
 
     def recall(self, examples: Sequence[Example]) -> None:
-        """Make probes of some stored replies."""
-        for group in by_clip(examples)[:PROBES] if self._store.exists() else ():
+        """Make probes of some replies that the first release stored, which kept none."""
+        for group in by_clip(examples)[:PROBES] if self._stage.first_replies.exists() else ():
             question = next(_questions(group))
             request = self._server.request(question.content, self._stage.max_new_tokens)
-            if stored := self._stored(question, request):
-                self.identity.keep(request, stored)
+            if (stored := self._stored(question, request)) and stored.ended == "unknown":
+                self.identity.keep(request, stored, question.example)
 
     def answer(self, question: _Question, is_probe: bool) -> Record:
         """A reply that is cut before it has picked an option is asked for again, with room."""
         limit, room = self._stage.max_new_tokens, self._stage.longest_reply or 0
         has_room = room > limit and bool(question.example.options)
-        record = question.record(self._reply(question, limit, is_probe, may_be_empty=has_room))
-        if has_room and record.needs_room:
-            return question.record(self._reply(question, room, is_probe, may_be_empty=False))
-        return record
-
-    def _reply(self, question: _Question, limit: int, is_probe: bool, may_be_empty: bool) -> Reply:
         request = self._server.request(question.content, limit)
+        reply = self._reply(question, request, may_be_empty=has_room)
+        if has_room and question.record(reply).needs_room:
+            reply = self._reply(question, request := self._server.request(question.content, room))
+        if is_probe:
+            self.identity.keep(request, reply, question.example)
+        return question.record(reply)
+
+    def _reply(
+        self, question: _Question, request: dict[str, Any], may_be_empty: bool = False
+    ) -> Reply:
         reply = self._stored(question, request)
         if not reply or not (reply.text.strip() or may_be_empty):
             reply = self.identity.require(self._server.ask(request, may_be_empty))
-            write_json(self._file(request), reply._asdict())
-            if is_probe and reply.text.strip():
-                self.identity.keep(request, reply)
+            write_json(self._store / _name_of(request), reply._asdict())
         return reply
 
     def _stored(self, question: _Question, request: dict[str, Any]) -> Reply | None:
-        if not (file := self._file(request)).exists():
+        if (file := self._store / _name_of(request)).exists():
+            return Reply(**read_json(file))
+        if not (file := self._stage.first_replies / file.name).exists():
             return None
-        if isinstance(stored := read_json(file), dict):
-            return Reply(**stored)
-        # The first release kept the text alone, which may be a failure's, or cut.
-        is_doubtful = not stored.strip() or question.record(Reply(stored, CUT)).needs_room
-        return None if is_doubtful else Reply(stored, "unknown")
+        text = read_json(file)  # all that the first release kept. It may be a failure's, or cut
+        is_doubtful = not text.strip() or question.record(Reply(text, CUT)).needs_room
+        return None if is_doubtful else Reply(text, "unknown")
 
-    def _file(self, request: dict[str, Any]) -> Path:
-        return self._store / f"{digest_text(json.dumps(request))}.json"
+
+def _name_of(request: dict[str, Any]) -> str:
+    return f"{digest_text(json.dumps(request))}.json"
 
 
 def ask_served(
-    examples: Sequence[Example], stage: AskServed, serving: Serving, store: Path, may_pay: bool
+    examples: Sequence[Example], stage: AskServed, serving: Serving, may_pay: bool
 ) -> list[Record]:
     server, stopped = Server(stage.served, serving.retries, may_pay), Event()
-    interview = Interview(stage, server, store)
+    interview = Interview(stage, server)
     interview.recall(examples)
     if server.may_be_called and (cause := interview.identity.change()):
         raise interview.identity.changed(cause)

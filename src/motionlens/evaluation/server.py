@@ -9,10 +9,11 @@ import openai
 
 from motionlens.core.errors import InputError
 from motionlens.core.model_settings import Served
-from motionlens.core.records import CUT, Ending
+from motionlens.core.records import CUT, OUT_OF_TOKENS, Ending
 
 REFUSED = "[refused]"  # the reply that stands for a refusal by the model or by a filter
 
+_FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
 _NO_KEY = "no-key"
 _LONGEST_REPLY = 200_000  # characters: more than the most tokens that are asked for
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8  # seconds between tries
@@ -78,6 +79,8 @@ class Server:
             except _NoReply as error:
                 cause = str(error)
             except (openai.APIError, json.JSONDecodeError) as error:
+                if getattr(error, "code", None) == "content_filter":  # as Azure refuses a question
+                    return Reply(REFUSED, "filter")
                 cause = str(error)
                 break
         # Not chained: some servers repeat the key in their refusal.
@@ -97,7 +100,7 @@ class Server:
             cause = f"a reply is no text, or has over {_LONGEST_REPLY:,} characters"
             raise InputError(f"{self.served.url}: {cause}")
         model, ended = str(completion.model or "") or None, _ending(completion, limit)
-        if text.strip() and choice.finish_reason != "error":
+        if text.strip() and choice.finish_reason not in _FAILED:
             return Reply(text, ended, model)
         if ended == "filter" or getattr(choice.message, "refusal", None):
             return Reply(REFUSED, "filter", model)
@@ -117,5 +120,5 @@ def _ending(completion: Any, limit: int) -> Ending:
     if reason == "content_filter":
         return "filter"
     spent = getattr(completion.usage, "completion_tokens", None) or 0
-    is_cut = reason in ("length", "max_tokens") or (reason != "stop" and spent >= limit)
+    is_cut = reason in OUT_OF_TOKENS or (reason != "stop" and spent >= limit)
     return CUT if is_cut else "stop"

@@ -12,6 +12,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 
+_WEIGHTS = "adapter_model.safetensors"
 _PREFIX = "base_model.model."
 _SINCE_TRANSFORMERS_4 = {
     r"^language_model\.lm_head": "lm_head",
@@ -40,11 +41,18 @@ def _adapted(adapter: Path, base: Path) -> Any:
     config = PeftConfig.from_pretrained(str(adapter))
     if config.is_prompt_learning:
         raise InputError(f"{adapter}: is a learned prompt, which no weights can hold")
-    stored = load_file(adapter / "adapter_model.safetensors")
+    others = [*adapter.glob("*.safetensors"), *adapter.glob("non_lora_trainables*")]
+    if other := next((x for x in others if x.name != _WEIGHTS), None):
+        raise InputError(f"{other}: holds weights that peft does not load; merge them where made")
+    stored = load_file(adapter / _WEIGHTS)
     weights = {_PREFIX + _renamed(name.removeprefix(_PREFIX)): x for name, x in stored.items()}
     if weights.keys() != stored.keys():  # then its config has the old names too
         layers = (name.removeprefix(_PREFIX).partition(".lora_") for name in weights)
         config.target_modules = {module for module, is_lora, _ in layers if is_lora}
+        for pattern in "rank_pattern", "alpha_pattern":
+            setattr(
+                config, pattern, {_renamed(x): y for x, y in getattr(config, pattern, {}).items()}
+            )
     config.base_model_name_or_path = config.revision = None  # or peft asks the hub about it
     model = AutoModelForImageTextToText.from_pretrained(
         base, dtype="float32", use_safetensors=True, trust_remote_code=False

@@ -24,6 +24,7 @@ _FLOOR_OF_BOX, _FLOOR_OF_FRAME = 0.02, 0.01  # of their diagonals: a shorter ste
 _WOBBLE = 0.2  # of the box's diagonal: going no further and coming back is staying
 _DENSE = 8  # sightings from which a track shows its own noise
 _SHORTEST_LEG = 0.25  # of the track's extent
+_FILLED = 0.98  # of the frame: a side that long may reach beyond it
 _TURN = -0.5  # the cosine beyond which a step goes back
 
 Floats = NDArray[np.float64]
@@ -61,12 +62,12 @@ def describe_motion(
     if len(seconds) < 2:
         return None
     floor = _noise_floor(seconds, pixels, float(np.hypot(*frame_size)))
-    whole = _describe(seconds, pixels, floor)
+    whole = _describe(seconds, pixels, floor, frame_size)
     turns = [] if whole.direction == STAT else _turns(seconds, pixels, floor)
     if not turns:
         return whole
     spans = (slice(first, last + 1) for first, last in pairwise([0, *turns, len(seconds) - 1]))
-    legs = tuple(_describe(seconds[span], pixels[span], floor) for span in spans)
+    legs = tuple(_describe(seconds[span], pixels[span], floor, frame_size) for span in spans)
     return replace(whole, direction=None, legs=legs)
 
 
@@ -118,7 +119,7 @@ def _heading(steps: Floats) -> float:
     return float(_degrees((steps[bins == votes.argmax()] if is_clear else steps).sum(axis=0)))
 
 
-def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
+def _describe(seconds: Floats, boxes: Floats, floor: float, frame_size: ArrayLike) -> Motion:
     points = centres(boxes)
     steps = np.diff(points[_corners(seconds, points, floor)], axis=0)
     lengths = np.linalg.norm(steps, axis=1)
@@ -127,11 +128,11 @@ def _describe(seconds: Floats, boxes: Floats, floor: float) -> Motion:
     lengths[(lengths < floor) | stays] = 0
     rate = lengths.sum() / (seconds[-1] - seconds[0]) / _diagonal(boxes)
     degrees = _heading(steps[lengths > 0]) if rate else 0
-    motion = binned(Measures(degrees, float(rate), _growth(seconds, boxes)))
+    motion = binned(Measures(degrees, float(rate), _growth(seconds, boxes, frame_size)))
     return replace(motion, start=float(seconds[0]), end=float(seconds[-1]))
 
 
-def _growth(seconds: Floats, boxes: Floats) -> float:
+def _growth(seconds: Floats, boxes: Floats, frame_size: ArrayLike) -> float:
     """The growth that the width and the height share: a stride or a turn changes only one.
 
     Where one side swings by enough to explain their difference, the steadier one decides.
@@ -140,6 +141,9 @@ def _growth(seconds: Floats, boxes: Floats) -> float:
     along = (seconds - seconds[0]) / (seconds[-1] - seconds[0])
     lag = len(sides) - 1 if len(sides) < _DENSE else len(sides) // 2
     changes = np.median((sides[lag:] - sides[:-lag]) / (along[lag:] - along[:-lag])[:, None], 0)
+    is_clipped = sides.max(axis=0) > np.log(np.multiply(frame_size, _FILLED))
+    if is_clipped.sum() == 1:
+        return 2 * float(changes[is_clipped.argmin()])
     swings = np.ptp(sides - along[:, None] * changes, axis=0)
     if swings.max() > 2 * swings.min() and np.ptp(changes) <= 2 * swings.max():
         return 2 * float(changes[swings.argmin()])

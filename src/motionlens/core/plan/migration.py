@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from motionlens.core import stages
+from motionlens.core.checkpoints import weights_of
 from motionlens.core.contents import digests_of
 from motionlens.core.example import read_examples
 from motionlens.core.files import read_json, write_json
@@ -45,15 +46,29 @@ def is_unchanged(stage: Stage, files: Sequence[Path]) -> bool:
         return bool(read_json(manifest) == digests_of(files))
     finished = datetime.fromisoformat(read_json(stage.folder / FILE)["finished"]).timestamp() + 1
     finished = min(finished, (stage.folder / FILE).stat().st_mtime)  # the first is whole seconds
+    if _may_be_misread(stage, files):
+        return False
     watched = {*files, *(file.parent for file in files if file.parent != Path())}
     watched -= set(stage.folder.absolute().parents)  # which change as results are written
-    if not all(
+    if isinstance(stage, stages.FetchModel) and stage.checkpoint:  # whose weights it recorded
+        small = (file for file in files if file.suffix != ".safetensors")
+        is_same = weights_of(Path(stage.checkpoint)) == read_json(stage.output)["weights"]
+        if not (is_same and all(file.stat().st_mtime <= finished for file in small)):
+            return False
+    elif not all(
         x.exists() and max(x.stat().st_ctime, x.lstat().st_ctime) <= finished for x in watched
     ):
         return False
     with suppress(OSError):  # a read-only folder is judged by its dates each time
         write_json(manifest, digests_of(files))
     return True
+
+
+def _may_be_misread(stage: Stage, files: Sequence[Path]) -> bool:
+    """That release erred with decord, with joined streams, and with frames named by decimals."""
+    decoder = getattr(stage, "decoder", None)
+    doubtful = re.compile(r"(?i)\.(m2?ts|ts|mpe?g|vob)$|\d\.\d[^.]*\.(jpe?g|png|bmp|webp|tiff?)$")
+    return decoder == "decord" or bool(decoder and any(doubtful.search(x.name) for x in files))
 
 
 def stored_answers(stage: S) -> S | None:

@@ -106,8 +106,8 @@ class AskServed(Stage):
     generation: int = later(0)  # how often the server has changed its model
 
     @property
-    def replies(self) -> Path:
-        """The store of its replies, which the same questions share whatever room they get."""
+    def first_replies(self) -> Path:
+        """Where the first release stored the replies to these questions."""
         return self.model_copy(update={"version": 1, "longest_reply": None}).folder / "replies"
 
 

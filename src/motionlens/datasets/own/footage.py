@@ -6,9 +6,10 @@ that lies between two cuts, and a model that was trained on a part of it has see
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 from math import ceil, inf
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -19,7 +20,8 @@ from motionlens.core.contents import video_digests
 from motionlens.core.stages.data import Span
 from motionlens.datasets.clips import load_clip
 from motionlens.datasets.own.clip_list import ListedClip
-from motionlens.video.reading import read_frames
+from motionlens.video.reading import open_timeline
+from motionlens.video.timeline import Frame
 
 _ADJACENT = 0.5  # seconds between two clips of one take
 _SIDE = 16  # of a thumbnail, in pixels
@@ -29,6 +31,19 @@ _LOOKS_A_SECOND, _MOST_LOOKS = 4, 256  # at a gap between two clips
 
 Pair = tuple[int, int]  # places in the list
 Thumbnails = NDArray[np.float32]
+
+
+class Gap(NamedTuple):
+    """The time between two clips. It ends before it starts if they overlap."""
+
+    pair: Pair
+    start: float
+    end: float
+
+
+class _Look(NamedTuple):
+    time: float
+    thumbnail: Thumbnails
 
 
 class Groups:
@@ -52,37 +67,54 @@ class Groups:
             numbers = {x: at for at, x in enumerate(dict.fromkeys(joined[x] for x in order), 1)}
             return [numbers[joined[at]] for at in range(len(every))]
 
+        def uncut(gaps: Iterable[Gap]) -> Iterator[Pair]:
+            for pair, start, end in gaps:
+                if not joined.connected(*pair) and not _has_cut(every[pair[0]].file, start, end):
+                    yield pair
+
         gaps = list(_gaps(every, digests))
-        near = [pair for pair, start, end in gaps if end - start <= _ADJACENT]
-        self.takes = merge([*near, *_alike(clips)])[: len(clips)]
-        shots = merge(
-            pair
-            for pair, start, end in gaps
-            if not joined.connected(*pair) and not _has_cut(every[pair[0]].file, start, end)
-        )
+        merge(_alike(clips))
+        self.takes = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[: len(clips)]
+        shots = merge(uncut(x for x in gaps if x.end - x.start > _ADJACENT))
         self.shots, self.seen_shots = shots[: len(clips)], set(shots[len(clips) :])
 
 
-def _gaps(
-    clips: Sequence[ListedClip], digests: dict[Path, str]
-) -> Iterator[tuple[Pair, float, float]]:
-    """Yield the neighbours within each video, and the gap between them, or their overlap."""
+def _gaps(clips: Sequence[ListedClip], digests: dict[Path, str]) -> Iterator[Gap]:
+    """Yield the gaps between the neighbours within each video."""
     last: dict[str, int] = {}  # by video, the clip that reaches furthest so far
     for at in sorted(range(len(clips)), key=lambda at: clips[at].start or 0):
         video = digests[clips[at].file]
         before = last.setdefault(video, at)
         if before != at:
-            yield (before, at), clips[before].end or inf, clips[at].start or 0
+            yield Gap((before, at), clips[before].end or inf, clips[at].start or 0)
             last[video] = max(before, at, key=lambda x: clips[x].end or inf)
 
 
 def _has_cut(file: Path, start: float, end: float) -> bool:
-    looks = min(_MOST_LOOKS, 3 + ceil(_LOOKS_A_SECOND * (end - start)))
-    stills = read_frames(file, looks, max(0, start - _ADJACENT / 2), end + _ADJACENT / 2)
-    changes = (
-        np.abs(y - x).max(axis=-1) for x, y in pairwise(_thumbnail(x.frames[0]) for x in stills)
-    )
-    return any(np.mean(change > _CUT_LEVELS) > _CUT_SHARE for change in changes)
+    """Whether most of the picture changes from one frame to the next, between these times."""
+    if end <= start:
+        return False
+    with open_timeline(file) as video:
+
+        def look(frame: Frame) -> _Look:
+            return _Look(frame.time, _thumbnail(video.pixels(frame)))
+
+        def is_cut(one: _Look, other: _Look) -> bool:
+            """Halve the time between them, since a moving camera changes as much, but slowly."""
+            while _change(one, other) > _CUT_SHARE:
+                middle = look(video.nearest((one.time + other.time) / 2))
+                if middle.time in (one.time, other.time):
+                    return True
+                one, other = max((one, middle), (middle, other), key=lambda pair: _change(*pair))
+            return False
+
+        times = np.linspace(start, end, min(_MOST_LOOKS, 1 + ceil(_LOOKS_A_SECOND * (end - start))))
+        looks = [*(look(video.around(x)[0]) for x in times), look(video.around(end - 1e-3)[1])]
+        return any(starmap(is_cut, pairwise(looks)))
+
+
+def _change(one: _Look, other: _Look) -> float:
+    return float(np.mean(np.abs(one.thumbnail - other.thumbnail).max(axis=-1) > _CUT_LEVELS))
 
 
 def _alike(clips: Sequence[ListedClip]) -> Iterator[Pair]:

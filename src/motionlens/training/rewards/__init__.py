@@ -16,22 +16,26 @@ def score_trace(
     record: Mapping[str, Any],
     frozen_completion: str | None = None,
     progress: float = 1.0,
+    box_units: tuple[float, float] | None = None,
 ) -> dict[str, float]:
     """Score a model's trace against an STGR row. Each term is in [0, 1].
 
     A term is returned if the row's task has it and the row holds its truth. `grounding` also needs
     `frozen_completion`, the same model's whole trace on frozen frames. `progress` is the share of
-    training that is done. Boxes may be in pixels if the row has `image_size`. No text raises; a
-    malformed row raises InputError.
+    training that is done. Boxes that are no fractions are pixels of the row's `image_size`, unless
+    `box_units` gives the frame's width and height in them. No text raises; a malformed row raises
+    InputError.
     """
     if not isinstance(completion, str) or not isinstance(frozen_completion, str | None):
         raise InputError("completion and frozen_completion: must be text")
     if not (isinstance(progress, Real) and 0 <= float(progress) <= 1):
         raise InputError(f"progress: must be from 0 to 1, not {progress!r}")
     truth = Truth.of(record)
-    completion = without_pixels(completion, truth.frame_size)
+    if box_units and not (len(box_units) == 2 and min(box_units) > 0):
+        raise InputError(f"box_units: must be a positive (width, height), not {box_units!r}")
+    completion = without_pixels(completion, units := box_units or truth.frame_size)
     trace = Trace.parse(completion)
-    frozen = Trace.parse(without_pixels(frozen_completion or "", truth.frame_size))
+    frozen = Trace.parse(without_pixels(frozen_completion or "", units))
 
     terms = {}
     if truth.letter:
