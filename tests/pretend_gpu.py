@@ -37,7 +37,7 @@ class PretendGpu(TorchFunctionMode):
             goes = on_gpu(tensors[-1])
         else:
             goes = any(map(on_gpu, tensors))
-            if goes:
+            if goes and name not in _MAY_MIX:
                 self._check(name, tensors)
         if named:
             args, kwargs = tree_map_only(torch.device, lambda _: CPU, (args, kwargs))
@@ -51,6 +51,8 @@ class PretendGpu(TorchFunctionMode):
         return result
 
     def _check(self, name, tensors):
+        if len(tensors) == 1 and name not in ("numpy", "__array__"):
+            return
         if name in ("numpy", "__array__"):
             raise TypeError("a tensor on the GPU cannot become an array")
         if name in ("__getitem__", "__setitem__"):  # an index may stay on the CPU
@@ -58,5 +60,5 @@ class PretendGpu(TorchFunctionMode):
             is_mixed = not on_gpu(tensors[0]) or not all(on_gpu(x) or not x.dim() for x in tensors)
         else:
             is_mixed = any(x.dim() and not on_gpu(x) for x in tensors)
-        if is_mixed and name not in _MAY_MIX:
+        if is_mixed:
             raise RuntimeError(f"{name} got tensors on two devices")

@@ -23,6 +23,7 @@ from motionlens.analysis.store import Store, write_store
 from motionlens.core.diagnosis import LETTERS, Claim, Probe
 from motionlens.core.example import write_examples
 from motionlens.core.modirect import CARDINALS
+from motionlens.core.records import Record
 from motionlens.core.stages import Rephrase
 from motionlens.core.stages.diagnosis import Probed
 from motionlens.datasets.rephrasing import rephrase
@@ -54,7 +55,13 @@ def plant(folder, strength=1.0, seed=0):
     lens = np.stack([np.eye(4)[rows["letter"] * (layer == 1)] for layer in range(3)])
     taps = {"encoder": frames, "projector": frames, "visual": np.stack([frames] * 3)}
     np.savez(folder / "part.npz", **taps, readout=readout, lens=lens)
-    write_store(folder / "states", "planted", examples, ["A"] * len(rows), [folder / "part.npz"])
+    write_store(
+        folder / "states",
+        "planted",
+        examples,
+        [Record.of(x, "A") for x in examples],
+        [folder / "part.npz"],
+    )
     write_examples(folder / "examples.parquet", examples)
     return Probed(examples=folder / "examples.parquet", states=folder / "states", model="planted")
 

@@ -2,6 +2,7 @@ import csv
 import json
 import tracemalloc
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,12 +12,15 @@ from test_served import JSON, completion
 
 from motionlens import InputError
 from motionlens.core.catalogue import INSTRUCTIONS
-from motionlens.core.files import write_json
+from motionlens.core.files import read_json, write_json
 from motionlens.core.pairs import Pair, draw, read_pairs, write_pairs
-from motionlens.core.plan.census import census_files, most_pairs
+from motionlens.core.plan.census import most_pairs
+from motionlens.core.plan.user_files import named_files
 from motionlens.datasets.instructions import matching_pairs
 from motionlens.datasets.labels import labelled_pairs
 from motionlens.datasets.stand_ins import STAND_INS
+from motionlens.evaluation.census import Store
+from motionlens.evaluation.identity import Identity
 from motionlens.report import agreement, census
 from motionlens.report.verdicts import directional_pairs, parse_verdict
 
@@ -165,7 +169,30 @@ def test_the_interval_covers_sampling_and_unparsed_replies():
     assert directional_pairs(Counter(), 0) == (0, 0, 0)
 
 
-def test_table9_counts_a_served_judges_replies(judge):
+@pytest.fixture
+def unchecked(monkeypatch):
+    """So that a prompt that comes twice is a fault, and no check of the server."""
+    monkeypatch.setattr(Identity, "change", lambda _: None)
+
+
+def test_a_judge_that_has_changed_stops_its_job_and_an_empty_reply_is_asked_again(judge):
+    planned = judge.plan(judged="all")
+    first, second, *_ = (
+        planned.stages[x.judged.parent] for x in planned.reports["table9"].census.datasets
+    )
+    build(planned, first)
+    (file,) = first.folder.parent.glob("*.sqlite")
+    with closing(Store(file)) as store:
+        store.keep(judge.prompts[0], "")
+    build(planned, first)
+    assert all(pair.reply for pair in read_pairs(first.output))
+    for probe in Path("results/stages/servers").rglob("*.json"):
+        write_json(probe, read_json(probe) | {"text": "As another model put it"})
+    with pytest.raises(InputError, match="has changed, since it now answers 4 of 4"):
+        build(planned, second)
+
+
+def test_table9_counts_a_served_judges_replies(judge, unchecked):
     table = census.table9(ready(judge.plan(judged="all"), "table9"))
     table.write(Path("table9"))
     assert Path("table9.csv").read_text().splitlines()[:3] == [
@@ -179,7 +206,7 @@ def test_table9_counts_a_served_judges_replies(judge):
     assert len(judge.prompts) == len(set(judge.prompts)) == 6  # the stand-ins overlap
 
 
-def test_judging_resumes_and_a_larger_sample_pays_only_for_the_rest(judge):
+def test_judging_resumes_and_a_larger_sample_pays_only_for_the_rest(judge, unchecked):
     copy = own_copy([(f"up {number}", "slides" * (number % 2)) for number in range(40)])
     planned, judge.limit = judge.plan(copy, judged=20), 5
     stage = planned.stages[planned.reports["table9"].census.datasets[1].judged.parent]
@@ -261,7 +288,7 @@ def test_figure7_compares_the_labelled_pairs_and_judges_no_others(judge, monkeyp
     ]
     Path("mine.csv").write_text("\n".join(["id,directional", *lines]))
     planned = judge.plan(labels="mine.csv")
-    assert [Path("mine.csv")] in map(census_files, planned.stages.values())
+    assert [Path("mine.csv")] in map(named_files, planned.stages.values())
 
     drawn, draw_figure = [], agreement.draw
     monkeypatch.setattr(agreement, "draw", lambda *x: drawn.append(x) or draw_figure(*x))

@@ -59,6 +59,10 @@ def test_the_objective(folders, family, bench, how):
         assert (loss.device, loss.isfinite().item()) == (CUDA, True)
 
 
+def test_no_kernel_is_fetched_from_the_hub(backbone):
+    assert not backbone.model.use_kernels
+
+
 def test_the_policy(backbone):
     example = story(Geometry(size=64, shown=3))
     with PretendGpu():

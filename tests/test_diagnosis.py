@@ -131,6 +131,7 @@ def test_the_frames_of_table_1_are_not_encoded_again(smoke, monkeypatch):
     encode, counts = SmolVLM.encode, []
     monkeypatch.setattr(SmolVLM, "encode", lambda self, x: counts.append(len(x)) or encode(self, x))
     build(smoke, stage)
+    _, *counts = counts  # loading a model encodes a blank frame
     assert (sum(counts), len(list(stage.output.iterdir()))) == ((12 - 4) * 3, 12 * 3)
 
 

@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 
 import motionlens
 from motionlens.analysis.recording import record
+from motionlens.core.checkpoints import weights_of
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import write_json
 from motionlens.core.flow import FLOW_WEIGHTS
@@ -58,7 +59,8 @@ def repair(request, folders, tmp_path_factory):
         weight.normal_(std=0.2)
     backbone.injection = FlowInjection(torch.randn(4, backbone.decoder.config.hidden_size), 3)
     save_flow_repair(backbone, LORA, folder)
-    write_json(folder / LABEL, Label(base=base, frames=FRAMES, run="").model_dump(mode="json"))
+    label = Label(base=base, frames=FRAMES, run="", weights=weights_of(weights))
+    write_json(folder / LABEL, label.model_dump(mode="json"))
     return folder, lambda: load_backbone(weights, base.frame_size)
 
 

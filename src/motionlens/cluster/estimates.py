@@ -74,12 +74,14 @@ def gpu_hours(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
 
 
 def paid_calls(plan: Plan, pending: Sequence[Stage]) -> Iterator[Estimate]:
+    """A job's check of its server, which is about eight calls, is left out."""
     for stage in pending:
         if isinstance(stage, stages.AskServed) and stage.served.paid:
             basis = f"{stage.served.model}: one for each question, less any stored replies"
+            basis += ", and a second for a reply that needs room" * bool(stage.longest_reply)
             yield Estimate(size_of(plan, stage.examples).questions, basis)
         elif isinstance(stage, JudgeServed) and stage.served.paid:
-            basis = f"{stage.served.model} as a judge: at most one for each pair"
+            basis = f"{stage.served.model} as a judge: at most one for each pair, and a few checks"
             yield Estimate(most_pairs(plan.stages, stage), basis)
 
 

@@ -21,6 +21,7 @@ from motionlens.core.example import Box, ClipSource, Example
 from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.branches import Branch
+from motionlens.models.checkpoints import SAFELY
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.motion.traces import FRACTIONS, in_units
@@ -79,11 +80,7 @@ class Backbone(ABC):
         halve = self.device.type == "cuda" and self.precision == "bfloat16"
         self.model: Any
         self.model, loading = AutoModelForImageTextToText.from_pretrained(
-            folder,
-            dtype="auto" if halve else torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
+            folder, dtype="auto" if halve else torch.float32, output_loading_info=True, **SAFELY
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")

@@ -29,6 +29,9 @@ FAMILIES = {
 }
 ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to llava_onevision
 
+# For from_pretrained, which on a GPU would fetch compiled kernels from the hub and run them.
+SAFELY = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": False}
+
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from motionlens.core.files import read_json, write_json
+from motionlens.models.checkpoints import SAFELY
 
 _CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 
@@ -20,11 +21,8 @@ def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
     from peft import PeftModel
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    safely = {"trust_remote_code": False}
-    model = AutoModelForImageTextToText.from_pretrained(
-        checkpoint, dtype="float32", use_safetensors=True, **safely
-    )
+    model = AutoModelForImageTextToText.from_pretrained(checkpoint, dtype="float32", **SAFELY)
     PeftModel.from_pretrained(model, str(adapter)).merge_and_unload().save_pretrained(folder)
-    AutoProcessor.from_pretrained(checkpoint, **safely).save_pretrained(folder)
+    AutoProcessor.from_pretrained(checkpoint, trust_remote_code=False).save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
         shutil.copymode(folder / "config.json", weights)

@@ -44,5 +44,7 @@ def clips_stage_of(folder: Path) -> Path | None:
 
 def _weights_in_provenance(folder: Path) -> dict[str, str]:
     """The first release's labels lack what the provenance beside them says."""
-    stages = read_document(folder / _PROVENANCE, dict)["stages"]
+    if not (folder / _PROVENANCE).is_file():
+        raise InputError(f"{folder}: lacks {_PROVENANCE}, which says what it was trained on")
+    stages = read_json(folder / _PROVENANCE)["stages"]
     return next(x["weights"] for x in stages.values() if x["settings"]["kind"] == "model")

@@ -11,6 +11,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
+from motionlens.models.checkpoints import SAFELY
 
 _WEIGHTS = "adapter_model.safetensors"
 _PREFIX = "base_model.model."
@@ -54,9 +55,7 @@ def _adapted(adapter: Path, base: Path) -> Any:
                 config, pattern, {_renamed(x): y for x, y in getattr(config, pattern, {}).items()}
             )
     config.base_model_name_or_path = config.revision = None  # or peft asks the hub about it
-    model = AutoModelForImageTextToText.from_pretrained(
-        base, dtype="float32", use_safetensors=True, trust_remote_code=False
-    )
+    model = AutoModelForImageTextToText.from_pretrained(base, dtype="float32", **SAFELY)
     tuned = get_peft_model(model, config)
     needed, allowed = (
         get_peft_model_state_dict(tuned, save_embedding_layers=x) for x in (False, True)
