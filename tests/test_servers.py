@@ -2,7 +2,9 @@
 
 import json
 import re
+import signal
 import subprocess
+import time
 from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
@@ -154,6 +156,25 @@ def test_the_workflow_notices_a_changed_server_and_outlives_its_end(tmp_path):
         assert (accuracy("--dry-run")[0], len(model.asked)) == (0, calls)
         assert accuracy()[0] == 100
     assert "Nothing to be done" in accuracy()[1]
+
+
+def test_an_interrupt_of_the_workflow_alone_stops_its_calls(tmp_path):
+    def respond(request):
+        if len(model.asked) == 10:
+            run.send_signal(signal.SIGINT)
+            time.sleep(2)  # for it to be passed on
+        return model(request)
+
+    (tmp_path / "results/stages").mkdir(parents=True)
+    (tmp_path / "results/stages/first-look-shown").touch()
+    model = Model()
+    with serving(respond) as address:
+        served = f"models={{m: {{name: M, served: {{model: m, url: '{address}', paid: false}}}}}}"
+        config = ["scale=smoke", served, "tables={table42: [m]}", "serving={concurrency: 1}"]
+        command = ["motionlens", "run", "results/table42.csv", "--config", *config, "columns=P-Syn"]
+        run = subprocess.Popen(command)
+        assert run.wait()
+    assert len(model.asked) < 30  # of 60
 
 
 def test_two_commands_in_one_folder_ask_each_question_once():

@@ -16,6 +16,7 @@ import motionlens
 from motionlens.cluster import image, ranks
 from motionlens.cluster.invocation import make_plan
 from motionlens.core import provenance, stages
+from motionlens.core.interrupts import pass_interrupts_to_jobs
 from motionlens.core.plan import DEFAULT_REPORTS, DIAGNOSIS
 from motionlens.core.plan.sizes import shards_of
 from motionlens.core.sources import sources_of

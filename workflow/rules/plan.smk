@@ -10,6 +10,9 @@ with errors_in_one_line():
     if is_real_run() and notice_changed_servers(needed_stages(), PLAN.settings):
         PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
 
+if is_real_run():
+    pass_interrupts_to_jobs()
+
 IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
 CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that needs no Apptainer
 

@@ -16,6 +16,7 @@ from motionlens.cli.jobs import is_done, run_stage
 from motionlens.cli.options import Options
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_text
+from motionlens.core.interrupts import interrupt_once
 from motionlens.core.settings import Settings
 from motionlens.core.stages import SETTINGS, Stage
 
@@ -75,11 +76,7 @@ def _end_with_the_parent() -> None:
             parent.join()
             os._exit(1)
 
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # so that replies under way are still stored
-        raise KeyboardInterrupt
-
-    signal.signal(signal.SIGINT, interrupt)
+    interrupt_once()
     Thread(target=watch, daemon=True).start()
 
 

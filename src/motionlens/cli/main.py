@@ -5,6 +5,7 @@ import gc
 import json
 import re
 import shutil
+from errno import EDQUOT, ENOSPC
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -196,6 +197,7 @@ def stage(
     """
     from motionlens.cli.jobs import run_stage
     from motionlens.cli.options import Options
+    from motionlens.core.interrupts import interrupt_once
     from motionlens.core.model_settings import Serving
     from motionlens.core.shard import Shard
 
@@ -204,6 +206,7 @@ def stage(
     serving = Serving(concurrency=concurrency, retries=retries)
     part = Shard.parse(shard) if shard else None
     options = Options(workers, serving, allow_paid_calls, gpus, nodes, zero, part, merge, cache_gb)
+    interrupt_once()
     run_stage(settings, options)
 
 
@@ -292,10 +295,10 @@ def _in_one_line(error: Exception) -> str | None:
     """Explain a failure that the user can mend. Any other is a fault of ours."""
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, OSError) and error.errno not in (None, ENOSPC, EDQUOT):
+        return f"{error.filename or Path.cwd()}: {error.strerror}"
     # Libraries wrap this one in errors of their own, and some do not say it at all.
     if re.search("No space left|Disk quota", str(error)) or shutil.disk_usage(".").free < _FULL:
         where = getattr(error, "filename", None) or Path.cwd()
         return f"{where}: the disk is full; make room, and the same command continues"
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or Path.cwd()}: {error.strerror}"
     return f"out of memory. {error}" if isinstance(error, MemoryError) else None

@@ -1,0 +1,28 @@
+"""Making an interrupt stop the work, be it from a terminal or sent to one process."""
+
+import signal
+from contextlib import suppress
+
+
+def interrupt_once() -> None:
+    """Ignore a second interrupt, so that replies under way are still awaited and stored."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+
+
+def pass_interrupts_to_jobs() -> None:
+    """Snakemake would wait for its jobs to finish, and a paid one would go on calling."""
+    import psutil
+
+    def interrupt(*_: object) -> None:
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if "stage" in process.cmdline():
+                    process.send_signal(signal.SIGINT)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
