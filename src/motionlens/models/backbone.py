@@ -111,7 +111,7 @@ class Backbone(ABC):
     def halve_decoder(self) -> None:
         """Store the layers' frozen matrices in the precision to which autocast would cast them.
 
-        A 7B model then fits in 24 GB. In float32, nothing changes.
+        A 7B model's weights then take under 20 GB. In float32, nothing changes.
         """
         frozen = {
             weight

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from motionlens.core.example import Example, by_clip
 from motionlens.core.recipe import Recipe
 
-_VISUAL_TOKENS = 12_000  # in a pass. With these, LoRA on a 7B model fits a card of 40 GB
+_VISUAL_TOKENS = 12_000  # in a pass. By our estimate, LoRA on a 7B model then fits in 40 GB
 
 
 class Hand(NamedTuple):
