@@ -8,6 +8,7 @@ from building import build, plan
 from conftest import bench_stage
 
 from motionlens import InputError, read_clip
+from motionlens.core.records import Record
 from motionlens.core.stages import ExportTask
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation.exchange import export_task, import_replies, question_id
@@ -87,3 +88,9 @@ def test_the_round_trip_through_the_real_lmms_eval(tmp_path, monkeypatch, capfd)
     (cell,) = pd.read_csv(report.folder / "table42.long.csv").to_dict("records")
     assert (cell["questions"], cell["accuracy"], cell["unparsed"]) == (32, 25, 0)
     assert "hf_not_to_be_logged" not in "".join(capfd.readouterr())
+
+
+def test_a_reply_of_unknown_ending_that_breaks_off_is_cut(bench):
+    opening = f"In the first frame the object is near the {bench[0].options[0]} edge, and"
+    assert Record.of(bench[0], opening).picked is None
+    assert Record.of(bench[0], f"{opening} so the answer is B").picked == 1

@@ -68,6 +68,12 @@ def adjacent_files(number, folder):
     return [(f"{half} {number}.mp4", "", "") for half in (0, 1)]
 
 
+def an_excerpt(number, folder):
+    write_video(folder / f"{number}.mp4", shot(number), FPS)
+    write_video(folder / f"excerpt {number}.mp4", shot(number)[10:30], FPS)
+    return [(f"{kind}{number}.mp4", "", "") for kind in ("", "excerpt ")]
+
+
 def distant_spans_of_one_film(number, folder):
     if not number:
         write_video(folder / "film.mp4", np.concatenate(list(map(shot, range(8)))), FPS)
@@ -91,6 +97,7 @@ def spans_of_a_pan(number, folder):
     [
         spans_of_a_scene_detector,
         spans_of_a_pan,
+        an_excerpt,
         copies,
         other_encodings,
         adjacent_spans,
@@ -115,8 +122,8 @@ def test_a_shot_is_never_on_both_sides_of_the_split(tmp_path, rows_of):
 
 
 def test_a_list_of_one_shot_can_be_evaluated_on_and_cannot_be_split(tmp_path):
-    write_video(tmp_path / "a.mp4", np.concatenate([shot(1)] * 4), FPS)
-    name = listing(("a.mp4", SECONDS * x + 0.2 * x, SECONDS * x + 1 + 0.5 * x) for x in range(4))
+    write_video(tmp_path / "a.mp4", shot(1), FPS)
+    name = listing(("a.mp4", x, x + 0.4) for x in range(4))
     assert as_json("evaluate", "tiny_smolvlm", "--clips", name)["cells"][0]["scenes"] > 1
     with pytest.raises(InputError, match="has 1 shot"):
         as_json("repair", "tiny_smolvlm", "--clips", name)
@@ -130,8 +137,10 @@ def test_evaluate_sets_apart_what_a_repair_was_trained_on(tmp_path, merge):
     (tmp_path / "clips.csv").touch()
     assert as_json(*repair, "--clips", "clips.csv") == after
 
-    for file in tmp_path.glob("*.mp4"):  # under other names, and the other half of each
-        file.rename(f"moved {file.name}")
+    for number in range(7):  # under other names or encoded again, and the other half of each
+        Path(f"{number}.mp4").rename(f"moved {number}.mp4")
+        if merge:
+            write_video(tmp_path / f"moved {number}.mp4", shot(number) | 1, FPS)
     others = listing([(f"moved {x}", *span) for x, *span in rows[1::2]], "others.csv")
     printed = as_json("evaluate", "repaired", "--clips", others)
     scenes = {cell["column"]: cell["scenes"] for cell in printed["cells"]}

@@ -23,7 +23,7 @@ from motionlens.core.provenance import FILE
 from motionlens.core.settings import Settings
 from motionlens.core.stages.models import CHECKPOINT
 from motionlens.datasets.annotations import read_document
-from motionlens.datasets.own.questions import spans_of
+from motionlens.datasets.own.questions import footage_in
 from motionlens.models.export import export_adapter, export_merged
 from motionlens.models.label import LABEL, Label
 from motionlens.report.own import tables
@@ -94,7 +94,7 @@ def _export(
     converted = None if model.checkpoint and checkpoint.is_symlink() else checkpoint.resolve()
     base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
     pinned = model.model_copy(update={"revision": commit or model.revision})
-    footage = *plan.trained_on, *spans_of(read_examples(training.examples))
+    footage = *plan.trained_on(), *footage_in(read_examples(training.examples))
     label = Label(base=None, frames=frames, run=report.folder.name, trained_on=footage)
     if not merge:
         weights = None if commit else read_json(training.model)["weights"]

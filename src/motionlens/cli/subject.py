@@ -1,9 +1,9 @@
 """What a command's MODEL stands for, and the settings that it runs under."""
 
 import os
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,10 +23,12 @@ from motionlens.core.section import overlay
 from motionlens.core.settings import Evaluation, Geometry
 from motionlens.core.stages.data import Span
 from motionlens.datasets.annotations import typed
-from motionlens.datasets.own.questions import read_clips, spans_of
+from motionlens.datasets.own.clip_list import read_clip_list
+from motionlens.datasets.own.footage import spans_of
+from motionlens.datasets.own.questions import footage_in, read_clips
 from motionlens.datasets.stgr.prompts import opening_of
 from motionlens.models.checkpoints import newest
-from motionlens.models.label import LABEL, clips_stage_of, read_label
+from motionlens.models.label import LABEL, Label, clips_stage_of, read_label
 
 _KEY = "own"
 _UNLISTED = {  # a scale's own values are sized for the models that it lists
@@ -42,7 +44,7 @@ class _Found(NamedTuple):
     adapter: Path | None = None
     frames: int | None = None  # that it was tuned on
     opening: str | None = None
-    trained_on: tuple[Span, ...] = ()
+    trained_on: Callable[[], tuple[Span, ...]] = tuple  # which may have to read videos
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Choice:
         if (folder / LABEL).exists():
             label = read_label(folder)
             model = (label.base or whole).model_copy(update={"name": name})
-            footage = label.trained_on or _footage_of_first_release(folder)
+            footage = partial(_footage_of, folder, label)
             return _Found(model, folder if label.base else None, label.frames, None, footage)
         if any((folder / file).exists() for file in _ADAPTERS) and not _is_external(folder):
             return _of_the_workflow(folder, name)
@@ -123,16 +125,18 @@ def _is_external(adapter: Path) -> bool:
     return not is_ours
 
 
-def _footage_of_first_release(repaired: Path) -> tuple[Span, ...]:
-    """Its label did not name the clips that it was trained on, but its stage does."""
-    if not (stage := clips_stage_of(repaired)):
-        return ()
+def _footage_of(repaired: Path, label: Label) -> tuple[Span, ...]:
+    """The first release's labels do not name it. Its stage does, or else its whole list must."""
+    if label.trained_on or not (stage := clips_stage_of(repaired)):
+        return label.trained_on
     for root in Path(), *repaired.parents:
-        if (file := root / stage / stages.ReadClips.product).exists():
-            return spans_of(read_examples(file))
-    cause = f"{stage} is gone, so the clips that it was trained on cannot be set apart"
-    print(f"{repaired}: {cause}; repair again to have them named", file=sys.stderr)
-    return ()
+        if (file := root / stage.folder / stage.product).exists():
+            return footage_in(read_examples(file))
+    for root in Path(), *repaired.parents:
+        if (file := root / stage.clips).exists():
+            return spans_of(read_clip_list(file))
+    cause = f"was trained on {stage.clips}, which is needed to set those clips apart"
+    raise InputError(f"{repaired}: {cause}; put it back, or repair again")
 
 
 def _of_the_workflow(adapter: Path, name: str) -> _Found:
@@ -154,7 +158,7 @@ def _of_the_workflow(adapter: Path, name: str) -> _Found:
     examples = read_examples(root / training.examples)
     opening = next(filter(None, map(opening_of, examples)), None)
     has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow-*/*")
-    footage = spans_of(examples) if has_clips else ()
+    footage = partial(footage_in, examples if has_clips else ())
     return _Found(model, adapter, max(x.source.sampled for x in examples), opening, footage)
 
 

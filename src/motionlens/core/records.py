@@ -21,6 +21,9 @@ Ending = Literal["stop", "length", "filter", "unknown"]  # as OpenAI's protocol 
 CUT: Ending = "length"
 OUT_OF_TOKENS = (CUT, "max_tokens")  # what servers call that
 
+_LONG = 10  # words, which the papers' 16 tokens hold
+_LAST_MARKS = tuple(".!?。\"')]}>*")
+
 
 @dataclass(frozen=True)
 class Record:
@@ -44,11 +47,18 @@ class Record:
     ended: Ending = "unknown"
 
     @property
+    def is_cut(self) -> bool:
+        """Where its ending is unknown, a long reply that breaks off within a sentence is cut."""
+        if self.ended != "unknown":
+            return self.ended == CUT
+        return len(self.reply.split()) >= _LONG and not self.reply.rstrip().endswith(_LAST_MARKS)
+
+    @property
     def picked(self) -> int | None:
         """The option that the reply picks. One that was stopped must have committed to it."""
         if not len(self.options):
             return None
-        is_cut = self.ended in (CUT, "filter")
+        is_cut = self.is_cut or self.ended == "filter"
         return pick(self.reply, list(self.options), self.lettered, self.numbered, is_cut)
 
     @property

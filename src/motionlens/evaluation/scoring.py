@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from motionlens.core.records import CUT, Record
+from motionlens.core.records import Record
 
 
 def score(records: pd.DataFrame) -> pd.DataFrame:
@@ -17,7 +17,7 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
         right = [option == record.answer for option in record.options]  # a few repeat one
         by_scores = right[np.argmax(scores)] if len(scores) else np.nan
         is_right, is_unparsed = picked is not None and right[picked], picked is None
-        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and record.ended == CUT))
+        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and record.is_cut))
     columns = ["reply", "option_scores", "unparsed", "cut"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
     scored = questions.join(pd.DataFrame(verdicts, columns=columns, index=records.index))

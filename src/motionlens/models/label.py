@@ -8,7 +8,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.model_settings import Model
 from motionlens.core.section import Section, later
-from motionlens.core.stages.data import Span
+from motionlens.core.stages.data import ReadClips, Span
 from motionlens.datasets.annotations import read_document
 
 LABEL = "motionlens.json"
@@ -36,10 +36,11 @@ def read_label(folder: Path) -> Label:
     return label
 
 
-def clips_stage_of(folder: Path) -> Path | None:
-    """Return the folder of the stage that listed a repair's training clips, if it had any."""
+def clips_stage_of(folder: Path) -> ReadClips | None:
+    """Return the stage that listed a repair's training clips, if it had any."""
     stages = read_json(folder / _PROVENANCE)["stages"] if (folder / _PROVENANCE).exists() else {}
-    return next((Path(x) for x in stages if Path(x).match("clips/training-*")), None)
+    found = (x["settings"] for name, x in stages.items() if Path(name).match("clips/training-*"))
+    return next(map(ReadClips.model_validate, found), None)
 
 
 def _weights_in_provenance(folder: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Planning what the commands find out about the user's own model, and its repair."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from math import ceil
 from pathlib import Path
 from typing import Any, Literal
@@ -39,10 +40,10 @@ class OwnPlan:
         home: Path,
         read_clips: Callable[[stages.ReadClips], list[Example]],
         adapter: Path | None = None,
-        trained_on: tuple[Span, ...] = (),
+        trained_on: Callable[[], tuple[Span, ...]] = tuple,
     ) -> None:
         """`settings.model` is the user's, and may be served. `adapter` lies on top of it."""
-        self.trained_on, self._read_clips = trained_on, read_clips
+        self.trained_on, self._read_clips = cache(trained_on), read_clips
         self.settings, self._key, self._data = settings, settings.model, DataPlan(settings)
         self._models = ModelPlan(self._data, home / "envs/lmms-eval.txt")
         self.stages, self.model = self._data.stages, settings.models[settings.model]
@@ -115,7 +116,7 @@ class OwnPlan:
             frames=self.settings.clips.shown,
             decoder=self.settings.decoder,
             seed=self.settings.seed,
-            trained_on=self.trained_on,
+            trained_on=self.trained_on(),
         )
         files = [clips, *(x for y in set(videos) for x in (find_photos(y) if y.is_dir() else [y]))]
         stored = migration.stored_reading(stage, files)

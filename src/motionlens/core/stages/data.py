@@ -36,9 +36,11 @@ class ReadBenchmark(Stage):
 class Span(Section):
     """A part of a video, which is known by its content."""
 
-    video: str
+    video: str  # the digest of its file
     start: float | None
     end: float | None
+    direction: str
+    sketch: str  # of its frames, by which it is known in another file
 
 
 class ReadClips(Stage):

@@ -7,7 +7,6 @@ from random import Random
 
 import numpy as np
 
-from motionlens.core.contents import video_digests
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
@@ -15,7 +14,7 @@ from motionlens.core.plan.own import HELD_OUT, TRAINED_ON
 from motionlens.core.stages import ReadClips
 from motionlens.core.stages.data import Span
 from motionlens.datasets.own.clip_list import ListedClip, read_clip_list
-from motionlens.datasets.own.footage import Groups
+from motionlens.datasets.own.footage import Groups, spans_of
 from motionlens.motion.directions import STEPS, opposite
 from motionlens.synth.synbench import reordered, shuffle_of
 from motionlens.synth.wording import BENCH_DIRECTION
@@ -104,11 +103,10 @@ def read_clips(stage: ReadClips) -> list[Example]:
     return examples_of(read_clip_list(stage.clips), stage)
 
 
-def spans_of(examples: Iterable[Example]) -> tuple[Span, ...]:
-    """Name the real footage among some examples, by its content."""
-    sources = {x.source.locator: x.source.file for x in examples if x.source.kind == "video"}
-    digests = video_digests(sources.values())
-    times = (
-        {edge: json.loads(locator).get(edge) for edge in ("start", "end")} for locator in sources
-    )
-    return tuple(Span(video=digests[x], **y) for x, y in zip(sources.values(), times, strict=True))
+def footage_in(examples: Iterable[Example]) -> tuple[Span, ...]:
+    """Name the clips of a list that are among some examples, and whose videos are still there."""
+    clips = {}
+    for example in (x for x in examples if x.source.kind == "video" and not x.source.backwards):
+        where = (json.loads(example.source.locator)[key] for key in ("start", "end", "crop"))
+        clips[example.clip] = ListedClip(example.source.file, example.answer.lower(), *where)
+    return spans_of([clip for clip in clips.values() if clip.file.exists()])
