@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import time
+from contextlib import chdir
 from dataclasses import asdict
 
 import pandas as pd
@@ -79,5 +80,6 @@ def test_behind_a_real_server_it_sees_the_frames(served, tmp_path):
     by_colour = {x.answer: x for x in EXAMPLES if x.task == "colour_word"}
     examples = list(by_colour.values())[:2]
     stage = AskServed(name="test", examples="", served=served, max_new_tokens=4)
-    records = ask_served(examples, stage, Serving(concurrency=1), tmp_path, may_pay=False)
+    with chdir(tmp_path):
+        records = ask_served(examples, stage, Serving(concurrency=1), may_pay=False)
     assert score(pd.DataFrame(map(asdict, records)))["reply"].tolist() == [True, True]

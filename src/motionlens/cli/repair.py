@@ -95,12 +95,10 @@ def _export(
     base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
     pinned = model.model_copy(update={"revision": commit or model.revision})
     footage = *plan.trained_on(), *footage_in(read_examples(training.examples))
+    weights = None if commit else read_json(training.model)["weights"]
+    on_base = {"base": pinned, "converted": converted, "weights": weights}
     label = Label(base=None, frames=frames, run=report.folder.name, trained_on=footage)
-    if not merge:
-        weights = None if commit else read_json(training.model)["weights"]
-        label = label.model_copy(
-            update={"base": pinned, "converted": converted, "weights": weights}
-        )
+    label = label if merge else label.model_copy(update=on_base)
     if merge:
         apart(export_merged, training.output, checkpoint, folder)
     elif training.recipe.flow:

@@ -51,7 +51,10 @@ class Record:
         """Where its ending is unknown, a long reply that breaks off within a sentence is cut."""
         if self.ended != "unknown":
             return self.ended == CUT
-        return len(self.reply.split()) >= _LONG and not self.reply.rstrip().endswith(_LAST_MARKS)
+        endings = (*_LAST_MARKS, *(option.lower() for option in self.options))
+        return len(self.reply.split()) >= _LONG and not self.reply.rstrip().lower().endswith(
+            endings
+        )
 
     @property
     def picked(self) -> int | None:

@@ -41,27 +41,29 @@ def stored_reading(stage: S, files: Sequence[Path]) -> S | None:
 
 
 def is_unchanged(stage: Stage, files: Sequence[Path]) -> bool:
-    """Whether no file was written or moved after the stage ran. If so, their digests are kept."""
+    """Whether the stage read these files as they are now. If so, their digests are kept."""
     if (manifest := stage.folder / MANIFEST).exists():
         return bool(read_json(manifest) == digests_of(files))
-    finished = datetime.fromisoformat(read_json(stage.folder / FILE)["finished"]).timestamp() + 1
-    finished = min(finished, (stage.folder / FILE).stat().st_mtime)  # the first is whole seconds
-    if _may_be_misread(stage, files):
-        return False
-    watched = {*files, *(file.parent for file in files if file.parent != Path())}
-    watched -= set(stage.folder.absolute().parents)  # which change as results are written
-    if isinstance(stage, stages.FetchModel) and stage.checkpoint:  # whose weights it recorded
-        small = (file for file in files if file.suffix != ".safetensors")
-        is_same = weights_of(Path(stage.checkpoint)) == read_json(stage.output)["weights"]
-        if not (is_same and all(file.stat().st_mtime <= finished for file in small)):
-            return False
-    elif not all(
-        x.exists() and max(x.stat().st_ctime, x.lstat().st_ctime) <= finished for x in watched
-    ):
+    if _may_be_misread(stage, files) or not _are_as_old(stage, files):
         return False
     with suppress(OSError):  # a read-only folder is judged by its dates each time
         write_json(manifest, digests_of(files))
     return True
+
+
+def _are_as_old(stage: Stage, files: Sequence[Path]) -> bool:
+    """Whether no file was written or moved after the stage ran."""
+    finished = datetime.fromisoformat(read_json(stage.folder / FILE)["finished"]).timestamp() + 1
+    finished = min(finished, (stage.folder / FILE).stat().st_mtime)  # the first is whole seconds
+    if isinstance(stage, stages.FetchModel) and stage.checkpoint:  # whose weights it recorded
+        small = (file for file in files if file.suffix != ".safetensors")
+        is_same = weights_of(Path(stage.checkpoint)) == read_json(stage.output)["weights"]
+        return is_same and all(file.stat().st_mtime <= finished for file in small)
+    watched = {*files, *(file.parent for file in files if file.parent != Path())}
+    watched -= set(stage.folder.absolute().parents)  # which change as results are written
+    return all(
+        x.exists() and max(x.stat().st_ctime, x.lstat().st_ctime) <= finished for x in watched
+    )
 
 
 def _may_be_misread(stage: Stage, files: Sequence[Path]) -> bool:

@@ -59,9 +59,8 @@ class Groups:
 
         def uncut(gaps: Iterable[Gap]) -> Iterator[Pair]:
             for pair, start, end in gaps:
-                if not joined.connected(*pair) and not _has_cut(
-                    files[spans[pair[0]].video], start, end
-                ):
+                file = files[spans[pair[0]].video]
+                if not joined.connected(*pair) and not _has_cut(file, start, end):
                     yield pair
 
         gaps = [gap for gap in _gaps(spans) if spans[gap.pair[0]].video in files]
