@@ -51,8 +51,7 @@ def _judge_served(stage: census.JudgeServed, output: Path, options: Options) -> 
 
     server = Server(stage.served, options.serving.retries, options.may_pay)
     identity = Identity(server, folder_of(stage.served, stage.generation))
-    if server.may_be_called and (cause := identity.change()):
-        raise identity.changed(cause)
+    identity.require_unchanged()
 
     def reply(prompt: str) -> str:
         request = server.request([{"type": "text", "text": prompt}], stage.max_new_tokens)

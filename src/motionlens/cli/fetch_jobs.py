@@ -58,7 +58,7 @@ def _fetch(stage: FetchModel, revision: str, folder: Path) -> Facts:
 
 
 def _merge(adapter: Path, base: str, revision: str, folder: Path) -> str:
-    """Return the folder of the base, whose name is its commit if it is from the hub."""
+    """Merge an adapter into its base. Return the base's commit, or its local folder's name."""
     from motionlens.models.checkpoints import fetch, needs_converting, read_config
 
     try:

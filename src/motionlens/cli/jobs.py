@@ -16,7 +16,7 @@ from motionlens.core import stages
 from motionlens.core.errors import InputError
 from motionlens.core.files import locked
 from motionlens.core.plan.user_files import write_manifest
-from motionlens.core.provenance import FILE, Run
+from motionlens.core.provenance import FILE, Run, is_finished
 
 
 def run_stage(settings: Path, options: Options | None = None, unless_done: bool = False) -> None:
@@ -33,8 +33,8 @@ def run_stage(settings: Path, options: Options | None = None, unless_done: bool 
 
 def is_done(stage: stages.Stage) -> bool:
     """A report never is, since its code may have changed."""
-    is_whole = stage.is_built and (stage.folder / FILE).exists()
-    return is_whole and not (isinstance(stage, stages.FetchModel) and stage.has_lost_its_weights)
+    is_lost = isinstance(stage, stages.FetchModel) and stage.has_lost_its_weights
+    return is_finished(stage) and not is_lost
 
 
 def _run(stage: stages.AnyStage, settings: Path, options: Options) -> None:

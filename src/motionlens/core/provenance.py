@@ -78,6 +78,11 @@ def _ancestors(stage: Stage) -> dict[str, Any]:
     return found
 
 
+def is_finished(stage: Stage) -> bool:
+    """Whether its job ran to the end. The provenance is the last file that a job writes."""
+    return stage.is_built and (stage.folder / FILE).exists()
+
+
 def notes_of(product: Path) -> list[str]:
     """What its stage wants said beside the tables."""
     provenance = product.with_name(FILE)

@@ -40,8 +40,13 @@ class Identity:
         with self._lock:
             self._model = self._model or reply.model
         if cause := self._renaming(reply):
-            raise self.changed(cause)
+            raise self._changed(cause)
         return reply
+
+    def require_unchanged(self) -> None:
+        """Refuse a server that has changed, if it may be called to find out."""
+        if self._server.may_be_called and (cause := self.change()):
+            raise self._changed(cause)
 
     def change(self) -> str | None:
         """Ask the probes again. Return how the server has changed, if it has."""
@@ -63,7 +68,7 @@ class Identity:
             return f"it now answers {max(answers, wordings)} of {count} stored questions otherwise"
         return None
 
-    def changed(self, cause: str) -> InputError:
+    def _changed(self, cause: str) -> InputError:
         cure = "run the command again, which then asks it anew"
         return InputError(f"{self._server.name}: has changed, since {cause}; {cure}")
 

@@ -92,8 +92,7 @@ def ask_served(
     server, stopped = Server(stage.served, serving.retries, may_pay), Event()
     interview = Interview(stage, server)
     interview.recall(examples)
-    if server.may_be_called and (cause := interview.identity.change()):
-        raise interview.identity.changed(cause)
+    interview.identity.require_unchanged()
 
     def ask(group: list[Example]) -> list[Record]:
         return [

@@ -3,16 +3,17 @@
 import shutil
 from pathlib import Path
 
+from motionlens.core.checkpoints import ADAPTER_CONFIG
 from motionlens.core.files import read_json, write_json
 from motionlens.models.checkpoints import SAFELY
 
-_CONFIG, _WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
+_WEIGHTS = "adapter_model.safetensors"
 
 
 def export_adapter(adapter: Path, base: str, revision: str | None, folder: Path) -> None:
     """`base` takes the place of the stage's folder, which its config names."""
     named = {"base_model_name_or_path": base, "revision": revision, "inference_mode": True}
-    write_json(folder / _CONFIG, read_json(adapter / _CONFIG) | named)
+    write_json(folder / ADAPTER_CONFIG, read_json(adapter / ADAPTER_CONFIG) | named)
     shutil.copyfile(adapter / _WEIGHTS, folder / _WEIGHTS)
 
 

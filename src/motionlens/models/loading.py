@@ -23,8 +23,6 @@ def load_backbone(
     adapter: type[Backbone] = resolve_name(f"{families.__name__}.{FAMILIES[config['model_type']]}")
     try:
         return adapter(folder, frame_size, precision)
-    except InputError:
-        raise
     except (OSError, SafetensorError, ValueError, KeyError, ImportError) as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"{folder.resolve()}: cannot be loaded ({cause})") from error

@@ -12,8 +12,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 from motionlens.models.checkpoints import SAFELY
+from motionlens.models.tuned import WEIGHTS
 
-_WEIGHTS = "adapter_model.safetensors"
 _PREFIX = "base_model.model."
 _SINCE_TRANSFORMERS_4 = {
     r"^language_model\.lm_head": "lm_head",
@@ -43,9 +43,9 @@ def _adapted(adapter: Path, base: Path) -> Any:
     if config.is_prompt_learning:
         raise InputError(f"{adapter}: is a learned prompt, which no weights can hold")
     others = [*adapter.glob("*.safetensors"), *adapter.glob("non_lora_trainables*")]
-    if other := next((x for x in others if x.name != _WEIGHTS), None):
+    if other := next((x for x in others if x.name != WEIGHTS), None):
         raise InputError(f"{other}: holds weights that peft does not load; merge them where made")
-    stored = load_file(adapter / _WEIGHTS)
+    stored = load_file(adapter / WEIGHTS)
     weights = {_PREFIX + _renamed(name.removeprefix(_PREFIX)): x for name, x in stored.items()}
     if weights.keys() != stored.keys():  # then its config has the old names too
         layers = (name.removeprefix(_PREFIX).partition(".lora_") for name in weights)

@@ -9,7 +9,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.plan.data import Absent, DataPlan
 from motionlens.core.plan.models import ModelPlan
-from motionlens.core.provenance import FILE
+from motionlens.core.provenance import FILE, is_finished
 from motionlens.core.stages import Report, Stage
 from motionlens.core.stages.census import (
     CensusResults,
@@ -37,7 +37,7 @@ def census_reports(
 def most_pairs(planned: Mapping[Path, Stage], stage: Stage) -> int:
     """How many pairs a stage yields at most. Of a paid judge, that bounds its calls."""
     if isinstance(stage, MatchKeywords):
-        if stage.is_built and (stage.folder / FILE).exists():
+        if is_finished(stage):
             return int(read_json(stage.folder / FILE)["matched"])
         return INSTRUCTIONS[stage.name].matches
     if isinstance(stage, PairAnswers):

@@ -20,7 +20,7 @@ from motionlens.core.example import read_examples
 from motionlens.core.files import read_json, write_json
 from motionlens.core.pairs import read_pairs
 from motionlens.core.plan.user_files import MANIFEST
-from motionlens.core.provenance import FILE
+from motionlens.core.provenance import FILE, is_finished
 from motionlens.core.records import CUT, Record, load_records
 from motionlens.core.stages import SETTINGS, Stage
 from motionlens.core.stages.census import JudgeServed
@@ -35,7 +35,7 @@ def stored_reading(stage: S, files: Sequence[Path]) -> S | None:
         if "content" not in read_json(settings):
             old = cast(S, stages.read_stage(settings))
             is_alike = old.model_dump(exclude=apart) == stage.model_dump(exclude=apart)
-            if is_alike and _is_finished(old) and is_unchanged(old, files):
+            if is_alike and is_finished(old) and is_unchanged(old, files):
                 return old
     return None
 
@@ -78,7 +78,7 @@ def stored_answers(stage: S) -> S | None:
     if not isinstance(stage, stages.Evaluate | stages.StoreStates | stages.AskServed | JudgeServed):
         return None
     old = stage.model_copy(update={"version": 1, "longest_reply": None})
-    if stage.is_built or not _is_finished(old):
+    if stage.is_built or not is_finished(old):
         return None
     if isinstance(stage, JudgeServed):
         is_right = all((pair.reply or "").strip() for pair in read_pairs(old.output))
@@ -96,10 +96,6 @@ def stored_answers(stage: S) -> S | None:
             stage.longest_reply and any(x.needs_room for x in records)
         )
     return old if is_right else None  # type: ignore[return-value]
-
-
-def _is_finished(stage: Stage) -> bool:
-    return stage.is_built and (stage.folder / FILE).exists()
 
 
 def _of_store(stage: stages.StoreStates) -> list[Record]:

@@ -8,7 +8,7 @@ from motionlens.core.contents import content_of, digests_of
 from motionlens.core.files import read_json
 from motionlens.core.plan import migration
 from motionlens.core.plan.user_files import MANIFEST, datasets_of, named_files, used_files
-from motionlens.core.provenance import FILE
+from motionlens.core.provenance import is_finished
 from motionlens.core.stages import Stage
 
 S = TypeVar("S", bound=Stage)
@@ -29,7 +29,7 @@ def with_content(stage: S, files: Sequence[Path]) -> S:
 
 def _on_todays_dataset(stage: S) -> S:
     """Pass over each finished run whose files have changed since. The change names the next."""
-    while stage.is_built and (stage.folder / FILE).exists():
+    while is_finished(stage):
         if (manifest := stage.folder / MANIFEST).exists():
             then = read_json(manifest)
             if (now := digests_of(map(Path, then))) == then:
