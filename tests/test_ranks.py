@@ -51,6 +51,7 @@ def test_a_pass_holds_as_many_scenes_as_their_tokens_allow():
 
     assert [scenes(8 * 64), scenes(8 * 196), scenes(64 * 196)] == [12, 7, 1]
     assert scenes(16 * 196, passes=2) == 7
+    assert scenes(8 * 196, motion_loss_weight=1, auxiliary={"target": "equivariance"}) == 12
 
 
 @pytest.fixture(scope="module")

@@ -24,6 +24,8 @@ class Hand(NamedTuple):
 
 def within_memory(recipe: Recipe, tokens_of_a_scene: int) -> Recipe:
     """Lower the micro-batch to the scenes that fit in a pass. The gradient stays the same."""
+    if recipe.in_effect.auxiliary.target == "equivariance":  # it compares the scenes of a pass
+        return recipe
     fitting = max(1, _VISUAL_TOKENS * recipe.passes // tokens_of_a_scene)
     return recipe.model_copy(update={"micro_batch_size": min(recipe.micro_batch_size, fitting)})
 
