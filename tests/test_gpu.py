@@ -2,6 +2,7 @@
 
 import gc
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 import torch
@@ -53,16 +54,17 @@ JOBS = {
 
 
 @pytest.fixture(scope="module")
-def workspace(folders, tmp_path_factory):
+def workspace(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("real sizes")):
-        for family in "llava_video", "qwen2_5_vl":
-            enlarge(folders[family] / "model", folder / family)
         yield {x: {"checkpoint": str(folder / x)} for x in ("llava_video", "qwen2_5_vl")}
 
 
 @pytest.mark.parametrize("job", JOBS)
-def test_a_job_fits_its_card(workspace, job):
+def test_a_job_fits_its_card(workspace, folders, job):
     gigabytes, kind, name, settings = JOBS[job]
+    family = settings.get("model", "llava_video")
+    if not (checkpoint := Path(workspace[family]["checkpoint"])).exists():
+        enlarge(folders[family] / "model", checkpoint)
     varied = [plan("paper").settings.mixes["varied"][0].model_dump() | {"scenes": 24}]
     few = FEW | {"mixes": FEW["mixes"] | {"varied": varied}}
     planned = plan("paper", models=workspace, **few, **settings)
