@@ -93,3 +93,11 @@ def bench():
 @pytest.fixture(scope="session")
 def inst():
     return modirect_inst([MixStage(scenes=12)], SMALL, seed=0)
+
+
+@pytest.fixture
+def planned_folders():
+    """A function from settings to the folders of all the stages that they plan."""
+    from building import plan
+
+    return lambda **settings: list(plan(**settings).stages)
