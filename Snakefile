@@ -1,5 +1,5 @@
 # `snakemake --cores all` builds Table 1 of "Which Way Did It Move?" and what stands beside it.
-# The settings are planned into stages (motionlens.core.plan). Each rule runs the stages of one kind.
+# The settings are planned into stages (motionlens.plan). Each rule runs the stages of one kind.
 
 from snakemake.utils import min_version
 
@@ -10,12 +10,14 @@ report: "workflow/report/overview.rst"
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/order.smk"
+include: "workflow/rules/resources.smk"
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/cluster.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
 include: "workflow/rules/baselines.smk"
-include: "workflow/rules/outside.smk"
+include: "workflow/rules/external.smk"
 include: "workflow/rules/census.smk"
 include: "workflow/rules/motion_o.smk"
 include: "workflow/rules/report.smk"
@@ -25,4 +27,4 @@ include: "workflow/rules/diagnosis.smk"
 rule all:
     default_target: True
     input:
-        [target for name in DEFAULT_REPORTS for target in targets(name)],
+        group("all"),

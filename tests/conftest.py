@@ -1,58 +1,22 @@
 import os
-import subprocess
-from pathlib import Path
-from typing import get_args
 
 import pytest
+from support.planning import plan
+from support.small import ALL, SMALL, STOCK, small_bench
+from support.workflow import smoke
 
-from motionlens.core.mix import MixStage
-from motionlens.core.model_settings import Family
-from motionlens.core.settings import Geometry
-from motionlens.core.stages import MakeSynBench
+from motionlens.settings.mix import MixStage
 from motionlens.synth.inst import modirect_inst
-from motionlens.synth.synbench import synbench
 
 # Each of pytest's workers has a core. More threads than cores spin, and take ten times as long.
 os.environ["OMP_NUM_THREADS"] = "1"
-
-ROOT = Path(__file__).parents[1]
-ALL = get_args(Family)
-STOCK = [family for family in ALL if family != "llava_video"]  # test_conversion.py has its layout
-SMALL = Geometry(size=64, shown=3)
-
-
-def bench_stage(name="P-Syn", scenes=2, clips=SMALL, split="test", **pictures):
-    return MakeSynBench(name=name, scenes=scenes, split=split, seed=0, clips=clips, **pictures)
-
-
-def assert_same(records, others):
-    assert [record.reply for record in records] == [record.reply for record in others]
-    for record, other in zip(records, others, strict=True):
-        assert record.option_scores == pytest.approx(other.option_scores, abs=1e-3)
-
-
-def snakemake(folder, *arguments, **environment):
-    command = ["snakemake", "--snakefile", ROOT / "Snakefile", "--directory", folder, "--cores=2"]
-    return subprocess.run(
-        [*command, *arguments],
-        env=os.environ | environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-
-
-def smoke(folder, *arguments, config=()):
-    run = snakemake(folder, *arguments, "--config", "scale=smoke", *config)
-    assert run.returncode == 0, run.stdout
-    return run.stdout
 
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
     """The default job at smoke scale: its folder, and what it printed."""
     folder = tmp_path_factory.mktemp("a folder with spaces")
-    return folder, smoke(folder)
+    return folder, smoke(folder, describe_jobs=False)
 
 
 @pytest.fixture(scope="session")
@@ -87,7 +51,7 @@ def backbone(tiny_folder):
 
 @pytest.fixture(scope="session")
 def bench():
-    return synbench(bench_stage())
+    return small_bench()
 
 
 @pytest.fixture(scope="session")
@@ -98,6 +62,24 @@ def inst():
 @pytest.fixture
 def planned_folders():
     """A function from settings to the folders of all the stages that they plan."""
-    from building import plan
-
     return lambda **settings: list(plan(**settings).stages)
+
+
+@pytest.fixture
+def tune(tiny_folder, inst, tmp_path):
+    from support.tuning import SMALL_RECIPE
+
+    from motionlens.models.loading import load_backbone
+    from motionlens.training.supervised import train
+
+    def run(name, callbacks=(), features=None, examples=inst, precision="float32", **changes):
+        backbone = load_backbone(tiny_folder, precision=precision)
+        if changes.pop("halved", False):
+            backbone.halve_decoder()
+        recipe = SMALL_RECIPE.model_copy(update=changes)
+        places = tmp_path / name, tmp_path / f"{name}.work"
+        train(backbone, examples, recipe, *places, cache=features, callbacks=callbacks)
+        backbone.model.eval()
+        return backbone, tmp_path / name
+
+    return run

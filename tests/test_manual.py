@@ -9,18 +9,17 @@ import pytest
 import torch
 import transformers as hf
 import yaml
-from building import build, plan
-from conftest import ROOT
-from stock import stock_scores
-from test_training import scores, tune
+from support.planning import plan
+from support.stock import stock_scores
+from support.tuning import scores
+from support.workflow import ROOT
 
+from motionlens.api.runner import build
 from motionlens.core.files import read_json
-from motionlens.core.recipe import Auxiliary
 from motionlens.models import checkpoints
 from motionlens.models.loading import load_backbone
+from motionlens.settings.recipe import Auxiliary
 from motionlens.training.auxiliary.losses import LOSSES
-
-__all__ = ["tune"]  # a fixture
 
 PAPERS = {  # the tables and the figures of each
     "": ([*range(1, 46)], [*range(1, 21)]),

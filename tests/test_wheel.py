@@ -11,9 +11,9 @@ from importlib.metadata import packages_distributions
 from zipfile import ZipFile
 
 import pandas as pd
-from conftest import ROOT
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from support.workflow import ROOT
 
 from motionlens.core.files import read_json
 

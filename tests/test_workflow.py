@@ -10,15 +10,13 @@ from shutil import copytree, which
 import av
 import pandas as pd
 import pytest
-import yaml
-from building import plan
-from conftest import ROOT, smoke, snakemake
-from loopback import serving
+from support.loopback import serving
+from support.planning import plan
+from support.workflow import ROOT, smoke, snakemake
 
 from motionlens.cluster import estimates
 from motionlens.core.files import digest, read_json
 from motionlens.core.modirect import DOMAINS
-from motionlens.core.stages.reports import target_of
 from motionlens.datasets.stand_ins import STAND_INS
 
 MODEL = "Tiny-SmolVLM"
@@ -67,7 +65,14 @@ def test_the_samples_play(results):
 
 def test_the_first_look_is_printed_before_training_starts(built):
     _, output = built
-    assert output.index("The untuned model on P-Syn") < output.index("rule train:")
+    assert output.index("The untuned model on P-Syn") < output.index("Training ")
+
+
+def test_it_prints_progress_and_results_and_keeps_each_jobs_description_for_the_log(built):
+    folder, output = built
+    assert "(100%) done" in output
+    assert not re.search("^(local)?rule |Select jobs|Finished job", output, re.M)
+    assert "rule train:" in min(folder.glob(".snakemake/log/*")).read_text()
 
 
 def test_the_flow_row_is_printed_before_the_papers_two_are_trained(built):
@@ -81,9 +86,6 @@ def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption
     page = (built[0] / "report.html").read_text()
     assert f"{MODEL} w/ DeltaDirect" in page
     assert "A sample of each domain of MoDirect-SynBench." in page
-    captions = yaml.safe_load((ROOT / "workflow/report/figures.yaml").read_text())
-    figures = {name for name in plan().reports if "figure" in name}
-    assert captions.keys() == figures | {"demo", "motion_o_rewards", "motion_o_trace"}
 
 
 def test_a_second_run_does_nothing_and_no_state_for_resuming_is_left(built):
@@ -161,7 +163,7 @@ def test_motion_o_goes_through_its_rules_from_stgr_to_the_judge(built):
 
 def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tmp_path):
     copytree(ROOT / "src/motionlens", tmp_path / "motionlens")
-    with (tmp_path / "motionlens/report/charts.py").open("a") as code:
+    with (tmp_path / "motionlens/studies/direction/charts.py").open("a") as code:
         code.write("print('the edit ran')\n")
     arguments = ["results/table1.pdf", "--config", "scale=smoke"]
     output = snakemake(built[0], *arguments, PYTHONPATH=str(tmp_path)).stdout
@@ -187,13 +189,18 @@ def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
 def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, monkeypatch, scale):
     monkeypatch.chdir(tmp_path)
     planned = plan(scale)
-    targets = [f"results/{target_of(name)}.provenance.json" for name in planned.reports]
+    targets = [f"{report.target.stem}.provenance.json" for report in planned.reports.values()]
     run = snakemake(tmp_path, "results/tasks/P-Syn", *targets, "-n", "--config", f"scale={scale}")
     assert run.returncode == 0, run.stdout
-    pending = planned.pending(planned.reports.values())
+    pending = planned.stages.pending(planned.reports.values())
     ran, counted = jobs(run.stdout), estimates.jobs(planned, pending)
     assert (ran["train"], ran["evaluate"]) == (counted["training"], counted["records"])
     assert (ran["store_states"], ran["steer"]) == (counted["states"], counted["steering"])
+    described = re.findall(r"^(?:local)?rule \w+:\n.*?input: (.*?)\n", run.stdout, re.M | re.S)
+    inputs = {}
+    for files in (line.split(", ") for line in described):
+        inputs.setdefault(Path(files[0]).parent, set()).update(map(Path, files))
+    assert [x.folder for x in pending if not inputs[x.folder] >= set(x.parents)] == []
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
         # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, SFT, and flow.
@@ -234,13 +241,14 @@ def test_a_misspelt_key_fails_the_dry_run_with_one_line_that_names_the_file(tmp_
 
 def test_no_network_gets_one_line_that_names_the_download(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
-    assert snakemake(tmp_path, "--until", "fetch_model", **offline).returncode != 0
+    run = snakemake(tmp_path, "--until", "fetch_model", describe_jobs=False, **offline)
+    assert "Error in rule fetch_model" in run.stdout
     (log,) = tmp_path.glob("results/stages/model/*/job.log")
     (line,) = log.read_text().splitlines()
     assert "hf download HuggingFaceTB/SmolVLM2-256M-Video-Instruct" in line
 
 
 def test_help_planning_and_the_public_functions_do_not_import_torch():
-    modules = "motionlens, motionlens.cli.main, motionlens.core.config, motionlens.core.plan"
-    code = f"import sys, {modules}; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+    modules = "motionlens, motionlens.cli.main, motionlens.plan"
+    code = f"import sys, {modules}; print({{'torch', 'matplotlib'}} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,13 +1,14 @@
-# The two uses of optical flow that train nothing.
+# The two uses of optical flow that train nothing: stages/flow_baselines.py.
 
 
 rule answer_by_flow:
     input:
-        unpack(stage_inputs("flow")),
+        settings=STAGE_SETTINGS,
+        examples=parent("examples"),
     output:
         in_stage("flow", "records.parquet"),
     log:
-        in_stage("flow", "job.log"),
+        LOG,
     threads: HALF_THE_CORES
     shell:
         RUN_STAGE
@@ -15,11 +16,12 @@ rule answer_by_flow:
 
 rule tell_flow:
     input:
-        unpack(stage_inputs("told")),
+        settings=STAGE_SETTINGS,
+        examples=parent("examples"),
     output:
         in_stage("told", "examples.parquet"),
     log:
-        in_stage("told", "job.log"),
+        LOG,
     threads: HALF_THE_CORES
     shell:
         RUN_STAGE

@@ -1,13 +1,14 @@
-# The census of instruction data: keywords first, then a judge.
+# The census, by keywords first and then a judge: studies/census/stages.py and stages/judges.py.
 
 
 rule match_keywords:
     input:
-        unpack(stage_inputs("matches")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
     output:
         in_stage("matches", "pairs.parquet"),
     log:
-        in_stage("matches", "job.log"),
+        LOG,
     priority: 3
     shell:
         RUN_STAGE
@@ -15,11 +16,12 @@ rule match_keywords:
 
 rule draw_sample:
     input:
-        unpack(stage_inputs("sample")),
+        settings=STAGE_SETTINGS,
+        pairs=parent("pairs"),
     output:
         in_stage("sample", "pairs.parquet"),
     log:
-        in_stage("sample", "job.log"),
+        LOG,
     priority: 3
     localrule: True
     shell:
@@ -28,11 +30,12 @@ rule draw_sample:
 
 rule import_labels:
     input:
-        unpack(stage_inputs("labels")),
+        settings=STAGE_SETTINGS,
+        pairs=parent("pairs"),
     output:
         in_stage("labels", "pairs.parquet"),
     log:
-        in_stage("labels", "job.log"),
+        LOG,
     priority: 3
     localrule: True
     shell:
@@ -41,27 +44,32 @@ rule import_labels:
 
 rule judge_served:
     input:
-        unpack(judge_inputs("servedjudge")),
+        settings=STAGE_SETTINGS,
+        pairs=parent("pairs"),
+        after=before_a_judge,
     output:
         in_stage("servedjudge", "pairs.parquet"),
     log:
-        in_stage("servedjudge", "job.log"),
+        LOG,
     localrule: True
     resources:
         serving=SERVING,
     shell:
-        "motionlens stage {input.settings} {resources.serving} 2>&1 | tee {log}"
+        CALL_SERVER
 
 
 rule judge_locally:
     input:
-        unpack(judge_inputs("localjudge")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        pairs=parent("pairs"),
+        after=before_a_judge,
     output:
         in_stage("localjudge", "pairs.parquet"),
     log:
-        in_stage("localjudge", "job.log"),
+        LOG,
     threads: HALF_THE_CORES
     params:
         gpus=gpu_options,
     shell:
-        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} {params.gpus} 2>&1 | tee {log}"
+        RUN_MODEL

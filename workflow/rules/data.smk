@@ -1,13 +1,14 @@
-# MoDirect, and the public benchmarks. These come first, so bad input shows before a model runs.
+# MoDirect and the public benchmarks: stages/datasets.py, pictures.py and examples.py.
+# These come first, so bad input shows before a model runs.
 
 
 rule fetch_dataset:
     input:
-        unpack(stage_inputs("dataset")),
+        settings=STAGE_SETTINGS,
     output:
         directory(in_stage("dataset", "files")),
     log:
-        in_stage("dataset", "job.log"),
+        LOG,
     priority: 3
     localrule: True
     shell:
@@ -16,11 +17,12 @@ rule fetch_dataset:
 
 rule read_benchmark:
     input:
-        unpack(stage_inputs("benchmark")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
     output:
         in_stage("benchmark", "examples.parquet"),
     log:
-        in_stage("benchmark", "job.log"),
+        LOG,
     priority: 3
     threads: CORES
     shell:
@@ -29,12 +31,13 @@ rule read_benchmark:
 
 rule store_photos:
     input:
-        unpack(stage_inputs("photos")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
     output:
         in_stage("photos", "pictures.json"),
         directory(in_stage("photos", "pictures")),
     log:
-        in_stage("photos", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     shell:
@@ -43,12 +46,13 @@ rule store_photos:
 
 rule store_cutouts:
     input:
-        unpack(stage_inputs("cutouts")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
     output:
         in_stage("cutouts", "pictures.json"),
         directory(in_stage("cutouts", "pictures")),
     log:
-        in_stage("cutouts", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     shell:
@@ -57,11 +61,13 @@ rule store_cutouts:
 
 rule make_synbench:
     input:
-        unpack(stage_inputs("synbench")),
+        settings=STAGE_SETTINGS,
+        photos=parent("photos"),
+        cutouts=parent("cutouts"),
     output:
         in_stage("synbench", "examples.parquet"),
     log:
-        in_stage("synbench", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     shell:
@@ -70,11 +76,11 @@ rule make_synbench:
 
 rule make_inst:
     input:
-        unpack(stage_inputs("inst")),
+        settings=STAGE_SETTINGS,
     output:
         in_stage("inst", "examples.parquet"),
     log:
-        in_stage("inst", "job.log"),
+        LOG,
     threads: min(8, HALF_THE_CORES)
     shell:
         RUN_STAGE
@@ -82,11 +88,13 @@ rule make_inst:
 
 rule read_videochat2:
     input:
-        unpack(stage_inputs("videochat2")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
+        videos=parent("videos"),
     output:
         in_stage("videochat2", "examples.parquet"),
     log:
-        in_stage("videochat2", "job.log"),
+        LOG,
     priority: 3
     threads: CORES
     shell:
@@ -95,10 +103,11 @@ rule read_videochat2:
 
 rule blend:
     input:
-        unpack(stage_inputs("blend")),
+        settings=STAGE_SETTINGS,
+        parts=parent("parts"),
     output:
         in_stage("blend", "examples.parquet"),
     log:
-        in_stage("blend", "job.log"),
+        LOG,
     shell:
         RUN_STAGE

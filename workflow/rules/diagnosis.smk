@@ -1,13 +1,15 @@
-# The diagnosis. A model passes over each domain once, and every analysis reads that store of states.
+# The diagnosis: studies/diagnosis/stages.py.
+# A model passes over each domain once, and every analysis reads that store of states.
 
 
 rule rephrase:
     input:
-        unpack(stage_inputs("questions")),
+        settings=STAGE_SETTINGS,
+        examples=parent("examples"),
     output:
         in_stage("questions", "examples.parquet"),
     log:
-        in_stage("questions", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     shell:
@@ -16,32 +18,39 @@ rule rephrase:
 
 use rule evaluate as store_states with:
     input:
-        unpack(stage_inputs("states")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        adapter=parent("adapter"),
+        examples=parent("examples"),
+        features=parent("features"),
+        after=before_a_model,
     output:
         temp(in_stage("states", "shards/{shard}.json")),
     log:
-        in_stage("states", "shards/{shard}.log"),
+        SHARD_LOG,
     threads: HALF_THE_CORES
 
 
 use rule merge_records as merge_states with:
     input:
-        unpack(shard_inputs("states")),
+        settings=STAGE_SETTINGS,
+        shards=shard_reports,
     output:
         directory(in_stage("states", "states")),
     log:
-        in_stage("states", "job.log"),
+        LOG,
     localrule: False  # at the paper's size it copies 23 GB
 
 
 rule analyse:
     input:
-        unpack(stage_inputs("measures")),
-        code=parsers_of,
+        settings=STAGE_SETTINGS,
+        stores=parent("stores"),
+        code=source_files,
     output:
         in_stage("measures", "measures.parquet"),
     log:
-        in_stage("measures", "job.log"),
+        LOG,
     threads: HALF_THE_CORES
     shell:
         RUN_STAGE
@@ -49,24 +58,33 @@ rule analyse:
 
 use rule evaluate as steer with:
     input:
-        unpack(stage_inputs("steering")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        adapter=parent("adapter"),
+        examples=parent("examples"),
+        features=parent("features"),
+        store=parent("store"),
+        source=parent("source"),
+        concepts=parent("concepts"),
+        after=before_a_model,
     output:
         temp(in_stage("steering", "shards/{shard}.json")),
     log:
-        in_stage("steering", "shards/{shard}.log"),
+        SHARD_LOG,
     threads: HALF_THE_CORES
 
 
 use rule merge_records as merge_steering with:
     input:
-        unpack(shard_inputs("steering")),
+        settings=STAGE_SETTINGS,
+        shards=shard_reports,
     output:
         in_stage("steering", "records.parquet"),
     log:
-        in_stage("steering", "job.log"),
+        LOG,
     localrule: True
 
 
 rule diagnosis:
     input:
-        [target for name in DIAGNOSIS for target in targets(name)],
+        group("diagnosis"),

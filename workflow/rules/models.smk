@@ -1,20 +1,15 @@
-# Jobs that load a model. An interrupted one continues from the state in its stage's folder.
+# Jobs that load a model: stages/models.py, training.py and evaluation.py, and studies/speed.
+# An interrupted one continues from the state in its stage's folder.
 # Only fetch_model needs a network, which compute nodes often lack.
-
-RUN_SHARD = (
-    "HF_HUB_OFFLINE=1 motionlens stage {input.settings} --shard {wildcards.shard} {params.gpus} "
-    "2>&1 | tee {log}"
-)
-MERGE_SHARDS = "motionlens stage {input.settings} --merge {params.shards} 2>&1 | tee {log}"
 
 
 rule fetch_model:
     input:
-        unpack(stage_inputs("model")),
+        settings=STAGE_SETTINGS,
     output:
         in_stage("model", "model.json"),
     log:
-        in_stage("model", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     shell:
@@ -23,11 +18,11 @@ rule fetch_model:
 
 rule fetch_model_again:
     input:
-        settings=in_stage("model", SETTINGS),
+        settings=STAGE_SETTINGS,
     output:
         temp(touch(in_stage("model", "fetched-again"))),
     log:
-        in_stage("model", "again.log"),
+        f"{STAGE}/again.log",
     localrule: True
     shell:
         RUN_STAGE
@@ -35,13 +30,17 @@ rule fetch_model_again:
 
 rule encode_frames:
     input:
-        unpack(stage_inputs("features")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        examples=parent("examples"),
+        reuses=parent("reuses"),
+        after=before_a_model,
     output:
         temp(in_stage("features", "shards/{shard}.json")),
     log:
-        in_stage("features", "shards/{shard}.log"),
+        SHARD_LOG,
     priority: 1  # training waits for it
-    threads: model_threads("features")
+    threads: model_threads
     params:
         gpus=gpu_options,
     shell:
@@ -50,11 +49,12 @@ rule encode_frames:
 
 rule merge_features:
     input:
-        unpack(shard_inputs("features")),
+        settings=STAGE_SETTINGS,
+        shards=shard_reports,
     output:
         directory(in_stage("features", "features")),
     log:
-        in_stage("features", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     params:
@@ -65,11 +65,15 @@ rule merge_features:
 
 rule train:
     input:
-        unpack(stage_inputs("training")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        examples=parent("examples"),
+        features=parent("features"),
+        after=before_a_model,
     output:
         directory(in_stage("training", "adapter")),
     log:
-        in_stage("training", "job.log"),
+        LOG,
     priority: 1
     container:
         None if spans_nodes("train") else CONTAINER
@@ -85,12 +89,17 @@ rule train:
 
 rule evaluate:
     input:
-        unpack(stage_inputs("records")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        adapter=parent("adapter"),
+        examples=parent("examples"),
+        features=parent("features"),
+        after=before_a_model,
     output:
         temp(in_stage("records", "shards/{shard}.json")),
     log:
-        in_stage("records", "shards/{shard}.log"),
-    threads: model_threads("records")
+        SHARD_LOG,
+    threads: model_threads
     params:
         gpus=gpu_options,
     shell:
@@ -99,11 +108,12 @@ rule evaluate:
 
 rule merge_records:
     input:
-        unpack(shard_inputs("records")),
+        settings=STAGE_SETTINGS,
+        shards=shard_reports,
     output:
         in_stage("records", "records.parquet"),
     log:
-        in_stage("records", "job.log"),
+        LOG,
     priority: 2
     localrule: True
     params:
@@ -114,13 +124,15 @@ rule merge_records:
 
 rule race:
     input:
-        unpack(stage_inputs("speed")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        after=lost_weights,
     output:
         in_stage("speed", "laps.json"),
     log:
-        in_stage("speed", "job.log"),
+        LOG,
     threads: CORES  # so that no other job disturbs its times
     params:
         gpus=gpu_options,
     shell:
-        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} {params.gpus} 2>&1 | tee {log}"
+        RUN_MODEL

@@ -1,24 +1,26 @@
-# Motion-o. Its supervised tuning and its evaluation go through the rules `train` and `evaluate`.
+# Motion-o: studies/motion_o/stages.py and stgr_stages.py.
+# Its supervised tuning and its evaluation go through the rules `train` and `evaluate`.
 
 
 rule make_stories:
     input:
-        unpack(stage_inputs("stories")),
+        settings=STAGE_SETTINGS,
     output:
         in_stage("stories", "examples.parquet"),
     log:
-        in_stage("stories", "job.log"),
+        LOG,
     shell:
         RUN_STAGE
 
 
 rule read_stgr:
     input:
-        unpack(stage_inputs("stgr")),
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
     output:
         in_stage("stgr", "rows.parquet"),
     log:
-        in_stage("stgr", "job.log"),
+        LOG,
     priority: 3
     threads: CORES
     shell:
@@ -27,11 +29,13 @@ rule read_stgr:
 
 rule densify:
     input:
-        unpack(stage_inputs("dense")),
+        settings=STAGE_SETTINGS,
+        rows=parent("rows"),
+        dataset=parent("dataset"),
     output:
         in_stage("dense", "rows.parquet"),
     log:
-        in_stage("dense", "job.log"),
+        LOG,
     priority: 3
     shell:
         RUN_STAGE
@@ -39,11 +43,12 @@ rule densify:
 
 rule mix_stgr:
     input:
-        unpack(stage_inputs("mix")),
+        settings=STAGE_SETTINGS,
+        rows=parent("rows"),
     output:
         in_stage("mix", "examples.parquet"),
     log:
-        in_stage("mix", "job.log"),
+        LOG,
     priority: 3
     shell:
         RUN_STAGE
@@ -51,11 +56,12 @@ rule mix_stgr:
 
 rule instruct:
     input:
-        unpack(stage_inputs("instructed")),
+        settings=STAGE_SETTINGS,
+        examples=parent("examples"),
     output:
         in_stage("instructed", "examples.parquet"),
     log:
-        in_stage("instructed", "job.log"),
+        LOG,
     localrule: True
     shell:
         RUN_STAGE
@@ -63,11 +69,13 @@ rule instruct:
 
 rule pair_answers:
     input:
-        unpack(stage_inputs("answers")),
+        settings=STAGE_SETTINGS,
+        examples=parent("examples"),
+        records=parent("records"),
     output:
         in_stage("answers", "pairs.parquet"),
     log:
-        in_stage("answers", "job.log"),
+        LOG,
     localrule: True
     shell:
         RUN_STAGE
@@ -75,14 +83,24 @@ rule pair_answers:
 
 rule reinforce:
     input:
-        unpack(stage_inputs("gspo")),
+        settings=STAGE_SETTINGS,
+        model=parent("model"),
+        adapter=parent("adapter"),
+        examples=parent("examples"),
+        features=parent("features"),
+        after=before_a_model,
     output:
         directory(in_stage("gspo", "adapter")),
     log:
-        in_stage("gspo", "job.log"),
+        LOG,
     priority: 1
     threads: HALF_THE_CORES
     params:
         gpus=gpu_options,
     shell:
-        "HF_HUB_OFFLINE=1 motionlens stage {input.settings} {params.gpus} 2>&1 | tee {log}"
+        RUN_MODEL
+
+
+rule motion_o:
+    input:
+        group("motion_o"),

@@ -12,11 +12,11 @@ with errors_in_one_line():
 
 if is_real_run():
     pass_interrupts_to_jobs()
+    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
+        print_less(logger)
 
 IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
 CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that needs no Apptainer
-
-RUN_STAGE = "motionlens stage {input.settings} --workers {threads} 2>&1 | tee {log}"
 
 
 container: CONTAINER
@@ -29,12 +29,12 @@ wildcard_constraints:
 
 rule write_settings:
     output:
-        in_stage("{kind}", SETTINGS),
+        STAGE_SETTINGS,
     log:
-        in_stage("{kind}", ".settings.log"),
+        f"{STAGE}/.settings.log",
     priority: 2
     localrule: True
     params:
-        json=stage_settings,
+        json=stage_json,
     shell:
         "printf '%s\\n' {params.json:q} > {output} 2> {log}"

@@ -7,9 +7,9 @@ import numpy as np
 from motionlens.analysis.deltas import CONSTRUCTIONS
 from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
+from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
 from motionlens.core.choices import pick
-from motionlens.core.diagnosis import Probe
 from motionlens.core.modirect import CARDINALS
 from motionlens.evaluation.headings import parse_heading
 

@@ -8,8 +8,8 @@ from scipy import stats
 
 from motionlens.analysis.measures import Array, Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
+from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
-from motionlens.core.diagnosis import Probe
 from motionlens.core.modirect import SOURCE
 
 # Each takes pooled frames (clips, steps, width).

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from motionlens.core.diagnosis import FEWEST_SCENES
+from motionlens.analysis.protocol import FEWEST_SCENES
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS

@@ -11,8 +11,8 @@ from sklearn.preprocessing import StandardScaler
 
 from motionlens.analysis.deltas import anova
 from motionlens.analysis.measures import Array, Finding, Key, Measure, reweightings
+from motionlens.analysis.protocol import COMPONENTS, REMOVALS
 from motionlens.analysis.store import Store
-from motionlens.core.diagnosis import COMPONENTS, REMOVALS
 from motionlens.motion.tracks import centres, fused
 
 

@@ -14,7 +14,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from motionlens.analysis.measures import Array, Measure, share
-from motionlens.core.diagnosis import Probe
+from motionlens.analysis.protocol import Probe
 
 _BYTES_AT_ONCE = 2**29  # of features: at the paper's size, one layer's visual tokens fill it
 

@@ -15,7 +15,7 @@ from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
 from motionlens.evaluation.asking import Packed, answer, pack
 from motionlens.models.backbone import Backbone
-from motionlens.models.footage import Footage, Questions
+from motionlens.models.frames import LoadedFrames, Questions
 from motionlens.models.generation import prefill
 from motionlens.models.passes import in_passes
 
@@ -45,7 +45,7 @@ def record(
 ) -> tuple[list[Record], dict[str, Array]]:
     """Answer the questions as `ask` does. Return their records, and each tap's states."""
 
-    def record_some(footage: Footage) -> tuple[list[Record], dict[str, Array]]:
+    def record_some(footage: LoadedFrames) -> tuple[list[Record], dict[str, Array]]:
         return _record(backbone, pack(backbone, footage, cache), max_new_tokens, longest_reply)
 
     records, states = zip(*in_passes(backbone, examples, record_some), strict=True)

@@ -18,16 +18,16 @@ from torch.nn.utils.rnn import pad_sequence
 from motionlens.analysis.concepts import Concept
 from motionlens.analysis.labels import OPPOSITES
 from motionlens.analysis.measures import Array
+from motionlens.analysis.protocol import INTERVENTIONS, sweep
 from motionlens.analysis.recording import after_each_layer
 from motionlens.analysis.store import Store
-from motionlens.core.diagnosis import INTERVENTIONS, sweep
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.records import Record
 from motionlens.evaluation.asking import Packed, pack
 from motionlens.models.backbone import Backbone
-from motionlens.models.footage import Questions
+from motionlens.models.frames import Questions
 from motionlens.models.generation import prefill
 from motionlens.models.packing import Batch
 from motionlens.models.passes import in_passes

@@ -9,11 +9,11 @@ from pydantic import BaseModel, ValidationError
 
 from motionlens.analysis.labels import label
 from motionlens.analysis.measures import Array
+from motionlens.analysis.protocol import StoreFiles
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import atomic, write_text
 from motionlens.core.records import CUT, Record
-from motionlens.core.stages.diagnosis import Probed
 from motionlens.evaluation.exchange import question_id
 
 INDEX = "states.json"
@@ -37,9 +37,9 @@ class _Index(BaseModel):
 
 
 class Store:
-    def __init__(self, probed: Probed, held_out: float) -> None:
-        self.folder, self.examples = probed.states, read_examples(probed.examples)
-        index = self._read_index(probed.model)
+    def __init__(self, files: StoreFiles, held_out: float) -> None:
+        self.folder, self.examples = files.states, read_examples(files.examples)
+        index = self._read_index(files.model)
         self.replies, self.cut = index.replies, set(index.cut)
         self.questions = label(self.examples, held_out)
         self.clips = self.questions.drop_duplicates("clip")  # indexed by their first questions

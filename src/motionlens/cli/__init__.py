@@ -1,1 +1,1 @@
-"""Thin commands."""
+"""The commands, which parse arguments, call the api or the cluster's checks, and print."""

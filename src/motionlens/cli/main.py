@@ -13,6 +13,8 @@ import typer
 from typer.core import TyperCommand
 
 from motionlens.core.errors import InputError
+from motionlens.core.options import Options
+from motionlens.core.shard import Shard
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -53,9 +55,9 @@ def check(
 
     For example: motionlens check clips.csv
     """
-    from motionlens.cli import own
+    from motionlens.api import evaluate as commands
 
-    _print(own.check(clips), as_json)
+    _print(commands.check(clips), as_json)
 
 
 @app.command()
@@ -73,13 +75,16 @@ def evaluate(
 
     For example: motionlens evaluate HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
     """
-    from motionlens.cli import own
-    from motionlens.cli.subject import Choice
+    from motionlens.api import evaluate as commands
+    from motionlens.api.model_argument import ModelArguments
 
     if key_variable and not url:
         raise InputError("--key-variable needs --url")
     served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
-    _print(own.evaluate(Choice(model, frames, config or (), configfile, served), clips), as_json)
+    _print(
+        commands.evaluate(ModelArguments(model, frames, config or (), configfile, served), clips),
+        as_json,
+    )
 
 
 @app.command()
@@ -95,10 +100,12 @@ def diagnose(
 
     For example: motionlens diagnose HuggingFaceTB/SmolVLM2-500M-Video-Instruct
     """
-    from motionlens.cli import own
-    from motionlens.cli.subject import Choice
+    from motionlens.api import evaluate as commands
+    from motionlens.api.model_argument import ModelArguments
 
-    _print(own.diagnose(Choice(model, frames, config or (), configfile), output), as_json)
+    _print(
+        commands.diagnose(ModelArguments(model, frames, config or (), configfile), output), as_json
+    )
 
 
 @app.command()
@@ -126,11 +133,11 @@ def repair(
 
     For example: motionlens repair HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
     """
-    from motionlens.cli.repair import repair
-    from motionlens.cli.subject import Choice
+    from motionlens.api.model_argument import ModelArguments
+    from motionlens.api.repair import repair
 
-    choice = Choice(model, frames, config or (), configfile)
-    _print(repair(choice, method, clips, epochs, merge, output), as_json)
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    _print(repair(arguments, method, clips, epochs, merge, output), as_json)
 
 
 @app.command()
@@ -154,11 +161,14 @@ def ask(
 
     For example: motionlens ask repaired ball.mp4 "Which way does the ball roll?"
     """
-    from motionlens.cli.ask import ask
-    from motionlens.cli.subject import Choice
+    from motionlens.api.ask import ask
+    from motionlens.api.model_argument import ModelArguments
 
-    choice, span = Choice(model, frames, config or (), configfile), {"start": start, "end": end}
-    _print(ask(choice, video, span, question, max_new_tokens, overlay, verify), as_json)
+    arguments, span = (
+        ModelArguments(model, frames, config or (), configfile),
+        {"start": start, "end": end},
+    )
+    _print(ask(arguments, video, span, question, max_new_tokens, overlay, verify), as_json)
 
 
 @app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
@@ -178,8 +188,10 @@ def stage(
     workers: Annotated[int, typer.Option(min=1, help="Workers that generate or check data.")] = 1,
     concurrency: Annotated[
         int, typer.Option(min=1, max=256, help="Calls to a server at once.")
-    ] = 8,
-    retries: Annotated[int, typer.Option(min=0, help="Of each call to a server.")] = 6,
+    ] = Options.concurrency,
+    retries: Annotated[
+        int, typer.Option(min=0, help="Of each call to a server.")
+    ] = Options.retries,
     allow_paid_calls: Annotated[bool, typer.Option(help="To a server marked as paid.")] = False,
     gpus: Gpus = 0,
     nodes: Nodes = 1,
@@ -195,17 +207,15 @@ def stage(
 
     For example: motionlens stage results/stages/training/deltadirect-c42f900970/settings.json
     """
-    from motionlens.cli.jobs import run_stage
-    from motionlens.cli.options import Options
+    from motionlens.api.runner import run_stage
     from motionlens.core.interrupts import interrupt_once
-    from motionlens.core.model_settings import Serving
-    from motionlens.core.shard import Shard
 
     if shard and merge:
         raise InputError("give --shard or --merge, not both")
-    serving = Serving(concurrency=concurrency, retries=retries)
     part = Shard.parse(shard) if shard else None
-    options = Options(workers, serving, allow_paid_calls, gpus, nodes, zero, part, merge, cache_gb)
+    options = Options(
+        workers, concurrency, retries, allow_paid_calls, gpus, nodes, zero, part, merge, cache_gb
+    )
     interrupt_once()
     run_stage(settings, options)
 
@@ -269,8 +279,8 @@ def probe(
 
 
 def _print(result: tuple[str, dict[str, Any]], as_json: bool) -> None:
-    text, facts = result
-    typer.echo(json.dumps(facts, indent=2) if as_json else _inert(text))
+    text, summary = result
+    typer.echo(json.dumps(summary, indent=2) if as_json else _inert(text))
 
 
 def _inert(text: str) -> str:

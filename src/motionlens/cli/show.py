@@ -27,9 +27,9 @@ def plan(arguments: Sequence[str]) -> None:
         parts = estimates.totals(estimate(run.plan, run.pending))
         total = sum(part.amount for part in parts)
         _table([(format(x.amount, form), x.basis) for x in parts], format(total, form), unit)
-    for name, report in run.plan.reports.items():
-        for line in run.plan.absences(name) if report in run.wanted else []:
-            print(f"{name}: {line}")
+    for stage in run.wanted:
+        for line in run.plan.absences(stage):
+            print(f"{stage.name}: {line}")
 
 
 def doctor(arguments: Sequence[str], submit: bool) -> bool:
@@ -40,14 +40,14 @@ def doctor(arguments: Sequence[str], submit: bool) -> bool:
     if not any(argument.startswith("--profile") for argument in arguments):
         arguments = ["--profile=slurm", *arguments]
     levels = set()
-    for level, subject, text in examine(Invocation(arguments), submit):
-        print(f"{level:8} {subject:11} {text}", flush=True)
+    for level, topic, text in examine(Invocation(arguments), submit):
+        print(f"{level:8} {topic:11} {text}", flush=True)
         levels.add(level)
     return "problem" not in levels
 
 
 def versions(name: str) -> None:
-    from motionlens.report.versions import versions
+    from motionlens.api.versions import versions
 
     rows = []
     for version in versions(name):
@@ -60,7 +60,7 @@ def versions(name: str) -> None:
 
 
 def differences(name: str, first: str, second: str) -> None:
-    from motionlens.report import versions
+    from motionlens.api import versions
 
     pair = versions.find(name, first), versions.find(name, second)
     hashes = [version.hash for version in pair]

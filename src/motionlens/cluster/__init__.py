@@ -1,1 +1,1 @@
-"""What a cluster adds: the image, the site's profile, ranks on GPUs, and checks of them all."""
+"""What a cluster adds: the image, estimates of the cost, and checks of the site."""

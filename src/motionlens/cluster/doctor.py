@@ -16,10 +16,12 @@ from spython.main import Client
 
 from motionlens.cluster import estimates, image
 from motionlens.cluster.invocation import Invocation
-from motionlens.core import stages
 from motionlens.core.files import read_json
+from motionlens.core.paths import ROOT
+from motionlens.core.stage import Stage
+from motionlens.stages.models import FetchModel
 
-PROBE = stages.ROOT / "probe/found.json"
+PROBE = ROOT / "probe/found.json"
 
 _QUEUED_RULES = ("read_benchmark", "evaluate", "train")
 _SBATCH_OPTIONS = {
@@ -42,12 +44,12 @@ class Finding(NamedTuple):
     """A `note` does not stop a run, though it may leave cells empty. A `problem` does."""
 
     level: Literal["ok", "note", "problem"]
-    subject: str
+    topic: str
     text: str
 
 
-def _check(is_fine: object, subject: str, fine: str, cure: str) -> Finding:
-    return Finding("ok", subject, fine) if is_fine else Finding("problem", subject, cure)
+def _check(is_fine: object, topic: str, fine: str, cure: str) -> Finding:
+    return Finding("ok", topic, fine) if is_fine else Finding("problem", topic, cure)
 
 
 def examine(run: Invocation, submit: bool) -> Iterator[Finding]:
@@ -128,12 +130,12 @@ def _binds(run: Invocation, file: Path) -> Finding:
 
 
 def _disks(run: Invocation) -> Iterator[Finding]:
-    def gigabytes(pending: Iterable[stages.Stage]) -> float:
+    def gigabytes(pending: Iterable[Stage]) -> float:
         return sum(estimate.amount for estimate in estimates.gigabytes(run.plan, list(pending)))
 
-    weights = gigabytes(x for x in run.pending if isinstance(x, stages.FetchModel))
+    weights = gigabytes(x for x in run.pending if isinstance(x, FetchModel))
     needs = [
-        (stages.ROOT.parent, gigabytes(run.pending) - weights, "link results/"),
+        (ROOT.parent, gigabytes(run.pending) - weights, "link results/"),
         (Path(constants.HF_HUB_CACHE), weights, "point HF_HOME"),
     ]
     if not image.image_path(run.home, run.options.apptainer_prefix).exists():
@@ -155,7 +157,7 @@ def _disks(run: Invocation) -> Iterator[Finding]:
 def _tokens(run: Invocation) -> Iterator[Finding]:
     if get_token():
         yield Finding("ok", "tokens", "there is one for huggingface.co")
-    elif any(_download(stage) for stage in run.pending):
+    elif any(stage.download for stage in run.pending):
         yield Finding(
             "note", "tokens", "none for huggingface.co; if a download is gated, set HF_TOKEN"
         )
@@ -170,20 +172,11 @@ def _tokens(run: Invocation) -> Iterator[Finding]:
 
 
 def _missing(run: Invocation) -> Iterator[Finding]:
-    for name in sorted(filter(None, map(_download, run.pending))):
+    for name in sorted(stage.download for stage in run.pending if stage.download):
         yield Finding("note", "download", f"{name} will be fetched by this machine")
     for stage in run.wanted:
-        for line in run.plan.absences(stage.name) if isinstance(stage, stages.Report) else []:
+        for line in run.plan.absences(stage):
             yield Finding("note", stage.name, line)
-
-
-def _download(stage: stages.Stage) -> str | None:
-    match stage:
-        case stages.FetchModel(checkpoint=str(name)) if not Path(name).is_dir():
-            return f"the model {name}"
-        case stages.FetchDataset(stand_in=False):
-            return f"the dataset {stage.name}"
-    return None
 
 
 def _probe(run: Invocation) -> Iterator[Finding]:

@@ -8,10 +8,9 @@ from pathlib import Path
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, digest
-from motionlens.core.plan import Plan
-from motionlens.core.plan.user_files import datasets_of, named_files
+from motionlens.core.paths import ROOT
 from motionlens.core.provenance import IMAGE_VARIABLE
-from motionlens.core.stages import ROOT
+from motionlens.plan import Plan
 
 DEFINITION = "containers/motionlens.def"
 _PINS = "envs/motionlens.txt"
@@ -77,10 +76,10 @@ def users_folders(plan: Plan) -> list[str]:
 
 
 def _users_paths(plan: Plan) -> list[Path]:
-    own = (file for stage in plan.stages.values() for file in named_files(stage))
-    copies = {folder for stage in plan.stages.values() for folder in datasets_of(stage)}
+    files = (file for stage in plan.stages.values() for file in stage.user_files())
+    copies = {folder for stage in plan.stages.values() for folder in stage.user_datasets()}
     links = (link for copy in copies for link in _links(copy))
-    return [path for path in (ROOT.parent, ROOT, *own, *copies, *links) if path.exists()]
+    return [path for path in (ROOT.parent, ROOT, *files, *copies, *links) if path.exists()]
 
 
 def _links(copy: Path) -> Iterator[Path]:

@@ -8,22 +8,22 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stderr
 from io import StringIO
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NoReturn
 
-from motionlens.core.config import load_settings
+from motionlens.config import AllSettings, load_settings
 from motionlens.core.errors import InputError
 from motionlens.core.files import require_writable
-from motionlens.core.plan import DEFAULT_REPORTS, Plan
-from motionlens.core.settings import Settings
-from motionlens.core.stages import Stage
+from motionlens.plan import Plan
+from motionlens.report.targets import TARGETS
 
 _PACKAGE = Path(__file__).parents[1]
 # The Snakefile's folder: in a wheel, or else in a checkout.
 HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.parents[1]
 
 
-def settings_of(home: Path, config: Mapping[str, Any], files: Sequence[Path]) -> Settings:
+def settings_of(home: Path, config: Mapping[str, Any], files: Sequence[Path]) -> AllSettings:
     """`config` is Snakemake's, which it took from `files` and from --config."""
     return load_settings(home / "config", config, " or ".join([*map(str, files), "--config"]))
 
@@ -75,12 +75,9 @@ class Invocation:
         self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else HOME
         in_image = bool(self.options.software_deployment_method)
         self.plan = make_plan(self.home, config, self.options.configfile, in_image)
-        defaults = [f"results/{name}" for name in DEFAULT_REPORTS]
-        self.wanted = list(map(self._stage, self.options.targets or defaults))
-        self.pending = self.plan.pending(self.wanted)
-
-    def _stage(self, target: str) -> Stage:
-        if not (stage := self.plan.stage_of(target)):
-            names = ", ".join(self.plan.reports)
-            raise InputError(f"{target}: is no target; accepted: results/NAME.* for {names}")
-        return stage
+        for target in filterfalse(self.plan.stages_of, self.options.targets):
+            groups = dict.fromkeys(name for x in TARGETS.values() for name in x.groups)
+            stems = (f"{report.target.stem}.*" for report in self.plan.reports.values())
+            raise InputError(f"{target}: is no target; accepted: {', '.join([*groups, *stems])}")
+        self.wanted = self.plan.wanted(self.options.targets)
+        self.pending = self.plan.stages.pending(self.wanted)

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import distributed
 
-from motionlens.cluster import ranks
 from motionlens.core.files import write_json
+from motionlens.training import ranks
 
 
 def probe(output: Path, paths: list[Path], gpus: int, nodes: int) -> None:

@@ -1,1 +1,1 @@
-"""Settings, stages, Example, Records and provenance."""
+"""What every package shares: errors, files, Example, Record, provenance, and the Stage class."""

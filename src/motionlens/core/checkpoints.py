@@ -49,3 +49,8 @@ def require_weights(base: Path, weights: Mapping[str, str], adapter: Path) -> No
             f"{adapter}: was trained on other weights than {base} now holds; put those back, "
             "or train it again"
         )
+
+
+def local_model_files(name: str) -> list[Path]:
+    """List a model's files if `name` is a folder, and none if it is a hub id."""
+    return model_files(Path(name)) if name and Path(name).is_dir() else []

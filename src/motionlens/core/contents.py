@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.files import digest, digest_text, read_json, write_text
-from motionlens.core.pictures import find_photos
-from motionlens.core.stages.base import ROOT
+from motionlens.core.folders import find_photos
+from motionlens.core.paths import ROOT
 
 MISSING = "missing"
 

@@ -1,2 +1,16 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
 class InputError(Exception):
     """Something that the user can mend. The message is one line that names the file and cause."""
+
+
+@contextmanager
+def about(file: Path) -> Iterator[None]:
+    """Name `file` in any InputError of the block, whose code was given only its content."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error

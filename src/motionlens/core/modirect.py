@@ -1,5 +1,7 @@
 """MoDirect's vocabulary, with the counts that Table 7 of arXiv 2605.22823 publishes."""
 
+from typing import Literal
+
 QUESTIONS = {
     "direction_mcq9": 17_973,
     "direction_mcq5": 17_903,
@@ -75,3 +77,15 @@ def fits(question: str, motion: str, direction: str | None) -> bool:
         case "rotation_mcq" | "rotation_open":
             return motion == "circular"
     return True
+
+
+# The other forms in which the diagnosis asks the direction.
+LETTERS, WORDS, OPEN_ENDED = "direction_mcq4", "direction_words", "direction_free"  # Table 18
+PROMPTS = ("Default", "Temporal", "Grid")  # Table 10
+EDGES = {"plain": "Plain", "coloured": "Colored edge", "lettered": "Text edge"}
+Edges = Literal["plain", "coloured", "lettered"]
+
+
+def scaffold(edges: str, prompt: str) -> str:
+    """The task of Table 10's questions."""
+    return f"{edges}_{prompt.lower()}"

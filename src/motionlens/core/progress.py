@@ -1,51 +1,53 @@
-"""Progress as plain lines, which stay readable in a log and when two jobs share a terminal."""
+"""Progress: a bar on a terminal, and plain lines in a log or where jobs share the output."""
 
+import io
 import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
-from typing import TypeVar
+from math import inf
+from typing import Any, TypeVar
+
+from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_SECONDS_BETWEEN_LINES = 30
+_IN_A_LOG: dict[str, Any] = {
+    "bar_format": "{desc}: {n}/{total}, {elapsed} spent, {remaining} left{postfix}",
+    "mininterval": 30,
+    "maxinterval": inf,
+    "miniters": 1,
+    "position": 0,
+}
 
 
-class Progress:
-    def __init__(self, label: str, total: int, done: int = 0) -> None:
-        self._label, self._total, self._resumed_at = label, total, done
-        self._started = self._printed = time.monotonic()
-        if done:
-            print(f"{label}: continuing from {done}/{total}", file=sys.stderr, flush=True)
+class _Lines(io.StringIO):
+    """Prints each state of a bar on a line of its own."""
 
-    def update(self, done: int, note: str = "") -> None:
-        now = time.monotonic()
-        if done < self._total and now - self._printed < _SECONDS_BETWEEN_LINES:
-            return
-        self._printed = now
-        elapsed = now - self._started
-        left = elapsed / max(1, done - self._resumed_at) * (self._total - done)
-        times = f"{timedelta(seconds=round(elapsed))} spent, {timedelta(seconds=round(left))} left"
-        line = f"{self._label}: {done}/{self._total}, {times}{note and ', '}{note}"
-        print(line, file=sys.stderr, flush=True)
+    def write(self, text: str) -> int:
+        if line := text.strip():
+            sys.stderr.write(f"{line}\n")
+        return len(text)
+
+
+def progress_bar(label: str, total: int, done: int = 0, delay: float = 0) -> tqdm:
+    """Start a bar at `done`, the work of an earlier run. It shows after `delay` seconds."""
+    if done:
+        print(f"{label}: continuing from {done}/{total}", file=sys.stderr)
+    style = {"dynamic_ncols": True} if sys.stderr.isatty() else {"file": _Lines(), **_IN_A_LOG}
+    return tqdm(desc=label, total=total, initial=done, delay=delay, smoothing=0, **style)
 
 
 def track(items: Sequence[T], label: str, done: int = 0) -> Iterator[T]:
     """Yield the items that remain after `done` others were finished by an earlier run."""
-    progress = Progress(label, done + len(items), done)
-    for count, item in enumerate(items, start=done + 1):
-        yield item
-        progress.update(count)
+    with progress_bar(label, done + len(items), done, delay=1) as bar:
+        for item in items:
+            yield item
+            bar.update()
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], label: str, workers: int) -> list[R]:
-    """For work that releases the interpreter, as decoders do. If it is quick, nothing is said."""
-    progress, results = Progress(label, len(items)), []
+    """Map `work` over the items in threads, which suits decoders, and show the progress."""
     with ThreadPoolExecutor(workers) as pool:
-        for result in pool.map(work, items):
-            results.append(result)
-            if len(results) < len(items):
-                progress.update(len(results))
-    return results
+        results = pool.map(work, items)
+        return [next(results) for _ in track(items, label)]

@@ -12,12 +12,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from motionlens.core.files import digest, read_json, remove_half_written, write_json
-from motionlens.core.stages import SETTINGS, Stage, read_stage
+from motionlens.core.paths import PROVENANCE
 from motionlens.core.version import VERSION
 
 FORMAT = "provenance/1"
-FILE = "provenance.json"
 # A container has no git and cannot see its own image, so the workflow tells it.
 COMMIT_VARIABLE, IMAGE_VARIABLE = "MOTIONLENS_COMMIT", "MOTIONLENS_IMAGE"
 
@@ -38,13 +39,13 @@ def peak_memory_mb() -> int:
     return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
-class Run:
-    """One job. Make it when the job starts: the checkout may change while it runs."""
+class Job:
+    """Records one run of a stage. Make it as the job starts, since the checkout may change."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: BaseModel) -> None:
         self._stage, self._commit, self._started = stage, commit(), time.monotonic()
 
-    def describe(self, **facts: Any) -> dict[str, Any]:
+    def describe(self, **details: Any) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "settings": self._stage.model_dump(mode="json"),
@@ -58,32 +59,15 @@ class Run:
             "platform": f"{platform.system()} {platform.machine()}",
             "versions": {"python": platform.python_version(), "motionlens": VERSION}
             | {name: version(name) for name in _PACKAGES},
-            **facts,
+            **details,
         }
 
-    def record(self, output: Path, **facts: Any) -> None:
-        write_json(output.with_name(FILE), self.describe(sha256=digest(output), **facts))
+    def record(self, output: Path, **details: Any) -> None:
+        write_json(output.with_name(PROVENANCE), self.describe(sha256=digest(output), **details))
         remove_half_written(output.parent)
-
-    def record_with_ancestors(self, file: Path) -> None:
-        write_json(file, self.describe(stages=dict(sorted(_ancestors(self._stage).items()))))
-
-
-def _ancestors(stage: Stage) -> dict[str, Any]:
-    found, waiting = {}, stage.parents
-    while waiting:
-        if (folder := waiting.pop().parent).as_posix() not in found:
-            found[folder.as_posix()] = read_json(folder / FILE)
-            waiting += read_stage(folder / SETTINGS).parents
-    return found
-
-
-def is_finished(stage: Stage) -> bool:
-    """Whether its job ran to the end. The provenance is the last file that a job writes."""
-    return stage.is_built and (stage.folder / FILE).exists()
 
 
 def notes_of(product: Path) -> list[str]:
     """What its stage wants said beside the tables."""
-    provenance = product.with_name(FILE)
+    provenance = product.with_name(PROVENANCE)
     return list(read_json(provenance).get("notes", [])) if provenance.exists() else []

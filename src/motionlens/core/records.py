@@ -13,7 +13,7 @@ from motionlens.core.choices import pick
 from motionlens.core.example import Example, by_clip
 from motionlens.core.files import read_json
 from motionlens.core.parquet import read_table, write_rows
-from motionlens.core.stages.base import SETTINGS
+from motionlens.core.paths import SETTINGS
 
 FORMAT = "records/1"
 

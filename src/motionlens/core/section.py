@@ -20,8 +20,8 @@ def require(name: object, accepted: Iterable[str], *key: str | int) -> None:
         refuse(*key, cause=f"{name!r} is unknown; accepted: {', '.join(accepted)}")
 
 
-def later(default: Any, **bounds: Any) -> Any:
-    """A field that is not stored at its default, so that adding it renames no stage's folder."""
+def omit_default(default: Any, **bounds: Any) -> Any:
+    """Make a field that is not stored at its default, so that adding it renames no stage."""
     return Field(default=default, exclude_if=lambda value: bool(value == default), **bounds)
 
 

@@ -1,7 +1,6 @@
 """Which of the package's files a module's results can depend on, told without importing it."""
 
 import ast
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,17 +13,23 @@ def sources_of(module: str) -> list[Path]:
     found, waiting = set[Path](), [module]
     while waiting:
         stem = PACKAGE.parent.joinpath(*waiting.pop().split("."))
-        for file in stem.with_suffix(".py"), stem / "__init__.py":
+        for file in stem.with_suffix(".py"), stem / "__init__.py", stem.with_suffix(".html"):
             if file not in found and file.is_file():
                 found.add(file)
                 waiting += (x for x in _imports(file) if x.startswith(f"{PACKAGE.name}."))
     return sorted(found)
 
 
-def _imports(file: Path) -> Iterator[str]:
-    """What `from a import b` names may be a module or not, so both `a` and `a.b` are given."""
-    for node in ast.walk(ast.parse(file.read_bytes())):
+@cache
+def _imports(file: Path) -> list[str]:
+    """List what it imports, with both `a` and `a.b` for `from a import b`.
+
+    Imports for type checking, and those in methods, with which a stage runs, are left out.
+    """
+    body, names = ast.parse(file.read_bytes()).body if file.suffix == ".py" else [], []
+    for node in (y for x in body if not isinstance(x, ast.ClassDef | ast.If) for y in ast.walk(x)):
         if isinstance(node, ast.ImportFrom):
-            yield from (str(node.module), *(f"{node.module}.{x.name}" for x in node.names))
+            names += [str(node.module), *(f"{node.module}.{x.name}" for x in node.names)]
         elif isinstance(node, ast.Import):
-            yield from (x.name for x in node.names)
+            names += [x.name for x in node.names]
+    return names

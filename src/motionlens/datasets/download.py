@@ -14,11 +14,11 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils import httpx
 
-from motionlens.core.catalogue import Download, FileDownload, HubDownload
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
-from motionlens.core.pictures import find_files
-from motionlens.core.progress import Progress
+from motionlens.core.folders import find_files
+from motionlens.core.progress import progress_bar
+from motionlens.settings.catalogue import Download, FileDownload, HubDownload
 
 _MIB = 2**20
 _TIMEOUT = 60  # seconds of silence
@@ -76,12 +76,11 @@ def _fetch_file(source: FileDownload, file: Path) -> None:
             # A server that ignores the range answers 200, with the whole file.
             with part.open("ab" if response.status == 206 else "wb") as stream:
                 done = stream.tell() // _MIB
-                progress = Progress(
-                    f"{file.name}, MiB", done + (response.length or 0) // _MIB, done
-                )
-                while chunk := response.read(_MIB):
-                    stream.write(chunk)
-                    progress.update(stream.tell() // _MIB)
+                total = done + (response.length or 0) // _MIB
+                with progress_bar(f"{file.name}, MiB", total, done) as bar:
+                    while chunk := response.read(_MIB):
+                        stream.write(chunk)
+                        bar.update(stream.tell() // _MIB - bar.n)
             if response.length:
                 raise HTTPException("the connection broke off")
     except (OSError, HTTPException) as error:

@@ -11,12 +11,12 @@ from typing import Any, Literal, TypeVar
 import ijson
 from pydantic import Field, TypeAdapter
 
-from motionlens.core.catalogue import INSTRUCTIONS
 from motionlens.core.errors import InputError
 from motionlens.core.files import digest_text
 from motionlens.core.pairs import Pair
 from motionlens.core.progress import track
 from motionlens.datasets.annotations import Annotation, typed
+from motionlens.settings.catalogue import INSTRUCTIONS
 
 _MEDIA = re.compile(r"<image>|<video>")  # where the frames go
 _EMPTY = "holds no list of questions and answers"

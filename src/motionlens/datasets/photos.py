@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from motionlens.core.pictures import PHOTO_SUFFIXES, find_files, find_photos
+from motionlens.core.folders import PHOTO_SUFFIXES, find_files, find_photos
 from motionlens.synth.media import Picture
 from motionlens.video.photo import open_photo
 

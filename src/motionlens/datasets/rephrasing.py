@@ -6,10 +6,9 @@ from itertools import chain
 
 from numpy.random import default_rng
 
-from motionlens.core.diagnosis import LETTERS, OPEN_ENDED, WORDS, scaffold
 from motionlens.core.example import Example, by_scene
-from motionlens.core.modirect import CARDINALS
-from motionlens.core.stages import Rephrase
+from motionlens.core.modirect import CARDINALS, LETTERS, OPEN_ENDED, WORDS, Edges, scaffold
+from motionlens.settings.clips import Split
 from motionlens.synth.phrasings import PHRASINGS, Phrasings
 from motionlens.synth.questions import shape_mcq
 from motionlens.synth.scene import Scene
@@ -47,20 +46,28 @@ _LEGENDS = {
 }
 
 
-def rephrase(examples: Sequence[Example], stage: Rephrase) -> list[Example]:
-    if stage.form == "looks":
+def rephrase(
+    examples: Sequence[Example],
+    form: str,
+    rotations: int | None = None,
+    scenes: int | None = None,
+    edges: Edges = "plain",
+    split: Split = "test",
+) -> list[Example]:
+    """Ask the first `scenes` scenes in another form. `split` chooses the wordings."""
+    if form == "looks":
         return list(_looks(examples))
-    if stage.form == "wordings":
-        return list(_wordings(by_scene(examples), PHRASINGS[stage.split]))
-    if stage.form == "descriptions":
-        return list(_descriptions(by_scene(examples)[: stage.scenes]))
+    if form == "wordings":
+        return list(_wordings(by_scene(examples), PHRASINGS[split]))
+    if form == "descriptions":
+        return list(_descriptions(by_scene(examples)[:scenes]))
     return [
         rephrased
-        for scene in by_scene(examples)[: stage.scenes]
+        for scene in by_scene(examples)[:scenes]
         for example in scene
         if example.source.kind == "video" or example.task == LETTERS
-        if stage.rotations is None or example.rotation < stage.rotations
-        for rephrased in _forms(example, stage)
+        if rotations is None or example.rotation < rotations
+        for rephrased in _forms(example, form, edges)
     ]
 
 
@@ -97,16 +104,16 @@ def _looks(examples: Sequence[Example]) -> Iterator[Example]:
             yield from [*example.rotations(), *shape.rotations()]
 
 
-def _forms(example: Example, stage: Rephrase) -> Iterator[Example]:
-    if stage.form == "letters":
+def _forms(example: Example, form: str, edges: Edges) -> Iterator[Example]:
+    if form == "letters":
         yield example
-    elif stage.form == "formats":
+    elif form == "formats":
         listed = f"Question: {example.question}\nChoices: {', '.join(example.options)}\n"
         yield replace(example, task=WORDS, lettered=False, wording=f"{listed}Answer with one word.")
         yield replace(example, task=OPEN_ENDED, lettered=False, options=())
     else:
-        source = replace(example.source, edges=stage.edges)
+        source = replace(example.source, edges=edges)
         for prompt, steps in _STEPS.items():
             asked = example.text.replace(_AT_ONCE, _AT_THE_END) if steps else example.text
-            text = f"{_LEGENDS[stage.edges]}{steps}{asked}"
-            yield replace(example, source=source, task=scaffold(stage.edges, prompt), wording=text)
+            text = f"{_LEGENDS[edges]}{steps}{asked}"
+            yield replace(example, source=source, task=scaffold(edges, prompt), wording=text)

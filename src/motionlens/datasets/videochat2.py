@@ -10,12 +10,11 @@ from typing import NamedTuple
 from pydantic import Field, NonNegativeFloat, TypeAdapter
 
 from motionlens.core.errors import InputError
-from motionlens.core.example import ClipSource, Example
+from motionlens.core.example import Example
 from motionlens.core.files import digest_text
-from motionlens.core.stages.data import ReadVideoChat2
 from motionlens.datasets.annotations import Annotation
 from motionlens.datasets.assembly import bad_media
-from motionlens.datasets.copy import Copy, the_one
+from motionlens.datasets.folder import DatasetFolder, the_one
 from motionlens.datasets.instructions import Exchange, entries, files_of
 
 _KINETICS = re.compile(r"\bk(?:inetics)?[-_]?([467]00)", re.IGNORECASE)
@@ -37,7 +36,7 @@ class _Row(NamedTuple):
 class _Videos:
     """The annotations name their authors' buckets and formats. Public copies keep only the name."""
 
-    def __init__(self, copy: Copy) -> None:
+    def __init__(self, copy: DatasetFolder) -> None:
         self._folder, self._by_name = copy.folder, defaultdict[str, list[Path]](list)
         for path in copy.paths:
             self._by_name[_named(path)[0]].append(path.relative_to(copy.folder))
@@ -72,19 +71,25 @@ def _named(path: Path) -> tuple[str, str]:
     return name, stem.removeprefix(name)
 
 
-def sample(stage: ReadVideoChat2, workers: int = 1) -> tuple[list[Example], list[str]]:
-    """The examples, and for the tables a sentence on each kind that was left out."""
-    videos, lacking = _Videos(Copy(stage.videos, stage.frames)), Counter[str]()
-    rows = _rows(stage.dataset)
-    if stage.leave_out_bad_media:  # so that a source that is gone does not shrink the sample
+def sample(
+    annotations: Path,
+    copy: DatasetFolder,
+    size: int,
+    seed: int,
+    leave_out_bad_media: bool = False,
+    workers: int = 1,
+) -> tuple[list[Example], list[str]]:
+    """Draw `size` rows, whose videos are in `copy`. Also return notes on what was left out."""
+    videos, lacking, rows = _Videos(copy), Counter[str](), _rows(annotations)
+    if leave_out_bad_media:  # so that a source that is gone does not shrink the sample
         rows = _at_hand(rows, videos, lacking)
-    drawn = heapq.nsmallest(stage.rows, rows, lambda row: digest_text(f"{stage.seed} {row.name}"))
-    if len(drawn) < stage.rows:
-        usable = f"{len(drawn):,} rows{' with a video' * stage.leave_out_bad_media}"
-        raise InputError(f"{stage.dataset}: has {usable}, and {stage.rows:,} are wanted")
-    turns = [example for row in drawn for example in _examples(row, videos, stage)]
+    drawn = heapq.nsmallest(size, rows, lambda row: digest_text(f"{seed} {row.name}"))
+    if len(drawn) < size:
+        usable = f"{len(drawn):,} rows{' with a video' * leave_out_bad_media}"
+        raise InputError(f"{annotations}: has {usable}, and {size:,} are wanted")
+    turns = [example for row in drawn for example in _examples(row, videos, copy)]
     examples = [x for x in turns if x.question.strip() and x.answer.strip()]
-    bad = bad_media(examples, "VideoChat2-IT", stage.leave_out_bad_media, workers)
+    bad = bad_media(examples, "VideoChat2-IT", leave_out_bad_media, workers)
     kept = [example for example in examples if example.source.locator not in bad]
 
     notes = []
@@ -115,15 +120,13 @@ def _rows(folder: Path) -> Iterator[_Row]:
             yield _Row(f"{source}/{task}-{number}", source, entry)
 
 
-def _examples(row: _Row, videos: _Videos, stage: ReadVideoChat2) -> Iterator[Example]:
+def _examples(row: _Row, videos: _Videos, copy: DatasetFolder) -> Iterator[Example]:
     """Each turn of a conversation is asked on its own."""
     name, source, entry = row
     folder = Path(_named(Path(entry.video))[0]).parent
-    missing = stage.videos / source / folder / (Path(entry.video).name or f"(unnamed in {name})")
+    missing = copy.folder / source / folder / (Path(entry.video).name or f"(unnamed in {name})")
     file = videos.find(source, entry.video) or missing  # which the check of media then lists
-    clip = ClipSource.of_video(
-        file, stage.frames, decoder=stage.decoder, start=entry.start, end=entry.end
-    )
+    clip = copy.source_of(file, start=entry.start, end=entry.end)
     for turn, exchange in enumerate(entry.QA):
         question = " ".join(filter(None, [exchange.i, exchange.q]))
         yield Example(name, name, clip, "instruction", question, exchange.a, key=str(turn))

@@ -13,12 +13,11 @@ from transformers import Cache
 from motionlens.core.example import Example
 from motionlens.core.files import digest_text
 from motionlens.core.progress import track
-from motionlens.core.records import CUT, Record, batches, write_records
-from motionlens.core.shard import WHOLE, Shard
-from motionlens.core.stages import Asking
+from motionlens.core.records import CUT, Record, batches
+from motionlens.core.shard import Shard
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import Visual, features_of, visual_of
-from motionlens.models.footage import Footage, Questions, ShownClip, load_ahead, load_footage
+from motionlens.models.frames import LoadedFrames, Questions, ShownClip, load_ahead, load_frames
 from motionlens.models.generation import continue_branches, prefill
 from motionlens.models.packing import Batch, Pack, collate
 from motionlens.models.passes import in_passes
@@ -55,7 +54,7 @@ class Asked:
 class Packed:
     """Some clips and their questions, ready for the decoder."""
 
-    footage: Footage
+    footage: LoadedFrames
     features: list[Tensor]  # of each of the footage's frames
     visual: Visual
     asked: list[list[Asked]]  # by clip
@@ -73,23 +72,20 @@ class Packed:
 
 
 def unanswered(
-    backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard
-) -> Iterator[tuple[Path, Footage]]:
-    """Each of the shard's batches that has no records in `work` yet, with their file."""
-    files = batches(examples, stage.batch_size, work)
-    own = shard.of(list(files))
-    missing = [file for file in own if not file.exists()]
-    tracked = track(missing, f"Asking {stage.name}", done=len(own) - len(missing))
+    backbone: Backbone,
+    examples: Sequence[Example],
+    batch_size: int,
+    work: Path,
+    shard: Shard,
+    name: str,
+) -> Iterator[tuple[Path, LoadedFrames]]:
+    """Yield each of the shard's batches that has no records in `work` yet, with their file."""
+    files = batches(examples, batch_size, work)
+    assigned = shard.of(list(files))
+    missing = [file for file in assigned if not file.exists()]
+    tracked = track(missing, f"Asking {name}", done=len(assigned) - len(missing))
     loaded = load_ahead((files[x] for x in missing), backbone.fuse, backbone.reads_flow)
     return zip(tracked, loaded, strict=True)
-
-
-def evaluate(
-    backbone: Backbone, examples: Sequence[Example], stage: Asking, work: Path, shard: Shard = WHOLE
-) -> None:
-    for file, batch in unanswered(backbone, examples, stage, work, shard):
-        records = ask(backbone, batch, stage.max_new_tokens, stage.features, stage.longest_reply)
-        write_records(file, records)
 
 
 @torch.no_grad()
@@ -103,7 +99,7 @@ def ask(
     """Answer the questions. A reply that has not committed to an option by `max_new_tokens` may
     go on to `longest_reply`."""
 
-    def ask_some(footage: Footage) -> list[Record]:
+    def ask_some(footage: LoadedFrames) -> list[Record]:
         packed = pack(backbone, footage, cache)
         hidden, keys = prefill(backbone, packed.batch)
         return answer(backbone, packed, hidden, keys, max_new_tokens, longest_reply)
@@ -112,7 +108,7 @@ def ask(
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
-    footage = load_footage(examples, backbone.fuse, backbone.reads_flow)
+    footage = load_frames(examples, backbone.fuse, backbone.reads_flow)
     features = features_of(footage, backbone, cache)
     visual = visual_of(footage, features, backbone)
     packs = [Pack(visual.tokens, backbone.placeholder, clip.is_video) for clip in footage.clips]

@@ -12,7 +12,6 @@ from motionlens.core.example import Example, by_clip
 from motionlens.core.files import digest_text, write_text
 from motionlens.core.progress import track
 from motionlens.core.records import CUT, OUT_OF_TOKENS, Ending, Record
-from motionlens.core.stages import ExportTask
 from motionlens.datasets.annotations import Annotation, read_rows
 from motionlens.datasets.clips import load_clip
 from motionlens.video.encode import write_video
@@ -70,10 +69,10 @@ def question_id(example: Example) -> str:
     return f"q{digest_text(f'{example.id} {example.text} {example.source.order} {footage}')[:15]}"
 
 
-def export_task(examples: Sequence[Example], stage: ExportTask, folder: Path) -> None:
+def export_task(examples: Sequence[Example], name: str, max_new_tokens: int, folder: Path) -> None:
     """Each video holds just the frames that our own models see. No file tells the answers."""
     questions = []
-    for group in track(by_clip(examples), f"Exporting {stage.name}"):
+    for group in track(by_clip(examples), f"Exporting {name}"):
         video = f"videos/{question_id(group[0])}.mp4"
         clip = load_clip(group[0].source)
         if not (folder / video).exists():
@@ -84,7 +83,7 @@ def export_task(examples: Sequence[Example], stage: ExportTask, folder: Path) ->
         ]
     write_text(folder / "questions.jsonl", "".join(json.dumps(x) + "\n" for x in questions))
     write_text(folder / "hooks.py", _HOOKS)
-    task = _TASK.format(name=task_name(stage.name), max_new_tokens=stage.max_new_tokens)
+    task = _TASK.format(name=task_name(name), max_new_tokens=max_new_tokens)
     write_text(folder / TASK_FILE, task)
 
 

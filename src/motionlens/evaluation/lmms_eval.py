@@ -12,8 +12,8 @@ import yaml
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, remove
-from motionlens.core.stages import RunLmmsEval
 from motionlens.evaluation.exchange import TASK_FILE
+from motionlens.settings.models import LmmsEval
 
 
 def make_environment(pins: Sequence[str], folder: Path) -> None:
@@ -26,9 +26,11 @@ def make_environment(pins: Sequence[str], folder: Path) -> None:
         raise InputError(f"{folder}: pip could not install its packages, which needs a network")
 
 
-def run_lmms_eval(stage: RunLmmsEval, output: Path, work: Path) -> None:
-    wrapper, logs = stage.wrapper, work.absolute() / "logs"
-    python = wrapper.python or Path(str(stage.environment), "bin/python")
+def run_lmms_eval(
+    wrapper: LmmsEval, environment: Path | None, task: Path, output: Path, work: Path
+) -> None:
+    logs = work.absolute() / "logs"
+    python = wrapper.python or Path(str(environment), "bin/python")
     if not python.is_file():
         cure = "" if wrapper.python else "; it is for another Python: --forcerun make_environment"
         raise InputError(f"lmms_eval.python: {python} is not a file{cure}")
@@ -36,22 +38,22 @@ def run_lmms_eval(stage: RunLmmsEval, output: Path, work: Path) -> None:
     options = {
         "model": wrapper.model,
         "model_args": ",".join(f"{key}={value}" for key, value in wrapper.arguments.items()),
-        "tasks": yaml.load((stage.task / TASK_FILE).read_bytes(), yaml.BaseLoader)["task"],
-        "include_path": stage.task.absolute(),
+        "tasks": yaml.load((task / TASK_FILE).read_bytes(), yaml.BaseLoader)["task"],
+        "include_path": task.absolute(),
         "output_path": logs,
         "verbosity": "DEBUG",  # or it logs an error, and exits with 0
     }
     command: list[str | Path] = [python.absolute(), "-B", "-m", "lmms_eval", "--log_samples"]
     arguments = [f"--{key}={value}" for key, value in options.items()]
     # The task's file name is relative, and the datasets library would take another task's for it.
-    environment = os.environ | {"HF_DATASETS_CACHE": str(logs / "datasets")}
+    variables = os.environ | {"HF_DATASETS_CACHE": str(logs / "datasets")}
     with NamedTemporaryFile("w") as file:
-        if token := environment.pop("HF_TOKEN", ""):  # lmms-eval would print this variable
+        if token := variables.pop("HF_TOKEN", ""):  # lmms-eval would print this variable
             print(token, file=file, flush=True)
-            environment["HF_TOKEN_PATH"] = file.name
-        failed = subprocess.run([*command, *arguments], cwd=stage.task, env=environment).returncode
+            variables["HF_TOKEN_PATH"] = file.name
+        failed = subprocess.run([*command, *arguments], cwd=task, env=variables).returncode
     samples = list(logs.rglob("*_samples_*.jsonl"))
     if failed or not samples:
-        raise InputError(f"{stage.name}: lmms-eval's {wrapper.model} failed; its log is above")
+        raise InputError(f"{output.parent}: lmms-eval's {wrapper.model} failed; its log is above")
     with atomic(output) as scratch:
         shutil.copyfile(samples[0], scratch)

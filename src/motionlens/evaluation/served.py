@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -12,11 +13,8 @@ from PIL import Image
 
 from motionlens.core.example import Example, by_clip
 from motionlens.core.files import digest_text, read_json, write_json
-from motionlens.core.model_settings import Serving
-from motionlens.core.progress import Progress
+from motionlens.core.progress import track
 from motionlens.core.records import CUT, Record
-from motionlens.core.servers import folder_of
-from motionlens.core.stages import AskServed
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation.identity import PROBES, Identity
 from motionlens.evaluation.server import Reply, Server
@@ -35,25 +33,32 @@ class _Question(NamedTuple):
         return Record.of(self.example, reply.text, self.times, prompt_hash, ended=reply.ended)
 
 
-class Interview:
-    """A stage's questions to its server, with the replies that are stored of them."""
+class ServedQuestions:
+    """Asks a server, and keeps its replies in `folder`, so that none is asked for twice."""
 
-    def __init__(self, stage: AskServed, server: Server) -> None:
-        folder = folder_of(stage.served, stage.generation)
-        self._stage, self._server, self._store = stage, server, folder / "replies"
+    def __init__(
+        self,
+        server: Server,
+        folder: Path,
+        max_new_tokens: int,
+        longest_reply: int | None,
+        first_replies: Path,
+    ) -> None:
+        self._server, self._store, self._first_replies = server, folder / "replies", first_replies
+        self._max_new_tokens, self._longest_reply = max_new_tokens, longest_reply
         self.identity = Identity(server, folder)
 
     def recall(self, examples: Sequence[Example]) -> None:
         """Make probes of some replies that the first release stored, which kept none."""
-        for group in by_clip(examples)[:PROBES] if self._stage.first_replies.exists() else ():
+        for group in by_clip(examples)[:PROBES] if self._first_replies.exists() else ():
             question = next(_questions(group))
-            request = self._server.request(question.content, self._stage.max_new_tokens)
+            request = self._server.request(question.content, self._max_new_tokens)
             if (stored := self._stored(question, request)) and stored.ended == "unknown":
                 self.identity.keep(request, stored, question.example)
 
     def answer(self, question: _Question, is_probe: bool) -> Record:
         """A reply that is cut before it has picked an option is asked for again, with room."""
-        limit, room = self._stage.max_new_tokens, self._stage.longest_reply or 0
+        limit, room = self._max_new_tokens, self._longest_reply or 0
         has_room = room > limit and bool(question.example.options)
         request = self._server.request(question.content, limit)
         reply = self._reply(question, request, may_be_empty=has_room)
@@ -75,7 +80,7 @@ class Interview:
     def _stored(self, question: _Question, request: dict[str, Any]) -> Reply | None:
         if (file := self._store / _name_of(request)).exists():
             return Reply(**read_json(file))
-        if not (file := self._stage.first_replies / file.name).exists():
+        if not (file := self._first_replies / file.name).exists():
             return None
         text = read_json(file)  # all that the first release kept. It may be a failure's, or cut
         is_doubtful = not text.strip() or question.record(Reply(text, CUT)).needs_room
@@ -87,27 +92,24 @@ def _name_of(request: dict[str, Any]) -> str:
 
 
 def ask_served(
-    examples: Sequence[Example], stage: AskServed, serving: Serving, may_pay: bool
+    examples: Sequence[Example], asker: ServedQuestions, concurrency: int, name: str
 ) -> list[Record]:
-    server, stopped = Server(stage.served, serving.retries, may_pay), Event()
-    interview = Interview(stage, server)
-    interview.recall(examples)
-    interview.identity.require_unchanged()
+    stopped = Event()
+    asker.recall(examples)
+    asker.identity.require_unchanged()
 
     def ask(group: list[Example]) -> list[Record]:
         return [
-            interview.answer(question, is_probe=at == 0)  # so that the probes show several clips
+            asker.answer(question, is_probe=at == 0)  # so that the probes show several clips
             for at, question in enumerate(_questions(group))
             if not stopped.is_set()
         ]
 
-    pool = ThreadPoolExecutor(serving.concurrency)
+    pool = ThreadPoolExecutor(concurrency)
     try:
         jobs = [pool.submit(ask, group) for group in by_clip(examples)]
-        progress = Progress(f"Asking {stage.name}", len(jobs))
-        for done, job in enumerate(as_completed(jobs), start=1):
+        for _, job in zip(track(jobs, f"Asking {name}"), as_completed(jobs), strict=True):
             job.result()
-            progress.update(done)
     finally:  # calls under way are paid for, so their replies are awaited and stored
         stopped.set()
         pool.shutdown(cancel_futures=True)

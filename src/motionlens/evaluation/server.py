@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import openai
 
 from motionlens.core.errors import InputError
-from motionlens.core.model_settings import Served
 from motionlens.core.records import CUT, OUT_OF_TOKENS, Ending
+from motionlens.settings.models import Served
 
 REFUSED = "[refused]"  # the reply that stands for a refusal by the model or by a filter
 

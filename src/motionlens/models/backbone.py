@@ -18,13 +18,13 @@ from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
-from motionlens.core.model_settings import Precision
 from motionlens.models import attention
 from motionlens.models.branches import Branch
 from motionlens.models.checkpoints import SAFELY
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.motion.traces import FRACTIONS, in_units
+from motionlens.settings.models import Precision
 from motionlens.video.channels import WHOLE_FRAME, flow_channels
 from motionlens.video.flow import Field
 

@@ -14,7 +14,7 @@ from motionlens.core.progress import track
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.models.backbone import Backbone
 from motionlens.models.cache import Budget, FeatureCache
-from motionlens.models.footage import Footage, Frames, load_ahead
+from motionlens.models.frames import Frames, LoadedFrames, load_ahead
 
 
 class Visual(NamedTuple):
@@ -24,7 +24,7 @@ class Visual(NamedTuple):
     slots: list[tuple[int, ...]]  # each clip's blocks, in order
 
 
-def features_of(footage: Footage, backbone: Backbone, folder: Path | None) -> list[Tensor]:
+def features_of(footage: LoadedFrames, backbone: Backbone, folder: Path | None) -> list[Tensor]:
     """For each of the footage's frames, from the cache in `folder` where it has them."""
     if folder is None or backbone.has_tuned_encoder:
         return list(_encode(backbone, footage.frames).values())
@@ -34,13 +34,13 @@ def features_of(footage: Footage, backbone: Backbone, folder: Path | None) -> li
     return [found[key].to(backbone.device) for key in footage.frames]
 
 
-def plain_visual(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+def plain_visual(footage: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
     """The projector's tokens, with nothing added."""
     projected = [x for alike in _alike(features) for x in backbone.project(torch.stack(alike))]
     return Visual(projected, [clip.frames for clip in footage.clips])
 
 
-def visual_of(footage: Footage, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+def visual_of(footage: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
     plain = plain_visual(footage, features, backbone)
     if not (backbone.branch or backbone.injection):
         return plain

@@ -7,10 +7,10 @@ import transformers
 from safetensors import SafetensorError
 
 from motionlens.core.errors import InputError
-from motionlens.core.model_settings import Precision
 from motionlens.models import families
 from motionlens.models.backbone import Backbone
 from motionlens.models.checkpoints import FAMILIES, needs_converting, read_config
+from motionlens.settings.models import Precision
 
 
 def load_backbone(

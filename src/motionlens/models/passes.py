@@ -9,17 +9,19 @@ import torch
 
 from motionlens.core.errors import InputError
 from motionlens.models.backbone import Backbone
-from motionlens.models.footage import Footage, Questions, ShownClip, load_footage
+from motionlens.models.frames import LoadedFrames, Questions, ShownClip, load_frames
 
 T = TypeVar("T")
 
 
-def in_passes(backbone: Backbone, examples: Questions, work: Callable[[Footage], T]) -> Iterator[T]:
+def in_passes(
+    backbone: Backbone, examples: Questions, work: Callable[[LoadedFrames], T]
+) -> Iterator[T]:
     """Do `work` on as many clips at a time as have `backbone.tokens_at_once` visual tokens.
 
     When a GPU runs out of memory, that limit is halved for the rest of the job.
     """
-    footage = load_footage(examples, backbone.fuse, backbone.reads_flow)
+    footage = load_frames(examples, backbone.fuse, backbone.reads_flow)
     waiting = footage.clips
     while waiting:
         tokens = [visual_tokens(backbone, footage, clip) for clip in waiting]
@@ -39,13 +41,15 @@ def in_passes(backbone: Backbone, examples: Questions, work: Callable[[Footage],
             yield result
 
 
-def visual_tokens(backbone: Backbone, footage: Footage, clip: ShownClip) -> int:
+def visual_tokens(backbone: Backbone, footage: LoadedFrames, clip: ShownClip) -> int:
     frame = list(footage.frames.values())[clip.frames[0]]
     return len(clip.frames) * backbone.tokens_of(frame)
 
 
-def _only(footage: Footage, clips: list[ShownClip]) -> Footage:
+def _only(footage: LoadedFrames, clips: list[ShownClip]) -> LoadedFrames:
     """These clips, with no frames but their own."""
     used, keys = sorted({x for clip in clips for x in clip.frames}), list(footage.frames)
     frames = {keys[x]: footage.frames[keys[x]] for x in used}
-    return Footage(frames, [replace(x, frames=tuple(map(used.index, x.frames))) for x in clips])
+    return LoadedFrames(
+        frames, [replace(x, frames=tuple(map(used.index, x.frames))) for x in clips]
+    )

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource
 from motionlens.core.flow import FLOW_FRAMES
-from motionlens.core.pictures import PHOTO_SUFFIXES
+from motionlens.core.folders import PHOTO_SUFFIXES
 from motionlens.datasets.clips import load_clip, load_flow
 from motionlens.models.backbone import Backbone, video_metadata
 from motionlens.video.clip import Clip

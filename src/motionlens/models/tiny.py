@@ -12,7 +12,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers.models.smolvlm.processing_smolvlm import DEFAULT_CHAT_TEMPLATE
 
 from motionlens.core.files import write_json
-from motionlens.core.model_settings import Family
+from motionlens.settings.models import Family
 
 # Enough to keep prompts short. Other words take several tokens, as rare ones do in a real model.
 _CORPUS = "Question: in which direction is the object moving in this video? Answer with A B C D"

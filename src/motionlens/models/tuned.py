@@ -23,11 +23,11 @@ from torch import nn
 
 from motionlens.core.errors import InputError
 from motionlens.core.flow import FLOW_WEIGHTS
-from motionlens.core.recipe import Lora, Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import load_branch
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.lora import InPlaceLora
+from motionlens.settings.recipe import Lora, Recipe
 
 WEIGHTS = "adapter_model.safetensors"
 WHOLE_WEIGHTS = "tuned.safetensors"

@@ -1,1 +1,1 @@
-"""Tables and figures, from stored Records and Examples."""
+"""What the studies' tables and figures share."""

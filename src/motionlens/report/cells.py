@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from motionlens.core.columns import is_description
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.records import read_records
-from motionlens.core.stages import Report, Row
 from motionlens.evaluation.scoring import score
 from motionlens.evaluation.statistics import accuracy, paired_gain
+from motionlens.report.stage import Report, Row
+from motionlens.settings.columns import is_description
 
 _SHARES = {
     "chance": "chance",

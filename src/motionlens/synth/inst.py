@@ -10,9 +10,9 @@ from multiprocessing import get_context
 import numpy as np
 
 from motionlens.core.example import Example
-from motionlens.core.mix import Cell, MixStage
 from motionlens.core.modirect import WOBBLE
-from motionlens.core.settings import Geometry
+from motionlens.settings.clips import Geometry
+from motionlens.settings.mix import Cell, MixStage
 from motionlens.synth.quota import deal
 from motionlens.synth.sampling import (
     SPLITS,

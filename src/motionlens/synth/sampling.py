@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from motionlens.core.modirect import WOBBLE
-from motionlens.core.settings import Geometry, Split
+from motionlens.settings.clips import Geometry, Split
 from motionlens.synth.paths import circular_path, straight_path
 from motionlens.synth.questions import pick
 from motionlens.synth.scene import Cutout, Photo, Primitive, Scene, Texture

@@ -11,11 +11,10 @@ from pydantic import TypeAdapter
 
 from motionlens.core.example import Box, ClipSource
 from motionlens.core.modirect import TEXTURES
-from motionlens.core.settings import Geometry
-from motionlens.core.stages import MakeStories
 from motionlens.motion.descriptors import COMPASS, STAT, Motion, describe_motion
 from motionlens.motion.traces import Claim, Tag
 from motionlens.motion.tracks import iou
+from motionlens.settings.clips import Geometry
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import random_texture
 from motionlens.synth.scene import FPS, Primitive, Texture, paint
@@ -86,38 +85,40 @@ def _adapter() -> TypeAdapter[Story]:
     return TypeAdapter(Story)
 
 
-def story_row(stage: MakeStories, number: int) -> tuple[dict[str, Any], ClipSource]:
-    """Its keyframes are the frames that are shown, and its trace follows the first actor.
+def story_row(
+    number: int, use: str, clips: Geometry, objects: int = 1, turning: float = 0, seed: int = 0
+) -> tuple[dict[str, Any], ClipSource]:
+    """Draw a story as a row of STGR, whose trace follows the first actor over the shown frames.
 
     SFT sees each story both ways in turn: the two differ in motion alone, and share most frames.
     """
-    draw, is_second = divmod(number + 1, 2) if stage.use == "sft" else (number, 0)
-    story = _story(np.random.default_rng((stage.seed, _USES.index(stage.use), draw, 1)), stage)
+    draw, is_second = divmod(number + 1, 2) if use == "sft" else (number, 0)
+    story = _story(
+        np.random.default_rng((seed, _USES.index(use), draw, 1)), clips, objects, turning
+    )
     story = story.backwards() if is_second else story
-    frames, size = sample_evenly(stage.clips.frames, stage.clips.shown), story.size
-    subject = story.actors[0]
-    track = {frame / FPS: subject.box(frame, size) for frame in frames}
+    frames, size = sample_evenly(clips.frames, clips.shown), story.size
+    actor = story.actors[0]
+    track = {frame / FPS: actor.box(frame, size) for frame in frames}
     motion = describe_motion(list(track.values()), list(track), (size, size))
     assert motion
     legs = motion.legs or (motion,)
-    reasoning = str(Claim(subject.name, (track[motion.start],), motion.start)) + "".join(
-        f" {Claim(subject.name, (track[leg.end],), leg.end)}{Tag(subject.name, leg)}"
-        for leg in legs
+    reasoning = str(Claim(actor.name, (track[motion.start],), motion.start)) + "".join(
+        f" {Claim(actor.name, (track[leg.end],), leg.end)}{Tag(actor.name, leg)}" for leg in legs
     )
     row = {
-        "id": f"story-{stage.use}-{number:06}",
+        "id": f"story-{use}-{number:06}",
         "task": "temporal-spatial free-form QA",
-        "question": f"How does the {subject.name} move?",
+        "question": f"How does the {actor.name} move?",
         "answer": f"It {', then '.join(map(_told, legs))}.",
         "reasoning_process": reasoning,
         "image_size": [size, size],
         "key_frames": [{"idx": frame, "time": frame / FPS} for frame in frames],
         "key_items": {
-            str(frame): {actor.name: [actor.box(frame, size)] for actor in story.actors}
-            for frame in frames
+            str(frame): {x.name: [x.box(frame, size)] for x in story.actors} for frame in frames
         },
     }
-    locator, shown = _adapter().dump_json(story).decode(), stage.clips.shown
+    locator, shown = _adapter().dump_json(story).decode(), clips.shown
     return row, ClipSource("story", locator, shown, tuple(range(shown)))
 
 
@@ -127,14 +128,14 @@ def _told(motion: Motion) -> str:
     return f"moves {_HEADINGS[COMPASS.index(str(motion.direction))]}"
 
 
-def _story(rng: Generator, stage: MakeStories) -> Story:
+def _story(rng: Generator, clips: Geometry, objects: int, turning: float) -> Story:
     """No two actors share a word of their names, or hide each other: one with no room stays out."""
-    clips, count = stage.clips, rng.integers(1, stage.objects, endpoint=True)
+    count = rng.integers(1, objects, endpoint=True)
     looks = zip(rng.permutation(list(SHAPES)), rng.permutation(list(COLOURS)), strict=False)
     sprites = [Primitive(str(shape), str(colour)) for shape, colour in looks][:count]
-    actors = [Actor(sprites[0], _path(rng, clips, stage.turning))]  # once, so labels stay even
+    actors = [Actor(sprites[0], _path(rng, clips, turning))]  # once, so labels stay even
     for sprite in sprites[1:]:
-        tries = (Actor(sprite, _path(rng, clips, stage.turning)) for _ in range(_ATTEMPTS))
+        tries = (Actor(sprite, _path(rng, clips, turning)) for _ in range(_ATTEMPTS))
         if actor := next((x for x in tries if _apart([*actors, x], clips)), None):
             actors.append(actor)
     return Story(clips.size, random_texture(rng, pick(rng, list(TEXTURES))), tuple(actors))

@@ -8,8 +8,8 @@ from numpy.random import Generator
 
 from motionlens.core.example import Example
 from motionlens.core.modirect import DOMAINS
-from motionlens.core.stages import MakeSynBench
-from motionlens.synth.media import Stored, read_pictures
+from motionlens.settings.clips import Geometry, Split
+from motionlens.synth.media import Stored
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import SPLITS, random_primitive, random_scene, random_texture
 from motionlens.synth.scene import Cutout, Photo, Scene
@@ -19,30 +19,38 @@ from motionlens.synth.shots import Shot
 _DIRECTIONS = ("right", "down", "left", "up")
 
 
-def synbench(stage: MakeSynBench) -> list[Example]:
-    """Each scene forward and reversed, asked in every rotation of its options."""
+def synbench(
+    domain: str,
+    scenes: int,
+    split: Split,
+    seed: int,
+    clips: Geometry,
+    photos: Sequence[Stored] = (),
+    cutouts: Sequence[Stored] = (),
+) -> list[Example]:
+    """Ask each scene of a domain forward and reversed, in every rotation of its options."""
     examples = []
-    for shot, seed in _shots(stage.name, stage):
+    for shot, key in _shots(domain, scenes, split, seed, clips, photos, cutouts):
         for clip in shot, shot.reversed():
             tasks = ["direction_mcq4"]
-            if stage.name == "P-Syn":  # a clip and its reversal have one colour, so ask it once
+            if domain == "P-Syn":  # a clip and its reversal have one colour, so ask it once
                 tasks += [
                     "direction_word",
                     *([] if clip.backwards else ["colour_mcq", "colour_word"]),
                 ]
             for slot, task in enumerate(tasks, start=1):
-                examples += clip.ask(task, (*seed, slot)).rotations()
+                examples += clip.ask(task, (*key, slot)).rotations()
     return examples
 
 
-def order_controls(stage: MakeSynBench) -> list[Example]:
+def order_controls(scenes: int, split: Split, seed: int, clips: Geometry) -> list[Example]:
     """P-Syn's first clips again, with the order of their frames withheld or scrambled."""
     examples = []
-    for index, (shot, seed) in enumerate(_shots("P-Syn", stage)):
-        rng = np.random.default_rng((*seed, 0, 1))
+    for index, (shot, key) in enumerate(_shots("P-Syn", scenes, split, seed, clips)):
+        rng = np.random.default_rng((*key, 0, 1))
         shuffle = shuffle_of(rng, shot.shown, backwards=index % 4 >= 2)  # half of each axis
         for clip in shot, shot.reversed():
-            example = clip.ask("direction_mcq4", (*seed, 1))
+            example = clip.ask("direction_mcq4", (*key, 1))
             examples += reordered(example, "one_frame", [0]).rotations()
             examples += reordered(example, "shuffled_frames", shuffle).rotations()
     return examples
@@ -61,15 +69,21 @@ def reordered(example: Example, control: str, picks: Sequence[int]) -> Example:
     return replace(example, clip=clip, task=control, source=source, track=track)
 
 
-def _shots(domain: str, stage: MakeSynBench) -> Iterator[tuple[Shot, tuple[int, ...]]]:
-    photos = read_pictures(stage.photos) if stage.photos else []
-    cutouts = read_pictures(stage.cutouts) if stage.cutouts else []
-    for index in range(stage.scenes):
-        seed = (stage.seed, SPLITS.index(stage.split), DOMAINS.index(domain), index + 1)
-        rng = np.random.default_rng(seed)
+def _shots(
+    domain: str,
+    scenes: int,
+    split: Split,
+    seed: int,
+    clips: Geometry,
+    photos: Sequence[Stored] = (),
+    cutouts: Sequence[Stored] = (),
+) -> Iterator[tuple[Shot, tuple[int, ...]]]:
+    for index in range(scenes):
+        key = (seed, SPLITS.index(split), DOMAINS.index(domain), index + 1)
+        rng = np.random.default_rng(key)
         is_real = domain.endswith("Real")  # "Syn" is a uniform colour (section 1)
         background = _photo(rng, photos) if is_real else random_texture(rng, "solid")
-        place = (rng, stage.clips, stage.split, background)
+        place = (rng, clips, split, background)
         motion = ("linear", _DIRECTIONS[index % len(_DIRECTIONS)])
         scene: Scene
         if domain.startswith("C"):
@@ -78,8 +92,8 @@ def _shots(domain: str, stage: MakeSynBench) -> Iterator[tuple[Shot, tuple[int, 
             scene = random_scene(*place, sprite, *motion, (cutout.width, cutout.height))
         else:
             scene = random_scene(*place, random_primitive(rng), *motion)
-        name = f"{domain}-{stage.split}-{index + 1:05}"
-        yield Shot(name, name, scene, stage.clips.shown), seed
+        name = f"{domain}-{split}-{index + 1:05}"
+        yield Shot(name, name, scene, clips.shown), key
 
 
 def _photo(rng: Generator, photos: Sequence[Stored]) -> Photo:

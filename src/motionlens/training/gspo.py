@@ -23,12 +23,12 @@ from trl.trainer.utils import split_tensor_dict
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.files import atomic, write_json
-from motionlens.core.stages import Reinforce
 from motionlens.datasets.stgr.prompts import TRACED
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.models.backbone import Backbone
 from motionlens.models.tuned import attach_tuned, save_tuned
 from motionlens.motion.numeric import in_words
+from motionlens.settings.gspo import Gspo
 from motionlens.training.policy import Policy
 from motionlens.training.rewards import score_trace
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
@@ -38,18 +38,24 @@ os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"  # of rollout_func: TRL is pinned, 
 
 class GspoTrainer(GRPOTrainer):
     def __init__(
-        self, backbone: Backbone, examples: Sequence[Example], stage: Reinforce, **kwargs: Any
+        self,
+        backbone: Backbone,
+        examples: Sequence[Example],
+        recipe: Gspo,
+        adapter: Path,
+        cache: Path | None,
+        **kwargs: Any,
     ) -> None:
-        self.examples, self.recipe = examples, stage.recipe
-        self.policy, self._sample = Policy(backbone, stage.recipe, stage.features), ""
-        tuned = attach_tuned(backbone, stage.adapter)
+        self.examples, self.recipe = examples, recipe
+        self.policy, self._sample = Policy(backbone, recipe, cache), ""
+        tuned = attach_tuned(backbone, adapter)
         backbone.halve_decoder()
         is_whole = tuned is backbone.model  # of an adapter, TRL itself keeps a frozen copy
         if is_whole:
             kwargs["args"].beta = 0  # or TRL would load the untuned model as the reference
         super().__init__(
             tuned,
-            list(map(_reward, stage.recipe.terms)),
+            list(map(_reward, recipe.terms)),
             train_dataset=Dataset.from_dict({"prompt": list(map(str, range(len(examples))))}),
             processing_class=backbone.tokenizer,
             rollout_func=lambda prompts, _: self._roll_out(prompts),
@@ -130,11 +136,14 @@ def _reward(term: str) -> Callable[..., list[float | None]]:
 def make_trainer(
     backbone: Backbone,
     examples: Sequence[Example],
-    stage: Reinforce,
+    recipe: Gspo,
+    adapter: Path,
     checkpoints: Path,
+    seed: int = 0,
+    cache: Path | None = None,
     callbacks: Sequence[TrainerCallback] = (),
 ) -> GspoTrainer:
-    recipe, ranks, options = stage.recipe, 1, {}
+    ranks, options = 1, {}
     if distributed.is_initialized():
         from motionlens.training.zero import zero_config
 
@@ -147,15 +156,15 @@ def make_trainer(
         try:
             Truth.of(json.loads(example.record))
         except InputError as error:
-            raise InputError(f"{stage.examples}: {example.scene}: {error}") from error
+            raise InputError(f"{example.scene}: {error}") from error
     (rounds, spare), on_gpu = divmod(len(asked), recipe.prompts), backbone.device.type == "cuda"
     if not rounds:
-        raise InputError(f"{stage.examples}: has fewer rows than motion_o.gspo.prompts")
+        raise InputError(f"motion_o.gspo.prompts: is more than the mix's {len(asked)} row(s)")
     if spare:
-        print(f"{stage.name}: {spare} row(s) fill no round, and go unused", file=sys.stderr)
+        print(f"GSPO: {spare} row(s) fill no round, and go unused", file=sys.stderr)
     arguments = GRPOConfig(
         output_dir=str(checkpoints),
-        seed=stage.seed,
+        seed=seed,
         importance_sampling_level="sequence",
         loss_type="grpo",
         epsilon=recipe.clip[0],
@@ -184,25 +193,31 @@ def make_trainer(
         **options,
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)
-    return GspoTrainer(backbone, asked, stage, args=arguments, callbacks=list(callbacks))
+    return GspoTrainer(
+        backbone, asked, recipe, adapter, cache, args=arguments, callbacks=list(callbacks)
+    )
 
 
 def reinforce(
     backbone: Backbone,
     examples: Sequence[Example],
-    stage: Reinforce,
+    recipe: Gspo,
+    adapter: Path,
     output: Path,
     work: Path,
+    seed: int = 0,
+    cache: Path | None = None,
+    name: str = "the model",
     callbacks: Sequence[TrainerCallback] = (),
 ) -> None:
-    """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
+    """Tune `adapter` further into `output`, continuing from the last checkpoint in `work`."""
     shared = distributed.is_initialized()
     ranks, rank = (distributed.get_world_size(), distributed.get_rank()) if shared else (1, 0)
     if rank == 0:
-        label, curves = f"Training {stage.name}", output.with_name("curves")
+        label, curves = f"Training {name}", output.with_name("curves")
         callbacks = [Reporter(label, curves, "rewards/trajectory/mean"), *callbacks]
     checkpoints, last = checkpoints_in(work, ranks, zero=2)
-    trainer = make_trainer(backbone, examples, stage, checkpoints, callbacks)
+    trainer = make_trainer(backbone, examples, recipe, adapter, checkpoints, seed, cache, callbacks)
     trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:

@@ -12,15 +12,15 @@ from torch.nn.utils import parametrize
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS, UNRELATED
-from motionlens.core.recipe import Recipe
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import BRANCHES
 from motionlens.models.features import features_of, plain_visual, visual_of
-from motionlens.models.footage import Questions, load_footage
+from motionlens.models.frames import Questions, load_frames
 from motionlens.models.injection import FlowInjection
 from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
+from motionlens.settings.recipe import Recipe
 from motionlens.training.auxiliary.losses import LOSSES
 from motionlens.training.auxiliary.taps import Places, Scene, read_tap, watching
 
@@ -85,7 +85,7 @@ class Objective(nn.Module):
         return losses
 
     def _see(self, scene: Questions) -> Scene:
-        footage = load_footage(scene, self.backbone.fuse, self.backbone.reads_flow)
+        footage = load_frames(scene, self.backbone.fuse, self.backbone.reads_flow)
         with watching(self.backbone, self.taps, "encoder") as layers:
             features = features_of(footage, self.backbone, self.cache)
         return Scene(footage, layers, features, visual_of(footage, features, self.backbone))
@@ -172,7 +172,7 @@ class Objective(nn.Module):
 def _new_injection(
     backbone: Backbone, sample: Sequence[Example], cache: Path | None
 ) -> FlowInjection:
-    footage, width = load_footage(sample, backbone.fuse), backbone.decoder.config.hidden_size
+    footage, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
     tokens = plain_visual(footage, features_of(footage, backbone, cache), backbone).tokens
     names = (torch.tensor(backbone.tokenize(f" {name}")) for name in CARDINALS)
     words = torch.stack([backbone.embed(name.to(backbone.device)).mean(dim=0) for name in names])

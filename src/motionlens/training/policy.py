@@ -15,15 +15,15 @@ from transformers import TopPLogitsWarper
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
-from motionlens.core.motion_o import Gspo
 from motionlens.datasets.clips import load_clip
 from motionlens.datasets.stgr.prompts import frozen
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import features_of, visual_of
-from motionlens.models.footage import load_footage
+from motionlens.models.frames import load_frames
 from motionlens.models.generation import continue_branches, prefill
 from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.motion.traces import as_fractions
+from motionlens.settings.gspo import Gspo
 
 
 class Rollout(NamedTuple):
@@ -110,7 +110,7 @@ class Policy:
 
     def _show(self, examples: Sequence[Example]) -> list[_Shown]:
         backbone, shown = self.backbone, []
-        footage = load_footage(examples, backbone.fuse)
+        footage = load_frames(examples, backbone.fuse)
         visual, slots = visual_of(footage, features_of(footage, backbone, self._cache), backbone)
         for example, clip, frames in zip(examples, footage.clips, slots, strict=True):
             layout = visual[frames[0]].shape[:-1]

@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 from transformers import TrainerCallback
 
 from motionlens.core.files import read_json, remove
-from motionlens.core.progress import Progress
+from motionlens.core.progress import progress_bar
 
 SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
 
@@ -32,7 +32,7 @@ class Reporter(TrainerCallback):
         self._label, self._curves, self._prefix = label, curves, prefix
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self._progress = Progress(self._label, state.max_steps, state.global_step)
+        self._progress = progress_bar(self._label, state.max_steps, state.global_step)
         remove(self._curves)  # a killed run drew steps that are now taken again
         self._writer = SummaryWriter(self._curves)
         for logs in state.log_history:
@@ -43,9 +43,11 @@ class Reporter(TrainerCallback):
             self._draw(logs, state.global_step)
             parts = {x: y for x, y in logs.items() if x.startswith(self._prefix) and y is not None}
             shown = ", ".join(f"{name} {value:.2f}" for name, value in parts.items())
-            self._progress.update(state.global_step, shown)
+            self._progress.set_postfix_str(shown, refresh=False)
+            self._progress.update(state.global_step - self._progress.n)
 
     def on_train_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._progress.close()
         self._writer.close()
 
     def _draw(self, logs: dict[str, Any], step: int) -> None:

@@ -9,14 +9,13 @@ from transformers import TrainerCallback, TrainingArguments, set_seed
 
 from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.files import atomic, write_json
-from motionlens.core.recipe import Recipe
-from motionlens.core.stages import Train
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import save_branch
-from motionlens.models.footage import load_footage
+from motionlens.models.frames import load_frames
 from motionlens.models.passes import visual_tokens
 from motionlens.models.tuned import save_flow_repair, save_tuned
-from motionlens.training.dealing import accumulation, deal, in_epochs, within_memory
+from motionlens.settings.recipe import Recipe
+from motionlens.training.micro_batches import accumulation, in_epochs, micro_batches, within_memory
 from motionlens.training.objective import Objective
 from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 from motionlens.training.trainer import ObjectiveTrainer
@@ -26,17 +25,20 @@ from motionlens.training.whitening import whitened
 def train(
     backbone: Backbone,
     examples: Sequence[Example],
-    stage: Train,
+    recipe: Recipe,
     output: Path,
     work: Path,
+    seed: int = 0,
+    cache: Path | None = None,
+    name: str = "the model",
     callbacks: Sequence[TrainerCallback] = (),
     zero: int = 2,
 ) -> None:
     """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
     scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
-    recipe = within_memory(stage.recipe, _most_visual_tokens(backbone, scenes))
-    set_seed(stage.seed)
-    objective = Objective(backbone, stage.recipe, stage.features, sample=scenes[0])
+    fitted = within_memory(recipe, _most_visual_tokens(backbone, scenes))
+    set_seed(seed)
+    objective = Objective(backbone, recipe, cache, sample=scenes[0])
     ranks, rank, trainer_class, options = 1, 0, ObjectiveTrainer, {}
     if distributed.is_initialized():
         from motionlens.training.zero import ZeroTrainer, zero_config
@@ -47,22 +49,22 @@ def train(
     if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
         backbone.decoder.activation_checkpointing_enable({"use_reentrant": True})
     if rank == 0:
-        label, curves = f"Training {stage.name}", output.with_name("curves")
+        label, curves = f"Training {name}", output.with_name("curves")
         callbacks = [Reporter(label, curves, "loss/"), *callbacks]
 
     checkpoints, last = checkpoints_in(work, ranks, zero)
-    with whitened(objective, scenes, stage.recipe.whitening):
+    with whitened(objective, scenes, recipe.whitening):
         trainer = trainer_class(
             objective,
-            args=_arguments(recipe, stage.seed, checkpoints, ranks, use_cpu=not on_gpu, **options),
-            train_dataset=deal(in_epochs(scenes, recipe.epochs, stage.seed), recipe, ranks),
+            args=_arguments(fitted, seed, checkpoints, ranks, use_cpu=not on_gpu, **options),
+            train_dataset=micro_batches(in_epochs(scenes, recipe.epochs, seed), fitted, ranks),
             callbacks=list(callbacks),
         )
         trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            if stage.recipe.flow:
-                save_flow_repair(backbone, stage.recipe.lora, scratch)
+            if recipe.flow:
+                save_flow_repair(backbone, recipe.lora, scratch)
             else:
                 save_tuned(objective.tuned, scratch)  # the motion head is left behind
             if objective.branch:
@@ -73,7 +75,7 @@ def train(
 def _most_visual_tokens(backbone: Backbone, scenes: Sequence[Sequence[Example]]) -> int:
     """Count those of the scene that has the most frames."""
     largest = max(scenes, key=lambda scene: sum(x[0].source.sampled for x in by_clip(scene)))
-    footage = load_footage(largest, backbone.fuse)
+    footage = load_frames(largest, backbone.fuse)
     return sum(visual_tokens(backbone, footage, clip) for clip in footage.clips)
 
 
@@ -85,7 +87,7 @@ def _arguments(
         seed=seed,
         num_train_epochs=1,
         train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
-        per_device_train_batch_size=1,  # a hand
+        per_device_train_batch_size=1,  # a MicroBatch
         gradient_accumulation_steps=accumulation(recipe, ranks),
         lr_scheduler_type=recipe.schedule,
         warmup_steps=recipe.warmup,

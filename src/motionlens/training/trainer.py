@@ -1,4 +1,4 @@
-"""transformers' Trainer, taught to run an Objective on dealt hands."""
+"""transformers' Trainer, taught to run an Objective on micro-batches."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from transformers import PrinterCallback, Trainer
 
 from motionlens.core.errors import InputError
-from motionlens.models.footage import Footage, load_footage
-from motionlens.training.dealing import Hand
+from motionlens.models.frames import LoadedFrames, load_frames
+from motionlens.training.micro_batches import MicroBatch
 from motionlens.training.objective import Objective
 
 Part = tuple[str, float, float]  # a part of a pass's loss: its name, its value, the pass's weight
@@ -24,25 +24,27 @@ class ObjectiveTrainer(Trainer):
     def __init__(self, objective: Objective, **kwargs: Any) -> None:
         self.objective = objective
         self._parts: list[Part] = []
-        self._loader, self._coming = ThreadPoolExecutor(1), deque[Hand]()
-        self._next: Future[list[Footage]] | None = None
+        self._loader, self._coming = ThreadPoolExecutor(1), deque[MicroBatch]()
+        self._next: Future[list[LoadedFrames]] | None = None
         super().__init__(self.module(), data_collator=self._collate, **kwargs)
         self.remove_callback(PrinterCallback)
 
-    def _collate(self, hands: list[Hand]) -> dict[str, list[Hand]]:
-        """The Trainer calls this at least one hand ahead, and so tells what comes next."""
-        self._coming += hands
-        return {"hand": hands}
+    def _collate(self, micro_batches: list[MicroBatch]) -> dict[str, list[MicroBatch]]:
+        """The Trainer calls this at least one micro_batch ahead, and so tells what comes next."""
+        self._coming += micro_batches
+        return {"micro_batch": micro_batches}
 
-    def _footage(self) -> list[Footage]:
-        """Of the hand that is due. The next one's loads while the model runs."""
+    def _footage(self) -> list[LoadedFrames]:
+        """Of the micro_batch that is due. The next one's loads while the model runs."""
         due, started = self._coming.popleft(), self._next
         self._next = self._loader.submit(self._load, self._coming[0]) if self._coming else None
         return started.result() if started else self._load(due)
 
-    def _load(self, hand: Hand) -> list[Footage]:
+    def _load(self, micro_batch: MicroBatch) -> list[LoadedFrames]:
         backbone = self.objective.backbone
-        return [load_footage(scene, backbone.fuse, backbone.reads_flow) for scene in hand.scenes]
+        return [
+            load_frames(scene, backbone.fuse, backbone.reads_flow) for scene in micro_batch.scenes
+        ]
 
     def module(self) -> nn.Module:
         return self.objective
@@ -67,12 +69,12 @@ class ObjectiveTrainer(Trainer):
         self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
         return self.optimizer
 
-    def _prepare_inputs(self, inputs: dict[str, list[Hand]]) -> dict[str, list[Hand]]:
+    def _prepare_inputs(self, inputs: dict[str, list[MicroBatch]]) -> dict[str, list[MicroBatch]]:
         return inputs  # they hold no tensors
 
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
-        (hand,) = inputs["hand"]
-        assert hand == self._coming[0]
+        (micro_batch,) = inputs["micro_batch"]
+        assert micro_batch == self._coming[0]
         parts: dict[str, Tensor] = model(self._footage())
         loss = parts.pop("loss")
         if not loss.isfinite():
@@ -80,9 +82,11 @@ class ObjectiveTrainer(Trainer):
             raise InputError(
                 f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
             )
-        if hand.weight:
-            self._parts += [(name, value.item(), hand.weight) for name, value in parts.items()]
-        return hand.weight * loss
+        if micro_batch.weight:
+            self._parts += [
+                (name, value.item(), micro_batch.weight) for name, value in parts.items()
+            ]
+        return micro_batch.weight * loss
 
     def of_all_ranks(self, parts: list[Part]) -> Iterable[Part]:
         return parts

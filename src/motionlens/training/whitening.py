@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from motionlens.core.example import Example
-from motionlens.core.recipe import Whitening
 from motionlens.models.features import features_of
-from motionlens.models.footage import load_footage
+from motionlens.models.frames import load_frames
+from motionlens.settings.recipe import Whitening
 from motionlens.training.objective import Objective
 
 _OUTLIERS = 5  # the decoder's few massive activations would swamp a typical variance
@@ -108,7 +108,7 @@ def _lora_moments(
 def _feature_moment(objective: Objective, scenes: Sequence[Sequence[Example]]) -> Tensor:
     total = torch.zeros(())
     for scene in scenes:
-        footage = load_footage(scene, objective.backbone.fuse)
+        footage = load_frames(scene, objective.backbone.fuse)
         features = torch.stack(features_of(footage, objective.backbone, objective.cache))
         tokens, frames = features.flatten(0, 1), features.mean(dim=1)
         total = (

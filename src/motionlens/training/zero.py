@@ -14,7 +14,7 @@ from deepspeed.utils import set_z3_leaf_modules
 from deepspeed.utils.tensor_fragment import fragment_address
 from torch import Tensor, nn
 
-from motionlens.models.footage import Questions
+from motionlens.models.frames import Questions
 from motionlens.training.objective import Objective
 from motionlens.training.trainer import ObjectiveTrainer, Part
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from motionlens.core.errors import InputError
-from motionlens.core.pictures import PHOTO_SUFFIXES, find_photos
+from motionlens.core.folders import PHOTO_SUFFIXES, find_photos
 from motionlens.video.photo import open_photo
 from motionlens.video.timeline import MAX_PIXELS, Pixels
 

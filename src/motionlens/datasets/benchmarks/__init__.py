@@ -1,1 +1,1 @@
-"""A reader for each public benchmark. Each takes a Copy and yields Examples."""
+"""A reader for each public benchmark. Each takes a DatasetFolder and yields Examples."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.motion.directions import opposite
 from motionlens.synth.wording import BENCH_DIRECTION
 
@@ -23,7 +23,7 @@ def spans() -> list[dict[str, str]]:
     return list(csv.DictReader(listing.splitlines()))
 
 
-def everyday(copy: Copy) -> Iterator[Example]:
+def everyday(copy: DatasetFolder) -> Iterator[Example]:
     """Each span and its reversal. Spans of one video share a camera, and so are one scene."""
     for span in spans():
         crop = [float(span[corner]) for corner in ("x1", "y1", "x2", "y2") if span[corner]]

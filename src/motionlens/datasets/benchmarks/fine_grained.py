@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from motionlens.core.example import Example
 from motionlens.datasets.annotations import Annotation, read_document, read_rows
 from motionlens.datasets.benchmarks.questions import LETTER_ONLY, Inline, Options, Text, asked
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 
 
 class _YesNo(Annotation):
@@ -22,7 +22,7 @@ class _YesNo(Annotation):
         return asked(video, source, task, self.question, ("Yes", "No"), self.answer.title(), **more)
 
 
-def tempcompass(copy: Copy) -> Iterator[Example]:
+def tempcompass(copy: DatasetFolder) -> Iterator[Example]:
     """Its three formats with closed answers. Like the paper, we leave out captioning."""
     best = "Please directly give the best option:"
     formats: dict[str, tuple[Any, str]] = {
@@ -48,7 +48,7 @@ class _Vinoground(Annotation):
     GT: Literal["A", "B"]
 
 
-def vinoground(copy: Copy) -> Iterator[Example]:
+def vinoground(copy: DatasetFolder) -> Iterator[Example]:
     """A scene is a pair of videos, with the four questions that its group score needs."""
     for task in "text", "video":
         for row in read_document(
@@ -79,7 +79,7 @@ class _FavorVideo(Annotation):
     questions: list[_FavorQuestion]
 
 
-def favor(copy: Copy) -> Iterator[Example]:
+def favor(copy: DatasetFolder) -> Iterator[Example]:
     """As in its own prompt, the options have no letters, and the reply repeats one."""
     for video in read_document(copy.annotation("video_perspective.json"), list[_FavorVideo]):
         name = video.video_name.removesuffix(".mp4")
@@ -111,7 +111,7 @@ class _MotionVideo(Annotation):
         return [row for row in rows if not (isinstance(row, dict) and row.get("answer") == "NA")]
 
 
-def motionbench(copy: Copy) -> Iterator[Example]:
+def motionbench(copy: DatasetFolder) -> Iterator[Example]:
     """The half whose answers are public."""
     videos = read_rows(copy.annotation("video_info.meta.jsonl"), _MotionVideo)
     for line, video in enumerate(videos):

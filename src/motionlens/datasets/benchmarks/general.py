@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from motionlens.core.example import Example
 from motionlens.datasets.annotations import Annotation, read_document, read_rows
 from motionlens.datasets.benchmarks.questions import LETTER_ONLY, Inline, Text
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 
 
 class _Listed(Inline):
@@ -32,7 +32,7 @@ class _VideoMme(_Listed):
     ]
 
 
-def video_mme(copy: Copy) -> Iterator[Example]:
+def video_mme(copy: DatasetFolder) -> Iterator[Example]:
     for row in read_rows(copy.annotation("test-*.parquet"), _VideoMme):
         names = [f"{row.video}.mp4", f"{row.video}.mkv"]
         source = copy.source(next(filter(copy.named, names), names[0]))
@@ -56,7 +56,7 @@ class _WorldVideo(Annotation):
         )
 
 
-def worldsense(copy: Copy) -> Iterator[Example]:
+def worldsense(copy: DatasetFolder) -> Iterator[Example]:
     videos = read_document(copy.annotation("worldsense_qa.json"), dict[str, _WorldVideo])
     for name, video in videos.items():
         for key, row in video.tasks.items():

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, P
 from motionlens.core.example import Example
 from motionlens.datasets.annotations import Annotation, read_document
 from motionlens.datasets.benchmarks.questions import Text
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.datasets.stgr.prompts import SPAN, TIMES, UNITS
 
 _AS_A_SPAN = f'Answer as "{SPAN}".'
@@ -62,7 +62,7 @@ class _VStar(Annotation):
     bboxes: list[Annotated[_Box, BeforeValidator(_flat)]] = Field(min_length=1)
 
 
-def vstar(copy: Copy) -> Iterator[Example]:
+def vstar(copy: DatasetFolder) -> Iterator[Example]:
     """Five independent questions on each item. A chain's later step is told the truth so far."""
     for number, row in enumerate(read_document(copy.annotation("V_STaR_test.json"), list[_VStar])):
         (start, end), width, height = row.timestamps, row.width, row.height
@@ -102,7 +102,7 @@ class _Event(Annotation):
     end: NonNegativeFloat | None = None
 
 
-def tvgbench(copy: Copy) -> Iterator[Example]:
+def tvgbench(copy: DatasetFolder) -> Iterator[Example]:
     """Where a row has a window, its times count from the window's start."""
     for number, row in enumerate(read_document(copy.annotation("tvgbench.json"), list[_Event])):
         video = PurePosixPath(row.path).name

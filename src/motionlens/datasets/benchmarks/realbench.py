@@ -9,7 +9,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.datasets.annotations import Annotation, read_document, read_text
 from motionlens.datasets.benchmarks.questions import Indexed
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.motion.tracking import track_movers
 from motionlens.motion.tracks import centres
 from motionlens.video.reading import read_grey
@@ -31,7 +31,7 @@ class _Action(Annotation):
     template: str
 
 
-def ssv2(copy: Copy) -> Iterator[Example]:
+def ssv2(copy: DatasetFolder) -> Iterator[Example]:
     """Every validation clip of the four classes that push or pull something sideways."""
     file = copy.annotation("validation.json", "something-something-v2-validation.json")
     for action in read_document(file, list[_Action]):
@@ -40,7 +40,7 @@ def ssv2(copy: Copy) -> Iterator[Example]:
             yield left_or_right(action.id, copy.source(f"{action.id}.webm"), match[1].title())
 
 
-def kth(copy: Copy) -> Iterator[Example]:
+def kth(copy: DatasetFolder) -> Iterator[Example]:
     """Each listed range of walking, jogging and running. The list has no directions."""
     file = copy.annotation("00sequences.txt", "sequences.txt")
     for number, line in enumerate(read_text(file).lower().splitlines(), start=1):
@@ -78,7 +78,7 @@ class _Demonstration(Indexed):
     demonstration_type: str
 
 
-def tomato(copy: Copy) -> Iterator[Example]:
+def tomato(copy: DatasetFolder) -> Iterator[Example]:
     """Its questions on direction, each with its own three to seven options."""
     questions = read_document(copy.annotation("direction.json"), dict[str, _Demonstration])
     for number, row in questions.items():

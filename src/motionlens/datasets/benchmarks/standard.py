@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from motionlens.core.example import Example
 from motionlens.datasets.annotations import Annotation, read_document, read_rows
 from motionlens.datasets.benchmarks.questions import Indexed, Options, Text, asked, lettered
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 
 # The folder of each subtask's videos, on the main branch of OpenGVLab/MVBench.
 MVBENCH_FOLDERS = {
@@ -48,7 +48,7 @@ class _MVBench(Annotation):
         return self
 
 
-def mvbench(copy: Copy) -> Iterator[Example]:
+def mvbench(copy: DatasetFolder) -> Iterator[Example]:
     for task, folder in MVBENCH_FOLDERS.items():
         rows = read_document(copy.annotation(f"{task}.json"), list[_MVBench])
         for number, row in enumerate(rows):
@@ -74,7 +74,7 @@ class _NextQa(Annotation):
     a4: Text
 
 
-def nextqa(copy: Copy) -> Iterator[Example]:
+def nextqa(copy: DatasetFolder) -> Iterator[Example]:
     for row in read_rows(copy.annotation("test.csv"), _NextQa):
         options = row.a0, row.a1, row.a2, row.a3, row.a4
         source, answer = copy.source(f"{row.video}.mp4"), options[row.answer]
@@ -86,7 +86,7 @@ class _Perception(Indexed):
     answer: int = Field(ge=0, validation_alias="answer_id")
 
 
-def perception_test(copy: Copy) -> Iterator[Example]:
+def perception_test(copy: DatasetFolder) -> Iterator[Example]:
     rows = read_rows(copy.annotation("mc_question_val/*.parquet"), _Perception)
     for number, row in enumerate(rows):
         video, key = row.video_name, str(number)
@@ -99,7 +99,7 @@ class _EgoSchema(Indexed):
     options: Options = Field(validation_alias="option")
 
 
-def egoschema(copy: Copy) -> Iterator[Example]:
+def egoschema(copy: DatasetFolder) -> Iterator[Example]:
     """The 500 questions whose answers are public."""
     for row in read_rows(copy.annotation("Subset/*.parquet"), _EgoSchema):
         options = [re.sub(r"^[A-E]\.\s+", "", option) for option in row.options]
@@ -119,7 +119,7 @@ class _Tgif(Annotation):
     a5: Text
 
 
-def tgif_qa(copy: Copy) -> Iterator[Example]:
+def tgif_qa(copy: DatasetFolder) -> Iterator[Example]:
     """Its two multiple-choice tasks. The paper does not say which of the four it used."""
     for task in "action", "transition":
         for row in read_rows(copy.annotation(f"Test_{task}_question.csv"), _Tgif):

@@ -7,7 +7,7 @@ import numpy as np
 
 from motionlens.core.example import Box, Example
 from motionlens.datasets.benchmarks.realbench import left_or_right
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.motion.tracking import Track, overlap, track_movers
 from motionlens.motion.tracks import centres
 from motionlens.video.reading import read_grey
@@ -20,7 +20,7 @@ _LONGEST_STEP = 0.3  # of the walk: more is a jump between people who stand stil
 _UPRIGHT = 1.3  # height over width: wider is two people side by side
 
 
-def walkers(copy: Copy) -> Iterator[Example]:
+def walkers(copy: DatasetFolder) -> Iterator[Example]:
     """Each stretch of a track that goes sideways with nobody else in its crop, and its reversal."""
     frames, times = read_grey(copy.annotation(_FILE))
     tracks, size = track_movers(frames), np.array(frames.shape[:0:-1])

@@ -10,9 +10,9 @@ from pycocotools import mask as rle
 
 from motionlens.core.example import Box
 from motionlens.core.files import write_json
-from motionlens.core.motion_o import Task
 from motionlens.datasets.stand_ins.parts import QUESTION, WAYS, videos, walk, write_table
 from motionlens.datasets.stgr.masks import MASKS_A_SECOND
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.motion.traces import Claim
 from motionlens.video.encode import write_video
 

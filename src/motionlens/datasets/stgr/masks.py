@@ -12,9 +12,8 @@ from pydantic import Field, PositiveInt
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.core.progress import track
-from motionlens.core.stages.motion_o import Densify
 from motionlens.datasets.annotations import Annotation, read_document
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.datasets.stgr.reading import PLM
 from motionlens.datasets.stgr.rows import Row
 from motionlens.datasets.stgr.truth import Truth
@@ -40,26 +39,26 @@ class _Masks(Annotation):
     masklet: list[list[_Mask]]  # by time, then by object
 
 
-def densify(rows: Sequence[Row], stage: Densify) -> tuple[list[Row], list[str]]:
-    """The rows, and for the tables a sentence on the objects that stay sparse."""
-    copy, own = Copy(stage.dataset, frames=1), [x for x in rows if x["source"].startswith(PLM)]
-    files = {row["file"]: _files(copy, Path(row["file"]).stem) for row in own}
+def densify(
+    rows: Sequence[Row], sa_v: Path, stride: float, is_for_rl: bool, leave_out_bad_media: bool
+) -> tuple[list[Row], list[str]]:
+    """Add a keyframe every `stride` seconds. Also return a note on the objects that stay sparse."""
+    copy, of_plm = DatasetFolder(sa_v, frames=1), [x for x in rows if x["source"].startswith(PLM)]
+    files = {row["file"]: _files(copy, Path(row["file"]).stem) for row in of_plm}
     missing = sorted(Path(video).stem for video, found in files.items() if not found)
-    if missing and not stage.leave_out_bad_media:
+    if missing and not leave_out_bad_media:
         cure = "add them, or keep their rows sparse with leave_out_bad_media: true"
-        raise InputError(
-            f"{stage.dataset}: lacks some NAME_manual.json; {cure}: {', '.join(missing)}"
-        )
-    reach = _REACH * stage.stride if stage.name == "RL" else 0
+        raise InputError(f"{sa_v}: lacks some NAME_manual.json; {cure}: {', '.join(missing)}")
+    reach = _REACH * stride if is_for_rl else 0
 
     dense, objects, followed = {}, 0, 0
-    own.sort(key=lambda row: row["file"])
-    for video, group in groupby(track(own, "Densifying"), key=lambda row: row["file"]):
+    of_plm.sort(key=lambda row: row["file"])
+    for video, group in groupby(track(of_plm, "Densifying"), key=lambda row: row["file"]):
         masklets = [masklet for file in files[video] for masklet in read_masklets(file)]
         for row in group:
             tracks = _tracks(row)
             paired = {x: found for x, seen in tracks.items() if (found := _pair(seen, masklets))}
-            dense[row["id"]] = _filled(row, paired, _spans(tracks, reach), stage.stride)
+            dense[row["id"]] = _filled(row, paired, _spans(tracks, reach), stride)
             objects, followed = objects + len(tracks), followed + len(paired)
     note = f"{objects - followed} of PLM's {objects} objects fit no mask, and stay sparse"
     return [dense.get(row["id"], row) for row in rows], [note] if followed < objects else []
@@ -79,7 +78,7 @@ def _boxes(masks: Sequence[_Mask]) -> Iterator[tuple[int, Box]]:
             yield number, (x / width, y / height, (x + across) / width, (y + down) / height)
 
 
-def _files(copy: Copy, video: str) -> list[Path]:
+def _files(copy: DatasetFolder, video: str) -> list[Path]:
     """People's masks come first, and so win a tie."""
     return [file for kind in ("manual", "auto") for file in copy.named(f"{video}_{kind}.json")[:1]]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from motionlens.core.example import FRAME_TIMES, ClipSource, Example
-from motionlens.core.motion_o import Tags, Task
+from motionlens.datasets.stgr.tasks import Tags, Task
 from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT
 from motionlens.motion.traces import Trace
 

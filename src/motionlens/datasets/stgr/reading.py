@@ -1,22 +1,21 @@
 """From a copy of STGR to checked rows. Every file is opened before any model is."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, TypeAdapter
 
 from motionlens.core.errors import InputError
-from motionlens.core.example import ClipSource
-from motionlens.core.motion_o import Task
+from motionlens.core.example import ClipSource, Decoder
 from motionlens.core.progress import in_threads
-from motionlens.core.stages.motion_o import ReadStgr
 from motionlens.datasets.annotations import Annotation, read_document, typed
 from motionlens.datasets.benchmarks.questions import Text
 from motionlens.datasets.clips import load_ends
-from motionlens.datasets.copy import Copy
+from motionlens.datasets.folder import DatasetFolder
 from motionlens.datasets.stgr.rows import Row
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.datasets.stgr.truth import Truth, plain
 from motionlens.motion.traces import as_fractions, words_of
 
@@ -47,33 +46,41 @@ class _Fields(Annotation):
 _FIELDS = TypeAdapter(_Fields)
 
 
-def read(stage: ReadStgr, workers: int = 1) -> tuple[list[Row], list[str]]:
-    """The rows of the stage's tasks, and for the tables a sentence on what was left out."""
-    copy, left_out = Copy(stage.dataset, frames=2), Counter[str]()
-    file = copy.annotation(f"STGR-{stage.name}.json")
+def read(
+    dataset: Path,
+    part: Literal["SFT", "RL"],
+    tasks: Collection[Task],
+    decoder: Decoder = "pyav",
+    leave_out_bad_media: bool = False,
+    leave_out_bad_rows: bool = False,
+    workers: int = 1,
+) -> tuple[list[Row], list[str]]:
+    """Read and check the rows of these tasks. Also return notes on what was left out."""
+    copy, left_out = DatasetFolder(dataset, frames=2), Counter[str]()
+    file = copy.annotation(f"STGR-{part}.json")
     rows, faults = [], []
     for number, fields in enumerate(read_document(file, list[Any]), start=1):
         try:
             row = typed(_FIELDS, plain(fields), "")
-            if row.task in stage.tasks:
-                rows.append(_checked(row, f"{stage.name}-{number}", stage, copy, left_out))
+            if row.task in tasks:
+                rows.append(_checked(row, f"{part}-{number}", part, copy, left_out))
         except InputError as error:
             faults.append(f"row {number}: {error}")
-    _refuse(
-        file, faults, "are malformed", "motion_o.stgr.leave_out_bad_rows", stage.leave_out_bad_rows
-    )
+    _refuse(file, faults, "are malformed", "motion_o.stgr.leave_out_bad_rows", leave_out_bad_rows)
     left_out["malformed row(s)"] = len(faults)
 
-    media = _media(rows, stage, workers)
-    faults = [facts for facts in media.values() if isinstance(facts, str)]
-    _refuse(file, faults, "have unreadable media", "leave_out_bad_media", stage.leave_out_bad_media)
-    kept = [facts | row for row in rows if isinstance(facts := media[row["file"]], dict)]
+    media = _media(rows, part, decoder, workers)
+    faults = [found for found in media.values() if isinstance(found, str)]
+    _refuse(file, faults, "have unreadable media", "leave_out_bad_media", leave_out_bad_media)
+    kept = [found | row for row in rows if isinstance(found := media[row["file"]], dict)]
     left_out["row(s) with unreadable media"] = len(rows) - len(kept)
     return kept, [f"{count} {what} of {file.name} left out" for what, count in (+left_out).items()]
 
 
-def _checked(fields: _Fields, id: str, stage: ReadStgr, copy: Copy, left_out: Counter[str]) -> Row:
-    is_image, is_sft = fields.task == Task.VISUAL, stage.name == "SFT"
+def _checked(
+    fields: _Fields, id: str, part: str, copy: DatasetFolder, left_out: Counter[str]
+) -> Row:
+    is_image, is_sft = fields.task == Task.VISUAL, part == "SFT"
     needed = ["image_path", "image_size"] if is_image else ["video_path"]
     for key in [*needed, "reasoning_process"] if is_sft else needed:
         if not getattr(fields, key):
@@ -110,18 +117,18 @@ def source_of(row: Row, frames: int, pixels: int | None = None, **how: Any) -> C
     return ClipSource.of_video(Path(row["file"]), frames, pixels=pixels, **how)
 
 
-def _media(rows: Iterable[Row], stage: ReadStgr, workers: int) -> dict[str, Row | str]:
+def _media(rows: Iterable[Row], part: str, decoder: Decoder, workers: int) -> dict[str, Row | str]:
     """By file, what it adds to its rows, or why it cannot be read."""
 
-    def facts(row: Row) -> Row | str:
+    def inspect(row: Row) -> Row | str:
         try:
-            clip = load_ends(source_of(row, 2, decoder=stage.decoder))
+            clip = load_ends(source_of(row, 2, decoder=decoder))
         except InputError as error:
             return str(error)
         return {"image_size": clip.frame_size, "duration": clip.times[-1]}
 
     files = {row["file"]: row for row in rows}
-    found = in_threads(facts, list(files.values()), f"Checking STGR-{stage.name}", workers)
+    found = in_threads(inspect, list(files.values()), f"Checking STGR-{part}", workers)
     return dict(zip(files, found, strict=True))
 
 

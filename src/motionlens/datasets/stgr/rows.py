@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.parquet import read_table, write_rows
-from motionlens.core.stages.motion_o import STGR_FORMAT
+
+FORMAT = "stgr/1"
 
 Row = dict[str, Any]  # its `file` is where its video or image was found
 
@@ -15,13 +16,13 @@ _CUT = re.compile(r"(?:_\d+\.\d+){2}$|(?:_\d\d:\d\d:\d\d:\d+){2}$")
 
 
 def write_stgr(path: Path, rows: Iterable[Row]) -> None:
-    write_rows(path, [{"row": json.dumps(row)} for row in rows], STGR_FORMAT)
+    write_rows(path, [{"row": json.dumps(row)} for row in rows], FORMAT)
 
 
 def read_stgr(path: Path) -> list[Row]:
-    return [json.loads(each["row"]) for each in read_table(path, STGR_FORMAT).to_pylist()]
+    return [json.loads(each["row"]) for each in read_table(path, FORMAT).to_pylist()]
 
 
-def footage_of(file: str | Path) -> str:
+def video_name(file: str | Path) -> str:
     """What datasets call one video, less ActivityNet's prefix and the times of a cut from it."""
     return _CUT.sub("", Path(file).stem).removeprefix("v_")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, Val
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
-from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.motion.descriptors import Motion, describe_motion
 from motionlens.motion.traces import Claim, is_in_pixels, span_in, steps_in
 from motionlens.motion.tracks import is_box

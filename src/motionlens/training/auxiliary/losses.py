@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-from motionlens.core.recipe import Auxiliary
-from motionlens.models.footage import ShownClip
+from motionlens.models.frames import ShownClip
+from motionlens.settings.recipe import Auxiliary
 from motionlens.training.auxiliary.parts import DISTANCES, HEADS, OPERATORS, POOLINGS
 from motionlens.training.auxiliary.steps import Steps, steps_of
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.models.footage import ShownClip
+from motionlens.models.frames import ShownClip
 from motionlens.motion.descriptors import STAT, describe_motion
 from motionlens.motion.tracks import fused, motion_vectors
 

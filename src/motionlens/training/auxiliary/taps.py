@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from motionlens.core.recipe import Tap
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import Visual
-from motionlens.models.footage import Footage
+from motionlens.models.frames import LoadedFrames
+from motionlens.settings.recipe import Tap
 from motionlens.training.auxiliary.losses import Tapped
 
 Outputs = Mapping[Tap, list[Tensor]]  # of each tapped layer, for each call of it
@@ -21,7 +21,7 @@ Outputs = Mapping[Tap, list[Tensor]]  # of each tapped layer, for each call of i
 class Scene:
     """What a pass has made of a scene before the decoder."""
 
-    footage: Footage
+    footage: LoadedFrames
     encoder: Outputs
     features: list[Tensor]
     visual: Visual

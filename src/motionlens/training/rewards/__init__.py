@@ -5,7 +5,7 @@ from numbers import Real
 from typing import Any
 
 from motionlens.core.errors import InputError
-from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.traces import Trace, without_pixels
 from motionlens.training.rewards import answers, evidence, form, tags

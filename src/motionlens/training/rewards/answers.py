@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from motionlens.core.example import Box
-from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.evaluation.headings import parse_heading
 from motionlens.motion.traces import Trace, boxes_in, span_in

@@ -1,6 +1,6 @@
 """The reward for a trace's form, judged by the parser that the other rewards use."""
 
-from motionlens.core.motion_o import Task
+from motionlens.datasets.stgr.tasks import Task
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, is_in_pixels, steps_in, times_in
 

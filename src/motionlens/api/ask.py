@@ -1,0 +1,111 @@
+"""`ask`: one question about one video."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from motionlens.api.evaluate import Result, running_here
+from motionlens.api.model_argument import ModelArguments
+from motionlens.api.runner import build, in_subprocess
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource, Example
+from motionlens.core.files import require_writable
+from motionlens.core.flow import FLOW_FRAMES
+from motionlens.core.records import CUT, Record
+from motionlens.datasets.clips import load_ends
+from motionlens.datasets.stgr.prompts import TIMES, instruction
+from motionlens.datasets.stgr.tasks import Task
+from motionlens.evaluation.verification import Verified, verify
+from motionlens.motion.numeric import in_words
+from motionlens.motion.traces import Trace, as_fractions
+from motionlens.settings.models import Model
+from motionlens.stages.models import CHECKPOINT
+from motionlens.synth.synbench import reordered
+from motionlens.video.overlay import write_overlay
+from motionlens.video.times import clock_seconds
+
+
+def ask(
+    arguments: ModelArguments,
+    video: Path,
+    span: dict[str, str | None],  # start and end
+    question: str,
+    max_new_tokens: int,
+    overlay: Path | None,
+    verifies: bool,
+) -> Result:
+    if not question.strip():
+        raise InputError("QUESTION is empty")
+    if overlay:
+        require_writable(overlay, ".mp4", ".webm", ".gif")
+        if overlay.resolve() == video.resolve():
+            raise InputError(f"{overlay}: is the video itself; give --overlay another name")
+    seconds = {edge: _seconds(edge, text) for edge, text in span.items()}
+    found = running_here(arguments.resolve())
+    plan, opening = found.plan, found.opening
+    frames = plan.settings.clips.shown
+    source = ClipSource.of_video(video, frames, decoder=plan.settings.decoder, **seconds)
+    first, last = load_ends(source).times
+
+    example = Example(str(video), str(video), source, "question", question, answer="")
+    if opening is None and (overlay or verifies):
+        opening = instruction(Task.SPATIO_TEMPORAL, "discrete") + TIMES
+    if opening:  # a record has it told the frames' times, and its own units of boxes
+        example = replace(example, wording=opening + question, record="{}")
+    others = {"frozen": [0] * frames, "reversed": range(frames)[::-1]} if verifies else {}
+    examples = [example, *(reordered(example, *other) for other in others.items())]
+
+    weights = plan.weights()
+    build(plan.planner, *(plan.stages[x.parent] for x in weights if x), isolated=True)
+    records = in_subprocess(_records, plan.model, *weights, examples, max_new_tokens)
+    reply, *again = (in_words(as_fractions(x.reply, x.box_units)) for x in records)
+    is_cut = any(record.ended == CUT for record in records)
+
+    answer = _answer(reply)
+    lines, summary = [answer], dict[str, object](answer=answer, reply=reply, cut_off=is_cut)
+    summary |= {"frames": frames, "start": first, "end": last}
+    seen = f"The model was shown {frames} frames, from {first:g} s to {last:g} s"
+    seen += f", and the optical flow of up to {FLOW_FRAMES}" * plan.reads_flow
+    print(f"{seen}. --frames, --start and --end change that.", file=sys.stderr)
+    if overlay:
+        drawn = write_overlay(overlay, video, (first, last), reply)
+        lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
+        summary |= {"overlay": str(overlay), "objects": drawn}
+    if verifies:
+        claims, answers = list(verify(reply, *again)), zip(others, map(_answer, again), strict=True)
+        summary |= {"claims": [claim._asdict() for claim in claims], "answers": dict(answers)}
+        lines += [f"On {x} frames: {_answer(y)}" for x, y in zip(others, again, strict=True)]
+        table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
+        lines.append(table if claims else "No motion tag was read, so there is no claim to verify.")
+    if is_cut:
+        lines.append("A reply was cut off, and a cut trace is not read; raise --max-new-tokens.")
+    return "\n\n".join(lines), summary
+
+
+def _seconds(edge: str, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return float(text) if (clock := clock_seconds(text)) is None else clock
+    except ValueError:
+        raise InputError(f"--{edge}: {text!r:.40} must be seconds, m:ss or h:mm:ss") from None
+
+
+def _answer(reply: str) -> str:
+    return (Trace.parse(reply).answer or reply).strip()
+
+
+def _records(
+    model: Model, fetched: Path, adapter: Path | None, examples: list[Example], limit: int
+) -> list[Record]:
+    from motionlens.evaluation import asking
+    from motionlens.models.loading import load_backbone
+    from motionlens.models.tuned import load_adapter
+
+    backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
+    if adapter:
+        load_adapter(backbone, adapter)
+    backbone.halve_decoder()
+    return asking.ask(backbone, examples, limit)

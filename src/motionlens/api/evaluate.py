@@ -1,0 +1,85 @@
+"""`check`, `evaluate` and `diagnose`. Each returns its text, and a summary for --json."""
+
+import json
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from motionlens.api.model_argument import ModelArguments, UserModel
+from motionlens.api.runner import build
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic, read_json, require_writable
+from motionlens.datasets.clip_lists.reading import read_clip_list
+from motionlens.motion.directions import STEPS
+from motionlens.report.stage import Report
+from motionlens.report.table import Table
+from motionlens.stages.changed_servers import notice_changed_servers
+from motionlens.stages.models import FetchModel
+from motionlens.studies.user_model import tables
+from motionlens.studies.user_model.plan import UserModelPlan
+from motionlens.studies.user_model.stages import ReadClips
+
+Result = tuple[str, dict[str, Any]]
+
+
+def evaluate(arguments: ModelArguments, clips: Path | None) -> Result:
+    videos = videos_of(clips)
+    report = (plan := arguments.resolve().plan).evaluation(clips, videos)
+    if notice_changed_servers(plan.stages.values(), plan.settings):
+        report = (plan := arguments.resolve().plan).evaluation(clips, videos)
+    build_report(plan, report)
+    return shown(plan, tables.evaluation(report), report.folder)
+
+
+def diagnose(arguments: ModelArguments, output: Path) -> Result:
+    require_writable(output, ".html")
+    plan = running_here(arguments.resolve()).plan
+    build_report(plan, report := plan.diagnosis())
+    stem = report.folder / report.name
+    with atomic(output) as scratch:
+        shutil.copyfile(stem.with_suffix(".html"), scratch)
+    summary = read_json(stem.with_suffix(".json"))
+    text = "{headline}\n{reason}\n".format(**summary["verdict"])
+    return f"{text}\nThe report is {output}", summary | {"output": str(output)}
+
+
+def check(clips: Path) -> Result:
+    counts = Counter(clip.direction for clip in read_clip_list(clips, os.cpu_count() or 1))
+    found = {name: counts[name] for name in STEPS if name in counts}
+    text = tabulate([*found.items(), ("all", counts.total())], ["Direction", "Clips"])
+    return text, {"clips": counts.total(), "directions": found}
+
+
+def running_here(found: UserModel) -> UserModel:
+    if not (model := found.plan.model).runs_here:
+        raise InputError(f"{model.name}: runs elsewhere, so it can only be evaluated")
+    return found
+
+
+def videos_of(clips: Path | None) -> list[Path]:
+    """The video of each row of a clip list, once all are checked."""
+    return [clip.file for clip in read_clip_list(clips, os.cpu_count() or 1)] if clips else []
+
+
+def build_report(plan: UserModelPlan, report: Report) -> None:
+    """Build a report. What is quick to fail comes first: the clips, and finding the model."""
+    kinds = ReadClips, FetchModel
+    first = [x for kind in kinds for x in plan.stages.values() if isinstance(x, kind)]
+    build(plan.planner, *first, report, isolated=True)
+
+
+def shown(plan: UserModelPlan, table: Table, output: Path) -> Result:
+    size = f"{plan.model.frame_size} px" if plan.model.frame_size else "the model's own resolution"
+    notes = [
+        f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.",
+        *table.notes,
+    ]
+    lines = tables.by_measure(table.long)
+    grid = tabulate(lines.to_numpy(), list(lines), disable_numparse=True)
+    text = "\n\n".join([table.caption, grid, "\n".join([*notes, f"The files are in {output}"])])
+    cells = json.loads(table.long.dropna(axis="columns", how="all").to_json(orient="records"))
+    return text, {"cells": cells, "notes": notes, "output": str(output)}

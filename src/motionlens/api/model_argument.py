@@ -1,0 +1,181 @@
+"""What a command's MODEL stands for, and the settings that it runs under."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+
+from motionlens.cluster.invocation import HOME, read_arguments, settings_of
+from motionlens.config import DEFAULT_SCALE
+from motionlens.core.checkpoints import base_of, require_weights
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.core.files import read_json
+from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.paths import ROOT, SETTINGS
+from motionlens.core.section import overlay
+from motionlens.core.stage import read_stage
+from motionlens.datasets.annotations import typed
+from motionlens.datasets.clip_lists.questions import spans_in
+from motionlens.datasets.clip_lists.reading import read_clip_list
+from motionlens.datasets.clip_lists.shots import spans_of
+from motionlens.datasets.clip_lists.spans import Span
+from motionlens.datasets.stgr.prompts import opening_of
+from motionlens.models.checkpoints import newest
+from motionlens.models.label import LABEL, REPAIR_PROVENANCE, Label, read_label
+from motionlens.planning.planner import Planner
+from motionlens.settings.clips import Geometry
+from motionlens.settings.models import Model
+from motionlens.settings.shared import Evaluation
+from motionlens.stages.training import Training
+from motionlens.studies.user_model.plan import UserModelPlan
+from motionlens.studies.user_model.stages import ReadClips
+
+_KEY = "own"
+_UNLISTED = {  # a scale's own values are sized for the models that it lists
+    "clips": {"shown": Geometry().shown},
+    "evaluation": {"max_new_tokens": Evaluation().max_new_tokens},
+    "cache_features": False,
+}
+_ADAPTERS = ("adapter_model.safetensors", "tuned.safetensors", FLOW_WEIGHTS)
+
+
+class _Found(NamedTuple):
+    model: Model
+    adapter: Path | None = None
+    frames: int | None = None  # that it was tuned on
+    opening: str | None = None
+    trained_on: Callable[[], tuple[Span, ...]] = tuple  # which may have to read videos
+
+
+@dataclass(frozen=True)
+class UserModel:
+    plan: UserModelPlan
+    is_tuned: bool
+    opening: str | None  # how the prompts began, if it was tuned on traces
+
+
+@dataclass(frozen=True)
+class ModelArguments:
+    """The arguments that the commands share."""
+
+    model: str
+    frames: int | None = None
+    config: Sequence[str] = ()
+    configfile: Path | None = None
+    served: Mapping[str, Any] | None = None
+
+    def resolve(self, laptop_scenes: int | None = None, **of_model: Any) -> UserModel:
+        """Find the model, and plan for it with `of_model` changed in its entry of `models`.
+
+        `laptop_scenes` sizes SynBench at laptop scale, unless the user has.
+        """
+        files = [self.configfile] if self.configfile else []
+        arguments = [f"--configfile={file}" for file in files]
+        _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
+        given = settings_of(HOME, config, files)
+        known, sizes = given.models, ("scenes", "control_scenes")
+        is_sized = given.scale != DEFAULT_SCALE or config.get("synbench", {}).keys() & set(sizes)
+        if laptop_scenes and not is_sized:
+            config = overlay(config, {"synbench": dict.fromkeys(sizes, laptop_scenes)})
+        model, adapter, frames, opening, trained_on = self._find(known)
+        key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
+
+        defaults = _UNLISTED if key == _KEY else {}
+        config = overlay(overlay(defaults, _shown(frames)), overlay(config, _shown(self.frames)))
+        settings = settings_of(HOME, config, files)
+
+        if model.checkpoint and (folder := Path(model.checkpoint).resolve()).is_dir():
+            of_model |= {"checkpoint": str(folder), "revision": "main"}
+        models = settings.models | {key: model.model_copy(update=of_model)}
+        settings = settings.model_copy(update={"model": key, "models": models})
+        plan = UserModelPlan(Planner(settings, HOME), adapter, trained_on)
+        return UserModel(plan, bool(adapter), opening)
+
+    def _find(self, known: Mapping[str, Model]) -> _Found:
+        folder, name = Path(self.model), " ".join(self.model.split())[-100:]
+        if not name:
+            raise InputError("MODEL is empty; give a hub id or a folder")
+        if self.served:
+            served = {"name": name, "served": {"model": self.model, **self.served}}
+            return _Found(typed(TypeAdapter(Model), served, "--url"))
+        listed = next((x for key, x in known.items() if self.model in (key, x.checkpoint)), None)
+        if listed and listed.checkpoint and (Path(listed.checkpoint) / LABEL).exists():
+            folder = Path(listed.checkpoint)
+        if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a name that is too long)
+            return _Found(
+                listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))
+            )
+        whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
+        if (folder / LABEL).exists():
+            label = read_label(folder)
+            model = (label.base or whole).model_copy(update={"name": name})
+            spans = partial(_trained_on, folder, label)
+            return _Found(model, folder if label.base else None, label.frames, None, spans)
+        if any((folder / file).exists() for file in _ADAPTERS) and not _is_external(folder):
+            return _of_the_workflow(folder, name)
+        return _Found(listed or whole)
+
+
+def _is_external(adapter: Path) -> bool:
+    """Whether it is a peft adapter that other software wrote. Ours name a stage as their base."""
+    base = base_of(adapter)
+    is_ours = adapter.match(f"{ROOT}/*/*/adapter") or not base or f"{ROOT}/" in base[0]
+    return not is_ours
+
+
+def _trained_on(repaired: Path, label: Label) -> tuple[Span, ...]:
+    """The first release's labels do not name it. Its stage does, or else its whole list must."""
+    if label.trained_on or not (stage := _clips_stage_of(repaired)):
+        return label.trained_on
+    for root in Path(), *repaired.parents:
+        if (file := root / stage.folder / stage.product).exists():
+            return spans_in(read_examples(file))
+    for root in Path(), *repaired.parents:
+        if (file := root / stage.clips).exists():
+            return spans_of(read_clip_list(file))
+    cause = f"was trained on {stage.clips}, which is needed to set those clips apart"
+    raise InputError(f"{repaired}: {cause}; put it back, or repair again")
+
+
+def _clips_stage_of(repaired: Path) -> ReadClips | None:
+    """Return the stage that listed a repair's training clips, if it had any."""
+    stages = read_json(file)["stages"] if (file := repaired / REPAIR_PROVENANCE).exists() else {}
+    found = (x["settings"] for name, x in stages.items() if Path(name).match("clips/training-*"))
+    return next(map(ReadClips.model_validate, found), None)
+
+
+def _of_the_workflow(adapter: Path, name: str) -> _Found:
+    """Its stage's settings name the model under it, and the examples that it learned from."""
+    file = adapter.with_name(SETTINGS)
+    if not (adapter.match(f"{ROOT}/*/*/adapter") and file.exists()):
+        raise InputError(f"{adapter}: is an adapter with no {LABEL}, and not in {ROOT}")
+    root, training = adapter.parents[len(ROOT.parts) + 2], read_stage(file)
+    assert isinstance(training, Training)
+    fetch = read_stage(root / training.model.with_name(SETTINGS))
+    source = fetch.model_dump(include={"checkpoint", "revision", "random", "assembled"})
+    fetched = read_json(root / training.model)
+    if source["checkpoint"] and (root / source["checkpoint"]).is_dir():
+        source["checkpoint"] = str(root / source["checkpoint"])
+        require_weights(Path(source["checkpoint"]), fetched["weights"], adapter)
+    elif fetched["hub_commit"] and root != Path.cwd():  # where its branch would be fetched anew
+        source["revision"] = fetched["hub_commit"]
+    model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)
+    examples = read_examples(root / training.examples)
+    opening = next(filter(None, map(opening_of, examples)), None)
+    has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow-*/*")
+    spans = partial(spans_in, examples if has_clips else ())
+    return _Found(model, adapter, max(x.source.sampled for x in examples), opening, spans)
+
+
+def _is_same(one: Model, other: Model) -> bool:
+    fields = {"checkpoint", "random", "assembled", "served", "lmms_eval", "replies"}
+    return one.model_dump(include=fields) == other.model_dump(include=fields)
+
+
+def _shown(frames: int | None) -> dict[str, Any]:
+    return {"clips": {"shown": frames, "frames": max(frames, Geometry().frames)}} if frames else {}

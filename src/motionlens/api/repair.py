@@ -1,0 +1,120 @@
+"""`repair`: train a model on the direction of motion, test it, and write it to a folder."""
+
+import shutil
+from pathlib import Path
+
+from motionlens.api.evaluate import Result, build_report, running_here, shown, videos_of
+from motionlens.api.model_argument import ModelArguments
+from motionlens.api.runner import in_subprocess
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.core.files import (
+    atomic,
+    locked,
+    read_json,
+    require_writable,
+    write_json,
+    write_text,
+)
+from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.paths import PROVENANCE, ROOT
+from motionlens.datasets.annotations import read_document
+from motionlens.datasets.clip_lists.questions import spans_in
+from motionlens.models.export import export_adapter, export_merged
+from motionlens.models.label import LABEL, Label
+from motionlens.report.stage import Report
+from motionlens.settings.shared import Settings
+from motionlens.stages.models import CHECKPOINT
+from motionlens.stages.training import Train
+from motionlens.studies.user_model import tables
+from motionlens.studies.user_model.card import Base, card
+from motionlens.studies.user_model.plan import REPAIRS, UserModelPlan
+
+_SCENES = 12  # of each domain: enough to see a repair, which asks them twice
+
+
+def repair(
+    arguments: ModelArguments,
+    method: str,
+    clips: Path | None,
+    epochs: int | None,
+    merge: bool,
+    output: Path,
+) -> Result:
+    if merge and method == "flow":
+        raise InputError(
+            "--merge: whole weights cannot hold a flow repair, which computes optical flow; "
+            "leave it out and use motionlens.load, or add --method deltadirect or tuning"
+        )
+    # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
+    of_model = {} if method == "flow" else {"frame_size": None}
+    found = running_here(arguments.resolve(laptop_scenes=_SCENES, **of_model))
+    if found.is_tuned:
+        raise InputError(
+            f"{arguments.model}: is repaired already; name its base, or a merged model"
+        )
+    _check_experiment(found.plan.settings, method)
+    plan = found.plan
+    report = plan.repair(REPAIRS[method], clips, videos_of(clips), epochs)
+    training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
+    assert isinstance(training, Train)
+    _holds(output, report, merge)
+    build_report(plan, report)
+    with locked(report.folder):
+        if not _holds(output, report, merge):  # again, since hours may have passed
+            with atomic(output.resolve()) as scratch:
+                _export(plan, report, training, merge, scratch)
+    return shown(plan, tables.repair(report), output)
+
+
+def _check_experiment(settings: Settings, method: str) -> None:
+    key = REPAIRS[method]
+    if not (experiment := settings.tunings.get(key)):
+        raise InputError(f"experiments.{key}: is null, and --method {method} trains it")
+    recipe = experiment.training
+    if method == "flow" and not recipe.flow:
+        raise InputError(f"experiments.{key}: must have training.flow, for --method flow")
+    if method != "flow" and (not recipe.lora or recipe.branch or recipe.flow):
+        raise InputError(
+            f"experiments.{key}: must have LoRA, no branch and no flow, for plain peft"
+        )
+
+
+def _holds(output: Path, report: Report, merge: bool) -> bool:
+    """Whether it has this very result already. Anything else there would be lost."""
+    require_writable(output)
+    if ROOT.resolve().is_relative_to(output.resolve()):
+        raise InputError(f"{output}: is where the work is kept; name another folder with --output")
+    if (output / LABEL).exists():
+        label = read_document(output / LABEL, Label)
+        if (label.run, label.base is None) == (report.folder.name, merge):
+            return True
+    if output.is_file() or (output.exists() and any(output.iterdir())):
+        raise InputError(f"{output}: holds something else; name another folder with --output")
+    return False
+
+
+def _export(
+    plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path
+) -> None:
+    model, checkpoint = plan.model, training.model.with_name(CHECKPOINT)
+    commit, frames = read_json(training.model)["hub_commit"], plan.settings.clips.shown
+    converted = None if model.checkpoint and checkpoint.is_symlink() else checkpoint.resolve()
+    base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
+    pinned = model.model_copy(update={"revision": commit or model.revision})
+    spans = *plan.trained_on(), *spans_in(read_examples(training.examples))
+    weights = None if commit else read_json(training.model)["weights"]
+    on_base = {"base": pinned, "converted": converted, "weights": weights}
+    label = Label(base=None, frames=frames, run=report.folder.name, trained_on=spans)
+    label = label if merge else label.model_copy(update=on_base)
+    if merge:
+        in_subprocess(export_merged, training.output, checkpoint, folder)
+    elif training.recipe.flow:
+        folder.mkdir()
+        shutil.copyfile(training.output / FLOW_WEIGHTS, folder / FLOW_WEIGHTS)
+    else:
+        export_adapter(training.output, *base, folder)
+    write_json(folder / LABEL, label.model_dump(mode="json"))
+    write_text(folder / "README.md", card(report, training.recipe, base, frames, merge))
+    for suffix in "long.csv", PROVENANCE:
+        shutil.copy(report.folder / f"{report.name}.{suffix}", folder)

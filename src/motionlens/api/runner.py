@@ -1,0 +1,106 @@
+"""Running stages: one as a job of the workflow, or all that a result needs without Snakemake."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import redirect_stdout
+from itertools import filterfalse
+from multiprocessing import active_children, parent_process
+from pathlib import Path
+from threading import Thread
+from typing import Any, TypeVar
+
+import motionlens.plan  # noqa: F401 (so that every kind of stage can be read)
+from motionlens.core.errors import InputError
+from motionlens.core.files import locked, write_text
+from motionlens.core.interrupts import interrupt_once
+from motionlens.core.options import Options
+from motionlens.core.paths import SETTINGS
+from motionlens.core.stage import Stage, read_stage
+from motionlens.planning.planner import Planner
+
+T = TypeVar("T")
+
+OUT_OF_MEMORY = (
+    "out of memory; show fewer frames with --frames, ask fewer clips at once with "
+    "--config 'evaluation={batch_size: 1}', or use a larger machine. Finished work is kept"
+)
+
+
+def run_stage(settings: Path, options: Options | None = None, unless_done: bool = False) -> None:
+    """Run the stage of a settings file, once no other command is at work on it."""
+    stage, options = read_stage(settings), options or Options()
+    if (options.shard or options.merge) and not stage.has_shards:
+        raise InputError(f"{settings}: only stages that run a model over clips have shards")
+    is_shared = bool(options.shard) or max(options.gpus, options.nodes) > 1  # by shards or ranks
+    with locked(settings.parent, is_shared):
+        if unless_done and stage.is_done:
+            return
+        for parent in filterfalse(Path.exists, stage.parents):
+            raise InputError(f"{settings}: needs {parent}, which has not been built")
+        stage.execute(settings.parent / stage.product, options)
+
+
+def build(plan: Planner, *wanted: Stage, isolated: bool = False) -> list[Stage]:
+    """Run and return what the wanted stages still need. `isolated` does so in a subprocess."""
+    pending, settings = plan.stages.pending(wanted), plan.settings
+    options = Options(
+        workers=os.cpu_count() or 1,
+        may_pay=settings.allow_paid_calls,
+        cache_gb=settings.cache_gb,
+        **dict(settings.serving),
+    )
+    if isolated:
+        in_subprocess(_run, pending, options)
+    else:
+        _run(pending, options)
+    return pending
+
+
+def _run(stages: list[Stage], options: Options) -> None:
+    for stage in stages:
+        if not (file := stage.folder / SETTINGS).exists():  # a new date would make Snakemake rerun
+            write_text(file, f"{stage.to_json()}\n")
+        run_stage(file, options, unless_done=True)  # another command may have done it
+
+
+def in_subprocess(work: Callable[..., T], *arguments: Any) -> T:
+    """Call `work` in another process, since one that is killed for its memory can say nothing."""
+    try:
+        with ProcessPoolExecutor(1, initializer=_end_with_the_parent) as pool:
+            try:
+                return pool.submit(_quietly, work, *arguments).result()
+            except KeyboardInterrupt:  # a terminal sends it to both processes, and `kill` does not
+                for pid in filter(None, (child.pid for child in active_children())):
+                    os.kill(pid, signal.SIGINT)
+                raise
+    except KeyboardInterrupt:
+        print("motionlens: interrupted; the same command continues", file=sys.stderr)
+        raise
+    except BrokenProcessPool as error:
+        raise InputError(f"the job was killed, most likely as it ran {OUT_OF_MEMORY}") from error
+
+
+def _end_with_the_parent() -> None:
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    interrupt_once()
+    Thread(target=watch, daemon=True).start()
+
+
+def _quietly(work: Callable[..., T], *arguments: Any) -> T:
+    """Call `work` with its output on stderr, since stdout is for the result alone."""
+    try:
+        with redirect_stdout(sys.stderr):
+            return work(*arguments)
+    except (MemoryError, RuntimeError) as error:
+        signs = "out of memory", "can't allocate memory", "Cannot allocate memory"
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
+            raise InputError(OUT_OF_MEMORY) from None
+        raise

@@ -1,0 +1,19 @@
+"""How a job is to run. Nothing here changes its results."""
+
+from dataclasses import dataclass
+
+from motionlens.core.shard import Shard
+
+
+@dataclass(frozen=True)
+class Options:
+    workers: int = 1
+    concurrency: int = 8  # calls to a server at once
+    retries: int = 6
+    may_pay: bool = False
+    gpus: int = 0  # on each node; 0 takes one if there is one
+    nodes: int = 1
+    zero: int = 2
+    shard: Shard | None = None
+    merge: int | None = None  # the number of shards that have run
+    cache_gb: float | None = None  # None is no limit

@@ -1,0 +1,173 @@
+"""A stage is one job: its settings, what it reads, how it runs, what it costs, and when it is done.
+
+Its folder is named by the hash of its fields. It names its parents by their outputs' paths, which
+hold their own hashes. So a changed setting makes new folders for what depends on it, and for
+nothing else. Raise a stage's `version` when a change of the code changes its results.
+"""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ValidationError
+
+from motionlens.core.costs import Cost, GpuWork, Size
+from motionlens.core.errors import InputError
+from motionlens.core.files import digest_text
+from motionlens.core.options import Options
+from motionlens.core.paths import PROVENANCE, ROOT
+from motionlens.core.provenance import Job
+from motionlens.core.section import Section, omit_default
+
+Details = dict[str, Any]  # what a job adds to its provenance; its `notes` stand beside the tables
+Planned = Mapping[Path, "Stage"]  # by folder
+
+KINDS: dict[str, type["Stage"]] = {}  # each class enters itself
+
+
+class Stage(Section):
+    product: ClassVar[str]  # the file or folder that its children read
+    has_shards: ClassVar[bool] = False
+
+    kind: str
+    version: int = 1
+    name: str  # for people; it begins the folder's name
+    content: str | None = omit_default(None)  # a digest of the user's files that it reads
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        if not (kind := cls.model_fields["kind"]).is_required():
+            KINDS.setdefault(kind.default, cls)
+
+    @classmethod
+    def class_of(cls, name: str) -> type["Stage"]:
+        """Return the class that reads the stage of this kind and name."""
+        return cls
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2)
+
+    @property
+    def folder(self) -> Path:
+        return ROOT / self.kind / f"{self.name}-{digest_text(self.to_json())[:10]}"
+
+    @property
+    def output(self) -> Path:
+        return self.folder / self.product
+
+    # What it reads.
+
+    @property
+    def parents(self) -> list[Path]:
+        return self.parents_in()
+
+    def parents_in(self, *fields: str) -> list[Path]:
+        """List the other stages' outputs that these fields name, or that any does."""
+        paths = _paths(self.model_dump(include=set(fields) or None))
+        return sorted({path for path in paths if path.is_relative_to(ROOT)})
+
+    def user_files(self) -> list[Path]:
+        """List the user's files whose content is read while planning, and is part of its name."""
+        return []
+
+    def user_datasets(self) -> list[Path]:
+        """List the user's folders that are too large for that. See DatasetReader."""
+        return []
+
+    def source_files(self) -> list[Path]:
+        """List the code whose edits run it again. Only cheap stages have any."""
+        return []
+
+    # How it runs.
+
+    def run(self, output: Path, options: Options) -> Details:
+        """Write the product to `output`. Import libraries here, so that planning stays quick."""
+        raise NotImplementedError
+
+    def execute(self, output: Path, options: Options) -> None:
+        """Run it, and record its provenance."""
+        job = Job(self)
+        job.record(output, **self.run(output, options))
+
+    # When it is done.
+
+    @property
+    def provenance(self) -> Path:
+        return self.folder / PROVENANCE
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether its job has once run to the end."""
+        return self.provenance.exists() and self.output.exists()
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it need not run again."""
+        return self.is_finished and all(
+            x.stat().st_mtime <= self.provenance.stat().st_mtime for x in self.source_files()
+        )
+
+    def accepts(self, first: Self) -> bool:
+        """Whether the finished result of its version 1 is what it would compute itself."""
+        return False
+
+    # What it costs, told from the settings alone.
+
+    def workload(self, planned: Planned) -> Size:
+        """Count what it yields or goes through. By default, that is what its one parent yields."""
+        (parent,) = self.parents
+        return size_of(planned, parent)
+
+    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
+        return 1
+
+    def gpu_work(self, planned: Planned) -> GpuWork | None:
+        return None
+
+    def paid_calls(self, planned: Planned) -> Cost | None:
+        return None
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        return None
+
+    @property
+    def download(self) -> str | None:
+        """What it fetches from the network, in words."""
+        return None
+
+
+def size_of(planned: Planned, output: Path) -> Size:
+    return planned[output.parent].workload(planned)
+
+
+def is_users(path: Path) -> bool:
+    """Whether it is the user's own, and no stage's output."""
+    return not path.is_relative_to(ROOT)
+
+
+def read_stage(file: Path) -> Stage:
+    """Read a stage's settings. Its class must have been imported, as motionlens.plan does."""
+    try:
+        header = _Header.model_validate_json(text := file.read_bytes())
+        if header.kind not in KINDS:
+            raise InputError(f"{file}: is not a stage's settings: kind {header.kind!r} is unknown")
+        return KINDS[header.kind].class_of(header.name).model_validate_json(text)
+    except OSError as error:
+        raise InputError(f"{file}: {error.strerror}") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"{file}: is not a stage's settings: {key} {first['msg']}") from error
+
+
+class _Header(BaseModel):
+    kind: str
+    name: str
+
+
+def _paths(value: Any) -> Iterator[Path]:
+    if isinstance(value, Path):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths(item)

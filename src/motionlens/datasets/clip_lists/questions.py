@@ -1,0 +1,113 @@
+"""From a clip list to Examples: to be asked with controls, or to be trained on."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Decoder, Example
+from motionlens.core.files import digest_text
+from motionlens.datasets.clip_lists.reading import ListedClip
+from motionlens.datasets.clip_lists.shots import Groups, spans_of
+from motionlens.datasets.clip_lists.spans import HELD_OUT, TRAINED_ON, Part, Span
+from motionlens.motion.directions import STEPS, opposite
+from motionlens.synth.synbench import reordered, shuffle_of
+from motionlens.synth.wording import BENCH_DIRECTION
+
+_FEWEST = 2  # scenes: an interval needs two
+
+
+def examples_of(
+    clips: Sequence[ListedClip],
+    part: Part,
+    frames: int,
+    decoder: Decoder = "pyav",
+    seed: int = 0,
+    trained_on: Iterable[Span] = (),
+) -> list[Example]:
+    """Ask one part of a list. A shot that the model has seen is never tested on."""
+    named = {x for clip in clips for x in (clip.direction, opposite(clip.direction))}
+    options = [name.capitalize() for name in STEPS if name in named]
+    clips = sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
+    groups, examples = Groups(clips, trained_on), list[Example]()
+    chosen, numbers = _shots_of_part(groups, part, seed), list(range(len(clips)))
+    if part == "training":  # files are often sorted by their directions
+        Random(seed).shuffle(numbers)
+    for number in (x for x in numbers if groups.shots[x] in chosen):
+        rng, scene = np.random.default_rng((seed, number)), f"scene-{groups.takes[number]}"
+        both = _both_ways(
+            clips[number], f"clip-{number + 1}", rng.permutation(options).tolist(), frames, decoder
+        )
+        if part == "training":
+            examples += _lessons(both)
+        elif groups.shots[number] in groups.seen_shots:
+            examples += replace(both[0], scene=scene, task=TRAINED_ON).rotations()
+        else:
+            shuffle = shuffle_of(rng, frames, backwards=number % 2 == 1)
+            examples += _questions(both, scene, shuffle)
+    return examples
+
+
+def _shots_of_part(groups: Groups, part: Part, seed: int) -> set[int]:
+    shots = set(groups.shots)
+    if part == "all":
+        if (takes := len(set(groups.takes))) < _FEWEST:
+            raise InputError(
+                f"has {takes} scene(s), and {_FEWEST} are needed; "
+                "copies of a clip, and clips that run on into each other, are one scene"
+            )
+        return shots
+    unseen = sorted(shots - groups.seen_shots, key=lambda x: digest_text(f"{seed} scene-{x}"))
+    if len(unseen) < 2 * _FEWEST:
+        raise InputError(
+            f"has {len(unseen)} shot(s) that are new to the model, and "
+            f"{2 * _FEWEST} are needed, to train on some and test on others; copies of a video, "
+            "and its clips with no cut between them, are one shot"
+        )
+    held_out = set(unseen[: max(_FEWEST, round(HELD_OUT * len(unseen)))])
+    return held_out if part == "held_out" else shots - held_out
+
+
+def _both_ways(
+    clip: ListedClip, name: str, options: list[str], frames: int, decoder: Decoder
+) -> tuple[Example, Example]:
+    # The motion loss reads only the direction of each step, so a straight track stands for it.
+    centres = 0.5 + np.outer(np.linspace(-0.25, 0.25, frames), STEPS[clip.direction])
+    forward = Example(
+        scene=name,
+        clip=name,
+        source=clip.source(frames, decoder),
+        task="direction",
+        question=BENCH_DIRECTION,
+        answer=clip.direction.capitalize(),
+        options=tuple(options),
+        lettered=True,
+        track=tuple((x - 0.1, y - 0.1, x + 0.1, y + 0.1) for x, y in centres.tolist()),
+    )
+    backwards = reordered(forward, "reversed", range(frames)[::-1])
+    return forward, replace(backwards, answer=opposite(clip.direction).capitalize())
+
+
+def _lessons(both: Sequence[Example]) -> Iterator[Example]:
+    """As the laptop's mix asks. With its reversal, a clip's looks cannot settle the answer."""
+    for example in both:
+        yield replace(example, task="direction_word", lettered=False)
+        yield from replace(example, task="direction_letter").rotations()[:2]
+
+
+def _questions(both: Sequence[Example], scene: str, shuffle: Sequence[int]) -> Iterator[Example]:
+    controls = {"one_frame": [0], "shuffled_frames": shuffle}
+    for example in *both, *(reordered(both[0], *control) for control in controls.items()):
+        yield from replace(example, scene=scene).rotations()
+
+
+def spans_in(examples: Iterable[Example]) -> tuple[Span, ...]:
+    """Name the clips of a list that are among some examples, and whose videos are still there."""
+    clips = {}
+    for example in (x for x in examples if x.source.kind == "video" and not x.source.backwards):
+        where = (json.loads(example.source.locator)[key] for key in ("start", "end", "crop"))
+        clips[example.clip] = ListedClip(example.source.file, example.answer.lower(), *where)
+    return spans_of([clip for clip in clips.values() if clip.file.exists()])

@@ -1,0 +1,197 @@
+"""A clip list: a CSV of `file` and `direction`, and optionally a span and a crop box."""
+
+import csv
+import re
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+from unicodedata import normalize
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Box, ClipSource, Decoder
+from motionlens.core.progress import in_threads
+from motionlens.datasets.annotations import find_header, read_any_text
+from motionlens.datasets.clip_lists.columns import CORNERS, read_columns
+from motionlens.datasets.clips import load_ends
+from motionlens.motion.directions import STEPS
+from motionlens.video.times import DECIMAL, clock_seconds
+
+MAX_ROWS = 100_000
+
+_OVERRUN = 2  # seconds by which an end may be rounded up
+_ROUNDING = 0.1  # seconds by which a duration and an end may disagree
+_DIRECTIONS = {frozenset(name.split("-")): name for name in STEPS} | {
+    frozenset(["top"]): "up",
+    frozenset(["bottom"]): "down",
+}
+_SYNONYMS = {"up": "top", "upper": "top", "down": "bottom", "lower": "bottom"}
+_NUMBER = re.compile(rf"(?:{DECIMAL})(?:e[-+]?\d{{1,2}})?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+
+Listing = Callable[[Path], Mapping[str, list[Path]]]  # a folder's entries, by their folded names
+
+
+class ListedClip(NamedTuple):
+    file: Path
+    direction: str
+    start: float | None
+    end: float | None
+    crop: Box | None
+
+    def source(self, frames: int, decoder: Decoder = "pyav") -> ClipSource:
+        where = {"start": self.start, "end": self.end, "crop": self.crop}
+        return ClipSource.of_video(self.file, frames, decoder=decoder, **where)
+
+
+def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
+    """With `opening` threads, each video is opened too, and ignored columns are named.
+
+    The error lists every bad row.
+    """
+    clips, faults = _parse(file, announces=bool(opening))
+    if opening:
+        found = in_threads(_fault, list(clips.values()), f"Checking {file}", opening)
+        faults |= {line: fault for line, fault in zip(clips, found, strict=True) if fault}
+    if faults:
+        listing = "".join(f"\n  line {line}: {faults[line]}" for line in sorted(faults))
+        raise InputError(f"{file}: has {len(faults)} bad row(s){listing}")
+    if not clips:
+        raise InputError(f"{file}: lists no clips")
+    return list(clips.values())
+
+
+def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int, str]]:
+    """The good rows and the faults of the others, by their lines."""
+    if not file.is_file():
+        raise InputError(
+            f"{file}: is {'a folder, not a clip list' if file.is_dir() else 'missing'}"
+        )
+    reader, header = find_header(file, read_any_text(file), ("file", "direction"))
+    while not header[-1]:
+        header.pop()
+    meanings = read_columns(file, header)
+    ignored = [f"{x!r:.40}" for x, y in zip(header, meanings, strict=True) if x and not y]
+    if ignored and announces:
+        print(f"{file}: ignoring the column(s) {', '.join(ignored)}", file=sys.stderr)
+    rows = {}
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                rows[reader.line_num] = list(map(str.strip, cells))
+            if len(rows) > MAX_ROWS:
+                raise InputError(f"{file}: has over {MAX_ROWS:,} rows; split it")
+    except csv.Error as error:
+        raise InputError(f"{file}: line {reader.line_num}: {error}") from error
+
+    locate = partial(_locate, file.parent, cache(_entries))
+    number = partial(_number, may_group=reader.dialect.delimiter == ",")
+    clips, faults, lines = {}, {}, dict[ListedClip, int]()
+    for line, cells in rows.items():
+        try:
+            if any(cells[len(header) :]):
+                raise ValueError("it has more cells than the header")
+            clip = _clip(
+                {x: cell for x, cell in zip(meanings, cells, strict=False) if x}, locate, number
+            )
+            if (first := lines.setdefault(clip._replace(direction=""), line)) != line:
+                raise ValueError(f"it repeats the clip of line {first}")
+            clips[line] = clip
+        except ValueError as error:
+            faults[line] = str(error)
+    return clips, faults
+
+
+def _clip(
+    row: Mapping[str, str], locate: Callable[[str], Path], number: Callable[[str, str], float]
+) -> ListedClip:
+    if not row.get("file"):
+        raise ValueError("it names no file")
+    start, end, duration = (
+        _seconds(x, row[x], number) if row.get(x) else None for x in ("start", "end", "duration")
+    )
+    if duration is not None:
+        reached = round((start or 0) + duration, 6)
+        if end is not None and abs(end - reached) > _ROUNDING:
+            raise ValueError(f"its duration ends at {reached:g} s, and its end is {end:g} s")
+        end = reached if end is None else end
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"end ({end:g} s) must be after start ({start or 0:g} s)")
+    crop = None
+    if any(map(row.get, CORNERS)):
+        crop = left, top, right, bottom = tuple(number(x, row.get(x, "")) for x in CORNERS)
+        if not (left < right <= 1 and top < bottom <= 1):
+            raise ValueError("the crop needs x1 < x2 and y1 < y2, as fractions of the frame")
+    direction = _direction(row.get("direction", ""))
+    return ListedClip(locate(row["file"]), direction, start or None, end, crop)  # type: ignore[arg-type]
+
+
+def _direction(text: str) -> str:
+    words = (re.sub("wards?$", "", word) for word in re.split(r"[\s_-]+", text.lower()))
+    if not (name := _DIRECTIONS.get(frozenset(_SYNONYMS.get(word, word) for word in words))):
+        raise ValueError(f"direction {text!r:.40} is unknown; accepted: {', '.join(STEPS)}")
+    return name
+
+
+def _seconds(name: str, text: str, number: Callable[[str, str], float]) -> float:
+    if (seconds := clock_seconds(text)) is not None:
+        return seconds
+    return number(name, text.lower().removesuffix("s").strip())
+
+
+def _number(name: str, text: str, may_group: bool) -> float:
+    """Where commas part the cells, one within a cell `may_group` thousands."""
+    if not _NUMBER.fullmatch(text.lower()):
+        raise ValueError(f"{name} {text!r:.40} must be a number from 0 up")
+    if may_group and _THOUSANDS.fullmatch(text):
+        ways = f"{text.replace(',', '')} or {text.replace(',', '.')}"
+        raise ValueError(f"{name} {text} is ambiguous; write {ways}")
+    return float(text.replace(",", "."))
+
+
+def _locate(folder: Path, entries: Listing, name: str) -> Path:
+    """As Windows and macOS would find it: in any letter case, and with either slash."""
+    try:
+        if (path := folder / name).exists():
+            return path.resolve()
+        for part in Path(PureWindowsPath(name).as_posix()).parts:
+            found = [folder / part]
+            if not found[0].exists():
+                found = entries(folder).get(_folded(part), [])
+            if len(found) != 1:
+                cause = "could be several that differ in letter case" if found else "is missing"
+                hint = (
+                    "" if name.isascii() else " (if its letters look wrong, save the list as UTF-8)"
+                )
+                raise ValueError(f"{path}: {cause}{hint}")
+            (folder,) = found
+    except OSError as error:
+        raise ValueError(f"{name:.200}: {error.strerror}") from error
+    return folder.resolve()
+
+
+def _folded(name: str) -> str:
+    return normalize("NFC", name).casefold()
+
+
+def _entries(folder: Path) -> dict[str, list[Path]]:
+    found: dict[str, list[Path]] = {}
+    for entry in folder.iterdir():
+        found.setdefault(_folded(entry.name), []).append(entry)
+    return found
+
+
+def _fault(clip: ListedClip) -> str | None:
+    try:
+        ends = load_ends(clip.source(2))
+    except InputError as error:
+        return str(error)
+    first, last = ends.times
+    if clip.end and clip.end > 1.1 * last + _OVERRUN:
+        return (
+            f"{clip.file}: end ({clip.end:g}) must be in seconds, and its last frame is at {last:g}"
+        )
+    if first == last:
+        return f"{clip.file}: has one frame in that span, which shows no motion"
+    return None if min(ends.frame_size) > 1 else f"{clip.file}: the crop is under two pixels wide"

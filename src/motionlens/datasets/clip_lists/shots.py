@@ -1,0 +1,133 @@
+"""Which clips of a list show the same footage, whatever their files are called.
+
+A *take* is footage that runs on without a gap, and its clips are not independent. A *shot* is all
+that lies between two cuts, and a model that was trained on a part of it has seen it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise, starmap
+from math import ceil, inf
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from motionlens.core.contents import video_digests
+from motionlens.datasets.clip_lists.reading import ListedClip
+from motionlens.datasets.clip_lists.sketches import Floats, overlapping, sketch_of, thumbnail
+from motionlens.datasets.clip_lists.spans import Span
+from motionlens.video.reading import open_timeline
+from motionlens.video.timeline import Frame
+
+_ADJACENT = 0.5  # seconds between two clips of one take
+_CUT_LEVELS, _CUT_SHARE = 20, 0.5  # at a cut, so much of a thumbnail changes by so much
+_LOOKS_A_SECOND, _MOST_LOOKS = 4, 256  # at a gap between two clips
+
+Pair = tuple[int, int]  # places in the list
+
+
+class Gap(NamedTuple):
+    """The time between two clips. It ends before it starts if they overlap."""
+
+    pair: Pair
+    start: float
+    end: float
+
+
+class _Look(NamedTuple):
+    time: float
+    thumbnail: Floats
+
+
+class Groups:
+    """The take and the shot of each clip, numbered in the order of files and times."""
+
+    def __init__(self, clips: Sequence[ListedClip], trained_on: Iterable[Span] = ()) -> None:
+        spans = [*spans_of(clips), *trained_on]
+        files = {span.video: clip.file for span, clip in zip(spans, clips, strict=False)}
+        joined = DisjointSet(range(len(spans)))
+        order = sorted(range(len(clips)), key=lambda at: (clips[at].file, clips[at].start or 0))
+        order += range(len(clips), len(spans))
+
+        def merge(pairs: Iterable[Pair]) -> list[int]:
+            for pair in pairs:
+                joined.merge(*pair)
+            numbers = {x: at for at, x in enumerate(dict.fromkeys(joined[x] for x in order), 1)}
+            return [numbers[joined[at]] for at in range(len(spans))]
+
+        def uncut(gaps: Iterable[Gap]) -> Iterator[Pair]:
+            for pair, start, end in gaps:
+                file = files[spans[pair[0]].video]
+                if not joined.connected(*pair) and not _has_cut(file, start, end):
+                    yield pair
+
+        gaps = [gap for gap in _gaps(spans) if spans[gap.pair[0]].video in files]
+        merge(_alike(spans))
+        self.takes = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[: len(clips)]
+        shots = merge(uncut(x for x in gaps if x.end - x.start > _ADJACENT))
+        self.shots, self.seen_shots = shots[: len(clips)], set(shots[len(clips) :])
+
+
+def spans_of(clips: Sequence[ListedClip]) -> tuple[Span, ...]:
+    """Name each clip's footage by its content."""
+    digests = video_digests(clip.file for clip in clips)
+    return tuple(
+        Span(
+            video=digests[x.file],
+            start=x.start,
+            end=x.end,
+            direction=x.direction,
+            sketch=sketch_of(str(x.file), x.start, x.end, x.crop),
+        )
+        for x in clips
+    )
+
+
+def _gaps(clips: Sequence[Span]) -> Iterator[Gap]:
+    """Yield the gaps between the neighbours within each video."""
+    last: dict[str, int] = {}  # by video, the clip that reaches furthest so far
+    for at in sorted(range(len(clips)), key=lambda at: clips[at].start or 0):
+        video = clips[at].video
+        before = last.setdefault(video, at)
+        if before != at:
+            yield Gap((before, at), clips[before].end or inf, clips[at].start or 0)
+            last[video] = max(before, at, key=lambda x: clips[x].end or inf)
+
+
+def _has_cut(file: Path, start: float, end: float) -> bool:
+    """Whether most of the picture changes from one frame to the next, between these times."""
+    if end <= start:
+        return False
+    with open_timeline(file) as video:
+
+        def look(frame: Frame) -> _Look:
+            return _Look(frame.time, thumbnail(video.pixels(frame)))
+
+        def is_cut(one: _Look, other: _Look) -> bool:
+            """Halve the time between them, since a moving camera changes as much, but slowly."""
+            while _change(one, other) > _CUT_SHARE:
+                middle = look(video.nearest((one.time + other.time) / 2))
+                if middle.time in (one.time, other.time):
+                    return True
+                one, other = max((one, middle), (middle, other), key=lambda pair: _change(*pair))
+            return False
+
+        times = np.linspace(start, end, min(_MOST_LOOKS, 1 + ceil(_LOOKS_A_SECOND * (end - start))))
+        looks = [*(look(video.around(x)[0]) for x in times), look(video.around(end - 1e-3)[1])]
+        return any(starmap(is_cut, pairwise(looks)))
+
+
+def _change(one: _Look, other: _Look) -> float:
+    return float(np.mean(np.abs(one.thumbnail - other.thumbnail).max(axis=-1) > _CUT_LEVELS))
+
+
+def _alike(spans: Sequence[Span]) -> Iterator[Pair]:
+    """Yield the clips that share footage. Those of other directions only cross each other."""
+    by_direction = defaultdict(list)
+    for at, span in enumerate(spans):
+        by_direction[span.direction].append(at)
+    for places in (x for x in by_direction.values() if len(x) > 1):
+        pairs = overlapping([spans[at].sketch for at in places])
+        yield from ((places[one], places[other]) for one, other in pairs)

@@ -1,0 +1,74 @@
+"""A copy of a dataset. People unpack them in many ways, so files are found by their path's end."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource, Decoder
+from motionlens.core.folders import find_files
+
+
+class DatasetFolder:
+    def __init__(
+        self, folder: Path, frames: int, decoder: Decoder = "pyav", pixels: int | None = None
+    ) -> None:
+        self.folder, self._frames = folder, frames
+        self._how = {"decoder": decoder} | ({"pixels": pixels} if pixels else {})
+        files = find_files(folder)
+        self._by_name: dict[str, list[Path]] = defaultdict(list)
+        for path in *files, *sorted({file.parent for file in files}):  # frames come in folders
+            self._by_name[path.name.lower()].append(path)
+
+    def annotation(self, *patterns: str) -> Path:
+        """The one file whose path ends like any of `patterns`."""
+        found = [
+            path
+            for pattern in map(str.lower, patterns)
+            for name in self._by_name
+            if fnmatch(name, Path(pattern).name)
+            for path in self._by_name[name]
+            if fnmatch(str(path).lower(), f"*/{pattern}")
+        ]
+        if not found:
+            raise InputError(f"{self.folder}: holds no {' or '.join(patterns)}")
+        return the_one(found)
+
+    @property
+    def paths(self) -> Iterator[Path]:
+        return chain.from_iterable(self._by_name.values())
+
+    def named(self, name: str) -> list[Path]:
+        return self._by_name.get(name.lower(), [])
+
+    def media(self, ending: str, within: str = "") -> Path:
+        """Where there is none, the path that it would have: the check of media then lists it."""
+        ending = os.path.normpath(ending)
+        if Path(ending).is_absolute() or ".." in Path(ending).parts:
+            raise InputError(f"{self.folder}: an annotation names {ending}, which is outside it")
+        found = [
+            path
+            for path in self.named(Path(ending).name)
+            if str(path).lower().endswith(f"/{ending.lower()}")
+            if not within or f"/{within}/" in f"/{path}".lower()
+        ]
+        return the_one(found) if found else self.folder / within / ending
+
+    def source(self, ending: str, **where: Any) -> ClipSource:
+        return self.source_of(self.media(ending), **where)
+
+    def source_of(self, file: Path, **where: Any) -> ClipSource:
+        return ClipSource.of_video(file, self._frames, **self._how, **where)
+
+
+def the_one(paths: list[Path]) -> Path:
+    """Some archives hold a file twice."""
+    first, *others = paths
+    for other in others:
+        if other.stat().st_size != first.stat().st_size:
+            raise InputError(f"{first} and {other} differ, and either could be meant; remove one")
+    return first

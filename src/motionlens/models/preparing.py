@@ -1,0 +1,68 @@
+"""Finding a model's weights, and putting them in the form that we load."""
+
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.checkpoints import base_of, weights_of
+from motionlens.core.errors import InputError
+from motionlens.core.files import atomic, remove
+from motionlens.models.checkpoints import fetch, fetch_part, needs_converting, read_config
+from motionlens.models.label import LABEL, read_label
+from motionlens.settings.models import Assembled, Family
+
+
+def prepare_checkpoint(
+    folder: Path,
+    checkpoint: str | None,
+    revision: str,
+    random: Family | None,
+    assembled: Assembled | None,
+) -> dict[str, Any]:
+    """Put a model from any one of these sources at `folder`. Return what identifies its weights."""
+    commit = None
+    remove(folder)
+    if random:
+        from motionlens.models.tiny import write_tiny
+
+        with atomic(source := folder.with_name("random")) as scratch:
+            write_tiny(random, scratch)
+    elif parts := assembled:
+        from motionlens.models.assembly import assemble_llava
+
+        source = folder.with_name("assembled")
+        assemble_llava(
+            fetch_part(parts.encoder), fetch_part(parts.decoder), parts.projector, source
+        )
+    else:
+        source = fetch(str(checkpoint), revision)
+        commit = None if Path(str(checkpoint)).is_dir() else source.name
+    if (source / LABEL).exists():
+        read_label(source)  # which refuses a repair whose base has changed
+    identity: dict[str, Any] = {"hub_commit": commit, "weights": weights_of(source)}
+    if base := base_of(source):
+        identity["base"] = _merge(source, *base, folder)
+    elif needs_converting(read_config(source, str(source))):
+        from motionlens.models.conversion import convert_llava
+
+        convert_llava(source, folder)
+    elif random:
+        source.rename(folder)
+    else:
+        folder.symlink_to(source.absolute())
+    return identity
+
+
+def _merge(adapter: Path, base: str, revision: str, folder: Path) -> str:
+    """Merge an adapter into its base. Return the base's commit, or its local folder's name."""
+    try:
+        weights = fetch(base, revision)
+        is_original = needs_converting(read_config(weights, base))
+    except InputError as error:
+        raise InputError(f"{adapter}: its base, {error}") from error
+    if is_original:
+        raise InputError(f"{adapter}: adapts a model in LLaVA's own format; merge it in that code")
+
+    from motionlens.models.peft_adapter import merge_adapter
+
+    merge_adapter(adapter, weights, folder)
+    return weights.name

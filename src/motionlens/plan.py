@@ -1,0 +1,76 @@
+"""The plan of all studies. It alone says what a target is, and what has yet to run for it."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from motionlens.config import AllSettings
+from motionlens.core.errors import InputError, about
+from motionlens.core.stage import Stage
+from motionlens.planning.data import Absent
+from motionlens.planning.planner import Planner
+from motionlens.report.stage import Report
+from motionlens.report.targets import TARGETS
+from motionlens.settings.columns import COLUMNS
+from motionlens.stages.external import ExportTask
+
+STUDIES = ("direction", "diagnosis", "census", "motion_o", "combined", "speed", "user_model")
+
+for _study in STUDIES:  # which declares its targets, and its kinds of stage
+    import_module(f"motionlens.studies.{_study}.targets")
+
+
+class Plan(Planner):
+    settings: AllSettings
+
+    def __init__(self, settings: AllSettings, home: Path) -> None:
+        super().__init__(settings, home)
+        studies = dict.fromkeys(target.study for target in TARGETS.values())
+        self._plans = {study: study.plan(self) for study in studies if study.plan}
+        self.reports: dict[str, Report] = {
+            name: x.plan(self._plans[x.study], name) for name, x in TARGETS.items() if x.plan
+        }
+        self._tasks: dict[str, Callable[[], ExportTask]] = {
+            x: partial(self.models.task, x) for x in COLUMNS
+        }
+        for plan in self._plans.values():
+            self._tasks |= plan.tasks()
+        for task in self._tasks.values():
+            with suppress(Absent):
+                task()
+
+    def task(self, name: str) -> ExportTask:
+        """Return the stage that results/tasks/`name` is a copy of."""
+        if name not in self._tasks:
+            raise InputError(
+                f"results/tasks/{name}: is unknown; accepted: {', '.join(self._tasks)}"
+            )
+        with about(Path("results/tasks", name)):
+            return self._tasks[name]()
+
+    def group(self, name: str) -> list[Report]:
+        """List the reports that a rule such as `all` or `diagnosis` asks for."""
+        return [report for report in self.reports.values() if name in report.target.groups]
+
+    def stages_of(self, target: str) -> Sequence[Stage]:
+        """List what a target stands for: a group, a result, a task, or a file of any stage."""
+        path = Path(os.path.relpath(target))
+        if path.parent == Path("results/tasks"):
+            return [self.task(path.name)]
+        if folder := next((x for x in path.parents if x in self.stages), None):
+            return [self.stages[folder]]
+        stem = (path.parent / path.name.partition(".")[0]).as_posix()
+        return self.group(target) or [x for x in self.reports.values() if x.target.stem == stem]
+
+    def wanted(self, targets: Iterable[str]) -> list[Stage]:
+        """List what Snakemake's targets stand for. Without any, that is the default job."""
+        return [stage for target in targets or ["all"] for stage in self.stages_of(target)]
+
+    def absences(self, stage: Stage) -> list[str]:
+        """Say what will stay empty in a report, and why. Other stages have nothing."""
+        if not isinstance(stage, Report):
+            return []
+        return list(self._plans[stage.target.study].absences(stage))

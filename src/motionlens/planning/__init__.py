@@ -1,0 +1,1 @@
+"""From settings to stages. Planning loads no model, so a dry run plans every job."""

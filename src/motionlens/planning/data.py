@@ -1,0 +1,128 @@
+"""Planning the examples: generated ones, and those of public benchmarks."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.errors import InputError
+from motionlens.planning.graph import Graph
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS
+from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, source_of
+from motionlens.settings.shared import Protocol, Settings
+from motionlens.stages.datasets import FetchDataset, ReadBenchmark
+from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
+from motionlens.stages.pictures import StoreCutouts, StorePhotos
+
+_USERS_COPIES = Path("data")
+
+
+class Absent(InputError):
+    """A declared absence, which empties a cell. The message says what would fill it."""
+
+
+def plan_available(
+    wanted: Mapping[str, Callable[[], Path]],
+) -> tuple[dict[str, Path], dict[str, str]]:
+    """Plan each. Return the files that can be had, and why the others cannot."""
+    files, absent = {}, {}
+    for name, plan in wanted.items():
+        try:
+            files[name] = plan()
+        except Absent as reason:
+            absent[name] = str(reason)
+    return files, absent
+
+
+class DataPlan:
+    def __init__(self, settings: Settings, stages: Graph) -> None:
+        self.settings, self.stages = settings, stages
+        self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
+        self.given: dict[str, Path] = {}  # more examples, by name
+
+    def inst(self, mix: str) -> Path:
+        if mix not in self._mixes:
+            settings = self.settings
+            stage = MakeInst(
+                name=mix, mix=settings.mixes[mix], clips=settings.clips, seed=settings.seed
+            )
+            self._mixes[mix] = self.stages.add(stage).output
+        return self._mixes[mix]
+
+    def examples(self, name: str) -> Path:
+        """`name` is a column, a figure of descriptions, or another that is given or rephrased."""
+        if name in self.given:
+            return self.given[name]
+        if source_of(name) != name:
+            return self._rephrased(name)
+        protocol = self.settings.protocol_of(name)
+        if name in BENCHMARKS:
+            return self._read(name, BENCHMARKS[name].dataset, protocol)
+        if clip := protocol.clip:
+            if clip.video is None:
+                raise Absent(f"name a file of {clip.dataset} in descriptions.{name}.video")
+            return self._read(name, clip.dataset, protocol)
+        bench = self.settings.synbench
+        return self.synbench(name, bench.control_scenes if name == ORDER_CONTROLS else bench.scenes)
+
+    def _rephrased(self, name: str) -> Path:
+        bench = self.settings.synbench
+        forms: dict[str, dict[str, Any]] = {
+            WORDINGS: {"form": "wordings", "split": bench.split},
+            LOOKS: {"form": "looks"},
+        }
+        how = forms.get(name, {"form": "descriptions", "scenes": bench.control_scenes})
+        stage = Rephrase(name=name, examples=self.examples(source_of(name)), **how)
+        return self.stages.add(stage).output
+
+    def _read(self, name: str, dataset: str, protocol: Protocol) -> Path:
+        stage = ReadBenchmark(
+            name=name,
+            dataset=self.dataset(dataset),
+            frames=protocol.frames,
+            decoder="pyav" if name == "Everyday" else self.settings.decoder,  # decord reads no GIF
+            leave_out_bad_media=self.settings.leave_out_bad_media,
+            clip=protocol.clip,
+            pixels=protocol.pixels,
+        )
+        return self.stages.add(stage).output
+
+    def dataset(self, key: str) -> Path:
+        """The user's copy if there is one, or else a stage's."""
+        dataset = DATASETS[key]
+        if key in self.settings.datasets:
+            return self.settings.datasets[key]
+        if self.settings.stand_ins:
+            return self.stages.add(FetchDataset(name=key, stand_in=True)).output
+        for folder in _USERS_COPIES / key, dataset.installed and Path(dataset.installed):
+            if folder and folder.is_dir() and any(folder.iterdir()):
+                return folder
+        cure = f"{dataset.by_hand}; put it in {_USERS_COPIES / key}, or set datasets.{key}"
+        if not dataset.downloads:
+            raise Absent(cure)
+        stage = FetchDataset(
+            name=key, downloads=dataset.downloads, if_unreachable=dataset.by_hand and cure
+        )
+        return self.stages.add(stage).output
+
+    def synbench(self, name: str, scenes: int) -> Path:
+        settings, bench, pictures = self.settings, self.settings.synbench, {}
+        as_published = bench.pictures == "paper" and not settings.stand_ins
+        if name.endswith("-Real"):
+            places = as_published and not settings.photos.folder and self.dataset("places365")
+            photos = StorePhotos(name="photos", photos=settings.photos, dataset=places or None)
+            pictures["photos"] = self.stages.add(photos).output
+        if name.startswith("C-"):
+            coco = as_published and not settings.cutouts.annotations and self.dataset("coco")
+            cutouts = StoreCutouts(name="cutouts", cutouts=settings.cutouts, dataset=coco or None)
+            pictures["cutouts"] = self.stages.add(cutouts).output
+        stage = MakeSynBench(
+            name=name,
+            version=1 if name.endswith("-Real") else 2,  # 2 has uniform backgrounds
+            scenes=scenes,
+            split=bench.split,
+            seed=bench.seed,
+            clips=settings.clips,
+            photos=pictures.get("photos"),
+            cutouts=pictures.get("cutouts"),
+        )
+        return self.stages.add(stage).output

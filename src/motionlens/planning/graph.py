@@ -1,0 +1,49 @@
+"""The planned stages, and which of them have yet to run."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from motionlens.core.stage import Stage
+from motionlens.planning.naming import identified
+
+S = TypeVar("S", bound=Stage)
+
+
+class Graph(dict[Path, Stage]):
+    """The stages by their folders."""
+
+    def __init__(self) -> None:
+        self._identified: dict[Path, Any] = {}
+
+    def identified(self, stage: S) -> S:
+        """Return the stage under its name, which depends on users' files and stored results."""
+        if (asked := stage.folder) not in self._identified:
+            self._identified[asked] = identified(stage)
+        return cast(S, self._identified[asked])
+
+    def add(self, stage: S) -> S:
+        """Plan a stage. Use the one that is returned, whose name may be another."""
+        found = self.identified(stage)
+        return cast(S, self.setdefault(found.folder, found))
+
+    def pending(self, wanted: Iterable[Stage]) -> list[Stage]:
+        """List the stages that have yet to run for `wanted`, each after its parents."""
+        return self.lineage(wanted, until=lambda stage: stage.is_done)
+
+    def lineage(
+        self, stages: Iterable[Stage], until: Callable[[Stage], bool] = lambda _: False
+    ) -> list[Stage]:
+        """List the stages and all that they are made from, each after its parents."""
+        found, seen = [], set()
+
+        def visit(folder: Path) -> None:
+            if folder not in seen and not until(stage := self[folder]):
+                for parent in stage.parents:
+                    visit(parent.parent)
+                found.append(stage)
+            seen.add(folder)
+
+        for stage in stages:
+            visit(stage.folder)
+        return found

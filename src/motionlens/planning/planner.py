@@ -1,0 +1,58 @@
+"""What every study plans with."""
+
+import csv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from motionlens.planning.data import DataPlan
+from motionlens.planning.graph import Graph
+from motionlens.planning.models import ModelPlan
+from motionlens.report.stage import Report
+from motionlens.settings.shared import Settings
+from motionlens.stages.external import ExportTask
+
+S = TypeVar("S", bound=Settings)
+
+
+class Planner:
+    """Holds one graph, so that the studies share their data, models and trainings."""
+
+    def __init__(self, settings: Any, home: Path) -> None:
+        """Start an empty plan. `home` is the folder of the Snakefile."""
+        self.settings, self.stages = settings, Graph()
+        self.data = DataPlan(settings, self.stages)
+        self.models = ModelPlan(self.data, home / "envs/lmms-eval.txt")
+        self.published = {x.stem: _read(x) for x in (home / "workflow/published").glob("*.csv")}
+
+
+class StudyPlan(Generic[S]):
+    """Plans a study, whose settings are S."""
+
+    def __init__(self, planner: Planner) -> None:
+        self.settings: S = planner.settings
+        self.planner, self.stages = planner, planner.stages
+        self.data, self.models = planner.data, planner.models
+
+    def report(self, name: str, stage: type[Report] = Report, **parts: Any) -> Report:
+        return self.stages.add(stage(name=name, scale=self.settings.scale, **parts))
+
+    def published(self, name: str) -> dict[str, dict[str, float]]:
+        """Return the paper's figures for a table, by row and then by column."""
+        return self.planner.published.get(name, {})
+
+    def absences(self, report: Report) -> list[str]:
+        return report.absences()
+
+    def tasks(self) -> dict[str, Callable[[], ExportTask]]:
+        """Return what it adds to results/tasks, by name."""
+        return {}
+
+
+def _read(table: Path) -> dict[str, dict[str, float]]:
+    """Read a published table. Its first column joins a row's labels with " | "."""
+    (_, *columns), *rows = csv.reader(table.read_text(encoding="utf-8").splitlines())
+    return {
+        label: {column: float(x) for column, x in zip(columns, values, strict=True) if x}
+        for label, *values in rows
+    }

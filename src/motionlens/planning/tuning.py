@@ -1,0 +1,52 @@
+"""Planning an experiment's training. Those that would train alike share one run."""
+
+from pathlib import Path
+from typing import Any
+
+from motionlens.planning.data import DataPlan
+from motionlens.settings.shared import Settings
+from motionlens.stages.datasets import ReadVideoChat2
+from motionlens.stages.examples import Blend
+
+
+def first_alike(settings: Settings, method: str, model: str | None = None) -> str:
+    """The experiment that names this one's run: the first that has all its settings.
+
+    `model` replaces its own, as when the diagnosis tunes another backbone.
+    """
+
+    def essence(key: str) -> tuple[Any, ...]:
+        tuning, data = settings.tunings[key], settings.clips_of(key)
+        return (
+            settings.key_of(key),
+            tuning.mix,
+            tuning.videochat2_rows,
+            data,
+            tuning.training.in_effect,
+        )
+
+    wanted = model or settings.key_of(method), *essence(method)[1:]
+    return next((key for key in settings.tunings if essence(key) == wanted), method)
+
+
+def training_examples(data: DataPlan, method: str) -> Path:
+    settings, experiment = data.settings, data.settings.tunings[method]
+    parts = [data.inst(experiment.mix)] if experiment.mix else []
+    if not experiment.videochat2_rows:
+        return parts[0]
+    real = ReadVideoChat2(
+        name="videochat2_it",
+        dataset=data.dataset("videochat2_it"),
+        videos=data.dataset("videochat2_videos"),
+        rows=experiment.videochat2_rows,
+        frames=settings.clips.shown,
+        decoder=settings.decoder,
+        leave_out_bad_media=settings.leave_out_bad_media,
+        seed=settings.seed,
+    )
+    parts.append(data.stages.add(real).output)
+    if not experiment.mix:
+        return parts[0]
+    return data.stages.add(
+        Blend(name=experiment.mix, parts=tuple(parts), seed=settings.seed)
+    ).output

@@ -1,1 +1,0 @@
-"""What the commands say of the user's own model."""

@@ -1,0 +1,100 @@
+"""The stage that makes a table or a figure."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import read_json, write_json
+from motionlens.core.options import Options
+from motionlens.core.paths import PROVENANCE, SETTINGS
+from motionlens.core.provenance import Job
+from motionlens.core.section import Section, omit_default
+from motionlens.core.stage import Stage, read_stage
+from motionlens.report.targets import TARGETS, Target
+
+
+class Row(Section):
+    """A method in a table."""
+
+    label: str
+    parent: str | None  # the label of the row that it is tested against
+    records: dict[str, Path]  # by the name of the examples
+    absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
+    reruns: tuple[dict[str, Path], ...] = omit_default(())  # the same, under each further seed
+    seeds: tuple[int, ...] = omit_default(())  # of them all, if there are several
+    reads_flow: bool = omit_default(
+        False
+    )  # such a row is ours, and sees more frames than the others
+    adapter: Path | None = omit_default(None)  # where its curves are drawn
+    published_as: str | None = None
+    published: dict[str, float] = Field(default_factory=dict)  # by column
+
+
+class Report(Stage):
+    """Build the table or figure that a study declares under `name`."""
+
+    product = ""  # it has several files, and no children
+    kind: Literal["report"] = "report"
+    scale: str
+    rows: tuple[Row, ...] = ()
+    score_by: str = "reply"
+    columns: tuple[str, ...] = ()  # the names of its examples, present or not
+    examples: dict[str, Path] = Field(default_factory=dict)
+    absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
+    sources: dict[str, str] = Field(default_factory=dict)  # of a table of settings
+    noted: dict[str, Path] = omit_default({})  # more data, whose notes stand beside it
+
+    @classmethod
+    def class_of(cls, name: str) -> type[Stage]:
+        return TARGETS[name].stage or cls if name in TARGETS else cls
+
+    @property
+    def target(self) -> Target:
+        if self.name not in TARGETS:
+            raise InputError(f"{self.folder}: no study has a table or figure of this name")
+        return TARGETS[self.name]
+
+    @property
+    def provenance(self) -> Path:
+        return self.folder / f"{self.name}.{PROVENANCE}"
+
+    def source_files(self) -> list[Path]:
+        return self.target.source_files()
+
+    def builder_input(self) -> Any:
+        return self
+
+    def execute(self, output: Path, options: Options) -> None:
+        """Build its files, and gather the provenance of all that they come from."""
+        job = Job(self)
+        self.target.build(self.builder_input(), output / self.name)
+        write_json(output / self.provenance.name, job.describe(stages=_ancestors(self)))
+
+    def absences(self) -> list[str]:
+        """Say what will stay empty, and why."""
+        lines = [f"{name} is empty: {reason}." for name, reason in self.absent.items()]
+        for row in self.rows:
+            for reason, names in (reasons := by_reason(row.absent)).items():
+                where = f" in {', '.join(names)}" if row.records or len(reasons) > 1 else ""
+                lines.append(f"{row.label} is empty{where}: {reason}.")
+        return lines
+
+
+def by_reason(absent: Mapping[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, reason in absent.items():
+        names[reason].append(name)
+    return names
+
+
+def _ancestors(stage: Stage) -> dict[str, Any]:
+    found, waiting = {}, stage.parents
+    while waiting:
+        if (folder := waiting.pop().parent).as_posix() not in found:
+            found[folder.as_posix()] = read_json(folder / PROVENANCE)
+            waiting += read_stage(folder / SETTINGS).parents
+    return dict(sorted(found.items()))

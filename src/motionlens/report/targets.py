@@ -1,0 +1,68 @@
+"""Declaring a study's tables and figures. Their builders are named, and imported only when run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from motionlens.core.sources import sources_of
+from motionlens.core.stage import Stage
+
+TABLE = (".csv", ".long.csv", ".md", ".tex")
+FIGURE = (".pdf", ".png")
+
+TARGETS: dict[str, "Target"] = {}  # by name; each declaration enters itself
+
+
+@dataclass(frozen=True)
+class Target:
+    study: "Study"
+    name: str
+    plan: Callable[[Any, str], Any] | None  # from the study's plan and `name` to a Report
+    builder: str  # module:function, in the study's package
+    suffixes: tuple[str, ...]  # of its files
+    caption: str = ""  # a table brings its own
+    chart: str = ""  # module:function, which draws the table
+    groups: tuple[str, ...] = ()  # the rules that ask for it among others, such as `all`
+    stage: type[Stage] | None = None  # its class, if that extends Report
+
+    @property
+    def stem(self) -> str:
+        """Its path less a suffix, as users ask for it."""
+        folder = self.study.folder
+        return Path("results", folder, self.name.removeprefix(f"{folder}_")).as_posix()
+
+    def source_files(self) -> list[Path]:
+        modules = (x.partition(":")[0] for x in (self.builder, self.chart) if x)
+        return sorted({file for x in modules for file in sources_of(f"{self.study.package}.{x}")})
+
+    def build(self, report: Any, stem: Path) -> None:
+        builder = resolve_name(f"{self.study.package}.{self.builder}")
+        if ".md" not in self.suffixes:
+            builder(report, stem)
+            return
+        (table := builder(report)).write(stem)
+        if self.chart:
+            resolve_name(f"{self.study.package}.{self.chart}")(report, table, stem)
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    package: str
+    plan: Callable[[Any], Any] | None  # its AnalysisPlan; None if only the commands plan it
+    paper: str = "Which Way Did It Move?"  # whose numbers its tables and figures have
+    folder: str = ""  # in results/; its targets' names begin with it
+    defaults: dict[str, Any] = field(default_factory=dict)  # of its targets
+
+    def table(self, name: str, plan: Any, builder: str, **more: Any) -> None:
+        """Declare a table. Its builder takes the report, and returns a Table."""
+        self._add(name, plan, builder, suffixes=TABLE + FIGURE * ("chart" in more), **more)
+
+    def figure(self, name: str, plan: Any, builder: str, caption: str, **more: Any) -> None:
+        """Declare a figure. Its builder takes the report and a path less its suffix."""
+        self._add(name, plan, builder, **{"suffixes": FIGURE, "caption": caption, **more})
+
+    def _add(self, name: str, plan: Any, builder: str, **more: Any) -> None:
+        name = f"{self.folder}_{name}" if self.folder else name
+        TARGETS[name] = Target(self, name, plan, builder, **self.defaults | more)

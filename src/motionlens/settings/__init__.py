@@ -1,0 +1,1 @@
+"""The settings that every study shares, and the catalogue of public datasets."""

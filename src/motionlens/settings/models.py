@@ -1,0 +1,96 @@
+"""The settings of a model: one that runs here, on a server, in lmms-eval, or anywhere else."""
+
+import re
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from motionlens.core.folders import UserPath
+from motionlens.core.options import Options
+from motionlens.core.section import Label, Section, refuse
+
+Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
+Family = Literal[
+    "smolvlm",
+    "llava_video",
+    "llava_onevision",
+    "llava_next_video",
+    "video_llava",
+    "qwen2_5_vl",
+    "qwen3_vl",
+    "internvl",
+]
+
+_SOURCES = ("checkpoint", "random", "assembled", "served", "lmms_eval", "replies")
+
+
+class Served(Section):
+    """A server that speaks OpenAI's chat protocol."""
+
+    model: str
+    url: str
+    key_variable: str | None = None
+    paid: bool = True
+    reasoning_effort: str | None = None
+
+    @model_validator(mode="after")
+    def _holds_no_key(self) -> Self:
+        """A value that is refused may be a secret, so it is not repeated."""
+        if not re.fullmatch(r"https?://[^@?\s]+", self.url):
+            refuse(
+                "url", cause="must begin with http:// or https://, and have no password or query"
+            )
+        if self.key_variable is not None and not re.fullmatch(
+            "[A-Z_][A-Z0-9_]*", self.key_variable
+        ):
+            refuse("key_variable", cause="must be a variable's name in capitals, and not the key")
+        return self
+
+
+class Serving(Section):
+    """These change the speed and not the replies, so no stage's name depends on them."""
+
+    concurrency: int = Field(default=Options.concurrency, ge=1, le=256)
+    retries: NonNegativeInt = Options.retries
+
+
+class LmmsEval(Section):
+    model: str  # lmms-eval's name for the wrapper
+    arguments: dict[str, str | int | bool] = Field(default_factory=dict)
+    remote_code: bool = True  # whether the wrapper runs code from the model's repository
+    python: UserPath | None = None  # of an environment of yours; None builds envs/lmms-eval.txt
+
+
+class Assembled(Section):
+    """LLaVA-OneVision at stage 0."""
+
+    encoder: str  # a hub id or a folder of SigLIP-SO400M
+    decoder: str  # and of Qwen2
+    projector: UserPath  # LLaVA's mm_projector, as safetensors
+
+
+class Model(Section):
+    name: Label
+    checkpoint: str | None = None  # a hub id or a folder
+    revision: str = "main"
+    random: Family | None = None  # or a tiny model of this family, with random weights
+    assembled: Assembled | None = None
+    served: Served | None = None
+    lmms_eval: LmmsEval | None = None
+    replies: UserPath | None = None  # or a folder with a file of replies for each column
+    partial: bool = False  # whether those files may leave questions unanswered
+    states: UserPath | None = None  # a store exported in another environment, for Table 19
+    homepage: str | None = None  # for Table 5, where there is no checkpoint to name
+    frame_size: PositiveInt | None = None  # None keeps the model's own resolution
+    precision: Precision = "auto"
+    published_as: str | None = None  # the row of the paper's tables to show beside it
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(getattr(self, source) is not None for source in _SOURCES) != 1:
+            refuse("checkpoint", cause=f"give exactly one of {', '.join(_SOURCES)}")
+        return self
+
+    @property
+    def runs_here(self) -> bool:
+        return bool(self.checkpoint or self.random or self.assembled)

@@ -1,0 +1,232 @@
+"""The keys that every study shares. Each study's settings extend them with its own."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from motionlens.core.example import Decoder
+from motionlens.core.folders import UserPath
+from motionlens.core.modirect import UNRELATED
+from motionlens.core.section import Key, Section, refuse, require
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS
+from motionlens.settings.clips import Description, Geometry, SynBench
+from motionlens.settings.columns import COLUMNS, is_description
+from motionlens.settings.experiments import Baseline, Experiment, Seed, inherited
+from motionlens.settings.mix import MixStage
+from motionlens.settings.models import Model, Serving
+from motionlens.settings.pictures import Cutouts, Photos
+
+_DESCRIPTION_TOKENS = 32  # a sentence or two
+_TURNING = {"circular", "roundtrip", "zigzag"}
+
+
+class Evaluation(Section):
+    max_new_tokens: int = Field(default=16, gt=0, le=16_384)  # appendix A.1.1
+    # For a reply that has picked no option by then. None keeps the limit, as the paper does.
+    longest_reply: int | None = Field(default=512, gt=0, le=16_384)
+    batch_size: PositiveInt = 4  # clips; changes the speed and not the results
+    score_by: Literal["reply", "option_scores"] = "reply"
+
+
+class Protocol(NamedTuple):
+    """How one set of examples is shown, and how long a reply may be."""
+
+    frames: int
+    max_new_tokens: int
+    longest_reply: int | None = None  # for a reply that has picked no option by then
+    pixels: int | None = None  # the most in a frame
+    clip: Description | None = None  # if the set is one clip to describe
+
+
+class Settings(Section):
+    scale: str
+    seed: Seed = 0  # of the training data and the training
+    model: str
+    models: dict[Key, Model]
+    clips: Geometry = Geometry()
+    synbench: SynBench
+    photos: Photos = Photos()
+    cutouts: Cutouts = Cutouts()
+    cache_features: bool = False
+    cache_gb: PositiveFloat = 50  # for all cached features together
+    clips_per_job: PositiveInt | None = None  # shards evaluation and encoding; None is one job
+    evaluation: Evaluation = Evaluation()
+    mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
+    experiments: dict[Key, Experiment]
+    variants: dict[Key, Experiment | None] = Field(default_factory=dict)  # in no table by default
+    baselines: dict[Key, Baseline | None] = Field(default_factory=dict)  # null removes one
+    rows: tuple[str, ...] = ()  # empty is all
+    columns: tuple[str, ...] = ()
+    datasets: dict[str, UserPath] = Field(default_factory=dict)
+    stand_ins: bool = False
+    decoder: Decoder = "pyav"
+    leave_out_bad_media: bool = False
+    allow_paid_calls: bool = False
+    allow_remote_code: bool = False
+    serving: Serving = Serving()
+
+    @cached_property
+    def tunings(self) -> dict[str, Experiment]:
+        return self.experiments | {key: x for key, x in self.variants.items() if x}
+
+    @property
+    def methods(self) -> list[str]:
+        """What a row can be: a key of `models`, `baselines`, `experiments` or `variants`."""
+        return [*self.models, *filter(self.baselines.get, self.baselines), *self.tunings]
+
+    @property
+    def local_models(self) -> list[str]:
+        return [key for key, model in self.models.items() if model.runs_here]
+
+    @property
+    def askable_models(self) -> list[str]:
+        """Those that can be given any prompt, since they run here or on a server."""
+        return [key for key, model in self.models.items() if model.runs_here or model.served]
+
+    @property
+    def unlisted_models(self) -> set[str]:
+        """Those that a study has for itself, and that the list of models leaves out."""
+        return set()
+
+    def protocol_of(self, name: str) -> Protocol:
+        """Return a set of examples' protocol. A benchmark with a limit of its own keeps to it."""
+        known, evaluation = BENCHMARKS.get(name), self.evaluation
+        frames = (known and known.frames) or self.clips.shown
+        if limit := _DESCRIPTION_TOKENS if is_description(name) else known and known.max_new_tokens:
+            return Protocol(frames, limit)
+        return Protocol(frames, evaluation.max_new_tokens, evaluation.longest_reply)
+
+    def key_of(self, method: str) -> str:
+        """The key of a method's model."""
+        built_on = self.tunings.get(method) or self.baselines.get(method)
+        return (built_on.model or self.model) if built_on else method
+
+    def reads_flow(self, method: str) -> bool:
+        is_injected = method in self.tunings and self.tunings[method].training.flow
+        return is_injected or bool(self.baselines.get(method))
+
+    def model_of(self, method: str) -> Model:
+        return self.models[self.key_of(method)]
+
+    def parent_of(self, method: str) -> str | None:
+        """What it is tested against: its parent if that has the same model, or else that model."""
+        if method not in self.tunings:
+            return self.key_of(method) if self.baselines.get(method) else None
+        parent, own = self.tunings[method].parent, self.key_of(method)
+        return parent if parent and self.key_of(parent) == own else own
+
+    def clips_of(self, method: str) -> Geometry:
+        if not (shown := method in self.tunings and self.tunings[method].frames):
+            return self.clips
+        return self.clips.model_copy(
+            update={"shown": shown, "frames": max(shown, self.clips.frames)}
+        )
+
+    def seeds_of(self, method: str) -> tuple[int, ...]:
+        return (self.tunings[method].seeds if method in self.tunings else ()) or (self.seed,)
+
+    def label(self, method: str, model_name: str | None = None) -> str:
+        base, experiment = model_name or self.model_of(method).name, self.tunings.get(method)
+        if baseline := self.baselines.get(method):
+            return (
+                f"{base} w/ flow told in words" if baseline.flow == "told" else "Optical flow alone"
+            )
+        return f"{base} w/ {experiment.name}" if experiment else base
+
+    @field_validator("rows", "columns", mode="before")
+    @classmethod
+    def _split(cls, names: Any) -> Any:
+        return (
+            [x.strip() for x in names.split(",") if x.strip()] if isinstance(names, str) else names
+        )
+
+    @field_validator("columns")
+    @classmethod
+    def _any_case(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        spelt = {column.lower(): column for column in COLUMNS}
+        for name in names:
+            require(spelt.get(name.lower(), name), COLUMNS)
+        return tuple(spelt[name.lower()] for name in names)
+
+    @field_validator("datasets")
+    @classmethod
+    def _copies_exist(cls, datasets: dict[str, Path]) -> dict[str, Path]:
+        for key, folder in datasets.items():
+            require(key, DATASETS)
+            if not folder.is_dir():
+                refuse(key, cause=f"{folder} is not a folder")
+        return datasets
+
+    @model_validator(mode="before")
+    @classmethod
+    def _inherit(cls, data: Any) -> Any:
+        parts = [data.get(key, {}) for key in ("experiments", "variants")]
+        return {**data, **inherited(*parts)} if all(isinstance(x, Mapping) for x in parts) else data
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        require(self.model, self.models, "model")
+        for key in self.tunings:
+            self._check_tuning(key)
+        self._check_baselines()
+        self._check_methods()
+        for row in self.rows:
+            require(row, self.methods, "rows")
+        return self
+
+    def _check_tuning(self, key: str) -> None:
+        experiment = self.tunings[key]
+        where = "experiments" if key in self.experiments else "variants", key
+        tunable = [name for name, model in self.models.items() if model.runs_here or model.replies]
+        if experiment.model:
+            require(experiment.model, tunable, *where, "model")
+        if not experiment.mix:
+            return
+        require(experiment.mix, self.mixes, *where, "mix")
+        for stage in self.mixes[experiment.mix]:
+            if self.clips_of(key).shown < 3 and stage.motions.keys() & _TURNING:
+                cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
+                refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
+            if UNRELATED in (*stage.questions, *stage.every_clip) and not experiment.training.flow:
+                cause = f"asks {UNRELATED} questions, which only flow injection can learn from"
+                refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
+            if stage.clips_in_a_scene % experiment.training.passes:
+                cause = (
+                    f"must divide the {stage.clips_in_a_scene} clips in a scene of {experiment.mix}"
+                )
+                refuse(*where, "training", "passes", cause=cause)
+
+    def _check_baselines(self) -> None:
+        labels = set()
+        for key, baseline in self.baselines.items():
+            if key in (*self.models, *self.experiments, *self.variants):
+                refuse("baselines", key, cause="is another method's key too")
+            if baseline:
+                require(
+                    baseline.model or self.model, self.askable_models, "baselines", key, "model"
+                )
+                if self.label(key) in labels:
+                    refuse("baselines", key, cause="repeats another baseline")
+                labels.add(self.label(key))
+
+    def _check_methods(self) -> None:
+        if not self.models[self.model].runs_here:
+            refuse("model", cause="must have a checkpoint; list other kinds in `tables`")
+        names = [model.name for model in self.models.values()]
+        for key, model in self.models.items():
+            if key in self.tunings or names.count(model.name) > 1:
+                refuse("models", key, cause="shares its key or its name with another method")
+        labels = list(map(self.label, self.tunings))
+        for key, label in zip(self.tunings, labels, strict=True):
+            if labels.count(label) > 1:
+                section = "experiments" if key in self.experiments else "variants"
+                refuse(section, key, "name", cause="is another experiment's name too")

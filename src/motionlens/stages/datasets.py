@@ -1,0 +1,156 @@
+"""The stages that fetch or read public datasets."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from motionlens.core.contents import digests_of
+from motionlens.core.costs import Cost, Size
+from motionlens.core.example import Decoder, Example, read_examples
+from motionlens.core.files import atomic, resumable, write_json, write_text
+from motionlens.core.folders import find_files
+from motionlens.core.options import Options
+from motionlens.core.paths import MANIFEST
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage, is_users
+from motionlens.datasets.folder import DatasetFolder
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS, Download
+from motionlens.settings.clips import Description
+from motionlens.stages.examples import save_examples
+
+_STAND_IN = "STAND-IN.txt"
+_NOT_REAL = "these are generated stand-ins, not the benchmark"
+_ABSENT = "ABSENT.txt"  # all that an optional dataset's folder holds if it could not be fetched
+_ANNOTATIONS = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet")
+
+
+class FetchDataset(Stage):
+    """Download a dataset, or generate a stand-in for it."""
+
+    product = "files"
+    kind: Literal["dataset"] = "dataset"
+    downloads: tuple[Download, ...] = ()
+    if_unreachable: str = ""  # what to tell the user, if the run is to go on without it
+    stand_in: bool = False
+
+    def run(self, output: Path, options: Options) -> Details:
+        if self.stand_in:
+            from motionlens.datasets.stand_ins import STAND_INS
+
+            with atomic(output) as scratch:
+                STAND_INS[self.name](scratch)
+                write_text(scratch / _STAND_IN, _NOT_REAL)
+            return {"notes": [_NOT_REAL]}
+
+        from motionlens.datasets.download import Unreachable, download
+
+        try:
+            with resumable(output, "downloads") as work:
+                download(self.downloads, output, work)
+        except Unreachable as error:
+            if not self.if_unreachable:
+                raise
+            print(f"{error}; going on without it", file=sys.stderr)
+            cure = f"{self.if_unreachable}. To try again, delete {self.folder}"
+            with atomic(output) as scratch:
+                write_text(scratch / _ABSENT, f"it could not be downloaded; {cure}")
+        return {}
+
+    @property
+    def download(self) -> str | None:
+        return None if self.stand_in else f"the dataset {self.name}"
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        basis = "datasets: our rough figures, not measured; twice while unpacking"
+        return None if self.stand_in else Cost(DATASETS[self.name].gigabytes, basis)
+
+
+class DatasetReader(Stage):
+    """Reads a dataset. If that is the user's, it lists the files that it used, with their digests.
+
+    A dataset is too large to be read whole while planning, so later plans look at those alone.
+    """
+
+    def read(self, output: Path, options: Options) -> Details:
+        raise NotImplementedError
+
+    def media(self) -> Iterable[Path]:
+        """List the videos and photos that its finished output names."""
+        return (example.source.file for example in read_examples(self.output))
+
+    def run(self, output: Path, options: Options) -> Details:
+        details = self.read(output, options)
+        if self.user_datasets():
+            write_json(output.with_name(MANIFEST), digests_of(self.used_files()))
+        return details
+
+    def used_files(self) -> list[Path]:
+        """List its annotations and media, and the folders where more could appear."""
+        datasets, media = self.user_datasets(), set(self.media())
+        files = [file for folder in datasets for file in find_files(folder)]
+        used = {x for x in files if x.suffix.lower() in _ANNOTATIONS or x.parent in media}
+        folders = {above for file in {x.parent for x in files} for above in (file, *file.parents)}
+        return sorted(used | media | {x for x in folders if any(map(x.is_relative_to, datasets))})
+
+
+class ReadBenchmark(DatasetReader):
+    """Read the benchmark `name` and check its media, or just the `clip` that a figure describes."""
+
+    product = "examples.parquet"
+    kind: Literal["benchmark"] = "benchmark"
+    dataset: Path
+    frames: int
+    decoder: Decoder = "pyav"
+    leave_out_bad_media: bool = False
+    clip: Description | None = None
+    pixels: int | None = omit_default(None)
+
+    def user_datasets(self) -> list[Path]:
+        return list(filter(is_users, [self.dataset]))
+
+    def read(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.assembly import assemble
+
+        examples, notes = list[Example](), list[str]()
+        marks = [file for name in (_ABSENT, _STAND_IN) if (file := self.dataset / name).exists()]
+        if self.dataset / _ABSENT not in marks:
+            folder = DatasetFolder(self.dataset, self.frames, self.decoder, self.pixels)
+            how = self.leave_out_bad_media, options.workers, self.clip
+            examples, notes = assemble(self.name, folder, *how)
+        notes = [*(file.read_text("utf-8") for file in marks), *notes]
+        return save_examples(output, examples) | {"notes": notes}
+
+    def workload(self, planned: Planned) -> Size:
+        known = BENCHMARKS.get(self.name)
+        return Size(known.clips, known.questions, self.frames) if known else Size(1, 1, self.frames)
+
+
+class ReadVideoChat2(DatasetReader):
+    """Draw rows of VideoChat2-IT for full fine-tuning, and check their videos."""
+
+    product = "examples.parquet"
+    kind: Literal["videochat2"] = "videochat2"
+    version: int = 2
+    dataset: Path
+    videos: Path
+    rows: int
+    frames: int
+    decoder: Decoder
+    leave_out_bad_media: bool
+    seed: int
+
+    def user_datasets(self) -> list[Path]:
+        return list(filter(is_users, [self.dataset, self.videos]))
+
+    def read(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.videochat2 import sample
+
+        videos = DatasetFolder(self.videos, self.frames, self.decoder)
+        examples, notes = sample(
+            self.dataset, videos, self.rows, self.seed, self.leave_out_bad_media, options.workers
+        )
+        return save_examples(output, examples) | {"notes": notes}
+
+    def workload(self, planned: Planned) -> Size:
+        return Size(self.rows, self.rows, self.frames)

@@ -1,0 +1,128 @@
+"""The stages that run a local model over clips: encoding their frames, and asking questions."""
+
+import sys
+from collections.abc import Iterator
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from motionlens.core.costs import Cost
+from motionlens.core.example import Example
+from motionlens.core.files import remove, remove_half_written
+from motionlens.core.options import Options
+from motionlens.core.records import Record, batches, join_records, load_records, write_records
+from motionlens.core.section import omit_default
+from motionlens.core.shard import WHOLE
+from motionlens.core.stage import Details, Planned
+from motionlens.stages.migration import has_stop_token
+from motionlens.stages.sharded import Sharded
+
+if TYPE_CHECKING:
+    from motionlens.models.backbone import Backbone
+    from motionlens.models.frames import LoadedFrames
+
+_SHORT_REPLY, _CLIPS_A_TRACE = 256, 4  # tokens; what a longer reply counts as in a job's share
+
+
+class Encode(Sharded):
+    """Fill the cache with the frozen encoder's features of the examples' frames."""
+
+    product = "features"
+    kind: Literal["features"] = "features"
+    reuses: Path | None = omit_default(None)  # features of the same encoder
+
+    def run_shard(self, work: Path, options: Options) -> Details:
+        (work / "frames").mkdir(exist_ok=True)
+        return super().run_shard(work, options)
+
+    def process(
+        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+    ) -> Details:
+        from motionlens.models.cache import Budget
+        from motionlens.models.features import fill_cache
+
+        label, root, shard = f"Encoding {self.name}", self.folder.parent, options.shard or WHOLE
+        budget = None if options.cache_gb is None else Budget(root, options.cache_gb)
+        if left := fill_cache(
+            work / "frames", backbone, examples, label, shard, self.reuses, budget
+        ):
+            cause = f"{label}: {root} has reached cache_gb ({options.cache_gb:g})"
+            print(f"{cause}; up to {left} scene(s) are encoded at each use", file=sys.stderr)
+        return {"uncached_scenes": left}
+
+    def work_files(self, work: Path) -> list[Path]:
+        return [work / "frames"]
+
+    def merge(self, parts: list[Path], output: Path) -> None:
+        remove_half_written(parts[0])
+        remove(output)
+        parts[0].rename(output)
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        size, each = self.workload(planned), 0.8e-3 * ((self.frame_size or 512) / 256) ** 2
+        basis = "features: SmolVLM's 0.8 MB a frame at 256 px, none shared, up to cache_gb"
+        return Cost(size.clips * size.frames * each, basis, is_cache=True)
+
+
+class Asking(Sharded):
+    """Asks a model in batches, each of which leaves a file of records."""
+
+    features: Path | None
+    adapter: Path | None
+    max_new_tokens: int
+    batch_size: int
+    longest_reply: int | None = omit_default(None)  # for one that has picked no option by then
+
+    def load(self) -> "Backbone":
+        from motionlens.models.tuned import load_adapter
+
+        backbone = super().load()
+        if self.adapter:
+            load_adapter(backbone, self.adapter)
+        backbone.halve_decoder()
+        return backbone
+
+    def unanswered(
+        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+    ) -> Iterator[tuple[Path, "LoadedFrames"]]:
+        from motionlens.evaluation.asking import unanswered
+
+        shard = options.shard or WHOLE
+        return unanswered(backbone, examples, self.batch_size, work, shard, self.name)
+
+    def work_files(self, work: Path) -> list[Path]:
+        return list(batches(self.questions(), self.batch_size, work))
+
+    def merge(self, parts: list[Path], output: Path) -> None:
+        join_records(parts, output)
+
+    def would_repeat(self, records: list[Record]) -> bool:
+        """Whether no reply of the first release ran past a stop token, or would now get room."""
+        has_run_on = any(has_stop_token(x.reply, self.model.parent) for x in records)
+        return not has_run_on and not (self.longest_reply and any(x.needs_room for x in records))
+
+
+class Evaluate(Asking):
+    """Ask a model the questions, and record its replies and its scores of the options."""
+
+    product = "records.parquet"
+    kind: Literal["records"] = "records"
+    version: int = 2
+
+    def process(
+        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+    ) -> Details:
+        from motionlens.evaluation.asking import ask
+
+        how = self.max_new_tokens, self.features, self.longest_reply
+        for file, batch in self.unanswered(backbone, examples, work, options):
+            write_records(file, ask(backbone, batch, *how))
+        return {}
+
+    def accepts(self, first: Self) -> bool:
+        return self.would_repeat(load_records(first.output))
+
+    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
+        if clips_per_job and self.max_new_tokens > _SHORT_REPLY:
+            return ceil(_CLIPS_A_TRACE * self.workload(planned).questions / clips_per_job)
+        return super().count_shards(planned, clips_per_job)

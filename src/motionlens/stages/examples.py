@@ -1,0 +1,129 @@
+"""The stages that generate examples, or make them from other examples."""
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from random import Random
+from typing import Literal
+
+from motionlens.core.costs import Size
+from motionlens.core.example import Example, by_scene, read_examples, write_examples
+from motionlens.core.modirect import PROMPTS, Edges
+from motionlens.core.options import Options
+from motionlens.core.provenance import notes_of
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage, size_of
+from motionlens.settings.clips import Geometry, Split
+from motionlens.settings.columns import ORDER_CONTROLS
+from motionlens.settings.mix import MixStage
+
+# A scene's clips and questions. P-Syn is also asked for the direction as a word, and for colours.
+_IN_A_SCENE = {"P-Syn": (2, 15), ORDER_CONTROLS: (4, 16)}
+_IN_OTHER_SCENES = (2, 8)
+
+
+class MakeInst(Stage):
+    """Generate a training mix of MoDirect-Inst."""
+
+    product = "examples.parquet"
+    kind: Literal["inst"] = "inst"
+    mix: tuple[MixStage, ...]
+    clips: Geometry
+    seed: int
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.synth.inst import modirect_inst
+
+        return save_examples(
+            output, modirect_inst(self.mix, self.clips, self.seed, options.workers)
+        )
+
+    def workload(self, planned: Planned) -> Size:
+        clips = sum(part.scenes * part.visits * part.clips_in_a_scene for part in self.mix)
+        return Size(clips, clips, self.clips.shown)
+
+
+class MakeSynBench(Stage):
+    """Generate the domain `name` of MoDirect-SynBench, or its `order_controls`."""
+
+    product = "examples.parquet"
+    kind: Literal["synbench"] = "synbench"
+    scenes: int
+    split: Split
+    seed: int
+    clips: Geometry
+    photos: Path | None = None
+    cutouts: Path | None = None
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.synth.media import read_pictures
+        from motionlens.synth.synbench import order_controls, synbench
+
+        how = self.scenes, self.split, self.seed, self.clips
+        if self.name == ORDER_CONTROLS:
+            return save_examples(output, order_controls(*how))
+        photos, cutouts = (read_pictures(x) if x else [] for x in (self.photos, self.cutouts))
+        return save_examples(output, synbench(self.name, *how, photos, cutouts))
+
+    def workload(self, planned: Planned) -> Size:
+        clips, questions = _IN_A_SCENE.get(self.name, _IN_OTHER_SCENES)
+        return Size(clips, questions, self.clips.shown).times(self.scenes)
+
+
+class Blend(Stage):
+    """Shuffle the scenes of several sets of examples together."""
+
+    product = "examples.parquet"
+    kind: Literal["blend"] = "blend"
+    parts: tuple[Path, ...]
+    seed: int
+    keeps_order: bool = omit_default(
+        False
+    )  # spread each part evenly instead, as a curriculum needs
+
+    def run(self, output: Path, options: Options) -> Details:
+        parts = [by_scene(read_examples(part)) for part in self.parts]
+        scenes = list(chain.from_iterable(parts))
+        if self.keeps_order:
+            places = [(index + 0.5) / len(part) for part in parts for index in range(len(part))]
+            scenes = [scenes[index] for index in sorted(range(len(scenes)), key=places.__getitem__)]
+        else:
+            Random(self.seed).shuffle(scenes)
+        write_examples(output, chain.from_iterable(scenes))
+        return {"notes": [note for part in self.parts for note in notes_of(part)]}
+
+    def workload(self, planned: Planned) -> Size:
+        clips, questions, frames = zip(*(size_of(planned, x) for x in self.parts), strict=True)
+        return Size(sum(clips), sum(questions), frames[0])
+
+
+class Rephrase(Stage):
+    """Ask about the clips of other examples: as they do, in other forms, or about their looks."""
+
+    product = "examples.parquet"
+    kind: Literal["questions"] = "questions"
+    examples: Path
+    form: Literal["letters", "formats", "scaffolds", "looks", "wordings", "descriptions"]
+    rotations: int | None = None  # None keeps all
+    scenes: int | None = None
+    edges: Edges = "plain"
+    split: Split = omit_default("test")  # whose wordings
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.rephrasing import rephrase
+
+        how = self.form, self.rotations, self.scenes, self.edges, self.split
+        return save_examples(output, rephrase(read_examples(self.examples), *how))
+
+    def workload(self, planned: Planned) -> Size:
+        whole = size_of(planned, self.examples)
+        clips = min(whole.clips, 2 * (self.scenes or whole.clips))
+        if self.form == "descriptions":
+            return Size(clips, clips, whole.frames).times(0.5)
+        forms = {"formats": 2, "scaffolds": len(PROMPTS)}.get(self.form, 1)
+        return Size(clips, clips * forms * (self.rotations or 4), whole.frames)
+
+
+def save_examples(output: Path, examples: Sequence[Example]) -> Details:
+    write_examples(output, examples)
+    return {"examples": len(examples)}

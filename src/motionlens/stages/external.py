@@ -1,0 +1,166 @@
+"""The stages of external models: those on a server, in lmms-eval, or in code of their own."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from motionlens.core.checkpoints import local_model_files
+from motionlens.core.costs import FORWARD_PASS, TRAINING_SECONDS_A_FRAME, Cost, GpuWork
+from motionlens.core.example import read_examples
+from motionlens.core.files import digest, remove, resumable
+from motionlens.core.options import Options
+from motionlens.core.records import CUT, load_records, write_records
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage, is_users, size_of
+from motionlens.evaluation.generations import folder_of
+from motionlens.settings.models import LmmsEval, Served
+from motionlens.training.ranks import require_gpus
+
+if TYPE_CHECKING:
+    from motionlens.evaluation.served import ServedQuestions
+    from motionlens.evaluation.server import Server
+
+
+class AskServed(Stage):
+    """Ask a model on a server the questions."""
+
+    product = "records.parquet"
+    kind: Literal["served"] = "served"
+    version: int = 2
+    examples: Path
+    served: Served
+    max_new_tokens: int
+    longest_reply: int | None = omit_default(None)
+    generation: int = omit_default(0)  # how often the server has changed its model
+
+    @property
+    def first_replies(self) -> Path:
+        """Where the first release stored the replies to these questions."""
+        return self.model_copy(update={"version": 1, "longest_reply": None}).folder / "replies"
+
+    def asker(self, server: "Server") -> "ServedQuestions":
+        from motionlens.evaluation.served import ServedQuestions
+
+        folder, limits = (
+            folder_of(self.served, self.generation),
+            (self.max_new_tokens, self.longest_reply),
+        )
+        return ServedQuestions(server, folder, *limits, self.first_replies)
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.served import ask_served
+        from motionlens.evaluation.server import REFUSED, Server
+
+        asker = self.asker(Server(self.served, options.retries, options.may_pay))
+        records = ask_served(read_examples(self.examples), asker, options.concurrency, self.name)
+        write_records(output, records)
+        refused = sum(record.reply == REFUSED for record in records)
+        return {
+            "notes": [f"it refused {refused} question(s), which count as wrong"] * bool(refused)
+        }
+
+    def accepts(self, first: Self) -> bool:
+        """Refuse a server's failures, which were stored, and replies that may have been cut."""
+        records = load_records(first.output)
+        doubted = (
+            replace(x, ended=CUT) for x in records if self.longest_reply or x.picked is not None
+        )
+        return all(x.reply.strip() for x in records) and not any(x.needs_room for x in doubted)
+
+    def paid_calls(self, planned: Planned) -> Cost | None:
+        """Count all but the job's check of its server, which is about eight calls."""
+        basis = f"{self.served.model}: one for each question, less any stored replies"
+        basis += ", and a second for a reply that needs room" * bool(self.longest_reply)
+        return Cost(self.workload(planned).questions, basis) if self.served.paid else None
+
+
+class ExportTask(Stage):
+    """Write the questions and their videos as a task of lmms-eval."""
+
+    product = "task"
+    kind: Literal["task"] = "task"
+    examples: Path
+    max_new_tokens: int
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.exchange import export_task
+
+        with resumable(output, digest(self.examples)) as work:
+            export_task(read_examples(self.examples), self.name, self.max_new_tokens, work / "task")
+            remove(output)
+            (work / "task").rename(output)
+        return {}
+
+
+class MakeEnvironment(Stage):
+    """Install lmms-eval in a virtual environment."""
+
+    product = "venv"
+    kind: Literal["environment"] = "environment"
+    pins: tuple[str, ...]
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.lmms_eval import make_environment
+
+        make_environment(self.pins, output)
+        return {}
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        return Cost(8, "lmms-eval's environment: our rough figure")
+
+
+class RunLmmsEval(Stage):
+    """Run one of lmms-eval's models on an exported task."""
+
+    product = "samples.jsonl"
+    kind: Literal["lmms"] = "lmms"
+    task: Path
+    wrapper: LmmsEval
+    environment: Path | None
+
+    @property
+    def weights(self) -> str:
+        """A hub id or a folder, if the wrapper is given one."""
+        return str(self.wrapper.arguments.get("pretrained", ""))
+
+    def user_files(self) -> list[Path]:
+        return local_model_files(self.weights)
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.lmms_eval import run_lmms_eval
+
+        if not any(self.task.glob("videos/*")):  # an optional dataset is absent
+            output.touch()
+            return {}
+        require_gpus(options.gpus)
+        with resumable(output, "logs") as work:
+            run_lmms_eval(self.wrapper, self.environment, self.task, output, work)
+        return {}
+
+    def gpu_work(self, planned: Planned) -> GpuWork:
+        size = size_of(planned, self.task)
+        size = size._replace(clips=size.questions)  # it runs the video again for each question
+        return GpuWork(self.folder, size, TRAINING_SECONDS_A_FRAME / 3, FORWARD_PASS)
+
+
+class ImportReplies(Stage):
+    """Turn a file of replies to an exported task into records."""
+
+    product = "records.parquet"
+    kind: Literal["replies"] = "replies"
+    examples: Path
+    replies: Path
+    partial: bool
+
+    def user_files(self) -> list[Path]:
+        return list(filter(is_users, [self.replies]))
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.exchange import import_replies
+
+        examples = read_examples(self.examples)
+        records = import_replies(examples, self.replies, self.partial) if examples else []
+        write_records(output, records)
+        counts = f"{len(records)} of {len(examples)} questions were answered"
+        notes = [counts] if len(records) < len(examples) else []
+        return {"replies_sha256": digest(self.replies), "notes": notes}

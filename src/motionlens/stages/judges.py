@@ -1,0 +1,84 @@
+"""The stages that have a language model judge question-answer pairs."""
+
+from functools import partial
+from pathlib import Path
+from typing import Literal, Self
+
+from motionlens.core.costs import Cost
+from motionlens.core.files import digest, digest_text, resumable
+from motionlens.core.options import Options
+from motionlens.core.pairs import read_pairs, write_pairs
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage
+from motionlens.evaluation.generations import folder_of
+from motionlens.evaluation.judging import Ask, concurrently, in_batches, judge
+from motionlens.settings.models import Precision, Served
+from motionlens.stages.models import CHECKPOINT, hardware_of, require_gpus_for
+
+_BATCH_SIZE = 8  # prompts
+
+
+class Judge(Stage):
+    product = "pairs.parquet"
+    pairs: Path
+    prompt: str  # with {question} and {answer}
+    max_new_tokens: int
+
+    def write(self, output: Path, ask: Ask, store: Path) -> None:
+        write_pairs(output, judge(self.pairs, self.prompt, ask, store, self.name))
+
+
+class JudgeServed(Judge):
+    """Have a model on a server judge the pairs."""
+
+    kind: Literal["servedjudge"] = "servedjudge"
+    version: int = 2
+    served: Served
+    generation: int = omit_default(0)  # how often the server has changed its model
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.evaluation.identity import Identity
+        from motionlens.evaluation.server import Server
+
+        server = Server(self.served, options.retries, options.may_pay)
+        identity = Identity(server, folder_of(self.served, self.generation))
+        identity.require_unchanged()
+
+        def reply(prompt: str) -> str:
+            request = server.request([{"type": "text", "text": prompt}], self.max_new_tokens)
+            identity.keep(request, said := identity.require(server.ask(request)))
+            return said.text
+
+        # Kept for good, and shared by all of this judge's stages: datasets and samples overlap.
+        name = digest_text(f"{self.served.url} {server.request([], self.max_new_tokens)}")[:10]
+        name += f"-{self.generation}" if self.generation else ""
+        store = output.absolute().parents[1] / f"replies-{name}.sqlite"
+        self.write(output, concurrently(reply, options.concurrency), store)
+        return {}
+
+    def accepts(self, first: Self) -> bool:
+        return all((pair.reply or "").strip() for pair in read_pairs(first.output))
+
+    def paid_calls(self, planned: Planned) -> Cost | None:
+        basis = f"{self.served.model} as a judge: at most one for each pair, and a few checks"
+        return Cost(self.workload(planned).questions, basis) if self.served.paid else None
+
+
+class JudgeLocally(Judge):
+    """Have a local model judge the pairs."""
+
+    kind: Literal["localjudge"] = "localjudge"
+    model: Path
+    precision: Precision
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.models.loading import load_backbone
+        from motionlens.models.text import reply_to_texts
+
+        require_gpus_for(self.model, options.gpus)
+        backbone = load_backbone(self.model.with_name(CHECKPOINT), precision=self.precision)
+        backbone.halve_decoder()
+        replies = partial(reply_to_texts, backbone, max_new_tokens=self.max_new_tokens)
+        with resumable(output, digest(self.model)) as work:
+            self.write(output, in_batches(replies, _BATCH_SIZE), work / "replies.sqlite")
+        return hardware_of(backbone)

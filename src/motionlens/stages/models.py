@@ -1,0 +1,141 @@
+"""The stage that fetches a model, and the base of those that load it."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, cast
+
+from motionlens.core.checkpoints import local_model_files
+from motionlens.core.costs import (
+    FORWARD_PASS,
+    PAPERS_BILLIONS,
+    TRAINING_SECONDS_A_FRAME,
+    Cost,
+    GpuWork,
+    Size,
+)
+from motionlens.core.files import digest, read_json, work_folder, write_json
+from motionlens.core.options import Options
+from motionlens.core.paths import PROVENANCE, SETTINGS
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage, size_of
+from motionlens.settings.models import Assembled, Family, Precision
+from motionlens.training.ranks import require_gpus
+
+if TYPE_CHECKING:
+    from motionlens.models.backbone import Backbone
+
+CHECKPOINT = "checkpoint"  # beside a model's model.json
+
+
+class FetchModel(Stage):
+    """Fetch or make a model's weights, and convert them to the form that we load."""
+
+    product = "model.json"
+    kind: Literal["model"] = "model"
+    checkpoint: str | None
+    revision: str
+    random: Family | None
+    assembled: Assembled | None = omit_default(None)
+
+    @property
+    def has_lost_its_weights(self) -> bool:
+        """Whether it was fetched into the hub's cache, which has been cleared since."""
+        if not self.output.exists():
+            return False
+        files = read_json(self.output)["weights"] if (self.folder / CHECKPOINT).is_symlink() else ()
+        return not all((self.folder / CHECKPOINT / x).exists() for x in (*files, "config.json"))
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_finished and not self.has_lost_its_weights
+
+    def user_files(self) -> list[Path]:
+        if parts := self.assembled:
+            return [
+                *local_model_files(parts.encoder),
+                *local_model_files(parts.decoder),
+                parts.projector,
+            ]
+        return local_model_files(self.checkpoint or "")
+
+    def run(self, output: Path, options: Options) -> Details:
+        write_json(output, identity := self._prepare(output, self.revision))
+        return identity
+
+    def execute(self, output: Path, options: Options) -> None:
+        """Fetch lost weights at the commit that they had, and leave the product as it is."""
+        if self.is_finished and self.has_lost_its_weights:
+            self._prepare(output, read_json(output)["hub_commit"] or self.revision)
+        else:
+            super().execute(output, options)
+
+    def _prepare(self, output: Path, revision: str) -> Details:
+        from motionlens.models.preparing import prepare_checkpoint
+
+        source = self.checkpoint, revision, self.random, self.assembled
+        return prepare_checkpoint(output.with_name(CHECKPOINT), *source)
+
+    @property
+    def billions(self) -> float:
+        """Its number of weights, as the checkpoint's name states it."""
+        name = self.assembled.decoder if self.assembled else str(self.checkpoint)
+        if stated := re.search(r"(\d+(?:\.\d+)?)([bm])\b", name.lower()):
+            return float(stated[1]) / (1000 if stated[2] == "m" else 1)
+        return 0 if self.random else PAPERS_BILLIONS
+
+    @property
+    def download(self) -> str | None:
+        is_on_the_hub = self.checkpoint and not Path(self.checkpoint).is_dir()
+        return f"the model {self.checkpoint}" if is_on_the_hub else None
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        basis = "weights: 2 bytes for each that the name states, or 7B; twice if converted"
+        return Cost(2 * self.billions, basis) if self.download else None
+
+
+class ModelStage(Stage):
+    """Runs a model on examples."""
+
+    model: Path
+    frame_size: int | None
+    precision: Precision
+    examples: Path
+
+    def load(self) -> "Backbone":
+        from motionlens.models.loading import load_backbone
+
+        return load_backbone(self.model.with_name(CHECKPOINT), self.frame_size, self.precision)
+
+    def work_folder(self, output: Path) -> Path:
+        """Return the folder of its work in progress, which is valid for these very inputs."""
+        return work_folder(output, digest(*(x.with_name(PROVENANCE) for x in self.parents)))
+
+    def workload(self, planned: Planned) -> Size:
+        return size_of(planned, self.examples)
+
+    def billions(self, planned: Planned) -> float:
+        return cast(FetchModel, planned[self.model.parent]).billions
+
+    def gpu_work(self, planned: Planned) -> GpuWork:
+        return self.passes(planned, 1 / 3, FORWARD_PASS)
+
+    def passes(self, planned: Planned, count: float, basis: str) -> GpuWork:
+        """Estimate its work as so many of the paper's training passes over each frame."""
+        rate = count * TRAINING_SECONDS_A_FRAME * self.billions(planned) / PAPERS_BILLIONS
+        return GpuWork(self.model, self.workload(planned), rate, basis)
+
+
+def require_gpus_for(model: Path | None, count: int) -> None:
+    """Require GPUs, except for a tiny random model: so smoke tries a cluster's wiring anywhere."""
+    if count and not (model and read_json(model.with_name(SETTINGS))["random"]):
+        require_gpus(count)
+
+
+def hardware_of(backbone: "Backbone") -> Details:
+    import torch
+
+    details: Details = {"device": backbone.device.type, "precision": backbone.precision}
+    if backbone.device.type == "cuda":
+        peak = torch.cuda.max_memory_allocated() // 2**20
+        details |= {"gpu": torch.cuda.get_device_name(), "peak_gpu_memory_mb": peak}
+    return details

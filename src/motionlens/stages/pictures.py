@@ -1,0 +1,72 @@
+"""The stages that store the backgrounds and cut-outs of MoDirect-SynBench."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from motionlens.core.folders import find_files, find_photos
+from motionlens.core.options import Options
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Stage, is_users
+from motionlens.datasets.folder import DatasetFolder
+from motionlens.settings.pictures import Cutouts, Photos
+
+if TYPE_CHECKING:
+    from motionlens.synth.media import Picture
+
+
+class StorePhotos(Stage):
+    """Store backgrounds from the user's folder, from Places365, or else from the packages."""
+
+    product = "pictures.json"
+    kind: Literal["photos"] = "photos"
+    photos: Photos
+    dataset: Path | None = omit_default(None)
+
+    def user_files(self) -> list[Path]:
+        folder = self.photos.folder or self.dataset
+        return find_photos(folder) if folder and is_users(folder) else []
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.packaged import packaged_photos
+        from motionlens.datasets.photos import read_photos
+
+        folder = self.photos.folder or self.dataset
+        return _store(
+            output, read_photos(folder) if folder else packaged_photos(), self.photos.limit
+        )
+
+
+class StoreCutouts(Stage):
+    """Store cut-outs from the user's masks, from COCO, or else from the packages."""
+
+    product = "pictures.json"
+    kind: Literal["cutouts"] = "cutouts"
+    cutouts: Cutouts
+    dataset: Path | None = omit_default(None)
+
+    def user_files(self) -> list[Path]:
+        if self.dataset and is_users(self.dataset):
+            return [file for file in find_files(self.dataset) if "val2017" in str(file)]
+        masks, images = self.cutouts.annotations, self.cutouts.images
+        return [masks, *find_photos(images)] if masks and images else []
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.coco import read_cutouts
+        from motionlens.datasets.packaged import packaged_cutouts
+
+        masks, images, limit = self.cutouts.annotations, self.cutouts.images, self.cutouts.limit
+        if self.dataset:
+            coco = DatasetFolder(self.dataset, frames=1)
+            masks, images = map(coco.annotation, ("instances_val2017.json", "val2017"))
+        if masks and images:
+            return _store(output, read_cutouts(masks, images, self.cutouts.categories), limit)
+        return _store(output, packaged_cutouts(), limit)
+
+
+def _store(output: Path, pictures: Iterator["Picture"], limit: int) -> Details:
+    from motionlens.synth.media import read_pictures, store_pictures
+
+    store_pictures(output, pictures, limit)
+    stored = read_pictures(output)
+    return {"pictures": len(stored), "credits": sorted({picture.credit for picture in stored})}

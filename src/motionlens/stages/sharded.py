@@ -1,0 +1,84 @@
+"""Sharing a stage's clips out among jobs, and merging what they did."""
+
+from math import ceil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import Example, read_examples
+from motionlens.core.files import read_json, remove, write_json
+from motionlens.core.options import Options
+from motionlens.core.provenance import Job
+from motionlens.core.shard import shards
+from motionlens.core.stage import Details, Planned
+from motionlens.stages.models import ModelStage, hardware_of, require_gpus_for
+
+if TYPE_CHECKING:
+    from motionlens.models.backbone import Backbone
+
+
+class Sharded(ModelStage):
+    """Runs a model over clips, of which each of several jobs may take a share."""
+
+    has_shards = True
+
+    def questions(self) -> list[Example]:
+        return read_examples(self.examples)
+
+    def process(
+        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+    ) -> Details:
+        """Do this shard's share of the examples, and leave the results in `work`."""
+        raise NotImplementedError
+
+    def work_files(self, work: Path) -> list[Path]:
+        """List what the shards leave, once all have run."""
+        raise NotImplementedError
+
+    def merge(self, parts: list[Path], output: Path) -> None:
+        raise NotImplementedError
+
+    def execute(self, output: Path, options: Options) -> None:
+        """Run a shard, or merge those that have run, or with neither option do all of it."""
+        job, work = Job(self), self.work_folder(output)
+        if options.merge:
+            details = _of_shards([output.parent / x.report for x in shards(options.merge)])
+        else:
+            details = self.run_shard(work, options)
+        if options.shard:
+            write_json(output.parent / options.shard.report, job.describe(**details))
+            return
+        if not all(map(Path.exists, parts := self.work_files(work))):
+            cure = f"delete {output.parent}/shards to redo it"
+            raise InputError(f"{work}: lacks its shards' work; {cure}")
+        self.merge(parts, output)
+        job.record(output, **details)
+        remove(work.parent)
+
+    def run_shard(self, work: Path, options: Options) -> Details:
+        require_gpus_for(self.model, options.gpus)
+        if not (examples := self.questions()):  # an optional dataset is absent
+            return {}
+        return self.process(backbone := self.load(), examples, work, options) | hardware_of(
+            backbone
+        )
+
+    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
+        return ceil(self.workload(planned).clips / clips_per_job) if clips_per_job else 1
+
+
+def _of_shards(files: list[Path]) -> Details:
+    """Return the first shard's provenance, with the time and memory of all, and each one's own."""
+    if missing := [file for file in files if not file.exists()]:
+        raise InputError(f"{missing[0]}: is missing, so that shard has not finished")
+    jobs = [read_json(file) for file in files]
+    for job in jobs:
+        del job["format"], job["settings"]
+    totals = {
+        "finished": max(job["finished"] for job in jobs),
+        "seconds": sum(job["seconds"] for job in jobs),
+        "peak_memory_mb": max(job["peak_memory_mb"] for job in jobs),
+    }
+    if "uncached_scenes" in jobs[0]:
+        totals["uncached_scenes"] = sum(job.get("uncached_scenes", 0) for job in jobs)
+    return jobs[0] | totals | ({"shards": jobs} if len(jobs) > 1 else {})

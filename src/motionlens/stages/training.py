@@ -1,0 +1,70 @@
+"""The stages that tune a model, on one GPU or on several."""
+
+import gc
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from motionlens.core.costs import Cost, GpuWork, Size
+from motionlens.core.example import read_examples
+from motionlens.core.files import remove
+from motionlens.core.options import Options
+from motionlens.core.provenance import Job
+from motionlens.core.stage import Planned
+from motionlens.settings.recipe import Recipe
+from motionlens.stages.models import ModelStage, hardware_of, require_gpus_for
+from motionlens.training.ranks import as_rank, is_rank, launch
+
+if TYPE_CHECKING:
+    from motionlens.models.backbone import Backbone
+
+
+class Training(ModelStage):
+    """Starts a rank on each GPU, and has each call `tune`."""
+
+    product = "adapter"
+    features: Path | None
+
+    def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
+        raise NotImplementedError
+
+    def execute(self, output: Path, options: Options) -> None:
+        job, count = Job(self), max(1, options.gpus) * options.nodes
+        require_gpus_for(self.model, options.gpus)
+        if count > 1 and not is_rank():
+            launch(max(1, options.gpus), options.nodes, shared=output.parent)
+            return
+        with as_rank() if count > 1 else nullcontext(0) as rank:
+            work, backbone = self.work_folder(output), self.load()
+            gc.set_threshold(700)  # Python's own again, since a cycle may hold a step's activations
+            self.tune(backbone, output, work, options)
+            if rank == 0:
+                zero = options.zero if count > 1 else None
+                job.record(output, **hardware_of(backbone), ranks=count, zero=zero)
+                remove(work.parent)
+
+
+class Train(Training):
+    """Tune a model on the examples' answers."""
+
+    kind: Literal["training"] = "training"
+    recipe: Recipe
+    seed: int
+
+    def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
+        from motionlens.training.supervised import train
+
+        examples, how = read_examples(self.examples), (self.seed, self.features, self.name)
+        train(backbone, examples, self.recipe, output, work, *how, zero=options.zero)
+
+    def workload(self, planned: Planned) -> Size:
+        return super().workload(planned).times(self.recipe.epochs)
+
+    def gpu_work(self, planned: Planned) -> GpuWork:
+        basis = "the paper's 42 A6000-hours for 100,000 clips and 7B weights, scaled"
+        return self.passes(planned, 1, basis)
+
+    def gigabytes(self, planned: Planned) -> Cost | None:
+        share = 0.025 * self.recipe.lora.rank / 64 if self.recipe.lora else 1
+        basis = "training: its result and two checkpoints; rank 64 is 2.5% of the weights"
+        return Cost(share * self.billions(planned) * (4 + 2 * 16), basis)

@@ -1,0 +1,1 @@
+"""The studies. Each folder has its settings, plan, stages, tables and figures."""

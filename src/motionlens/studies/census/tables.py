@@ -1,0 +1,115 @@
+"""Table 9, the sample to label, and Figure 7: how much instruction data teaches direction."""
+
+import csv
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from motionlens.core.files import atomic, read_json
+from motionlens.core.pairs import count_pairs, read_pairs
+from motionlens.core.paths import PROVENANCE
+from motionlens.report.footnotes import footnotes
+from motionlens.report.table import Table
+from motionlens.studies.census import agreement
+from motionlens.studies.census.judgements import directional_pairs, parse_judgement, tally
+from motionlens.studies.census.stages import CensusReport, CountedDataset
+
+_COLUMNS = {
+    "matched": "Matched",
+    "total": "Total",
+    "directional": "Directional QA",
+    "judged": "Judged",
+    "ratio": "Final Ratio",
+}
+_WHOLE_NUMBERS = ["files", "total", "matched", "judged", "directional", "unparsed", "estimate"]
+_WHOLE_NUMBERS += ["published_total", "published_matched", "published_directional"]
+_SHARES = ["ratio", "low", "high", "published_ratio"]
+_STAND_INS = "generated stand-ins, not the datasets"
+
+
+def table9(report: CensusReport) -> Table:
+    census = report.census
+    rows = [_count(dataset) for dataset in census.datasets]
+    long = pd.DataFrame(rows, columns=["dataset", *_WHOLE_NUMBERS, *_SHARES])
+    long = long.astype(dict.fromkeys(_WHOLE_NUMBERS, "Int64") | dict.fromkeys(_SHARES, float))
+    wide = long[["dataset", *_COLUMNS]].rename(columns=_COLUMNS)
+    long = long.round(4)
+    long.insert(0, "scale", report.scale)
+    long.insert(2, "model_labelled_by", census.judge)
+
+    caption = (
+        f"Table 9. Question-answer pairs that need the direction of a motion, at {report.scale} "
+        "scale. Matched pairs hold a keyword. Directional QA counts those of the judged matches "
+        f"that are model-labelled so{f' by {census.judge}' if census.judge else ''}. "
+        "Final Ratio is their share of all pairs, in percent."
+    )
+    notes = [*footnotes(report), *(line for row in rows for line in _caveats(row))]
+    if stand_ins := [dataset.name for dataset in census.datasets if dataset.stand_in]:
+        notes.append(f"{', '.join(stand_ins)}: these are {_STAND_INS}.")
+    return Table(caption, wide, long, tuple(notes), decimals=2)
+
+
+def sample(report: CensusReport, stem: Path) -> None:
+    """The judge has no part in it, so whoever labels it cannot be swayed."""
+    (dataset,) = report.census.datasets
+    pairs = read_pairs(dataset.sample) if dataset.sample else ()
+    # Excel takes a file for UTF-8 only if it has the mark.
+    with (
+        atomic(stem.with_suffix(".csv")) as scratch,
+        scratch.open("w", encoding="utf-8-sig", newline="") as stream,
+    ):
+        writer = csv.writer(stream)
+        writer.writerow(["id", "directional", "question", "answer"])
+        writer.writerows([x.id, "", _as_text(x.question), _as_text(x.answer)] for x in pairs)
+
+
+def figure7(report: CensusReport, stem: Path) -> None:
+    census = report.census
+    (dataset,) = census.datasets
+    if not (dataset.judged and dataset.sample):
+        agreement.draw_absence(stem, " ".join(footnotes(report)))
+        return
+    counts = Counter((bool(x.label), parse_judgement(x.reply)) for x in read_pairs(dataset.judged))
+    source = f"{dataset.name}{f' ({_STAND_INS})' if dataset.stand_in else ''}"
+    note = (
+        f"{counts.total():,} labelled of {count_pairs(dataset.sample):,} sampled keyword matches "
+        f"of {source}, at {report.scale} scale. Model-labelled by {census.judge}."
+    )
+    agreement.draw(stem, counts, note)
+
+
+def _count(dataset: CountedDataset) -> dict[str, Any]:
+    row: dict[str, Any] = {"dataset": dataset.name}
+    row |= {f"published_{key}": dataset.published.get(x) for key, x in _COLUMNS.items()}
+    if dataset.matches:
+        facts = read_json(dataset.matches.with_name(PROVENANCE))
+        row |= {"files": len(facts["files"]), "total": facts["total"], "matched": facts["matched"]}
+    if dataset.judged:
+        judgements = tally(pair.reply for pair in read_pairs(dataset.judged))
+        estimate = directional_pairs(judgements, row["matched"])
+        row |= {"judged": judgements.total(), "directional": judgements[True]}
+        row |= {"unparsed": judgements[None], "estimate": round(estimate.value)}
+        row |= {x: 100 * y / row["total"] for x, y in zip(_SHARES, estimate, strict=False)}
+    return row
+
+
+def _caveats(row: dict[str, Any]) -> list[str]:
+    if "judged" not in row:
+        return []
+    lines, span = [], f"{row['low']:.2f} to {row['high']:.2f}"
+    if row["judged"] < row["matched"]:
+        lines.append(f"its ratio is estimated from a random sample of the matches (95%: {span})")
+    if row["unparsed"]:
+        lines.append(
+            f"{row['unparsed']:,} of {row['judged']:,} replies are neither yes nor no. They are "
+            f"not counted as directional, so the ratio may be as high as {row['high']:.2f}"
+        )
+    return [f"{row['dataset']}: {line}." for line in lines]
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would turn it into a formula, a number, a date or a truth value."""
+    return f"'{cell}" if re.match(r"[\W\d]|(?:true|false)$|\w+[ -]\d+$", cell, re.I) else cell

@@ -1,0 +1,1 @@
+"""The experiment that neither paper ran: DeltaDirect's loss, crossed with motion tags."""

@@ -1,0 +1,118 @@
+"""The diagnosis's tables and figures, each with the analyses that it needs."""
+
+from functools import partial
+from typing import get_args
+
+from motionlens.core.modirect import OOD, SOURCE, Edges
+from motionlens.report.targets import Study
+from motionlens.studies.diagnosis.plan import DiagnosisPlan, Need
+from motionlens.studies.diagnosis.report import DiagnosisReport
+
+study = Study(__package__, DiagnosisPlan, defaults={"groups": ("diagnosis",)})
+
+
+def table(name: str, module: str, *needs: Need) -> None:
+    """Declare a table, which the function of its name builds from Findings."""
+    plan = partial(DiagnosisPlan.findings, needs=needs)
+    study.table(name, plan, f"{module}:{name}", stage=DiagnosisReport)
+
+
+def figure(name: str, module: str, caption: str, *needs: Need) -> None:
+    plan = partial(DiagnosisPlan.findings, needs=needs)
+    study.figure(name, plan, f"{module}:{name}", caption, stage=DiagnosisReport)
+
+
+GAP = Need("readout", "untuned", [SOURCE])
+CONCEPTS = Need("concepts", "all")
+PERCEPTION = Need("perception", "untuned")
+STEERING = Need("steering", "plainly tuned", OOD), Need("concepts", "plainly tuned")
+
+table("table8", "gap_tables")
+table("table10", "gap_tables", Need("scaffolds", "untuned", [SOURCE, "SSv2"]))
+for number in 11, 12, 13, 14:
+    table(f"table{number}", "perception_tables", Need("perception", "untuned", [SOURCE, "C-Real"]))
+for number in 15, 16, 29, 30, 31:
+    table(f"table{number}", "perception_tables", PERCEPTION)
+table("table17", "perception_tables", Need("perception", "untuned", ["C-Real"]))
+table("table18", "gap_tables", GAP, Need("formats", "untuned", [SOURCE]))
+table("table19", "gap_tables", Need("readout", "table19", [SOURCE]))
+table("table20", "gap_tables", Need("readout", "tuned"))
+for number in 21, 22, 23, 25:
+    table(f"table{number}", "concept_tables", CONCEPTS)
+table("table24", "concept_tables", CONCEPTS, Need("readout", "all"))
+table("table26", "concept_tables", Need("concepts", "backbones, plainly tuned"))
+table("table27", "concept_tables", *STEERING)
+table("table28", "concept_tables", *STEERING)
+table("table44", "perception_tables", Need("transfer", "all"))
+table("table45", "concept_tables", Need("concepts", "tuned"))
+table(
+    "claims",
+    "claims",
+    *(Need(x, "untuned", [SOURCE]) for x in ("visual", "perception", "formats")),
+    *(Need(x, "tuned") for x in ("readout", "concepts", "transfer")),
+    *(GAP, Need("scaffolds", "untuned", [SOURCE]), *STEERING),
+)
+
+figure(
+    "figure2",
+    "gap_figures",
+    "Direction by probe at each stage of the untuned model, beside its logit lens and its answer.",
+    GAP,
+    Need("visual", "untuned", [SOURCE]),
+)
+figure(
+    "figure3",
+    "gap_figures",
+    "For each model, a probe of the last readout beside its own answer. Their difference is "
+    "the binding gap.",
+    Need("readout", "table19", [SOURCE]),
+)
+figure(
+    "figure4",
+    "gap_figures",
+    "Probe and logit lens at each layer, before and after plain tuning.",
+    GAP,
+    Need("readout", "plainly tuned", [SOURCE]),
+)
+figure(
+    "figure5",
+    "concept_figures",
+    "The binding gap in each domain, and the alignment and magnitude of the concept vectors there.",
+    CONCEPTS,
+    Need("readout", "tuned"),
+)
+figure(
+    "figure6",
+    "diagram",
+    "DeltaDirect. A head predicts each step's direction from the change in the projector's tokens.",
+)
+figure(
+    "figure9",
+    "concept_figures",
+    "The concept vectors' magnitude outside the tuning's domain, over that within it, by layer.",
+    Need("concepts", "backbones, plainly tuned"),
+)
+figure(
+    "figure10",
+    "concept_figures",
+    "How well direction and identity can be read from each way of combining the frames.",
+    PERCEPTION,
+)
+figure(
+    "figure11",
+    "concept_figures",
+    "The concept vectors' magnitude after plain tuning and after DeltaDirect.",
+    Need("concepts", "backbones, tuned"),
+)
+study.figure(
+    "figure8",
+    partial(DiagnosisPlan.prompts, edges=get_args(Edges)),
+    "prompt_figures:figure8",
+    "A frame as it is, with coloured edges, and with lettered edges.",
+)
+for name, caption in {
+    "figure15": "The default prompt.",
+    "figure16": "The prompt that has the model compare the first frame with the last.",
+    "figure17": "The prompt that has the model place the object on a grid.",
+}.items():
+    study.figure(name, DiagnosisPlan.prompts, "prompt_figures:text_prompt", caption)

@@ -1,0 +1,103 @@
+"""The settings of the first paper's tables and figures."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from motionlens.core.modirect import DOMAINS
+from motionlens.core.section import Key, Label, Section, overlay, refuse, require
+from motionlens.settings.clips import Description
+from motionlens.settings.columns import DIRECTION_COLUMNS
+from motionlens.settings.shared import Protocol, Settings
+
+ABLATIONS = {
+    "table2": "Where to supervise",
+    "table3": "What to supervise",
+    "table32": "Where to supervise, in full",
+    "table33": "The head",
+    "table34": "The pooling",
+    "table35": "The distance",
+    "table36": "The temporal operator",
+    "table37": "The weight of the motion loss",
+    "table38": "LoRA's rank",
+    "table39": "The number of frames",
+    "table40": "Branches that stay for inference",
+}
+# Those whose rows `tables` can choose. The diagnosis, which builds on this study, has table19.
+_TABLES = (
+    "table1",
+    "table4",
+    "table41",
+    "table42",
+    "table43",
+    "controls",
+    "figures",
+    "table19",
+    "retention",
+)
+_WITH_BASELINES = ("table1", "table42")
+# The prompts are those of appendix F, which does not say which clips it shows.
+_DESCRIPTIONS = {
+    "figure18": {"dataset": "ssv2", "prompt": "Describe the video in detail."},
+    "figure19": {
+        "dataset": "ssv2",
+        "prompt": "Share a detailed breakdown of the video's storyline and visuals.",
+    },
+    "figure20": {
+        "dataset": "youcook2",
+        "prompt": "How does the hand interact with the sandwich in the video?",
+    },
+}
+
+
+class Ablations(Section):
+    columns: tuple[str, ...] = DOMAINS
+    tables: dict[str, dict[Label, Key | None]] = Field(default_factory=dict)  # a row's method
+
+    @model_validator(mode="after")
+    def _tables_exist(self) -> Self:
+        for table in self.tables:
+            require(table, ABLATIONS, "tables")
+        return self
+
+
+class DirectionSettings(Settings):
+    tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the keys of their rows
+    ablations: Ablations = Ablations()
+    real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers", "Everyday"], ...] = ()
+    descriptions: dict[str, Description] = Field(default_factory=dict, validate_default=True)
+
+    def protocol_of(self, name: str) -> Protocol:
+        if clip := self.descriptions.get(name):
+            return Protocol(self.clips.shown, clip.max_new_tokens, clip=clip)
+        return super().protocol_of(name)
+
+    @field_validator("descriptions", mode="before")
+    @classmethod
+    def _over_the_papers(cls, descriptions: Any) -> Any:
+        if not isinstance(descriptions, Mapping):
+            return descriptions
+        for figure in descriptions:
+            require(figure, _DESCRIPTIONS)
+        return overlay(_DESCRIPTIONS, descriptions)
+
+    @model_validator(mode="after")
+    def _tables_resolve(self) -> Self:
+        require("modirect_inst", self.mixes, "mixes")
+        not_baselines = [*self.models, *self.experiments, *self.variants]
+        for table, rows in self.tables.items():
+            require(table, _TABLES, "tables")
+            for row in rows:
+                require(row, [*not_baselines, *self.baselines], "tables", table)
+                if row in self.baselines and table not in _WITH_BASELINES:
+                    cause = f"{row} is a baseline, which only {', '.join(_WITH_BASELINES)} take"
+                    refuse("tables", table, cause=cause)
+                if rows.count(row) > 1:
+                    refuse("tables", table, cause=f"lists {row} twice")
+        for table, labelled in self.ablations.tables.items():
+            for row in filter(None, labelled.values()):
+                require(row, not_baselines, "ablations", "tables", table)
+        for column in self.ablations.columns:
+            require(column, [*DIRECTION_COLUMNS, "MVBench"], "ablations", "columns")
+        return self

@@ -1,0 +1,87 @@
+"""The tables of accuracy: which columns each has. They are functions of Records alone."""
+
+from motionlens.core.modirect import DOMAINS
+from motionlens.evaluation.scoring import all_right
+from motionlens.report.accuracy import (
+    OVERALL,
+    average_of,
+    columns_of,
+    direction_columns,
+    stratum_of,
+    table_of,
+    task,
+)
+from motionlens.report.cells import Stratum
+from motionlens.report.stage import Report
+from motionlens.report.table import Table
+from motionlens.settings.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
+from motionlens.settings.columns import REAL_FOOTAGE
+from motionlens.studies.direction.settings import ABLATIONS
+
+_DIRECTION = stratum_of("P-Syn")
+_FIRST_LOOK = {
+    "Colour (word)": [task("P-Syn", "colour_word")],
+    "Colour (letter)": [task("P-Syn", "colour_mcq")],
+    "Direction (word)": [task("P-Syn", "direction_word")],
+    "Direction (letter)": [_DIRECTION],
+}
+CONTROLS = _FIRST_LOOK | {
+    "Reversed pairs": [Stratum("P-Syn", lambda every: all_right(_DIRECTION.select(every)))],
+    "One frame": [task("order_controls", "one_frame")],
+    "Shuffled frames": [task("order_controls", "shuffled_frames")],
+}
+
+
+def table1(report: Report) -> Table:
+    return table_of(report, "Table 1. Direction of motion on MoDirect", direction_columns(report))
+
+
+def flow(report: Report) -> Table:
+    return table_of(report, "Before and after flow injection", direction_columns(report))
+
+
+def table42(report: Report) -> Table:
+    return table_of(
+        report, "Table 42. Direction of motion, with all baselines", direction_columns(report)
+    )
+
+
+def table4(report: Report) -> Table:
+    columns = average_of(report, STANDARD, "Standard") | average_of(
+        report, FINE_GRAINED, "Fine-grained"
+    )
+    return table_of(report, "Table 4. General video understanding", columns, chance=False)
+
+
+def table43(report: Report) -> Table:
+    columns = columns_of(report, STANDARD, "Standard Avg.")
+    columns |= columns_of(report, FINE_GRAINED, "Fine-grained Avg.")
+    return table_of(report, "Table 43. General video benchmarks", columns, chance=False)
+
+
+def ablation(report: Report) -> Table:
+    """The short tables have only averages, and the others each task."""
+    tasks, general = (*DOMAINS, *REAL_BENCH), columns_of(report, ["MVBench"])
+    averages = average_of(report, DOMAINS, "SynBench Avg.") | average_of(
+        report, REAL_BENCH, "RealBench Avg."
+    )
+    columns = columns_of(report, tasks, OVERALL) | columns_of(report, REAL_FOOTAGE)
+    if averages and report.name in ("table2", "table3", "table40"):
+        columns = averages
+    elif OVERALL not in columns:
+        columns |= averages
+    topic = "Other backbones" if report.name == "table41" else ABLATIONS[report.name]
+    title = f"Table {report.name.removeprefix('table')}. {topic}"
+    table = table_of(report, title, columns | general, chance=False)
+    if OVERALL in columns and general and report.name in ("table32", "table36", "table39"):
+        direction, other = table.wide[OVERALL], table.wide["MVBench"]
+        table.wide["Harm. Mean"] = 2 * direction * other / (direction + other)
+    return table
+
+
+def controls(report: Report) -> Table:
+    return table_of(report, "Controls on P-Syn", CONTROLS)
+
+
+def blindness(report: Report) -> Table:
+    return table_of(report, "The untuned model on P-Syn", _FIRST_LOOK)

@@ -1,0 +1,108 @@
+"""A method's scores on each of Motion-o's benchmarks. Each is empty where its records are."""
+
+import json
+from collections.abc import Iterator
+
+import pandas as pd
+
+from motionlens.core.example import Example, read_examples
+from motionlens.core.pairs import read_pairs
+from motionlens.core.records import read_records
+from motionlens.evaluation.scoring import score
+from motionlens.motion.traces import FRACTIONS
+from motionlens.motion.tracks import temporal_iou
+from motionlens.report.stage import Report, Row
+from motionlens.settings.catalogue import MOTION_O, VSTAR, title_of
+from motionlens.studies.motion_o.grounding import (
+    STEPS,
+    boxes_of,
+    grade_of,
+    span_of,
+    totals,
+    visual_iou,
+)
+from motionlens.studies.motion_o.plan import GRADES
+from motionlens.studies.motion_o.scores import Scores, by_column
+
+PARTS = {"Video-MME": "long", "WorldSense": "recognition"}  # the tasks that have a column
+
+_RIGHT = 2  # the least grade
+_RECALLS = (0.3, 0.5, 0.7)
+
+
+def column_of(step: str) -> str:
+    return step.replace("_", " ").capitalize()
+
+
+def vstar(report: Report, row: Row) -> Scores:
+    """Every item counts in every column, whatever became of its other questions."""
+    if VSTAR not in row.records:
+        return {}
+    asked = list(_asked(report, row, VSTAR))
+    scores = by_column(
+        (x.scene, *each) for x, reply, units in asked for each in _grounded(x, reply, units)
+    )
+    if GRADES in row.records:
+        grades = {pair.id: grade_of(pair.reply) or 0 for pair in read_pairs(row.records[GRADES])}
+        what = (x for x, *_ in asked if x.task == "what")
+        scores |= by_column((x.scene, "What", grades.get(x.id, 0) >= _RIGHT) for x in what)
+        steps = {step: scores[column_of(step)].to_numpy() for step in STEPS}
+        scores["mAM"], scores["mLGM"] = totals(pd.DataFrame(steps, scores["What"].index))
+    return scores
+
+
+def unread_grades(row: Row) -> list[str]:
+    pairs = read_pairs(row.records[GRADES]) if GRADES in row.records else ()
+    unread = sum(grade_of(pair.reply) is None for pair in pairs)
+    note = f"{row.label}: {unread} of the judge's grades cannot be read, and count as wrong."
+    return [note] if unread else []
+
+
+def tvgbench(report: Report, row: Row) -> Scores:
+    asked = _asked(report, row, "TVGBench") if "TVGBench" in row.records else ()
+    return by_column(
+        (example.scene, column.replace("When", "TVGBench"), value)
+        for example, reply, units in asked
+        for column, value in _grounded(example, reply, units)
+    )
+
+
+def choices(row: Row) -> Scores:
+    scores = {}
+    for name in row.records.keys() & MOTION_O.keys() - {VSTAR, "TVGBench"}:
+        verdicts, title = score(read_records(row.records[name])).set_index("scene"), title_of(name)
+        scores[title] = verdicts["reply"].astype(float)
+        scores[f"{title}, unparsed"] = verdicts["unparsed"].astype(float)
+        if part := PARTS.get(name):
+            scores[f"{title}, {part}"] = scores[title][(verdicts["task"] == part).to_numpy()]
+    return dict(sorted(scores.items()))
+
+
+def _asked(
+    report: Report, row: Row, name: str
+) -> Iterator[tuple[Example, str, tuple[float, float]]]:
+    """With the reply and its boxes' units. Of a video that was asked, no question is left out."""
+    records = read_records(row.records[name])
+    said = {
+        x: (reply, units)
+        for x, reply, units in records[["example", "reply", "box_units"]].to_numpy()
+    }
+    videos = set(records["scene"])
+    for example in read_examples(report.examples[name]):
+        if example.scene in videos:
+            yield example, *said.get(example.id, ("", FRACTIONS))
+
+
+def _grounded(
+    example: Example, reply: str, units: tuple[float, float]
+) -> Iterator[tuple[str, float]]:
+    truth, column = json.loads(example.record), column_of(example.task)
+    if example.task.startswith("when"):
+        spans = span_of(reply), span_of(reply, strict=True)
+        overlap, strict = (temporal_iou(span, truth["span"]) if span else 0 for span in spans)
+        yield from {column: overlap, f"{column}, strict": strict}.items()
+        yield from ((f"{column}, R@{least}", overlap >= least) for least in _RECALLS)
+    elif example.task.startswith("where"):
+        yield column, visual_iou(boxes := boxes_of(reply, units), truth["boxes"])
+        yield f"{column}, one box", visual_iou(boxes, truth["boxes"], tries=1)
+        yield f"{column}, unscaled", visual_iou(boxes_of(reply, truth["size"]), truth["boxes"])

@@ -1,0 +1,33 @@
+"""GSPO's reward as it trains."""
+
+from itertools import cycle
+from pathlib import Path
+
+import pandas as pd
+
+from motionlens.core.files import read_json
+from motionlens.report.stage import Report
+from motionlens.report.style import COLOURS, figure
+
+
+def rewards(report: Report, stem: Path) -> None:
+    """Without the grounding term, which one run lacks, so that the runs can be compared."""
+    with figure(stem, 3.4, 3) as canvas:
+        axes = canvas.subplots()
+        for row, colour in zip(report.rows, cycle(COLOURS[1:3]), strict=False):
+            logs = pd.DataFrame(read_json(row.adapter / "losses.json") if row.adapter else [])
+            if "reward" in logs:
+                terms = logs.set_index("step").filter(regex=r"^rewards/(?!grounding).*/mean$")
+                total = terms.astype(float).dropna(how="all").sum(axis=1)
+                window = total.rolling(max(2, len(total) // 5), min_periods=2, center=True)
+                mean, margin = window.mean(), 1.96 * window.sem()
+                axes.plot(total, ".", color=colour, alpha=0.4, markersize=3)
+                axes.plot(mean, color=colour, label=row.label.partition(" w/ ")[2])
+                axes.fill_between(
+                    total.index, mean - margin, mean + margin, color=colour, alpha=0.2, lw=0
+                )
+        axes.set(
+            xlabel=f"Update, at {report.scale} scale",
+            ylabel="Training reward less grounding,\nrunning mean and 95% interval",
+        )
+        canvas.legend(loc="outside upper center", fontsize=8)

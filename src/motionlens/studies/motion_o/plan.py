@@ -1,0 +1,223 @@
+"""Planning the tables and figures of Motion-o (arXiv 2603.18856)."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from motionlens.datasets.stgr.tasks import Tags
+from motionlens.planning.data import Absent, plan_available
+from motionlens.planning.planner import Planner, StudyPlan
+from motionlens.report.stage import Report, Row
+from motionlens.settings.catalogue import MOTION_O, VSTAR, title_of
+from motionlens.stages.evaluation import Evaluate
+from motionlens.studies.motion_o.plan_stgr import DEFAULT, StgrPlan, Variant
+from motionlens.studies.motion_o.plan_stories import StoryPlan
+from motionlens.studies.motion_o.settings import GSPO_MIX, TEST, MotionOSettings
+from motionlens.studies.motion_o.stages import GRADING, Instruct, PairAnswers
+
+GRADES = "What"  # the name of the judge's replies
+
+
+_ABLATIONS = {
+    "Dense/Disc.": DEFAULT,
+    "Sparse/Disc.": Variant(dense=False),
+    "Dense/Num.": Variant(tags="numeric"),
+}
+_GRADE_TOKENS = 4
+
+
+class Method(NamedTuple):
+    label: str
+    key: str  # of `models`
+    told: Tags | None  # the trace that V-STaR's prompts ask it for
+    parent: str | None = None
+    adapter: Callable[[], Path] | None = None  # which may be Absent
+    share: float = 1  # of V-STaR
+
+
+class MotionOPlan(StudyPlan[MotionOSettings]):
+    def __init__(self, planner: Planner) -> None:
+        super().__init__(planner)
+        self.stgr = StgrPlan(planner)
+        self._mixes = {x.mix: partial(self.stgr.mix, x.mix) for x in self.stgr.tunings.values()}
+        self._with_gspo = self._mixes | {GSPO_MIX: partial(self.stgr.mix, GSPO_MIX)}
+
+    def vstar(self, name: str) -> Report:
+        return self._table(name, self._baselines(name) + self._reinforced(), [VSTAR], judged=True)
+
+    def benchmarks(self, name: str) -> Report:
+        others = [x for x in MOTION_O if x != VSTAR]
+        return self._table(name, self._baselines(name) + self._reinforced(), others)
+
+    def ablations(self, name: str) -> Report:
+        return self._table(name, self._ablations(), [VSTAR, "Video-MME"], judged=True)
+
+    def tags(self, name: str) -> Report:
+        sft = list(map(self._sft, self.stgr.tunings))
+        return self._table(name, self._baselines(name, ()) + sft + self._reinforced(), [TEST])
+
+    def zero_shot(self, name: str) -> Report:
+        return self._table(name, self._zero_shot(), [TEST, VSTAR])
+
+    def frames(self, name: str) -> Report:
+        return self.report(name, sources={use: str(x) for use, x in self.settings.motion_o.frames})
+
+    def tokens(self, name: str) -> Report:
+        return self._table(name, self._baselines(name) + self._reinforced(), [TEST])
+
+    def every_mix(self, name: str) -> Report:
+        sparse = {f"{GSPO_MIX}, sparse": partial(self.stgr.mix, GSPO_MIX, Variant(dense=False))}
+        return self._report(name, self._with_gspo | sparse | {"test": self.stgr.test})
+
+    def overlap(self, name: str) -> Report:
+        benchmarks = self.sets(list(MOTION_O))
+        return self._report(name, self._with_gspo | benchmarks, columns=tuple(benchmarks))
+
+    def first_mix(self, name: str) -> Report:
+        return self._report(name, dict(list(self._mixes.items())[:1]))
+
+    def traces(self, name: str) -> Report:
+        return self._table(name, self._reinforced()[1:2], [TEST])
+
+    def stories(self, name: str) -> Report:
+        return StoryPlan(self.planner, self.settings.model).tunings(name)
+
+    # Methods.
+
+    def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[Method]:
+        keys = self.settings.motion_o.baselines.get(
+            table.removeprefix("motion_o_"), [self.settings.model] if default is None else default
+        )
+        return [
+            Method(self._name(key), key, self.settings.motion_o.prompted.get(key)) for key in keys
+        ]
+
+    def _sft(self, key: str) -> Method:
+        label = f"{self.stgr.tunings[key].name}, SFT only"
+        return Method(label, key, "discrete", self._name(key), partial(self.stgr.sft, key))
+
+    def _gspo(self, key: str) -> list[Method]:
+        name, tune = self.stgr.tunings[key].name, partial(self.stgr.gspo, key)
+        label, without = f"{name}, no grounding", partial(tune, grounding=False)
+        return [
+            Method(label, key, "discrete", self._sft(key).label, without),
+            Method(name, key, "discrete", label, tune),
+        ]
+
+    def _reinforced(self) -> list[Method]:
+        return [method for key in self.stgr.tunings for method in self._gspo(key)]
+
+    def _ablations(self) -> list[Method]:
+        def tune(key: str, variant: Variant) -> Path:
+            if variant.dense and not self.settings.motion_o.stgr.stride:
+                raise Absent("dense tracks need a motion_o.stgr.stride")
+            return self.stgr.gspo(key, variant)
+
+        default = next(iter(_ABLATIONS))
+        return [
+            Method(label, key, x.tags, None if x == DEFAULT else default, partial(tune, key, x))
+            for key in list(self.stgr.tunings)[:1]
+            for label, x in _ABLATIONS.items()
+        ]
+
+    def _zero_shot(self) -> list[Method]:
+        methods, share = [], self.settings.motion_o.zero_shot_share
+        for name, key, *_ in self._baselines("tableS5"):
+            methods += [
+                without := Method(f"{name}, w/o tags", key, "none", share=share),
+                Method(f"{name}, w/ tags", key, "discrete", without.label, share=share),
+            ]
+        return methods
+
+    def _name(self, key: str) -> str:
+        return self.settings.models[key].name
+
+    # Their answers.
+
+    def _table(
+        self, name: str, methods: Sequence[Method], names: Sequence[str], judged: bool = False
+    ) -> Report:
+        chosen = [x for x in methods if x.key in (self.settings.rows or [x.key])]
+        sets = self.sets(names)
+        present, _ = plan_available(sets)
+        rows = tuple(self._row(name, x, chosen, list(present), judged) for x in chosen)
+        mixes = {f"The mix {mix}": plan for mix, plan in self._with_gspo.items()}
+        noted, _ = plan_available(mixes if any(x.adapter for x in chosen) else {})
+        return self._report(name, sets, rows=rows, columns=tuple(sets), noted=noted)
+
+    def sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
+        titles = list(map(title_of, self.settings.columns or names))
+        return {
+            name: self.stgr.test if name == TEST else partial(self.data.examples, name)
+            for name in names
+            if name == TEST or title_of(name) in titles
+        }
+
+    def _row(
+        self, table: str, method: Method, rows: Sequence[Method], names: list[str], judged: bool
+    ) -> Row:
+        wanted = self.answers(method, names, judged)
+        (records, absent), labels = plan_available(wanted), [row.label for row in rows]
+        parents = [method.parent, self._name(method.key)] if method.parent else []
+        published = self.published(table).get(method.label, {})
+        return Row(
+            label=method.label,
+            parent=next((label for label in parents if label in labels), None),
+            records=records,
+            absent=absent,
+            published_as=method.label if published else None,
+            published=published,
+        )
+
+    def answers(
+        self, method: Method, names: Sequence[str], judged: bool
+    ) -> dict[str, Callable[[], Path]]:
+        wanted: dict[str, Callable[[], Path]] = {
+            x: partial(self._records, method, x) for x in names
+        }
+        return wanted | (
+            {GRADES: partial(self._grades, method)} if judged and VSTAR in names else {}
+        )
+
+    def _examples(self, method: Method, name: str) -> Path:
+        """Only V-STaR's prompts, of all benchmarks', describe a trace (appendix F.4)."""
+        if name == TEST:
+            return self.stgr.test(method.told)
+        examples = self.data.examples(name)
+        if name != VSTAR or not method.told:
+            return examples
+        seed = self.settings.motion_o.stgr.seed
+        stage = Instruct(
+            name=name, examples=examples, tags=method.told, share=method.share, seed=seed
+        )
+        return self.stages.add(stage).output
+
+    def _records(self, method: Method, name: str) -> Path:
+        adapter, model = method.adapter and method.adapter(), self.settings.models[method.key]
+        job = f"{self.stages[adapter.parent].name if adapter else method.key}-on-{name}"
+        examples, limit = self._examples(method, name), self.settings.motion_o.max_new_tokens
+        if not model.runs_here:
+            return self.models.external(job, model, name, examples)
+        stage = Evaluate(
+            name=job,
+            **self.models.model_on(method.key, examples),
+            features=None,
+            adapter=adapter,
+            max_new_tokens=limit,
+            batch_size=self.settings.motion_o.batch_size,
+        )
+        return self.stages.add(stage).output
+
+    def _grades(self, method: Method) -> Path:
+        records = self._records(method, VSTAR)
+        if not self.settings.motion_o.judge:
+            raise Absent("name a served or local model of `models` in motion_o.judge")
+        name, examples = self.stages[records.parent].name, self._examples(method, VSTAR)
+        pairs = self.stages.add(PairAnswers(name=name, examples=examples, records=records)).output
+        how = {"max_new_tokens": _GRADE_TOKENS, "prompt": GRADING}
+        return self.models.judged(self.settings.motion_o.judge, name, pairs, **how)
+
+    def _report(self, name: str, sets: Mapping[str, Callable[[], Path]], **parts: Any) -> Report:
+        examples, absent = plan_available(sets)
+        return self.report(name, examples=examples, absent=absent, **parts)

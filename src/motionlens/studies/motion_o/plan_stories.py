@@ -1,0 +1,92 @@
+"""Planning Motion-o on synthetic traces: SFT, then GSPO without and with grounding."""
+
+from pathlib import Path
+from typing import Any
+
+from motionlens.planning.planner import Planner, StudyPlan
+from motionlens.report.stage import Report, Row
+from motionlens.settings.recipe import Recipe
+from motionlens.stages.evaluation import Evaluate
+from motionlens.stages.training import Train
+from motionlens.studies.motion_o.settings import MotionOSettings
+from motionlens.studies.motion_o.stages import MakeStories, Reinforce
+
+STORIES, SFT = "stories", "motion_o_sft"
+
+
+class StoryPlan(StudyPlan[MotionOSettings]):
+    def __init__(self, planner: Planner, key: str) -> None:
+        super().__init__(planner)
+        self._key = key
+
+    def tunings(self, name: str) -> Report:
+        """Plan a report on the untuned model, its SFT, and both kinds of GSPO."""
+        base, sft = self.settings.models[self._key].name, self.sft(True, self.settings.motion_o.sft)
+        tuned = f"{base} w/ SFT"
+        adapters = {
+            base: (None, None),
+            tuned: (sft, base),
+            f"{tuned} + GSPO, no grounding": (self.gspo(sft, grounding=False), tuned),
+            f"{tuned} + GSPO": (self.gspo(sft, grounding=True), tuned),
+        }
+        rows = tuple(
+            Row(label=label, parent=parent, records={STORIES: self.records(x)}, adapter=x)
+            for label, (x, parent) in adapters.items()
+        )
+        return self.report(name, rows=rows, examples={STORIES: self.test()})
+
+    def test(self) -> Path:
+        return self._stories(self.settings.synbench.split)
+
+    def sft(self, tags: bool, recipe: Recipe, suffix: str = "") -> Path:
+        name = f"{SFT}{'' if tags else '_none'}{suffix}"
+        on = self._on("sft", tags=tags)
+        return self.stages.add(
+            Train(name=name, recipe=recipe, seed=self.settings.seed, **on)
+        ).output
+
+    def gspo(self, sft: Path, grounding: bool) -> Path:
+        stage = Reinforce(
+            name="motion_o_gspo" if grounding else "motion_o_gspo_no_grounding",
+            **self._on("gspo"),
+            adapter=sft,
+            recipe=self.settings.motion_o.gspo
+            if grounding
+            else self.settings.motion_o.gspo.without_grounding,
+            seed=self.settings.seed,
+        )
+        return self.stages.add(stage).output
+
+    def records(self, adapter: Path | None, tags: bool = True) -> Path:
+        """The untuned model is always told the format: it has no other way to know it."""
+        wording = {"tags": tags} if adapter else {"brief": False}
+        stage = Evaluate(
+            name=f"{self.stages[adapter.parent].name if adapter else 'untuned'}-on-stories",
+            **self._on(self.settings.synbench.split, **wording),
+            adapter=adapter,
+            max_new_tokens=self.settings.motion_o.gspo.max_new_tokens,
+            batch_size=self.settings.motion_o.batch_size,
+        )
+        return self.stages.add(stage).output
+
+    def _stories(self, use: Any, **wording: Any) -> Path:
+        stories, is_trained_on = self.settings.motion_o.stories, use in ("sft", "gspo")
+        wording.setdefault("brief", stories.brief)
+        stage = MakeStories(
+            name=use,
+            use=use,
+            count=getattr(stories, use if is_trained_on else "test"),
+            objects=stories.objects,
+            turning=stories.turning,
+            clips=self.settings.clips,
+            seed=self.settings.seed if is_trained_on else self.settings.synbench.seed,
+            **wording,
+        )
+        return self.stages.add(stage).output
+
+    def _on(self, use: str, **wording: bool) -> dict[str, Any]:
+        """In any wording, they have the same frames."""
+        features = self.models.features(self._key, f"stories-{use}", self._stories(use))
+        return self.models.model_on(self._key, self._stories(use, **wording)) | {
+            "features": features
+        }

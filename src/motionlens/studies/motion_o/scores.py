@@ -1,0 +1,84 @@
+"""What Motion-o's tables share: from each method's scores to cells with intervals and tests."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from motionlens.core.records import read_records
+from motionlens.evaluation.statistics import accuracy, average, paired_gain
+from motionlens.motion.traces import as_fractions
+from motionlens.report.footnotes import footnotes
+from motionlens.report.stage import Report, Row
+from motionlens.report.table import Table
+
+Scores = dict[str, pd.Series]  # by column, as fractions; each is indexed by scene
+
+_VALUE = ("scenes", "questions", "value", "low", "high")
+_GAIN = ("gain", "gain_low", "gain_high", "p_value")
+
+
+def by_column(found: Iterable[tuple[str, str, float]]) -> Scores:
+    """From (scene, column, score)."""
+    table = pd.DataFrame(found, columns=["scene", "column", "value"]).set_index("scene")
+    return {str(x): own["value"].astype(float) for x, own in table.groupby("column", sort=False)}
+
+
+def traces_of(row: Row, name: str) -> dict[str, str]:
+    """By example, with their boxes as fractions."""
+    records = read_records(row.records[name])[["example", "reply", "box_units"]]
+    return {example: as_fractions(reply, units) for example, reply, units in records.to_numpy()}
+
+
+def tabulate(
+    report: Report,
+    title: str,
+    scores: Mapping[str, Scores],
+    columns: Sequence[str],
+    notes: Sequence[str] = (),
+    unbounded: Collection[str] = (),
+    counts: Collection[str] = (),
+) -> Table:
+    """In percent, but for `counts`. The long form also has the scores beyond `columns`."""
+    rows, cells = {row.label: row for row in report.rows}, []
+    for label, own in scores.items():
+        parent, published = (
+            (rows[label].parent, rows[label].published) if label in rows else ("", {})
+        )
+        for column in dict.fromkeys([*columns, *own]):
+            theirs = scores.get(parent or "", {}).get(column)
+            cell = (
+                _cell(
+                    own[column],
+                    theirs,
+                    column in (*unbounded, *counts),
+                    1 if column in counts else 100,
+                )
+                if column in own
+                else {}
+            )
+            cell |= {"parent": parent, "published": published.get(column)}
+            cells.append({"scale": report.scale, "method": label, "column": column} | cell)
+    fields = ["scale", "method", "column", *_VALUE, "parent", *_GAIN, "published"]
+    long = pd.DataFrame(cells, columns=fields).astype(dict.fromkeys(_VALUE[:2], "Int64"))
+    wide = long.pivot(index="method", columns="column", values="value").astype(float)
+    wide = wide.reindex(index=list(scores), columns=list(columns))
+    return Table(
+        f"{title}, at {report.scale} scale.",
+        wide.rename_axis(index="method", columns=None).reset_index(),
+        long.round(4),
+        (*notes, *footnotes(report)),
+    )
+
+
+def _cell(
+    values: pd.Series, parent: pd.Series | None, unbounded: bool, unit: int
+) -> dict[str, Any]:
+    if values.index.nunique() < 2 or values.isna().any():
+        return {}
+    estimate = (average if unbounded else accuracy)([values])
+    numbers = [values.index.nunique(), len(values), *(unit * bound for bound in estimate)]
+    if parent is not None and parent.index.equals(values.index) and parent.notna().all():
+        gain, p_value = paired_gain([values], [parent])
+        numbers += [*(unit * bound for bound in gain), p_value]
+    return dict(zip((*_VALUE, *_GAIN), numbers, strict=False))

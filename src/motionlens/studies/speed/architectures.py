@@ -1,0 +1,63 @@
+"""SmolVLM2 at its real sizes, with random weights, so that the benchmark needs no download."""
+
+from typing import Any, NamedTuple
+
+import torch
+from transformers import AutoModelForImageTextToText
+from transformers.models.smolvlm import video_processing_smolvlm as wording
+
+from motionlens.models.tiny import smolvlm
+from motionlens.studies.speed.timing import Setup
+from motionlens.studies.speed.workload import scenes, story
+
+_VOCABULARY = 49_280
+
+
+def _layers(count: int, width: int, hidden: int, heads: int, **more: int) -> dict[str, Any]:
+    return {
+        "num_hidden_layers": count,
+        "hidden_size": width,
+        "intermediate_size": hidden,
+        "num_attention_heads": heads,
+        "initializer_range": 0.02,
+        **more,
+    }
+
+
+class _Sizes(NamedTuple):
+    encoder: dict[str, Any]
+    decoder: dict[str, Any]
+    shuffle: int  # a visual token joins so many patches each way
+
+
+_SIZES = {
+    "256M": _Sizes(
+        _layers(12, 768, 3072, 12, image_size=512, patch_size=16),
+        _layers(30, 576, 1536, 9, num_key_value_heads=3),
+        shuffle=4,
+    ),
+    "2.2B": _Sizes(
+        _layers(27, 1152, 4304, 16, image_size=384, patch_size=14),
+        _layers(24, 2048, 8192, 32, num_key_value_heads=32),
+        shuffle=3,
+    ),
+}
+
+
+def architecture(size: str, corpus: str = "") -> tuple[Any, Any]:
+    """Its processor and its configuration."""
+    encoder, decoder, shuffle = _SIZES[size]
+    decoder = decoder | {"vocab_size": _VOCABULARY, "max_position_embeddings": 8192}
+    return smolvlm(encoder, decoder, shuffle, corpus)
+
+
+def write_random(setup: Setup) -> None:
+    """Its tokenizer learns the prompts' words, to make them about as long as a real one does."""
+    clips = setup.stage.clips
+    texts = [wording.DEFAULT_VIDEO_INTRO, wording.FRAME_TIMESTAMP_MESSAGE]
+    texts += [story(clips).text, scenes(2, clips)[0].text]
+    processor, config = architecture(str(setup.stage.random), "\n".join(texts))
+    torch.manual_seed(0)
+    model = AutoModelForImageTextToText.from_config(config, dtype=setup.stage.precision)
+    processor.save_pretrained(setup.checkpoint)
+    model.save_pretrained(setup.checkpoint)

@@ -1,0 +1,65 @@
+"""The rows of results/speed.csv."""
+
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from motionlens.core.errors import InputError
+from motionlens.core.files import write_json
+from motionlens.core.progress import track
+from motionlens.models.checkpoints import read_config
+from motionlens.studies.speed import decoding, evaluating, probing, rates, reinforcing, tuning
+from motionlens.studies.speed.architectures import write_random
+from motionlens.studies.speed.stages import FORMAT, MeasureSpeed
+from motionlens.studies.speed.timing import Case, compare, in_fresh_process, timed
+
+_OURS, _BASELINE = (partial(x, rotations=4) for x in (evaluating.ours, evaluating.baseline))
+
+CASES = {
+    "evaluate": Case(_OURS, _BASELINE, tolerance=0.01),
+    "evaluate_cached": Case(partial(_OURS, cached=True), _BASELINE, tolerance=0.01),
+    "evaluate_once": Case(partial(_OURS, rotations=1), partial(_BASELINE, rotations=1), 0.01),
+    "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
+    "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.01),
+    "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),
+    "decode": Case(decoding.ours, decoding.baseline, tolerance=1),
+}
+
+
+def measure(stage: MeasureSpeed, checkpoint: Path | None, output: Path) -> dict[str, Any]:
+    """Write every timing to `output`, and return the notes on them."""
+    if not checkpoint:
+        with TemporaryDirectory(dir=output.parent, prefix=".writing.") as folder:
+            in_fresh_process(write_random, stage, Path(folder))
+            return measure(stage, Path(folder), output)
+    if (family := read_config(checkpoint, stage.name)["model_type"]) != "smolvlm":
+        cause = f"speed.csv has baselines for SmolVLM alone, and not for {family}"
+        raise InputError(f"model: {cause}; choose one of those, or set speed.random")
+    cases = {name: x for name, x in CASES.items() if name != "decode" or find_spec("decord")}
+    if stage.precision != "float32":  # whose rounding would hide a wrong result
+        list(
+            compare(
+                cases, stage.model_copy(update={"precision": "float32", "videos": 2}), checkpoint
+            )
+        )
+    repeats = track(range(stage.repeats), "Timing")
+    write_json(
+        output,
+        {
+            "format": FORMAT,
+            "laps": [row for _ in repeats for row in compare(cases, stage, checkpoint)],
+            "clips_a_second": in_fresh_process(rates.clips_a_second, stage, checkpoint),
+            "share_of_peak": in_fresh_process(rates.share_of_peak, stage, checkpoint),
+            "scaling": [_scaled(stage, checkpoint, factor) for factor in (1, 10)],
+            "machine": in_fresh_process(rates.machine, stage, checkpoint),
+        },
+    )
+    return {"notes": [] if "decode" in cases else ["Install decord for the row decode."]}
+
+
+def _scaled(stage: MeasureSpeed, checkpoint: Path, factor: int) -> dict[str, float]:
+    more = stage.model_copy(update={"videos": factor * stage.videos})
+    seconds, peak_mb, _ = in_fresh_process(timed, more, checkpoint, evaluating.as_a_job)
+    return {"videos": more.videos, "seconds": seconds, "peak_mb": peak_mb}

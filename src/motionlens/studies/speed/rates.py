@@ -1,0 +1,54 @@
+"""The figures that have no baseline."""
+
+import platform
+from timeit import repeat
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from motionlens.core.example import by_scene
+from motionlens.datasets.clips import load_clip
+from motionlens.models.features import fill_cache
+from motionlens.settings.clips import Geometry
+from motionlens.settings.recipe import Recipe
+from motionlens.studies.speed.timing import Setup, clock
+from motionlens.studies.speed.tuning import LORA, ROTATIONS
+from motionlens.studies.speed.workload import questions, scenes
+from motionlens.training.objective import Objective
+
+_RENDERED = 50
+_SIDES = {"cpu": 2048, "cuda": 8192}  # of a product that is large enough to reach the peak
+
+
+def clips_a_second(setup: Setup) -> float:
+    """Of P-Syn at the paper's size, on one core."""
+    sources = [example.source for example in scenes(_RENDERED, Geometry())]
+    times = repeat(lambda: list(map(load_clip, sources)), number=1, repeat=setup.stage.repeats)
+    return _RENDERED / min(times)
+
+
+def share_of_peak(setup: Setup) -> float:
+    """The rate of matrix products in a forward and backward pass, over that of one large one."""
+    backbone, cache = setup.backbone(), setup.folder / "features"
+    scene = by_scene(questions(setup, ROTATIONS))[0]
+    fill_cache(cache, backbone, scene, "Encoding")
+    objective, side = Objective(backbone, Recipe(lora=LORA), cache, scene), _SIDES[setup.device]
+    matrix = torch.rand(side, side, device=setup.device).to(getattr(torch, setup.stage.precision))
+
+    def step() -> None:
+        objective([scene])["loss"].backward()
+
+    with FlopCounterMode(display=False) as counter:
+        step()
+    of_step, of_matrix = (
+        min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1))
+        for work in (step, lambda: matrix @ matrix)
+    )
+    return counter.get_total_flops() / of_step / (2 * side**3 / of_matrix)
+
+
+def machine(setup: Setup) -> str:
+    if setup.device == "cuda":
+        return f"one {torch.cuda.get_device_name()} in {setup.stage.precision}"
+    processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    return f"{torch.get_num_threads()} thread(s) of {processor} in {setup.stage.precision}"

@@ -1,0 +1,29 @@
+"""The stage that runs the speed benchmark."""
+
+from pathlib import Path
+from typing import Literal
+
+from motionlens.core.options import Options
+from motionlens.core.stage import Details, Stage
+from motionlens.settings.clips import Geometry
+from motionlens.stages.models import CHECKPOINT, require_gpus_for
+from motionlens.studies.speed.settings import Speed
+
+FORMAT = "speed/1"
+
+
+class MeasureSpeed(Stage, Speed):
+    """Time each fast path against its baseline."""
+
+    product = "laps.json"
+    kind: Literal["speed"] = "speed"
+    version: int = 2
+    model: Path | None  # None with `random`
+    frame_size: int | None = None
+    clips: Geometry
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.studies.speed.cases import measure
+
+        require_gpus_for(self.model, options.gpus)
+        return measure(self, self.model and self.model.with_name(CHECKPOINT), output)

@@ -1,0 +1,1 @@
+"""What the commands measure and report of a user's model."""

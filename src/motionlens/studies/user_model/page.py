@@ -1,0 +1,114 @@
+"""The report of `motionlens diagnose`: one HTML file that holds its pictures and clips."""
+
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, StrictUndefined
+
+from motionlens.analysis.store import Store
+from motionlens.core.choices import pick
+from motionlens.core.files import write_json, write_text
+from motionlens.core.modirect import CARDINALS
+from motionlens.core.version import VERSION
+from motionlens.datasets.clips import load_clip
+from motionlens.report.style import figure
+from motionlens.studies.diagnosis.drawing import as_accuracy
+from motionlens.studies.diagnosis.findings import Findings, Measured
+from motionlens.studies.diagnosis.gap_figures import draw_layers
+from motionlens.studies.user_model.verdict import BAR, judge, places
+from motionlens.synth.scene import Scene
+from motionlens.video.encode import write_video
+
+_NEITHER = "none"  # of a reply that picks no one option
+_MISTAKES = 2  # shown for each true direction
+_FPS = 6
+
+
+def page(found: Findings, stem: Path) -> None:
+    """Beside the page stands a JSON file of its numbers."""
+    assert found.diagnosed.store
+    store, at = Store(found.diagnosed.store, found.diagnosed.held_out), places(found.untuned)
+    asked = _held_out(store)
+    letters = [*asked["example"].iloc[0].replies, _NEITHER]
+    confusion = pd.crosstab(asked["true"], asked["said"])
+    facts = {
+        "model": found.untuned.subject.label,
+        "scale": found.scale,
+        "verdict": judge(at, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
+        "frames": store.examples[0].source.sampled,
+        "scenes": asked["scene"].nunique(),
+        "questions": len(asked),
+        "accuracy": {
+            place: dict(zip(("value", "low", "high"), _rounded(x.value, *x.interval), strict=True))
+            for place, x in at.items()
+        },
+        "confusion": confusion.reindex(
+            CARDINALS, columns=[*CARDINALS, _NEITHER], fill_value=0
+        ).to_dict("index"),
+        "letters": {
+            letter: {x: round(100 * (asked[x] == letter).mean(), 1) for x in ("picked", "right")}
+            for letter in letters
+        },
+    }
+    write_json(stem.with_suffix(".json"), facts)
+    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    text = (
+        Environment(autoescape=True, undefined=StrictUndefined)
+        .from_string(template)
+        .render(
+            facts,
+            curves=_curves(found.untuned, stem),
+            mistakes=list(_mistakes(asked, stem)),
+            notes=found.notes,
+            bar=BAR,
+            version=VERSION,
+        )
+    )
+    write_text(stem.with_suffix(".html"), text)
+
+
+def _rounded(*numbers: float) -> list[float]:
+    return [round(float(number), 1) for number in numbers]
+
+
+def _held_out(store: Store) -> pd.DataFrame:
+    rows = []
+    for row in store.questions.index[store.questions["held_out"]]:
+        example, reply = store.examples[row], store.replies[row]
+        at = pick(reply, example.options, is_cut=row in store.cut)
+        rows.append(
+            {"example": example, "scene": example.scene, "reply": reply}
+            | {"true": example.answer.lower(), "right": example.right_reply}
+            | {"said": _NEITHER if at is None else example.options[at].lower()}
+            | {"picked": _NEITHER if at is None else example.replies[at]}
+        )
+    return pd.DataFrame(rows)
+
+
+def _curves(model: Measured, stem: Path) -> str:
+    with figure(stem, 4.8, 3.7) as canvas:
+        draw_layers(axes := canvas.subplots(), model)
+        as_accuracy(axes)
+        canvas.legend(loc="outside upper center", ncols=2, fontsize=8, columnspacing=1)
+    return _inline(stem.with_suffix(".png"), "image/png")
+
+
+def _mistakes(asked: pd.DataFrame, stem: Path) -> Iterator[dict[str, Any]]:
+    wrong = asked[asked["said"] != asked["true"]].drop_duplicates("scene")
+    for number, row in enumerate(wrong.groupby("true").head(_MISTAKES).itertuples(), start=1):
+        source = row.example.source  # played whole, since two frames in a loop have no direction
+        count = len(Scene.from_json(source.locator).path)
+        order = tuple(range(count))[:: -1 if source.backwards else 1]
+        frames = load_clip(replace(source, sampled=count, order=order)).frames
+        write_video(file := stem.with_name(f"mistake{number}.mp4"), frames, _FPS)
+        options = zip(row.example.replies, row.example.options, strict=True)
+        yield row._asdict() | {"video": _inline(file, "video/mp4"), "options": dict(options)}
+
+
+def _inline(file: Path, kind: str) -> str:
+    return f"data:{kind};base64,{b64encode(file.read_bytes()).decode()}"

@@ -1,0 +1,143 @@
+"""Planning what the commands find out about the user's own model, and its repair."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+from motionlens.core.example import read_examples
+from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.folders import find_photos
+from motionlens.core.modirect import DOMAINS, SOURCE
+from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
+from motionlens.planning.naming import with_content
+from motionlens.planning.planner import Planner, StudyPlan
+from motionlens.planning.tuning import training_examples
+from motionlens.report.stage import Report, Row
+from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, descriptions_of
+from motionlens.stages import migration
+from motionlens.stages.examples import Blend
+from motionlens.stages.training import Train
+from motionlens.studies.diagnosis.plan_analyses import AnalysisPlan, Method
+from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisInputs, DiagnosisReport
+from motionlens.studies.diagnosis.settings import DiagnosisSettings
+from motionlens.studies.user_model.stages import LinkAdapter, ReadClips
+
+CLIPS = "clips"  # the name of a clip list's examples
+METHOD = "method"  # among a repair's sources
+REPAIRS = {"flow": "flow", "deltadirect": "deltadirect", "tuning": "modirect_inst"}  # experiments
+
+_FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
+_SYNBENCH = (*DOMAINS, ORDER_CONTROLS)
+
+
+class UserModelPlan(StudyPlan[DiagnosisSettings]):
+    """Plans for `settings.model`, which may be served, with any `adapter` on top of it."""
+
+    def __init__(
+        self,
+        planner: Planner,
+        adapter: Path | None = None,
+        trained_on: Callable[[], tuple[Span, ...]] = tuple,
+    ) -> None:
+        super().__init__(planner)
+        self.trained_on, self._key = cache(trained_on), self.settings.model
+        self.model = self.settings.models[self._key]
+        self.reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
+        if adapter:
+            stage = LinkAdapter(name="own", of=adapter)
+            self.models.stored[self._key] = self.stages.add(stage).output
+
+    def weights(self) -> tuple[Path, Path | None]:
+        """The outputs of the stages that find the model and its adapter."""
+        return self.models.fetched(self._key), self.models.stored.get(self._key)
+
+    def evaluation(self, clips: Path | None, videos: Sequence[Path]) -> Report:
+        names = [self._clips(clips, videos, "all")] if clips else _SYNBENCH
+        return self._report("evaluation", [self._row(self.model.name, names)], names)
+
+    def diagnosis(self) -> Report:
+        analyses, method = AnalysisPlan(self.planner), Method(self._key)
+        diagnosed = DiagnosedModel(
+            label=self.model.name,
+            published_as=self.model.name,
+            backbone=self.model.name,
+            experiment=None,
+            is_plain=False,
+            reads_flow=self.reads_flow,
+            measures=tuple(analyses.analysis(x, method, [SOURCE]) for x in ("visual", "readout")),
+        )
+        protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
+        found = DiagnosisInputs(
+            subjects=(diagnosed,), store=analyses.store(method, SOURCE), **protocol
+        )
+        return self.report("verdict", DiagnosisReport, diagnosed=found)
+
+    def repair(
+        self, experiment: str, clips: Path | None, videos: Sequence[Path], epochs: int | None
+    ) -> Report:
+        """`videos` has one for each row of `clips`. The report's last row has the adapter."""
+        recipe = self.settings.tunings[experiment].training
+        if clips:
+            examples = self.data.examples(self._clips(clips, videos, "training"))
+            names, described = [self._clips(clips, videos, "held_out")], CLIPS
+            if recipe.flow:  # the wordings, and what is to be kept, come from its own mix
+                parts = training_examples(self.data, experiment), examples
+                blend = Blend(name=experiment, parts=parts, seed=0, keeps_order=True)
+                examples = self.stages.add(blend).output
+            else:
+                enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
+                epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
+        else:
+            examples = training_examples(self.data, experiment)
+            names, described = [*DOMAINS, WORDINGS], "P-Real"
+        training = Train(
+            name=experiment,
+            **self.models.model_on(self._key, examples),
+            features=self.models.features(self._key, self.stages[examples.parent].name, examples),
+            recipe=recipe.model_copy(update={"epochs": epochs or recipe.epochs}),
+            seed=self.settings.seed,
+        )
+        names += [LOOKS, descriptions_of(described)]
+        rows = [self._row("Before", names), self._row("After", names, self.stages.add(training))]
+        return self._report(
+            "repair", rows, names, sources={METHOD: self.settings.tunings[experiment].name}
+        )
+
+    def _clips(self, clips: Path, videos: Sequence[Path], part: Part) -> str:
+        stage = ReadClips(
+            name=part,
+            clips=clips,
+            part=part,
+            frames=self.settings.clips.shown,
+            decoder=self.settings.decoder,
+            seed=self.settings.seed,
+            trained_on=self.trained_on(),
+        )
+        files = [clips, *(x for y in set(videos) for x in (find_photos(y) if y.is_dir() else [y]))]
+        stored = migration.stored_reading(stage, files)
+        is_right = stored and read_examples(stored.output) == stage.questions()
+        stage = stored if stored and is_right else with_content(stage, files)
+        self.data.given[CLIPS] = self.stages.add(stage).output
+        return CLIPS
+
+    def _row(self, label: str, names: Iterable[str], training: Train | None = None) -> Row:
+        if training is None:
+            records = {x: self.models.records(self._key, x, self.settings.seed) for x in names}
+            return Row(label=label, parent=None, records=records, reads_flow=self.reads_flow)
+        adapter, is_flow = training.output, training.recipe.flow
+        records = {x: self.models.evaluate(training.name, self._key, adapter, x) for x in names}
+        return Row(
+            label=label, parent="Before", records=records, reads_flow=is_flow, adapter=adapter
+        )
+
+    def _report(self, name: str, rows: list[Row], names: Iterable[str], **more: Any) -> Report:
+        return self.report(
+            name,
+            rows=tuple(rows),
+            score_by=self.settings.evaluation.score_by,
+            columns=tuple(names),
+            examples={x: self.data.examples(x) for x in names},
+            **more,
+        )

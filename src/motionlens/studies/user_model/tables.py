@@ -1,0 +1,81 @@
+"""The tables of `motionlens evaluate` and `motionlens repair`."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.datasets.clip_lists.spans import TRAINED_ON
+from motionlens.evaluation.scoring import all_right
+from motionlens.report.accuracy import direction_columns, table_of, task
+from motionlens.report.cells import Column, Stratum
+from motionlens.report.stage import Report
+from motionlens.report.table import Table
+from motionlens.studies.direction.retention import with_retention
+from motionlens.studies.direction.tables import CONTROLS
+from motionlens.studies.user_model.plan import CLIPS, METHOD
+
+
+def _pairs(verdicts: pd.DataFrame) -> pd.DataFrame:
+    """A scene may hold several listed clips, each with its own reversal."""
+    both = verdicts[verdicts["task"].isin(["direction", "reversed"])]
+    pair = both["clip"].str.removesuffix("-reversed") + "/" + both["rotation"].astype(str)
+    return all_right(both.assign(rotation=pair))
+
+
+_ON_CLIPS: dict[str, Column] = {
+    "Direction": [task(CLIPS, "direction")],
+    "Played backwards": [task(CLIPS, "reversed")],
+    "Reversed pairs": [Stratum(CLIPS, _pairs)],
+    "One frame": [task(CLIPS, "one_frame")],
+    "Shuffled frames": [task(CLIPS, "shuffled_frames")],
+}
+
+
+def _direction(report: Report) -> dict[str, Column]:
+    return _ON_CLIPS if CLIPS in report.columns else direction_columns(report)
+
+
+def evaluation(report: Report) -> Table:
+    if CLIPS in report.columns:
+        return _on_clips(report)
+    controls = {name: x for name, x in CONTROLS.items() if name != "Direction (letter)"}
+    return table_of(report, f"{report.rows[0].label} on SynBench", _direction(report) | controls)
+
+
+def _on_clips(report: Report) -> Table:
+    """Set apart the clips that the model was trained on. A single scene gives no interval."""
+    examples, notes = read_examples(report.examples[CLIPS]), []
+    seen, unseen = ({x.scene for x in examples if x.task == y} for y in (TRAINED_ON, "direction"))
+    columns = _ON_CLIPS if len(unseen) > 1 else {}
+    columns = columns | (
+        {"Shots that it was trained on": [task(CLIPS, TRAINED_ON)]} if len(seen) > 1 else {}
+    )
+    if seen:
+        notes.append(
+            f"It was trained on the shots of {len(seen)} of these {len(seen | unseen)} scenes, "
+            "which are set apart."
+        )
+    if not columns:
+        raise InputError(f"{notes[0]} That leaves too few to score; list clips of other videos")
+    table = table_of(report, f"{report.rows[0].label} on your clips", columns)
+    return replace(table, notes=(*notes, *table.notes))
+
+
+def repair(report: Report) -> Table:
+    where = "your held-out clips" if CLIPS in report.columns else "SynBench"
+    return with_retention(report, f"{report.sources[METHOD]}, on {where}", _direction(report))
+
+
+def by_measure(long: pd.DataFrame) -> pd.DataFrame:
+    """A line for each column, so that the intervals fit a terminal."""
+    lines: dict[str, dict[str, str]] = {}
+    for cell in long.itertuples():
+        line = lines.setdefault(cell.column, {"Scenes": str(cell.scenes)})
+        line["Chance"] = f"{cell.chance:.1f}"
+        title = cell.method if long["method"].nunique() > 1 else "Accuracy"
+        line[f"{title} (95%)"] = f"{cell.accuracy:.1f} ({cell.low:.0f} to {cell.high:.0f})"
+        if pd.notna(cell.parent):  # the p-value is exact with few scenes, and the interval is not
+            line |= {"Gain": f"{cell.gain:+.1f}", "p": f"{cell.p_value:.2g}"}
+    return pd.DataFrame.from_dict(lines, orient="index").fillna("").reset_index(names="Measure")

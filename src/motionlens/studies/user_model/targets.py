@@ -1,0 +1,18 @@
+"""What the commands write. They plan these themselves, so the workflow has no rules for them."""
+
+from motionlens.report.targets import Study
+from motionlens.studies.diagnosis.report import DiagnosisReport
+from motionlens.studies.user_model import stages  # noqa: F401 (so that their kinds are known)
+
+study = Study(__package__, plan=None)
+
+study.table("evaluation", None, "tables:evaluation")
+study.table("repair", None, "tables:repair")
+study.figure(
+    "verdict",
+    None,
+    "page:page",
+    "Where a model loses the direction.",
+    suffixes=(".html",),
+    stage=DiagnosisReport,
+)

@@ -1,0 +1,53 @@
+"""Whether a model does not see the direction, sees it and does not say it, or answers it."""
+
+from typing import Literal, NamedTuple
+
+from motionlens.analysis.measures import Measure
+from motionlens.core.modirect import SOURCE
+from motionlens.studies.diagnosis.findings import Measured
+
+BAR = 75  # percent: the object's place in one frame already scores about 65
+
+Kind = Literal["not_seen", "not_reaching", "answered"]
+
+_HEADLINES: dict[Kind, str] = {
+    "not_seen": "The direction is not seen.",
+    "not_reaching": "The direction is seen, but does not reach the answer.",
+    "answered": "The direction is answered.",
+}
+
+
+class Verdict(NamedTuple):
+    kind: Kind
+    headline: str
+    reason: str
+
+
+def places(model: Measured) -> dict[str, Measure]:
+    """Few, and the same for every model: the best of all layers' probes would be lucky."""
+    frames = "Delta" if "Delta" in model.variants("probe") else "Stack"
+    readout, answers, _ = model.binding(SOURCE)
+    return {
+        "encoder": model("probe", SOURCE, "encoder", variant=frames),
+        "projector": model("probe", SOURCE, "projector", variant=frames),
+        "last layer": readout,
+        "answer": answers,
+    }
+
+
+def judge(found: dict[str, Measure], unparsed: float = 0) -> Verdict:
+    """`unparsed` is the percentage of the replies that pick no option."""
+    *probes, (_, answers) = found.items()
+    reason = f"The model answers {answers.value:.0f}% of the questions on direction rightly."
+    if round(unparsed):
+        reason += f" In {unparsed:.0f}% it picks no one option, which counts as wrong."
+    place, best = max(probes, key=lambda probe: probe[1].value)
+    kind: Kind = "answered"
+    deciding = [answers]
+    if answers.value < BAR:
+        kind = "not_reaching" if best.value >= BAR else "not_seen"
+        reason += f" A linear probe gets {best.value:.0f}% right at the {place}."
+        deciding.append(best)
+    if any(x.interval[0] < BAR < x.interval[1] for x in deciding):
+        reason += f" This is not certain: an interval spans the bar of {BAR}%."
+    return Verdict(kind, _HEADLINES[kind], reason)

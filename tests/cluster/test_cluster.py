@@ -1,0 +1,116 @@
+"""The profile, on real SLURM and Apptainer."""
+
+import os
+import re
+import shutil
+import subprocess
+from typing import NamedTuple
+
+import pytest
+from support.cluster import copy_project, slurm, what_is_lacking
+
+from motionlens.core.files import digest, read_json
+from motionlens.core.provenance import commit
+
+SMOKE = ["--config", "scale=smoke"]
+TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE, "columns=C-Real"]
+
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("workflow")]
+
+
+class Site(NamedTuple):
+    folder: os.PathLike
+    variables: dict
+    calls: os.PathLike  # of Apptainer
+
+    def run(self, *command, status=0):
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(command, cwd=self.folder, env=self.variables, timeout=1200, **streams)
+        assert done.returncode == status, done.stdout
+        return done.stdout
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    if lacking := what_is_lacking():
+        give_up = pytest.fail if os.environ.get("MOTIONLENS_REQUIRE_CLUSTER") else pytest.skip
+        give_up(f"a test cluster needs {lacking}")
+    project, base, daemons, host = map(
+        tmp_path_factory.mktemp, ["project", "base", "slurm", "host"]
+    )
+    copy_project(project, base)
+    (host / "host_only.py").touch()
+    (host / "disk").mkdir()
+    (project / "results").symlink_to(host / "disk")
+    variables = {
+        "PYTHONPATH": str(host),
+        "APPTAINER_NO_MOUNT": "tmp",  # or all of these folders would be visible without a bind
+        "APPTAINER_WRITABLE_TMPFS": "1",
+        "APPTAINER_MKSQUASHFS_ARGS": "-Xcompression-level 1",
+        "APPTAINER_DROP_CAPS": "CAP_SYS_RESOURCE",  # which root lacks in many a sandbox
+    }
+    spy = f'#!/bin/sh\necho "$*" >> {host}/calls\nexec {shutil.which("apptainer")} "$@"\n'
+    (daemons / "apptainer").write_text(spy)  # that folder comes first on PATH
+    (daemons / "apptainer").chmod(0o755)
+    with slurm(daemons) as slurms:
+        yield Site(project, os.environ | slurms | variables, host / "calls")
+
+
+@pytest.fixture(scope="module")
+def on_slurm(site):
+    return site.run(*TABLE)
+
+
+def test_the_table_equals_that_of_a_local_run(site, on_slurm, built):
+    here, there = (
+        (folder / "results/table1.long.csv").read_text().splitlines()[1:]
+        for folder in (built[0], site.folder)
+    )
+    assert there == [cell for cell in here if ",C-Real," in cell]
+    assert len(there) == 6
+    assert "Nothing to be done" in site.run(*TABLE)
+
+
+def test_training_ran_once_on_two_ranks_in_the_image_and_small_steps_ran_here(site, on_slurm):
+    (image,) = site.folder.glob("images/*.sif")
+    runs = read_json(site.folder / "results/table1.provenance.json")["stages"].values()
+    assert {run["image"] for run in runs} == {f"{image.name}@sha256:{digest(image)}"}
+    assert {run["commit"] for run in runs} == {commit()}
+    queued = {run["settings"]["kind"] for run in runs if run["slurm_job"]}
+    assert queued == {"inst", "features", "training", "records", "flow", "told"}
+    trainings = [run for run in runs if run["settings"]["kind"] == "training"]
+    assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)] * 3
+    for run in trainings:
+        assert "TresPerJob=gres:gpu:2" in site.run("scontrol", "show", "job", run["slurm_job"])
+    for log in site.folder.glob("results/stages/training/*/job.log"):
+        assert log.read_text().count(": 3/3,") == 1
+
+
+def test_the_hosts_python_does_not_leak_in(site, on_slurm):
+    (image,) = site.folder.glob("images/*.sif")
+    shutil.copy(f"{site.variables['PYTHONPATH']}/host_only.py", site.folder)
+    command = ["python", "-c", "import host_only"]
+    site.run(*command)
+    binds = ["--home", site.folder, "--bind", site.variables["PYTHONPATH"]]
+    assert "No module named" in site.run("apptainer", "exec", *binds, image, *command, status=1)
+
+
+def test_the_doctor_passes_this_site_until_its_probe_finds_no_gpu(site, on_slurm):
+    lines = site.run("motionlens", "doctor", "--submit", *SMOKE, status=1).splitlines()
+    found = [tuple(line.split()[:2]) for line in lines]
+    assert [subject for level, subject in found if level == "problem"] == ["driver"]
+    fine = {subject for level, subject in found if level == "ok"}
+    assert fine >= {"SLURM", "Apptainer", "image", "binds", "disk", "all-reduce"}
+    ranks = read_json(site.folder / "results/stages/probe/found.json")
+    assert [len(rank["allotted"].split(",")) for rank in ranks] == [2, 2]
+    assert re.search(r"^exec .*--nv .*\.sif .* probe ", site.calls.read_text(), re.MULTILINE)
+
+
+def test_the_doctor_names_what_is_wrong_with_a_site(site, on_slurm):
+    wrong = ["--default-resources", "slurm_partition=absent", "--apptainer-args=--bind /nowhere"]
+    output = site.run("motionlens", "doctor", "--submit", "results/table1.csv", *wrong, status=1)
+    problems = "\n".join(line for line in output.splitlines() if line.startswith("problem"))
+    for cause in "invalid partition", "/nowhere", "was not submitted":
+        assert cause in problems
+    for absent in "lmms-lab/LLaVA-Video-7B-Qwen2", "the dataset kth", "set datasets.ssv2":
+        assert absent in output

@@ -1,0 +1,157 @@
+"""Motion-o's targets: planned at the paper's scale, and built at smoke scale."""
+
+import json
+from contextlib import chdir
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from PIL import Image
+from support.planning import absences, plan
+from support.workflow import ROOT
+
+from motionlens import InputError
+from motionlens.api.runner import build
+from motionlens.core.example import read_examples
+from motionlens.core.pairs import read_pairs, write_pairs
+from motionlens.core.records import Record, write_records
+from motionlens.motion.traces import in_units
+from motionlens.studies.motion_o import tables
+
+pytestmark = pytest.mark.xdist_group("motion_o")  # they share one run
+
+UNITS = (960, 480)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("motion_o")):
+        planned = plan()
+        for name, report in planned.reports.items():
+            if name.startswith("motion_o_") and "stories" not in report.examples:
+                build(planned, report)
+    return planned, folder
+
+
+@pytest.fixture
+def planned(built, monkeypatch):
+    monkeypatch.chdir(built[1])
+    return built[0]
+
+
+def table(planned, name, suffix="csv"):
+    report = planned.reports[f"motion_o_{name}"]
+    return pd.read_csv(report.folder / f"{report.name}.{suffix}", index_col=0)
+
+
+def with_an_oracle(planned, name, folder, reply):
+    """The report, with other replies in its last row."""
+    report = planned.reports[f"motion_o_{name}"]
+    records = dict(report.rows[-1].records)
+    for column, file in report.examples.items():
+        said = (Record.of(x, in_units(reply(x), UNITS)) for x in read_examples(file))
+        records[column] = folder / column
+        write_records(records[column], [replace(x, box_units=UNITS) for x in said])
+    last = report.rows[-1].model_copy(update={"records": records})
+    return report.model_copy(update={"rows": (*report.rows[:-1], last)})
+
+
+def true_reply(example):
+    truth = json.loads(example.record or "{}")
+    if example.task.startswith("when"):
+        return "<think>1, 2, 3</think><answer>From {}s to {}s</answer>".format(*truth["span"])
+    if example.task.startswith("where"):
+        return ", ".join(f"{second}: <box>{box}</box>" for second, box in truth["boxes"])
+    return example.right_reply
+
+
+@pytest.mark.parametrize("name", ["table1", "table2", "table3", "tableS4", "tableS5", "tokens"])
+def test_every_cell_is_filled_and_says_that_its_data_are_stand_ins(planned, name):
+    assert table(planned, name).notna().all(axis=None)
+    report = planned.reports[f"motion_o_{name}"]
+    assert "stand-ins" in (report.folder / f"{report.name}.md").read_text()
+
+
+def test_true_replies_score_in_full_and_the_judge_decides_what(planned, tmp_path):
+    report = with_an_oracle(planned, "table1", tmp_path, true_reply)
+    graded = planned.reports["motion_o_table1"].rows[-1].records["What"]
+    pairs = [x._replace(reply=y) for x, y in zip(read_pairs(graded), "21", strict=True)]
+    assert pairs[0].answer.startswith("True answer: left\nAnswer to grade: ")
+    report.rows[-1].records["What"] = tmp_path / "grades"
+    write_pairs(tmp_path / "grades", pairs)
+    made = tables.table1(report)
+    assert made.wide.iloc[-1, 1:-1].tolist() == pytest.approx([50, 100, 100, 100, 100, 83.3], abs=1)
+    assert made.long.query("column == 'Where 1, unscaled'")["value"].iloc[-1] == 0
+
+    for name, make in ("table2", tables.table2), ("tableS4", tables.table_s4):
+        wide = make(with_an_oracle(planned, name, tmp_path, true_reply)).wide.set_index("method")
+        assert (wide.iloc[-1] == 100).all()
+        assert (wide.iloc[-2] < 100).any()
+    assert wide["Direction"].iloc[0] == 50  # east, of the eight tags
+
+
+def test_only_dense_tracks_give_gspo_a_trajectory_to_reward(planned):
+    counts = table(planned, "data")
+    assert counts.loc[["gspo", "gspo, sparse"], "trajectory"].tolist() == [2, 0]
+    assert counts.loc["gspo", ["Rows", "answer_viou", "answer_tiou", "format"]].tolist() == [
+        9,
+        1,
+        2,
+        9,
+    ]
+    assert table(planned, "overlap").loc["gspo", "V-STaR"] == 2
+    assert set(table(planned, "overlap", "long.csv")["video"]) == {"left", "right"}
+
+
+@pytest.mark.parametrize("name", ["figure4", "figureS8", "figureS9"])
+def test_a_true_trace_is_drawn(planned, tmp_path, name):
+    from motionlens.studies.motion_o.qualitative import traces
+
+    traces(with_an_oracle(planned, name, tmp_path, true_reply), tmp_path / "figure")
+    with Image.open(tmp_path / "figure.png") as drawn:
+        assert (213, 94, 0, 255) in {colour for _, colour in drawn.getcolors(2**24)}
+
+
+def test_the_papers_scale_plans_every_published_row_and_marks_eleven(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUDGE_API_KEY", "x")
+    planned = plan("paper", datasets=dict.fromkeys(["stgr", "sa_v", "tvgbench"], tmp_path))
+    for file in (ROOT / "workflow/published").glob("motion_o_*.csv"):
+        rows = planned.reports[file.stem].rows
+        assert {row.label for row in rows if row.published} == set(pd.read_csv(file)["method"])
+        assert not any(row.absent for row in rows if row.parent and "GPT" not in row.label)
+    kinds = [x.kind for x in planned.stages.pending([planned.reports["motion_o_table1"]])]
+    assert (kinds.count("training"), kinds.count("gspo"), kinds.count("servedjudge")) == (3, 6, 11)
+    frames = {x.use: x.frames for x in planned.stages.values() if x.kind == "mix"}
+    assert frames == {"sft": 32, "gspo": 32, "test": 64}
+    assert "Oryx" not in str(planned.reports["table5"].sources)
+
+    report = planned.reports["motion_o_table1"]
+    empty = tuple(row.model_copy(update={"records": {}}) for row in report.rows)
+    made = tables.table1(report.model_copy(update={"rows": empty}))
+    assert made.wide.set_index("method").isna().all(axis=None)
+    assert made.long.query("published_note != ''")["method"].nunique() == 11
+
+
+def test_without_stgr_the_tuned_rows_are_empty_and_say_why(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planned = plan("laptop")
+    assert "hf download marinero4972/Open-o3-Video" in absences(planned, "motion_o_tableS4")[0]
+    for name in "tableS4", "tokens", "data", "figureS5", "figure4":
+        assert len(build(planned, planned.reports[f"motion_o_{name}"])) == 1
+    assert table(planned, "tableS4").isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"tuned": {"gpt4o": {"name": "x"}}}, "motion_o.tuned: 'gpt4o' is unknown"),
+        ({"tuned": {"open_o3": {"mix": "gspo"}}}, "accepted: motion_o, open_o3_mcot"),
+        ({"baselines": {"tableS5": ["oryx"]}}, "tableS5: 'oryx' is unknown"),
+        ({"judge": "sa2va"}, "motion_o.judge"),
+        ({"stgr": {"mixes": {"mine": {"mcq": 0}}}}, "needs rows"),
+    ],
+)
+def test_a_row_that_cannot_run_is_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        plan("paper", motion_o=keys)

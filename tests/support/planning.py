@@ -1,0 +1,17 @@
+"""Planning at a scale, and finding a planned stage."""
+
+from motionlens.config import load_settings
+from motionlens.plan import Plan
+from support.workflow import ROOT
+
+
+def plan(scale="smoke", **overrides):
+    return Plan(load_settings(ROOT / "config", {"scale": scale, **overrides}), ROOT)
+
+
+def find(planned, kind, name):
+    return next(x for x in planned.stages.values() if (x.kind, x.name) == (kind, name))
+
+
+def absences(planned, name):
+    return planned.absences(planned.reports[name])

@@ -1,0 +1,275 @@
+"""GSPO, through the real GRPOTrainer, on tiny models of the real classes."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import gspo_rig
+from support.gspo_rig import FAMILIES, RECIPE, rewarding_noise, start_of, stories, whole_and_resumed
+from support.stock import stock_log_probs
+from support.traces import FROZEN, OUT, STILL, row, seen, trace
+from support.workflow import ROOT
+
+from motionlens import InputError, score_trace
+from motionlens.core.files import read_json
+from motionlens.datasets.stgr.prompts import frozen
+from motionlens.evaluation.asking import ask
+from motionlens.models.loading import load_backbone
+from motionlens.models.tuned import WEIGHTS, WHOLE_WEIGHTS, load_adapter
+from motionlens.motion.traces import Tag, as_fractions
+from motionlens.settings.gspo import TERMS
+from motionlens.training.gspo import GspoTrainer, make_trainer
+from motionlens.training.policy import Policy, Rollout
+from motionlens.training.ranks import _MEETING
+
+every_family = pytest.mark.parametrize("family", FAMILIES)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def adapters(folders):
+    for family in FAMILIES:
+        gspo_rig.write_adapter(folders[family])
+
+
+@pytest.fixture(scope="module")
+def whole(folders, tmp_path_factory):
+    """Qwen3-VL, with its whole decoder tuned."""
+    folder = tmp_path_factory.mktemp("whole")
+    (folder / "model").symlink_to(folders["qwen3_vl"] / "model")
+    gspo_rig.write_whole(folder)
+    return folder
+
+
+@pytest.fixture
+def folder(folders, family):
+    return folders[family]
+
+
+@pytest.fixture
+def backbone(folder):
+    return load_backbone(folder / "model")
+
+
+@every_family
+def test_log_probabilities_are_the_stock_models_and_depend_on_the_video(backbone):
+    one, other = stories(2)
+    other, tokens = replace(one, source=other.source), backbone.tokenize("moving in this video")
+    policy = Policy(backbone, RECIPE.model_copy(update={"temperature": 1.0}), None)
+    policy.banned = policy.banned[:0]
+    (ours, _), _ = policy.score(one, [tokens, tokens[:1]])
+    assert ours.tolist() == pytest.approx(stock_log_probs(backbone, one, tokens).tolist(), abs=1e-3)
+    assert ours.tolist() != pytest.approx(policy.score(other, [tokens])[0][0].tolist(), abs=1e-2)
+
+
+@every_family
+def test_the_frozen_trace_is_the_greedy_one_on_frozen_frames(backbone):
+    policy, (example,) = Policy(backbone, RECIPE, None), stories(1)
+    policy.banned = policy.banned[:0]
+    moving, record = ask(backbone, [example, frozen(example, (0, 2, 3.5))], RECIPE.max_new_tokens)
+    assert moving.reply != record.reply
+    assert policy.sample(example, with_frozen=True)[1] == as_fractions(
+        record.reply, record.box_units
+    )
+
+
+@every_family
+def test_a_placeholder_is_never_sampled_however_likely(backbone):
+    head, config = backbone.model.get_output_embeddings(), backbone.model.config
+    placeholders = {
+        getattr(config, f"{x}_token_id", backbone.placeholder) for x in ("image", "video")
+    }
+    head.register_forward_hook(lambda _, __, x: x.index_fill(-1, torch.tensor([*placeholders]), 99))
+    group, _ = Policy(backbone, RECIPE, None).sample(stories(1)[0], with_frozen=False)
+    assert placeholders.isdisjoint(token for rollout in group for token in rollout.tokens)
+    assert len({tuple(rollout.tokens) for rollout in group}) > 1
+
+
+@every_family
+def test_a_prompt_that_leaves_no_room_is_refused(backbone):
+    (example,), policy = stories(1), Policy(backbone, RECIPE, None)
+    last = policy._show([example])[0].prompt.positions[-1][0]
+    backbone.decoder.config.max_position_embeddings = last + RECIPE.max_new_tokens
+    with pytest.raises(InputError, match="leaves room for 4 new tokens"):
+        policy.sample(example, with_frozen=False)
+
+
+@every_family
+def test_the_loss_is_gspos_and_clipping_acts_on_the_second_update(
+    backbone, folder, tmp_path, monkeypatch
+):
+    passes, compute = [], GspoTrainer._compute_loss
+
+    def spy(self, model, inputs):
+        mask, now = inputs["completion_mask"].bool(), []
+        with torch.no_grad():
+            for at, tokens in enumerate(inputs["completion_ids"]):
+                example = self.examples[inputs["prompt_ids"][at, 0]]
+                now.append(self.policy.score(example, [tokens[mask[at]].tolist()])[0][0].numpy())
+        kept = {
+            name: [
+                row[own].numpy()
+                for row, own in zip(inputs[f"{name}_per_token_logps"], mask, strict=True)
+            ]
+            for name in ("old", "ref", "sampling")
+        }
+        loss = compute(self, model, inputs)
+        passes.append(
+            kept | {"now": now, "advantages": inputs["advantages"].numpy(), "loss": loss.item()}
+        )
+        return loss
+
+    monkeypatch.setattr(GspoTrainer, "_compute_loss", spy)
+    trainer = make_trainer(backbone, stories(2), *start_of(folder), tmp_path)
+    with rewarding_noise():
+        trainer.train()
+
+    first, _, second, _ = passes  # two prompts an update
+    for name in "old", "ref", "sampling":
+        assert np.concatenate(first[name]) == pytest.approx(np.concatenate(first["now"]), abs=1e-4)
+    losses = []
+    for now, old, ref, advantage in zip(
+        *map(second.get, ("now", "old", "ref", "advantages")), strict=True
+    ):
+        ratio, kl = np.exp(np.mean(now - old)), np.mean(np.exp(ref - now) - (ref - now) - 1)
+        assert abs(ratio - 1) > 4e-4
+        losses.append(
+            0.04 * kl - min(ratio * advantage, np.clip(ratio, 0.9997, 1.0004) * advantage)
+        )
+    assert 2 * second["loss"] == pytest.approx(np.mean(losses), abs=1e-4)
+    before, after, _ = trainer.state.log_history
+    assert before["clip_ratio/region_mean"] == 0 < after["clip_ratio/region_mean"]
+    assert before["kl"] < 1e-8 < after["kl"]
+    assert {"sample", "frac_reward_zero_std", "rewards/format/mean"} <= before.keys()
+
+
+@every_family
+def test_in_bfloat16_the_first_update_is_not_clipped(folder, tmp_path):
+    backbone = load_backbone(folder / "model", precision="bfloat16")
+    trainer = make_trainer(backbone, stories(2), *start_of(folder, clip=(1e-9, 1e-9)), tmp_path)
+    with rewarding_noise():
+        trainer.train()
+    assert trainer.state.log_history[0]["clip_ratio/region_mean"] == 0
+
+
+TIMED = {"task": "temporal QA", "answer": "[2, 6]"}
+PICTURED = {"task": "visual QA", "answer": "<obj>cup</obj><box>[0,0,0.5,0.5]</box>"}
+WHEN, CUP = "<t>2</t>s to <t>6</t>s", PICTURED["answer"]
+PAIRS = {  # a row, and two traces that differ in that term alone, the better one first
+    "accuracy": (row(), trace(*OUT), trace(*OUT, answer="it sleeps")),
+    "answer_tiou": (TIMED, trace(WHEN, answer=WHEN), trace(WHEN, answer="never")),
+    "answer_viou": (PICTURED, trace(CUP, answer=CUP), trace(CUP, answer="a cup")),
+    "temporal_point": (row(), trace(*OUT), trace(*OUT, "<t>30</t>")),
+    "temporal_segment": (TIMED, trace(WHEN), trace(WHEN, "<t>30</t>")),
+    "spatial": (PICTURED, trace(CUP, answer=CUP), trace("", answer=CUP)),
+    "trajectory": (
+        row(),
+        trace(*OUT[:2], Tag("dog", replace(STILL, speed="slow"))),
+        trace(*OUT[:2], Tag("dog", STILL)),
+    ),
+    "grounding": (row(), trace(*seen("lamp", 0, 1), Tag("lamp", STILL)), trace(*OUT)),
+    "format": (row(), trace(*OUT), trace(*OUT, "<obj>")),
+}
+
+
+@every_family
+@pytest.mark.parametrize("without", [None, "grounding"])
+def test_every_enabled_term_changes_an_advantage(backbone, folder, tmp_path, monkeypatch, without):
+    def sample(self, example, with_frozen):
+        group = [Rollout([5, 6], [0, 0], text) for text in PAIRS[example.key][1:]]
+        return group, FROZEN if with_frozen else None
+
+    monkeypatch.setattr(Policy, "sample", sample)
+    (example,), terms = stories(1), tuple(term for term in TERMS if term != without)
+    examples = [replace(example, key=x, record=json.dumps(PAIRS[x][0])) for x in TERMS]
+    trainer = make_trainer(backbone, examples, *start_of(folder, group=2, terms=terms), tmp_path)
+    trainer.model.train()
+    inputs = [{"prompt": str(number)} for number in range(len(TERMS)) for _ in range(2)]
+    advantages = trainer._generate_and_score_completions(inputs)["advantages"][::2].tolist()
+    assert advantages == pytest.approx([0.707 * (term != without) for term in TERMS], abs=0.01)
+    for term, better, worse in zip(TERMS, inputs[::2], inputs[1::2], strict=True):
+        differing = {x for x, value in better["scores"].items() if value != worse["scores"][x]}
+        assert differing == {term} - {without}
+
+
+@every_family
+def test_a_resumed_run_equals_a_whole_one_and_leaves_a_plain_adapter(
+    backbone, folder, tmp_path, capfd
+):
+    weights = whole_and_resumed(folder, tmp_path)
+    assert "continuing from 2/6" in capfd.readouterr().err
+    torch.testing.assert_close(weights["resumed"], weights["whole"], atol=1e-6, rtol=0)
+    before, after = (load_file(x / WEIGHTS) for x in (folder / "sft", tmp_path / "resumed/adapter"))
+    assert all(not before[key].equal(after[key]) for key in before)
+    assert len(read_json(tmp_path / "resumed/adapter/losses.json")) == 6
+    load_adapter(backbone, tmp_path / "resumed/adapter")
+
+
+def test_a_whole_decoder_resumes_and_is_held_to_its_own_start(whole, tmp_path):
+    weights = whole_and_resumed(whole, tmp_path)
+    torch.testing.assert_close(weights["resumed"], weights["whole"], atol=1e-6, rtol=0)
+    first, second, *_ = read_json(tmp_path / "resumed/adapter/losses.json")
+    assert first["kl"] < 1e-8 < second["kl"]
+    load_adapter(backbone := load_backbone(whole / "model"), tmp_path / "resumed/adapter")
+    before = load_file(whole / "sft" / WHOLE_WEIGHTS)
+    for name, after in weights["whole"].items():
+        assert backbone.model.get_parameter(name).allclose(after)
+        assert not after.equal(before[name])
+
+
+def test_numeric_tags_earn_what_their_bins_do_and_only_a_track_is_frozen(
+    whole, tmp_path, monkeypatch
+):
+    numbers = trace(*OUT[:2], '<motion obj="dog" dir="3" speed="0.2" scale="0.01"/>')
+    frozen_too = []
+
+    def sample(self, example, with_frozen):
+        frozen_too.append(with_frozen)
+        return [Rollout([5, 6], [0, 0], numbers)] * 2, None
+
+    monkeypatch.setattr(Policy, "sample", sample)
+    rows = row() | {"tags": "numeric"}, row(), TIMED
+    examples = [replace(stories(1)[0], record=json.dumps(x)) for x in rows]
+    trainer = make_trainer(
+        load_backbone(whole / "model"), examples, *start_of(whole, group=2), tmp_path
+    )
+    numeric, _, discrete, *_ = trainer._roll_out(list("001122"))["scores"]
+    assert numeric == score_trace(trace(*OUT), row()) != discrete
+    assert frozen_too == [True, True, False]
+
+
+@pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
+def test_two_ranks_agree_and_resume_under_deepspeed(folders, whole, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        gspo_rig.__name__,
+        tmp_path,
+        *(folders[x] for x in FAMILIES),
+        whole,
+    ]
+    shared = {_MEETING: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
+    shared |= {"PYTHONPATH": str(ROOT / "tests"), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+    jobs = [
+        subprocess.Popen(command, env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})
+        for rank in "01"
+    ]
+    try:
+        assert [job.wait(timeout=400) for job in jobs] == [0, 0]
+    finally:
+        for job in jobs:
+            job.kill()
+    for number in range(len(FAMILIES) + 1):
+        first_rank = load_file(tmp_path / f"{number}-whole-0")
+        for other in "whole-1", "resumed-0", "resumed-1":
+            torch.testing.assert_close(
+                load_file(tmp_path / f"{number}-{other}"), first_rank, atol=1e-5, rtol=0
+            )
+        first, second, *_ = read_json(tmp_path / f"{number}/whole/adapter/losses.json")
+        assert first["frac_reward_zero_std"] == 0 < second["clip_ratio/region_mean"]

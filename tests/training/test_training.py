@@ -1,0 +1,246 @@
+import pytest
+import torch
+from peft import PeftModel
+from safetensors.torch import load_file, save_file
+from support.small import SMALL
+from support.stock import stock_log_probs, stock_scores
+from support.tuning import SMALL_RECIPE, Interrupt, losses, scores
+from support.workflow import ROOT
+from torch.nn.functional import kl_div
+
+from motionlens import InputError
+from motionlens.config import load_settings
+from motionlens.core.example import by_scene
+from motionlens.core.files import read_json
+from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.modirect import CARDINALS, UNRELATED
+from motionlens.evaluation.asking import pack
+from motionlens.models.features import fill_cache
+from motionlens.models.loading import load_backbone
+from motionlens.models.packing import Pack, collate
+from motionlens.models.tuned import WEIGHTS, load_adapter
+from motionlens.settings.mix import MixStage
+from motionlens.settings.recipe import Lora, Recipe, Whitening
+from motionlens.synth.inst import modirect_inst
+from motionlens.training.objective import Objective
+from motionlens.training.trainer import ObjectiveTrainer
+from motionlens.training.whitening import whitener
+
+LAPTOP = {
+    "whitening": Whitening(scenes=2, lora_damping=0.3, projector_damping=1),
+    "schedule": "linear",
+}
+BOTH_RECIPES = pytest.mark.parametrize("changes", [{}, LAPTOP], ids=["paper", "laptop"])
+
+
+def test_the_loss_is_the_stock_models_cross_entropy_on_the_answers(backbone):
+    stage = MixStage(scenes=3, clips="reversed", every_clip=["colour_mcq"], rotations=2)
+    scenes, expected = by_scene(modirect_inst([stage], SMALL, seed=0)), []
+    for scene in scenes:
+        replies = [[*backbone.reply_tokens(x.right_reply), backbone.end_of_turn] for x in scene]
+        log_probs = [stock_log_probs(backbone, *pair) for pair in zip(scene, replies, strict=True)]
+        expected.append(-torch.cat(log_probs).mean())
+    objective = Objective(backbone, Recipe(), None, ()).eval()
+    assert objective(scenes)["loss"].item() == pytest.approx(sum(expected).item() / 3, abs=1e-4)
+
+
+def test_the_laptops_whole_recipe_resumes_and_reloads_in_bfloat16(tune, tiny_folder, bench):
+    settings = load_settings(ROOT / "config", {})
+    experiment = settings.experiments["deltadirect"]
+    stage = settings.mixes[experiment.mix][0].model_copy(update={"scenes": 3})
+    alike = dict(experiment.training) | {
+        "lora": Lora(rank=2, dropout=0),
+        "examples": modirect_inst([stage], SMALL, seed=0),
+        "precision": "bfloat16",
+    }
+    trained, whole = tune("whole", **alike)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(2)], **alike)
+    _, resumed = tune("resumed", **alike)
+    torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
+    load_adapter(reloaded := load_backbone(tiny_folder), resumed)
+    trained.precision = "float32"  # merged and unmerged weights round differently in bfloat16
+    assert scores(reloaded, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def flow():
+    """The laptop's recipe for flow injection, on a few scenes."""
+    settings = load_settings(ROOT / "config", {})
+    experiment = settings.experiments["flow"]
+    stage = settings.mixes[experiment.mix][-1].model_copy(update={"scenes": 3, "visits": 1})
+    return dict(experiment.training) | {"examples": modirect_inst([stage], SMALL, seed=0)}
+
+
+def test_flow_injection_resumed_from_cached_features_equals_one_fresh_run(
+    tune, flow, backbone, bench, tmp_path
+):
+    trained, whole = tune("whole", **flow)
+    fill_cache(cache := tmp_path / "cache", backbone, flow["examples"], "")
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(2)], cache, **flow)
+    _, resumed = tune("resumed", features=cache, **flow)
+    torch.testing.assert_close(load_file(resumed / FLOW_WEIGHTS), load_file(whole / FLOW_WEIGHTS))
+    untuned = scores(backbone, bench)
+    load_adapter(backbone, resumed)
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    assert scores(backbone, bench) != pytest.approx(untuned, abs=0.01)
+
+
+def test_on_an_unrelated_question_the_loss_is_the_divergence_from_the_base_model(
+    tune, flow, backbone
+):
+    asked = [x for x in flow["examples"] if x.task == UNRELATED]
+    trained, _ = tune("trained", **flow)
+    objective = Objective(trained, Recipe(lora=None), None, ()).eval()
+    objective.recipe = Recipe(flow=True)  # so that it keeps the trained weights
+    reply = [*backbone.reply_tokens(asked[0].answer), backbone.end_of_turn]
+
+    def log_probs(model):
+        packed = pack(model, asked[:1], None)
+        clip, row = packed.footage.clips[0], Pack(packed.visual.tokens, model.placeholder)
+        prompt = model.prompt(asked[0], clip.times, packed.visual.tokens[0].shape[:-1])
+        row.add(prompt.followed_by(reply[:-1]), packed.visual.slots[0])
+        hidden = model.decode(collate([row], model.embed))[0, -len(reply) :]
+        return model.logits(hidden).log_softmax(-1)
+
+    expected = kl_div(
+        log_probs(trained), log_probs(backbone), reduction="batchmean", log_target=True
+    )
+    assert objective([asked[:1]])["loss"].item() == pytest.approx(expected.item(), rel=1e-3)
+    assert expected > 1e-4
+
+
+def test_the_heads_gradient_scale_changes_the_clipping_and_no_other_gradient(tiny_folder, inst):
+    def gradients(scale):
+        torch.manual_seed(0)
+        recipe = SMALL_RECIPE.model_copy(update={"head_gradient_scale": scale})
+        objective = Objective(load_backbone(tiny_folder), recipe, None, inst[:1]).eval()
+        torch.nn.init.ones_(head := objective.auxiliary[0].head.weight)
+        objective(by_scene(inst))["loss"].backward()
+        return head.grad, [x.grad for x in objective.tuned.parameters() if x.grad is not None]
+
+    (head, others), (scaled_head, same) = gradients(1), gradients(0.01)
+    assert head.norm() > 0
+    torch.testing.assert_close((0.01 * head, others), (scaled_head, same))
+
+
+@BOTH_RECIPES
+def test_a_reloaded_checkpoint_gives_the_same_logits(tune, tiny_folder, backbone, bench, changes):
+    untuned = scores(backbone, bench)
+    trained, adapter = tune("adapter", **changes)
+    load_adapter(backbone, adapter)
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    assert scores(backbone, bench) != pytest.approx(untuned, abs=0.1)
+
+    plain = load_backbone(tiny_folder)
+    in_peft = stock_scores(plain, bench[0], PeftModel.from_pretrained(plain.model, adapter))
+    assert in_peft == pytest.approx(scores(trained, bench[:1]), abs=1e-3)
+
+
+def test_full_tuning_changes_all_but_the_encoder_and_resumes_and_reloads(tune, backbone, bench):
+    trained, _ = tune("whole", lora=None)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(4)], lora=None)
+    before = {name: weight.clone() for name, weight in backbone.model.named_parameters()}
+    load_adapter(backbone, tune("resumed", lora=None)[1])
+    assert scores(backbone, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
+    for name, weight in backbone.model.named_parameters():
+        assert weight.equal(before[name]) == name.startswith(backbone.encoder_path), name
+
+
+def test_the_checkpoint_holds_lora_and_a_changed_projector_and_no_head(tune, backbone):
+    weights = load_file(tune("adapter", lora=Lora(rank=2, layers=1))[1] / WEIGHTS)
+    (projector,) = (name for name in weights if ".text_model.layers.0." not in name)
+    assert len(weights) == 1 + 2 * 7
+    assert not torch.allclose(weights[projector], next(backbone.projector.parameters()).cpu())
+
+
+def test_a_checkpoint_without_its_projector_is_refused(tune, backbone):
+    file = tune("adapter")[1] / WEIGHTS
+    save_file({name: x.clone() for name, x in load_file(file).items() if "lora" in name}, file)
+    with pytest.raises(InputError, match="connector"):
+        load_adapter(backbone, file.parent)
+
+
+@BOTH_RECIPES
+def test_resumed_equals_uninterrupted_past_a_half_written_checkpoint(tune, tmp_path, changes):
+    _, whole = tune("whole", **changes)
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(4)], **changes)
+    (tmp_path / "resumed.work/checkpoint-4/trainer_state.json").write_text('{"global_st')
+    _, resumed = tune("resumed", [watch := Interrupt()], **changes)
+    assert watch.seen == [3, 4, 5]
+    assert losses(resumed) == pytest.approx(losses(whole), abs=1e-5)
+    torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
+
+
+def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, inst, tmp_path):
+    fill_cache(tmp_path / "cache", backbone, inst, "")
+    cached = tune("cached", features=tmp_path / "cache")[1]
+    assert losses(cached) == pytest.approx(losses(tune("fresh")[1]), abs=1e-3)
+
+
+def test_frames_load_one_hand_ahead_however_many_a_step_has(tune, monkeypatch):
+    loads, ahead = [], []
+    load, footage = ObjectiveTrainer._load, ObjectiveTrainer._footage
+
+    def noting(trainer):
+        due = footage(trainer)
+        if trainer._next:
+            trainer._next.result()
+        ahead.append(len(loads) - len(ahead) - 1)
+        return due
+
+    monkeypatch.setattr(ObjectiveTrainer, "_load", lambda *x: loads.append(x) or load(*x))
+    monkeypatch.setattr(ObjectiveTrainer, "_footage", noting)
+    tune("adapter", batch_size=6, micro_batch_size=2)
+    assert ahead == [1, 1, 1, 1, 1, 0]
+
+
+def test_splitting_a_batch_does_not_change_the_training(tune):
+    lora = Lora(rank=2, dropout=0)
+    split, whole = tune("split", lora=lora, micro_batch_size=1), tune("whole", lora=lora)
+    assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)
+
+
+def test_sharing_a_scene_out_over_passes_does_not_change_the_training(tune):
+    words = {"questions": {"direction_word": 1}, "every_clip": ["direction_word"]}
+    sides = {"motions": {"linear": 1}, "directions": dict.fromkeys(CARDINALS, 1)}
+    stage = MixStage(scenes=6, clips="rectangle", **sides, **words)
+    alike = {"examples": modirect_inst([stage], SMALL, seed=0), "lora": Lora(rank=2, dropout=0)}
+    split, whole = tune("split", passes=4, **alike), tune("whole", **alike)
+    assert losses(split[1]) == pytest.approx(losses(whole[1]), abs=1e-2)
+
+
+def test_the_two_methods_start_alike_and_then_differ(tune):
+    logs = [
+        read_json(tune(f"weight{weight}", motion_loss_weight=weight)[1] / "losses.json")
+        for weight in (0, 1)
+    ]
+    answers = [[step["loss"] - step.get("loss/motion", 0) for step in log] for log in logs]
+    assert answers[0][0] == pytest.approx(answers[1][0], abs=1e-4)
+    assert answers[0][-1] != pytest.approx(answers[1][-1], abs=1e-4)
+
+
+@BOTH_RECIPES
+def test_training_lowers_the_loss(tune, changes):
+    examples = modirect_inst([MixStage(scenes=2, visits=24)], SMALL, seed=0)
+    curve = losses(tune("adapter", examples=examples, **changes)[1])
+    assert curve[-1] < curve[0] - 1
+
+
+def test_whitening_evens_out_large_variances_and_leaves_small_ones():
+    axes = torch.linalg.qr(torch.randn(8, 8, generator=torch.Generator().manual_seed(0))).Q
+    variances = torch.tensor([0, 1, 2, 3, 8, 15, 24, 99.0])  # the typical one is 1
+    expected = torch.tensor([1, 2**-0.5, 3**-0.5, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 10])
+    matrix = whitener(axes * variances @ axes.T, damping=1)
+    torch.testing.assert_close(matrix, axes * expected @ axes.T, atol=1e-4, rtol=0)
+
+
+def test_a_halved_decoder_trains_and_keeps_a_small_update_when_reloaded(tune, tiny_folder, bench):
+    trained, adapter = tune("adapter", precision="bfloat16", halved=True, learning_rate=1e-4)
+    (reloaded := load_backbone(tiny_folder, precision="bfloat16")).halve_decoder()
+    load_adapter(reloaded, adapter)
+    assert any("lora_B" in name and x.any() for name, x in reloaded.model.named_parameters())
+    assert scores(reloaded, bench[:4]) == pytest.approx(scores(trained, bench[:4]), abs=1e-3)

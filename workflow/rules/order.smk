@@ -1,0 +1,88 @@
+# What a job waits for besides its parents, so that bad input shows early and results come soon.
+# A finished job must wait for nothing, since a missing input would run it again.
+
+FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
+
+
+def wanted(targets):
+    with errors_in_one_line():
+        return PLAN.wanted(targets) + [PLAN.reports["blindness"]] * shows_first_look()
+
+
+def needed_stages():
+    """Parse the command line, since Snakemake tells its targets only once the rules are read."""
+    return PLAN.stages.lineage(wanted(get_argument_parser().parse_known_args()[0].targets))
+
+
+@cache
+def pending():
+    """Return the stages that this run has yet to build, by folder. A job on a node knows of none."""
+    if not workflow.is_main_process:
+        return {}
+    return {x.folder: x for x in PLAN.stages.pending(wanted(workflow.dag_settings.targets))}
+
+
+@cache
+def pending_outputs(*kinds):
+    return [stage.output for stage in pending().values() if stage.kind in kinds]
+
+
+def waiting(stage, files):
+    is_pending = stage.folder in pending()
+    return ancient([str(file) for file in files if is_pending and file not in stage.parents])
+
+
+@cache
+def shows_first_look():
+    return not IN_IMAGE and not FIRST_LOOK_SHOWN.exists()
+
+
+def is_first_look(stage):
+    return stage.name in ("P-Syn", "untuned-on-P-Syn")
+
+
+@cache
+def stages_of_flow_table():
+    """Return their folders if this run prints results/flow.csv first, and else none."""
+    table = PLAN.reports["flow"]
+    is_shown = not IN_IMAGE and table.rows and table.folder in pending()
+    return {stage.folder for stage in PLAN.stages.lineage([table] if is_shown else [])}
+
+
+def checked_media(wildcards):
+    """Start no model before all media are checked."""
+    return waiting(stage_of(wildcards), pending_outputs("benchmark", "videochat2", "mix"))
+
+
+def lost_weights(wildcards):
+    """Have the stage's model fetched again, if it has left the hub's cache."""
+    stage = stage_of(wildcards)
+    models = (PLAN.stages[file.parent] for file in stage.parents_in("model"))
+    return waiting(stage, [x.folder / "fetched-again" for x in models if x.has_lost_its_weights])
+
+
+def before_a_model(wildcards):
+    """Also print the first look, and then the flow table, before a model gets other work."""
+    stage, shown, flow = stage_of(wildcards), [], stages_of_flow_table()
+    if not is_first_look(stage):
+        shown += [FIRST_LOOK_SHOWN] * shows_first_look()
+        shown += ["results/flow.csv"] * bool(flow and stage.folder not in flow)
+    return [*checked_media(wildcards), *lost_weights(wildcards), *waiting(stage, shown)]
+
+
+def before_a_judge(wildcards):
+    """Check all annotations and labels. Served judges take turns, or two could pay for one pair."""
+    stage = stage_of(wildcards)
+    earlier = [file for file in pending_outputs("servedjudge") if file.parent < stage.folder]
+    checked = pending_outputs("matches", "labels")
+    return [*waiting(stage, [*checked, *earlier]), *lost_weights(wildcards)]
+
+
+def model_threads(wildcards):
+    """Share the cores, since two jobs beat one on all. The first look has them to itself."""
+    return CORES if is_first_look(stage_of(wildcards)) else HALF_THE_CORES
+
+
+def training_threads(wildcards):
+    """Give all cores to the training that the flow table waits for, since little else can run."""
+    return CORES if stage_of(wildcards).folder in stages_of_flow_table() else HALF_THE_CORES
