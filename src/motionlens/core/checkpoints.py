@@ -1,4 +1,4 @@
-"""Which files make up a model's folder, and whether they are those that it was tuned on."""
+"""Listing a model's files, and checking that its weights are those that were tuned on."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,7 +14,7 @@ _LOGS = ("trainer_state.json", "results.json")  # a training run may go on writi
 
 
 def base_of(folder: Path) -> tuple[str, str] | None:
-    """If the folder is a peft adapter, return the model that it names, and its revision."""
+    """Return the base model and revision that a peft adapter names; None for other folders."""
     file = folder / ADAPTER_CONFIG
     if not file.is_file() or any(folder.glob("model*.safetensors")):
         return None
@@ -29,7 +29,7 @@ def base_of(folder: Path) -> tuple[str, str] | None:
 
 
 def model_files(folder: Path) -> list[Path]:
-    """List the files that loading it reads, with those of a local model that it adapts."""
+    """List the files that loading a model reads, and those of its base if that is local."""
     base = base_of(folder)
     folders = [folder, *([Path(base[0])] if base and Path(base[0]).is_dir() else [])]
     files = (file for each in folders for file in sorted(each.iterdir()))

@@ -118,7 +118,7 @@ def parse_choice(reply: str, options: Sequence[str]) -> int | None:
 
 
 def parse_word(reply: str, options: Sequence[str]) -> int | None:
-    """Like parse_choice, for options that the model was never shown: a letter picks nothing."""
+    """Parse a reply to options that the model was never shown, so a letter picks nothing."""
     return pick(reply, options, lettered=False)
 
 
@@ -129,7 +129,7 @@ def pick(
     numbered: bool = False,
     is_cut: bool = False,
 ) -> int | None:
-    """Return the option that a reply picks. One that `is_cut` must have committed to it."""
+    """Return the option that a reply picks. A reply that `is_cut` must have committed to it."""
     _check(reply, options)
     if numbered:
         reply = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", reply)
@@ -144,7 +144,7 @@ def pick(
         affirmed = _JOURNEY.sub("~", affirmed)
     if _MOVING.search(affirmed):  # where it starts then explains a direction, and is no pick
         affirmed = _PLACE.sub("~", affirmed)
-    marks = set(_commitment(affirmed) if is_cut else _verdict(affirmed)) & _INDEX.keys()
+    marks = set(_commitment(affirmed) if is_cut else _decision(affirmed)) & _INDEX.keys()
     picks = {_INDEX[mark] for mark in marks}
     if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
         return None
@@ -229,7 +229,7 @@ def _spellings(option: str) -> str:
     return r"[ \n-]?".join(map(re.escape, parts)) if option else "(?!)"
 
 
-def _verdict(sketch: str) -> str:
+def _decision(sketch: str) -> str:
     """Return the part of a sketch that holds the model's decision."""
     if declared := _declaration(sketch):
         return declared
@@ -242,7 +242,7 @@ def _verdict(sketch: str) -> str:
 
 
 def _declaration(sketch: str) -> str | None:
-    """Return its last statement of an answer, or else the letter that opens it."""
+    """Return a sketch's last statement of an answer, or else the letter that opens it."""
     for groups in reversed(_STATEMENT.findall(sketch)):
         if re.search(_MARK, statement := "".join(groups)):
             return statement
@@ -258,8 +258,7 @@ def _commitment(sketch: str) -> str:
     finished = match[0] if (match := _FINISHED.match(sketch)) else ""
     is_running_on = not _DECIDED.search(sketch[len(finished) :])
     declared = _declaration(finished if is_running_on else sketch) or ""
-    if _PLAIN_PICK.fullmatch(declared) and not (
-        sketch.startswith(declared) and "option" in declared
-    ):
+    reviews_options = sketch.startswith(declared) and "option" in declared
+    if _PLAIN_PICK.fullmatch(declared) and not reviews_options:
         return declared
     return sketch if _FIRST_WORDS.match(sketch) and not _TURNING.search(sketch) else ""

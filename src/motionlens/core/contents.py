@@ -22,7 +22,7 @@ from motionlens.core.paths import ROOT
 
 MISSING = "missing"
 
-_REMEMBERED = ROOT / "contents"
+_CACHE = ROOT / "contents"
 _SETTLED = 2e9  # nanoseconds: within a coarse clock's tick, a file can change and keep its dates
 _CLUTTER = re.compile(r"(?i)^\.|^readme|^licen[cs]e|\.(md|db|ini|log|py|sh|zip|tar|t?gz|rar|7z)$")
 _SLOW = 2e9  # bytes, whose reading is announced
@@ -35,20 +35,19 @@ def digests_of(paths: Iterable[Path]) -> dict[str, str]:
     if not present:
         return dict.fromkeys(stats, MISSING)
     above = os.path.commonpath(map(os.path.abspath, present))
-    file, known = _REMEMBERED / f"{digest_text(above)[:16]}.json", dict[str, list[Any]]()
+    file, known = _CACHE / f"{digest_text(above)[:16]}.json", dict[str, list[Any]]()
     with suppress(OSError, ValueError):  # it only saves time
         known = read_json(file)
-    marks = {path: _mark(found) for path, found in present.items()}
-    if new := [path for path in present if known.get(path, [])[:-1] != marks[path]]:
+    signatures = {path: _signature(found) for path, found in present.items()}
+    if new := [path for path in present if known.get(path, [])[:-1] != signatures[path]]:
         if (size := sum(present[path].st_size for path in new)) > _SLOW:
             print(f"Reading {size / 1e9:.0f} GB in {above} once, to know it again", file=sys.stderr)
         settled = time.time_ns() - _SETTLED
         with ThreadPoolExecutor() as pool:
             for path, found in zip(new, pool.map(_digest, new), strict=True):
-                known[path] = [*marks[path], found]
-        kept = {
-            x: y for x, y in known.items() if x not in present or present[x].st_ctime_ns < settled
-        }
+                known[path] = [*signatures[path], found]
+        too_recent = {path for path in present if present[path].st_ctime_ns >= settled}
+        kept = {path: entry for path, entry in known.items() if path not in too_recent}
         with suppress(OSError):
             write_text(file, json.dumps(kept))
     return {path: known[path][-1] if path in present else MISSING for path in stats}
@@ -77,7 +76,7 @@ def _stat(path: Path) -> os.stat_result | None:
     return found if stat.S_ISREG(found.st_mode) or stat.S_ISDIR(found.st_mode) else None
 
 
-def _mark(found: os.stat_result) -> list[int]:
+def _signature(found: os.stat_result) -> list[int]:
     return [found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 class InputError(Exception):
-    """Something that the user can mend. The message is one line that names the file and cause."""
+    """An error that the user can mend. Its message is one line that names the file and cause."""
 
 
 @contextmanager

@@ -33,8 +33,11 @@ class ClipSource:
 
     @classmethod
     def of_video(cls, file: Path, frames: int, **where: Any) -> "ClipSource":
-        """`where` may hold any argument of read_clip, and also `crop`, a Box, `pixels`, the most
-        in a frame, and `origin`, the second from which its times count."""
+        """Describe a clip of a video file.
+
+        `where` may hold any argument of read_clip, and also `crop`, a Box, `pixels`, the most
+        in a frame, and `origin`, the second from which its times count.
+        """
         locator = json.dumps({"path": str(file), **where})
         return cls("video", locator, frames, tuple(range(frames)))
 
@@ -53,8 +56,8 @@ class ClipSource:
 
 @dataclass(frozen=True)
 class Example:
-    scene: str  # names the footage; its clips are not independent, so statistics cluster by it
-    clip: str  # names the footage and the order of its frames
+    scene: str  # names the video; its clips are not independent, so statistics cluster by it
+    clip: str  # names the video and the order of its frames
     source: ClipSource
     task: str  # the type of question
     question: str
@@ -74,7 +77,7 @@ class Example:
 
     @property
     def text(self) -> str:
-        """What a model is asked. Our form is SmolVLM's; larger models are not particular."""
+        """The prompt. Our format is SmolVLM's; larger models are not particular."""
         if self.wording or not self.options:
             return self.wording or self.question
         if not self.lettered:
@@ -87,7 +90,7 @@ class Example:
 
     @property
     def replies(self) -> tuple[str, ...]:
-        """What a model says to pick each option."""
+        """The reply that picks each option."""
         labels = "123456789" if self.numbered else ascii_uppercase
         return tuple(labels[: len(self.options)]) if self.lettered else self.options
 
@@ -96,7 +99,7 @@ class Example:
         return self.replies[self.options.index(self.answer)] if self.options else self.answer
 
     def rotations(self) -> list["Example"]:
-        """The question once for each letter that its answer can have."""
+        """Return the question once for each letter that its answer can have."""
         if not self.lettered:
             return [self]
         return [

@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""File helpers: atomic writes, work folders, locks and digests."""
 
 import fcntl
 import hashlib
@@ -38,7 +38,7 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def work_folder(output: Path, inputs: str) -> Path:
-    """The folder for the work towards `output`, which its shards or ranks share.
+    """Make the folder for the work towards `output`, which its shards or ranks share.
 
     `inputs` is a digest of what the job reads: work left by a job with other inputs is dropped.
     """
@@ -58,7 +58,7 @@ def resumable(output: Path, inputs: str) -> Iterator[Path]:
 
 @contextmanager
 def locked(folder: Path, shared: bool = False) -> Iterator[None]:
-    """Wait until no other process works in `folder`, but those that share the work."""
+    """Lock `folder`, waiting for other processes. Those that pass `shared` may work together."""
     folder.mkdir(parents=True, exist_ok=True)
     how = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     with (folder / ".lock").open("a+") as file:
@@ -72,20 +72,19 @@ def locked(folder: Path, shared: bool = False) -> Iterator[None]:
 
 
 def remove_half_written(folder: Path) -> None:
-    """What `atomic` had begun when its process was killed."""
+    """Remove the scratch files that `atomic` left when its process was killed."""
     for scratch in folder.glob(".writing.*"):
         remove(scratch)
 
 
 def require_writable(path: Path, *suffixes: str) -> None:
-    """Before the work that it is to hold. With `suffixes`, it is a file that has one of them."""
+    """Refuse, before any work, a path that cannot be written or has none of the `suffixes`."""
     if suffixes and (path.suffix not in suffixes or path.is_dir()):
         raise InputError(f"{path}: must be a file that ends in {' or '.join(suffixes)}")
     folder = next((x for x in path.absolute().parents if x.exists()), path)
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(
-            f"{path}: cannot be written, since {folder} is no folder that you may change"
-        )
+        cause = f"{folder} is no folder that you may change"
+        raise InputError(f"{path}: cannot be written, since {cause}")
 
 
 def write_text(path: Path, text: str) -> None:
@@ -102,7 +101,7 @@ def read_json(path: Path) -> Any:
 
 
 def digest(*paths: Path) -> str:
-    """SHA-256 of a file, as `sha256sum` prints it; of several files or a folder, their chain."""
+    """Return a file's SHA-256. For several files or a folder, hash their digests in order."""
     files = [file for path in paths for file in (sorted(path.rglob("*")) or [path])]
     digests = []
     for file in filter(Path.is_file, files):

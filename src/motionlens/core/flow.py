@@ -1,4 +1,4 @@
-"""What the plan, the reports and the readers of video all need to know of optical flow."""
+"""The constants and notes on optical flow that planning, reports and video readers share."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ FLOW_WEIGHTS = "flow.safetensors"  # in the folder of a flow repair
 
 
 def flow_notes(labels: Iterable[str]) -> list[str]:
-    """What a table must say of its rows that use optical flow, if it has any."""
+    """Return a table's note on the rows that use optical flow, if it has any."""
     if not (rows := "; ".join(labels)):
         return []
     return [

@@ -11,7 +11,7 @@ UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
 def find_files(folder: Path) -> list[Path]:
-    """Unlike Path.rglob, this follows links and passes over hidden files, such as `._x.jpg`."""
+    """List files at any depth. Unlike Path.rglob, follow links and skip hidden files (`._x`)."""
     names = glob.iglob("**/*", root_dir=folder, recursive=True)  # noqa: PTH207
     return sorted(file for name in names if not (file := folder / name).is_dir())
 

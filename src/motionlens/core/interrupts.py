@@ -15,7 +15,7 @@ def interrupt_once() -> None:
 
 
 def pass_interrupts_to_jobs() -> None:
-    """Snakemake would wait for its jobs to finish, and a paid one would go on calling."""
+    """Forward SIGINT to the jobs. Snakemake would wait for them, and a paid one would go on."""
     import psutil
 
     def interrupt(*_: object) -> None:

@@ -87,5 +87,5 @@ Edges = Literal["plain", "coloured", "lettered"]
 
 
 def scaffold(edges: str, prompt: str) -> str:
-    """The task of Table 10's questions."""
+    """Name the task of Table 10's questions with these edges and this prompt."""
     return f"{edges}_{prompt.lower()}"

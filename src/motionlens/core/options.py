@@ -1,4 +1,4 @@
-"""How a job is to run. Nothing here changes its results."""
+"""The options of a job, such as its workers and GPUs. None of them changes its results."""
 
 from dataclasses import dataclass
 

@@ -57,7 +57,7 @@ def count_pairs(path: Path) -> int:
 
 
 def draw(pairs: Iterable[Pair], size: int, seed: int) -> list[Pair]:
-    """A random sample in random order. A larger one begins with it, and so loses no label."""
+    """Draw a sample in random order. A larger one begins with it, and so loses no label."""
     return heapq.nsmallest(size, pairs, key=lambda pair: digest_text(f"{seed} {pair.id}"))
 
 

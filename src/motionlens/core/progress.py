@@ -22,7 +22,7 @@ _IN_A_LOG: dict[str, Any] = {
 
 
 class _Lines(io.StringIO):
-    """Prints each state of a bar on a line of its own."""
+    """A stream that prints each state of a bar on a line of its own."""
 
     def write(self, text: str) -> int:
         if line := text.strip():

@@ -1,4 +1,4 @@
-"""Where a result came from. Each stage records its own run; a report gathers its ancestors'."""
+"""Recording where a result came from: a stage's own run, and a report's ancestors too."""
 
 import os
 import platform
@@ -26,7 +26,7 @@ _PACKAGES = ("torch", "transformers", "peft", "numpy", "pillow")
 
 
 def commit() -> str | None:
-    """The checkout's commit, with `-dirty` if it has edits; None for an installed wheel."""
+    """Return the checkout's commit, with `-dirty` if it has edits; None for a wheel."""
     root = Path(__file__).parents[3]
     if not (root / ".git").exists() or not shutil.which("git"):
         return os.environ.get(COMMIT_VARIABLE) or None
@@ -40,7 +40,7 @@ def peak_memory_mb() -> int:
 
 
 class Job:
-    """Records one run of a stage. Make it as the job starts, since the checkout may change."""
+    """The record of one run of a stage. Make it as the job starts: the checkout may change."""
 
     def __init__(self, stage: BaseModel) -> None:
         self._stage, self._commit, self._started = stage, commit(), time.monotonic()
@@ -68,6 +68,6 @@ class Job:
 
 
 def notes_of(product: Path) -> list[str]:
-    """What its stage wants said beside the tables."""
+    """Return the notes that a product's stage left for the tables."""
     provenance = product.with_name(PROVENANCE)
     return list(read_json(provenance).get("notes", [])) if provenance.exists() else []

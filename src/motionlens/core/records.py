@@ -27,7 +27,7 @@ _LAST_MARKS = tuple(".!?。\"')]}>*")
 
 @dataclass(frozen=True)
 class Record:
-    """One question's row. It holds no verdict, so mending the parser needs no model."""
+    """A model's reply to one question. It holds no score, so mending the parser needs no model."""
 
     example: str
     scene: str
@@ -48,13 +48,12 @@ class Record:
 
     @property
     def is_cut(self) -> bool:
-        """Where its ending is unknown, a long reply that breaks off within a sentence is cut."""
+        """Whether the reply ran out of tokens: if unknown, whether it is long and unfinished."""
         if self.ended != "unknown":
             return self.ended == CUT
         endings = (*_LAST_MARKS, *(option.lower() for option in self.options))
-        return len(self.reply.split()) >= _LONG and not self.reply.rstrip().lower().endswith(
-            endings
-        )
+        is_long = len(self.reply.split()) >= _LONG
+        return is_long and not self.reply.rstrip().lower().endswith(endings)
 
     @property
     def picked(self) -> int | None:
@@ -79,7 +78,7 @@ class Record:
         option_scores: tuple[float, ...] = (),
         ended: Ending = "unknown",
     ) -> "Record":
-        """A model that runs elsewhere gives a reply alone."""
+        """Make the record of a reply to an example. An external model gives only the reply."""
         asked = ("scene", "clip", "task", "rotation", "options", "lettered", "answer", "numbered")
         return cls(
             example=example.id,
@@ -97,7 +96,7 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
 
 
 def batches(examples: Sequence[Example], size: int, work: Path) -> dict[Path, list[Example]]:
-    """The questions on `size` clips at a time, by the file that holds their records once asked."""
+    """Split the questions into batches of `size` clips, keyed by the file for their records."""
     clips = by_clip(examples)
     starts = range(0, len(clips), size)
     return {work / f"{at}.parquet": list(chain(*clips[at : at + size])) for at in starts}
@@ -112,12 +111,12 @@ def load_records(path: Path) -> list[Record]:
 
 
 def read_records(path: Path) -> pd.DataFrame:
-    """A column for each field of Record."""
+    """Read records as a DataFrame, with a column for each field of Record."""
     return _read(path).to_pandas()
 
 
 def _read(path: Path) -> pa.Table:
-    """Where a file does not say how its replies ended, their lengths and its stage's limit do."""
+    """Read a table of records. If it lacks `ended`, infer that from the stage's token limit."""
     table = read_table(path, FORMAT)
     if not len(table) or "ended" in table.column_names:
         return table

@@ -1,4 +1,4 @@
-"""What all groups of settings share: they are frozen, and refuse keys that they do not know."""
+"""The base class of all groups of settings, which are frozen and refuse unknown keys."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, NoReturn

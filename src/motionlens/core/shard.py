@@ -25,11 +25,11 @@ class Shard(NamedTuple):
 
     @property
     def report(self) -> str:
-        """The file, in its stage's folder, that says that it is done and how it ran."""
+        """The file, in the stage's folder, that says that this shard is done and how it ran."""
         return f"shards/{self}.json"
 
     def of(self, items: Sequence[T]) -> Sequence[T]:
-        """Every nth, so that long videos, which come together, are spread evenly."""
+        """Take every nth item, so that long videos, which come together, are spread evenly."""
         return items[self.number - 1 :: self.total]
 
 

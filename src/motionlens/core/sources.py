@@ -1,4 +1,4 @@
-"""Which of the package's files a module's results can depend on, told without importing it."""
+"""Finding the source files that a module's results can depend on, without importing it."""
 
 import ast
 from functools import cache
@@ -9,7 +9,7 @@ PACKAGE = Path(__file__).parents[1]
 
 @cache  # Snakemake asks again for every job
 def sources_of(module: str) -> list[Path]:
-    """Its file, and those of all of our modules that it imports, however indirectly."""
+    """List a module's file, and those of all our modules that it imports, however indirectly."""
     found, waiting = set[Path](), [module]
     while waiting:
         stem = PACKAGE.parent.joinpath(*waiting.pop().split("."))
@@ -22,7 +22,7 @@ def sources_of(module: str) -> list[Path]:
 
 @cache
 def _imports(file: Path) -> list[str]:
-    """List what it imports, with both `a` and `a.b` for `from a import b`.
+    """List what a file imports, with both `a` and `a.b` for `from a import b`.
 
     Imports for type checking, and those in methods, with which a stage runs, are left out.
     """

@@ -41,7 +41,7 @@ class Stage(Section):
 
     @classmethod
     def class_of(cls, name: str) -> type["Stage"]:
-        """Return the class that reads the stage of this kind and name."""
+        """Return the class that reads the settings of a stage of this kind and name."""
         return cls
 
     def to_json(self) -> str:
@@ -71,7 +71,7 @@ class Stage(Section):
         return []
 
     def user_datasets(self) -> list[Path]:
-        """List the user's folders that are too large for that. See DatasetReader."""
+        """List the user's folders that are too large to read while planning. See DatasetReader."""
         return []
 
     def source_files(self) -> list[Path]:
@@ -85,7 +85,7 @@ class Stage(Section):
         raise NotImplementedError
 
     def execute(self, output: Path, options: Options) -> None:
-        """Run it, and record its provenance."""
+        """Run the stage, and record its provenance."""
         job = Job(self)
         job.record(output, **self.run(output, options))
 
@@ -102,7 +102,7 @@ class Stage(Section):
 
     @property
     def is_done(self) -> bool:
-        """Whether it need not run again."""
+        """Whether the stage need not run again."""
         return self.is_finished and all(
             x.stat().st_mtime <= self.provenance.stat().st_mtime for x in self.source_files()
         )
@@ -114,7 +114,7 @@ class Stage(Section):
     # What it costs, told from the settings alone.
 
     def workload(self, planned: Planned) -> Size:
-        """Count what it yields or goes through. By default, that is what its one parent yields."""
+        """Count the clips and questions that it handles: by default, those of its one parent."""
         (parent,) = self.parents
         return size_of(planned, parent)
 
@@ -132,7 +132,7 @@ class Stage(Section):
 
     @property
     def download(self) -> str | None:
-        """What it fetches from the network, in words."""
+        """A description of what the stage fetches from the network, if anything."""
         return None
 
 
@@ -141,7 +141,7 @@ def size_of(planned: Planned, output: Path) -> Size:
 
 
 def is_users(path: Path) -> bool:
-    """Whether it is the user's own, and no stage's output."""
+    """Whether a path is the user's, and not a stage's output."""
     return not path.is_relative_to(ROOT)
 
 

@@ -50,7 +50,7 @@ class Instructions(NamedTuple):
         return f"run `hf download {self.repo} --repo-type dataset {patterns} --local-dir FOLDER`"
 
     def find(self, folder: Path) -> list[tuple[str, Path]]:
-        """Each file after its pattern. Only upper folders are searched: videos may lie below."""
+        """List (pattern, file) pairs. Only upper folders are searched: videos may lie below."""
         return [
             (pattern, file)
             for pattern in self.files
@@ -72,6 +72,10 @@ def _hub(repo: str, revision: str, *patterns: str) -> HubDownload:
     return HubDownload(repo=repo, revision=revision, patterns=patterns)
 
 
+def _downloadable(*downloads: Download, gigabytes: float) -> Dataset:
+    return Dataset(downloads, gigabytes=gigabytes)
+
+
 _COCO, _KTH = "http://images.cocodataset.org", "https://www.csc.kth.se/cvap/actions"
 _TEMPCOMPASS = {
     "multi-choice": "c5bbdd249bbeca2d8fc70adec639509d8b9cb6d0bb3edfe4b838477a5efc3bbd",
@@ -83,8 +87,8 @@ _EVERYDAY = {
     "preview/bolt-multi-size-detection.gif": (
         "dc3e3da2afbecb50ef0e221051fb41d523fa989b9052c214df3d5c801dee2e0a"
     ),
-    "bottle-detection.mp4": ("d52ba94aedf8a923c342fe9ea1d2bd85f712c4cc0f49a6de1bac43eebe3a48ff"),
-    "car-detection.mp4": ("d31e0ebf194cc16e50eea784e7c3b0b1bb7976a4fb9b3fec26cb92a6704cca34"),
+    "bottle-detection.mp4": "d52ba94aedf8a923c342fe9ea1d2bd85f712c4cc0f49a6de1bac43eebe3a48ff",
+    "car-detection.mp4": "d31e0ebf194cc16e50eea784e7c3b0b1bb7976a4fb9b3fec26cb92a6704cca34",
     "preview/fruit-and-vegetable-detection.gif": (
         "e4cd631701146c47a012edf4376a8e9911fec1978b928cc9693ec77ad9ab7a18"
     ),
@@ -123,22 +127,18 @@ INSTRUCTIONS = {
 }
 
 DATASETS = {
-    "coco": Dataset(
-        (
-            _file(f"{_COCO}/zips/val2017.zip", "md5:442b8da7639aecaf257c1dceb8ba8c80"),
-            _file(
-                f"{_COCO}/annotations/annotations_trainval2017.zip",
-                "md5:f4bbac642086de4f52a3fdda2de5fa2c",
-            ),
+    "coco": _downloadable(
+        _file(f"{_COCO}/zips/val2017.zip", "md5:442b8da7639aecaf257c1dceb8ba8c80"),
+        _file(
+            f"{_COCO}/annotations/annotations_trainval2017.zip",
+            "md5:f4bbac642086de4f52a3fdda2de5fa2c",
         ),
         gigabytes=1,
     ),
-    "places365": Dataset(
-        (
-            _file(
-                "http://data.csail.mit.edu/places/places365/val_256.tar",
-                "md5:e27b17d8d44f4af9a78502beb927f808",
-            ),
+    "places365": _downloadable(
+        _file(
+            "http://data.csail.mit.edu/places/places365/val_256.tar",
+            "md5:e27b17d8d44f4af9a78502beb927f808",
         ),
         gigabytes=0.5,
     ),
@@ -146,17 +146,15 @@ DATASETS = {
         by_hand="register at qualcomm.com/developer/software/something-something-v-2-dataset, "
         "and unpack its videos and labels"
     ),
-    "kth": Dataset(
-        (
-            _file(f"{_KTH}/walking.zip", "sha1:a3e81537271a0ab4576591774baa38c2d97b7e3a"),
-            _file(f"{_KTH}/jogging.zip", "sha1:21943bdbcef9dad106db0d74661e49eaeaa15a25"),
-            _file(f"{_KTH}/running.zip", "sha1:da83bb313edfd4455fffdda6263696fa10d43c6f"),
-            _github(
-                "vkhoi/KTH-Action-Recognition",
-                "2d74416bfe3506474c4ccc7391ce65db7e69b55e",
-                "dataset/00sequences.txt",
-                "a2df54e4522a30db629e2240baca9cde1a142c2243735c525d65fbb377e9dcf4",
-            ),
+    "kth": _downloadable(
+        _file(f"{_KTH}/walking.zip", "sha1:a3e81537271a0ab4576591774baa38c2d97b7e3a"),
+        _file(f"{_KTH}/jogging.zip", "sha1:21943bdbcef9dad106db0d74661e49eaeaa15a25"),
+        _file(f"{_KTH}/running.zip", "sha1:da83bb313edfd4455fffdda6263696fa10d43c6f"),
+        _github(
+            "vkhoi/KTH-Action-Recognition",
+            "2d74416bfe3506474c4ccc7391ce65db7e69b55e",
+            "dataset/00sequences.txt",
+            "a2df54e4522a30db629e2240baca9cde1a142c2243735c525d65fbb377e9dcf4",
         ),
         gigabytes=0.6,
     ),
@@ -180,72 +178,59 @@ DATASETS = {
         by_hand=f"clone github.com/{_INTEL[0]}",
     ),
     "youcook2": Dataset(by_hand="take its videos from youcook2.eecs.umich.edu"),
-    "mvbench": Dataset(
-        (_hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),),
+    "mvbench": _downloadable(
+        _hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),
         gigabytes=20,
     ),
-    "nextqa": Dataset(
-        (
-            _hub("lmms-lab/NExTQA", "a0d7729e38399da9c8a70c59aa4ad7f6996d3c00", "videos.zip"),
-            _github(
-                "doc-doc/NExT-QA",
-                "6b92588ab4496268fa1caab9414a8b998ee063c5",
-                "dataset/nextqa/test.csv",
-                "cdf46de237b3b3b846ff0209ae1394ad559791b5a0de0bb8c78648f74da83542",
-            ),
+    "nextqa": _downloadable(
+        _hub("lmms-lab/NExTQA", "a0d7729e38399da9c8a70c59aa4ad7f6996d3c00", "videos.zip"),
+        _github(
+            "doc-doc/NExT-QA",
+            "6b92588ab4496268fa1caab9414a8b998ee063c5",
+            "dataset/nextqa/test.csv",
+            "cdf46de237b3b3b846ff0209ae1394ad559791b5a0de0bb8c78648f74da83542",
         ),
         gigabytes=25,
     ),
-    "perception_test": Dataset(
-        (
-            _hub(
-                "lmms-lab/PerceptionTest_Val",
-                "c5e520d8c4167fb1f135c36e9d6e67312b4f8e6b",
-                "mc_question_val/*",
-                "videos*.zip",
-            ),
+    "perception_test": _downloadable(
+        _hub(
+            "lmms-lab/PerceptionTest_Val",
+            "c5e520d8c4167fb1f135c36e9d6e67312b4f8e6b",
+            "mc_question_val/*",
+            "videos*.zip",
         ),
         gigabytes=70,
     ),
-    "egoschema": Dataset(
-        (
-            _hub(
-                "lmms-lab/egoschema",
-                "58350524ea7eb29c47000121f4f4b65eb6b4acb9",
-                "Subset/*",
-                "*.zip",
-            ),
-        ),
+    "egoschema": _downloadable(
+        _hub("lmms-lab/egoschema", "58350524ea7eb29c47000121f4f4b65eb6b4acb9", "Subset/*", "*.zip"),
         gigabytes=110,
     ),
     "tgif_qa": Dataset(
         by_hand="take dataset/Test_*_question.csv and the linked GIFs from "
         "github.com/YunseokJANG/tgif-qa"
     ),
-    "tempcompass": Dataset(
-        (
-            _hub("lmms-lab/TempCompass", "c8a67d88a3bc6fd4b2f9ae2f9e112668fbe05722", "*.zip"),
-            *(
-                _github(
-                    "llyx97/TempCompass",
-                    "e1b463166400633e6061962d890a9ae85db29f70",
-                    f"questions/{name}.json",
-                    sha256,
-                )
-                for name, sha256 in _TEMPCOMPASS.items()
-            ),
+    "tempcompass": _downloadable(
+        _hub("lmms-lab/TempCompass", "c8a67d88a3bc6fd4b2f9ae2f9e112668fbe05722", "*.zip"),
+        *(
+            _github(
+                "llyx97/TempCompass",
+                "e1b463166400633e6061962d890a9ae85db29f70",
+                f"questions/{name}.json",
+                sha256,
+            )
+            for name, sha256 in _TEMPCOMPASS.items()
         ),
         gigabytes=1,
     ),
     "vinoground": Dataset(
         by_hand="run `hf download HanSolo9682/Vinoground --repo-type dataset`, and unzip its videos"
     ),
-    "favor": Dataset(
-        (_hub("zl2048/FAVOR", "2a78953831e41ebd046a7e6e55eb3b6c28f61e9b", "*.json", "videos/*"),),
+    "favor": _downloadable(
+        _hub("zl2048/FAVOR", "2a78953831e41ebd046a7e6e55eb3b6c28f61e9b", "*.json", "videos/*"),
         gigabytes=20,
     ),
-    "motionbench": Dataset(
-        (_hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),),
+    "motionbench": _downloadable(
+        _hub("zai-org/MotionBench", "f099db892172a015c489507c9abe56b036d960ef", "MotionBench/*"),
         gigabytes=60,
     ),
     "videochat2_videos": Dataset(
@@ -260,33 +245,25 @@ DATASETS = {
         by_hand="take SA-V's *_manual.json and *_auto.json from ai.meta.com/datasets/"
         "segment-anything-video, unless you set motion_o.stgr.stride: null"
     ),
-    "vstar": Dataset(
-        (
-            _hub(
-                "V-STaR-Bench/V-STaR", "d938778037a2c39001039dd54bebdef72fedb2db", "*.json", "*.zip"
-            ),
-        ),
+    "vstar": _downloadable(
+        _hub("V-STaR-Bench/V-STaR", "d938778037a2c39001039dd54bebdef72fedb2db", "*.json", "*.zip"),
         gigabytes=30,
     ),
-    "video_mme": Dataset(
-        (
-            _hub(
-                "lmms-lab/Video-MME",
-                "ead1408f75b618502df9a1d8e0950166bf0a2a0b",
-                "videomme/*",
-                "videos_*.zip",
-            ),
+    "video_mme": _downloadable(
+        _hub(
+            "lmms-lab/Video-MME",
+            "ead1408f75b618502df9a1d8e0950166bf0a2a0b",
+            "videomme/*",
+            "videos_*.zip",
         ),
         gigabytes=100,
     ),
-    "worldsense": Dataset(
-        (
-            _hub(
-                "honglyhly/WorldSense",
-                "49df5aa9d62c4900bca7e86c3a9d476122e47fcc",
-                "*_qa.json",
-                "*_videos_*.zip",
-            ),
+    "worldsense": _downloadable(
+        _hub(
+            "honglyhly/WorldSense",
+            "49df5aa9d62c4900bca7e86c3a9d476122e47fcc",
+            "*_qa.json",
+            "*_videos_*.zip",
         ),
         gigabytes=18,
     ),

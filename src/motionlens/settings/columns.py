@@ -24,5 +24,5 @@ def is_description(name: str) -> bool:
 
 
 def source_of(name: str) -> str:
-    """The column whose clips these examples ask about. Most are their own."""
+    """Return the column whose clips these examples ask about, which is usually `name` itself."""
     return "P-Syn" if name in (WORDINGS, LOOKS) else name.removesuffix(_DESCRIPTIONS)

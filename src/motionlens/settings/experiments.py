@@ -26,9 +26,8 @@ class Experiment(Section):
         if not (self.mix or self.videochat2_rows):
             refuse("mix", cause="is needed, unless there are videochat2_rows")
         if self.videochat2_rows and self.training.passes > 1:
-            refuse(
-                "training", "passes", cause="must be 1, since a row of VideoChat2-IT has one clip"
-            )
+            cause = "must be 1, since a row of VideoChat2-IT has one clip"
+            refuse("training", "passes", cause=cause)
         if len(set(self.seeds)) < len(self.seeds):
             refuse("seeds", cause="lists one twice")
         return self
@@ -48,7 +47,7 @@ class Baseline(Section):
 
 
 def inherited(experiments: Mapping[str, Any], variants: Mapping[str, Any]) -> dict[str, Any]:
-    """Both, each with its ancestors' keys. A null one is removed, and so are its variants.
+    """Give each experiment and variant its ancestors' keys. Remove null ones and their variants.
 
     What is removed stays among the variants as None, so that a table can say why it lacks it.
     """
@@ -66,12 +65,12 @@ def inherited(experiments: Mapping[str, Any], variants: Mapping[str, Any]) -> di
     }
 
 
-def _with_ancestors(known: Mapping[str, Any], section: str, line: list[str]) -> Any:
-    experiment = known[line[-1]]
+def _with_ancestors(known: Mapping[str, Any], section: str, chain: list[str]) -> Any:
+    experiment = known[chain[-1]]
     if not isinstance(experiment, Mapping) or (parent := experiment.get("parent")) is None:
         return experiment
-    require(parent, known, section, line[-1], "parent")
-    if parent in line:
-        refuse(section, line[0], "parent", cause=f"makes a cycle: {' -> '.join([*line, parent])}")
-    base = _with_ancestors(known, section, [*line, parent])
+    require(parent, known, section, chain[-1], "parent")
+    if parent in chain:
+        refuse(section, chain[0], "parent", cause=f"makes a cycle: {' -> '.join([*chain, parent])}")
+    base = _with_ancestors(known, section, [*chain, parent])
     return base and (overlay(base, experiment) if isinstance(base, Mapping) else experiment)

@@ -21,7 +21,10 @@ TERMS: tuple[Term, ...] = get_args(Term)
 
 
 class Gspo(Section):
-    """The paper gives no values. These are its code's, but for the three that make clipping act."""
+    """GSPO's settings.
+
+    The paper gives no values. These are its code's, but for the three that make clipping act.
+    """
 
     learning_rate: PositiveFloat = 5e-7
     group: int = Field(default=4, ge=2, le=64)  # completions of a prompt

@@ -28,7 +28,7 @@ class Cell(NamedTuple):
 
 
 class MixStage(Section):
-    """The weights default to Table 7's."""
+    """One stage of a training mix. The weights default to Table 7's."""
 
     scenes: int = Field(gt=0, le=10_000_000)
     questions: Weights = Field(modirect.QUESTIONS, validate_default=True)
@@ -55,9 +55,8 @@ class MixStage(Section):
                 require(name, accepted, key)
         cells, _ = self.joint_shares()
         for _, motion, direction in cells:
-            if self.clips == "rectangle" and not (
-                motion == "linear" and direction in modirect.CARDINALS
-            ):
+            is_along_an_axis = motion == "linear" and direction in modirect.CARDINALS
+            if self.clips == "rectangle" and not is_along_an_axis:
                 refuse("clips", cause="a rectangle needs linear motion: left, right, up or down")
             for question in self.every_clip:
                 if not modirect.fits(question, motion, direction):
@@ -67,7 +66,7 @@ class MixStage(Section):
 
     @model_validator(mode="after")
     def _all_clips_count(self) -> Self:
-        """The drawn question goes to a scene's first clip alone."""
+        """Refuse unasked or unbalanced clips: the drawn question goes to a scene's first alone."""
         if self.clips != "single" and not self.every_clip:
             refuse("every_clip", cause=f"must name a question, since clips is {self.clips}")
         if self.clips == "rectangle":

@@ -35,20 +35,18 @@ class Served(Section):
 
     @model_validator(mode="after")
     def _holds_no_key(self) -> Self:
-        """A value that is refused may be a secret, so it is not repeated."""
+        """Refuse a URL or variable name that may hold a secret, without repeating the value."""
         if not re.fullmatch(r"https?://[^@?\s]+", self.url):
-            refuse(
-                "url", cause="must begin with http:// or https://, and have no password or query"
-            )
-        if self.key_variable is not None and not re.fullmatch(
-            "[A-Z_][A-Z0-9_]*", self.key_variable
-        ):
+            cause = "must begin with http:// or https://, and have no password or query"
+            refuse("url", cause=cause)
+        variable = self.key_variable
+        if variable is not None and not re.fullmatch("[A-Z_][A-Z0-9_]*", variable):
             refuse("key_variable", cause="must be a variable's name in capitals, and not the key")
         return self
 
 
 class Serving(Section):
-    """These change the speed and not the replies, so no stage's name depends on them."""
+    """How servers are called. It changes no reply, so no stage's name depends on it."""
 
     concurrency: int = Field(default=Options.concurrency, ge=1, le=256)
     retries: NonNegativeInt = Options.retries

@@ -20,7 +20,7 @@ class Lora(Section):
 
 
 class Whitening(Section):
-    """The dampings are multiples of a typical variance: directions above them are shrunk."""
+    """Whitening's settings. Directions above damping times a typical variance are shrunk."""
 
     scenes: PositiveInt
     lora_damping: PositiveFloat
@@ -32,7 +32,7 @@ class Tap(Section):
     depth: float = Field(default=1, gt=0, le=1)  # of the encoder's or the decoder's layers
 
     def layer_of(self, layers: int) -> int:
-        """CountedDataset from 1."""
+        """Return the tapped layer's number, counted from 1."""
         return ceil(round(self.depth * layers, 6))
 
     @model_validator(mode="after")
@@ -43,7 +43,7 @@ class Tap(Section):
 
 
 class Auxiliary(Section):
-    """The defaults are DeltaDirect."""
+    """The settings of the auxiliary loss. The defaults are DeltaDirect."""
 
     target: Literal["motion_vector", "equivariance", "frame_order"] = "motion_vector"
     taps: tuple[Tap, ...] = Field(default=(Tap(at="post_projector"),), min_length=1, max_length=16)
@@ -66,7 +66,7 @@ class Auxiliary(Section):
 
 
 class Recipe(Section):
-    """The defaults are those of appendix A.3.1, without the motion loss."""
+    """A tuning recipe. The defaults are those of appendix A.3.1, without the motion loss."""
 
     lora: Lora | None = Lora()  # None tunes the whole decoder
     learning_rate: PositiveFloat = 1e-5
@@ -83,22 +83,19 @@ class Recipe(Section):
     epochs: int = omit_default(1, ge=1, le=100)
     encoder_learning_rate: PositiveFloat | None = omit_default(None)  # None keeps it frozen
     auxiliary: Auxiliary = omit_default(Auxiliary())  # the loss that motion_loss_weight weighs
-    head_gradient_scale: float = omit_default(
-        1.0, gt=0, le=1
-    )  # Adam ignores it, and clipping does not
+    # Adam ignores this scale, and gradient clipping does not.
+    head_gradient_scale: float = omit_default(1.0, gt=0, le=1)
     branch: Literal["appended_deltas", "residual", "dual_stream"] | None = omit_default(None)
-    flow: bool = omit_default(
-        False
-    )  # flow injection, which trains its matrix and any LoRA, and no more
+    flow: bool = omit_default(False)  # flow injection, which trains only its matrix and any LoRA
 
     @property
     def in_effect(self) -> Self:
-        """Without the keys that change nothing."""
+        """The recipe, with the keys that change nothing reset to their defaults."""
         unused = {"auxiliary": Auxiliary(), "head_gradient_scale": 1.0}
         return self if self.motion_loss_weight else self.model_copy(update=unused)
 
     def encoder_layers(self, layers: int) -> int:
-        """How many of them get LoRA: those up to the last tap among them, or else all."""
+        """Count the encoder's layers that get LoRA: those up to its last tap, or else all."""
         if not self.encoder_learning_rate:
             return 0
         taps = self.in_effect.auxiliary.taps

@@ -5,13 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from motionlens.core.example import Decoder
 from motionlens.core.folders import UserPath
@@ -80,7 +74,7 @@ class Settings(Section):
 
     @property
     def methods(self) -> list[str]:
-        """What a row can be: a key of `models`, `baselines`, `experiments` or `variants`."""
+        """The keys that can be rows: of `models`, `baselines`, `experiments` and `variants`."""
         return [*self.models, *filter(self.baselines.get, self.baselines), *self.tunings]
 
     @property
@@ -89,12 +83,12 @@ class Settings(Section):
 
     @property
     def askable_models(self) -> list[str]:
-        """Those that can be given any prompt, since they run here or on a server."""
+        """The models that can be given any prompt, since they run here or on a server."""
         return [key for key, model in self.models.items() if model.runs_here or model.served]
 
     @property
     def unlisted_models(self) -> set[str]:
-        """Those that a study has for itself, and that the list of models leaves out."""
+        """The models that a study keeps for itself, and that the list of models leaves out."""
         return set()
 
     def protocol_of(self, name: str) -> Protocol:
@@ -106,7 +100,7 @@ class Settings(Section):
         return Protocol(frames, evaluation.max_new_tokens, evaluation.longest_reply)
 
     def key_of(self, method: str) -> str:
-        """The key of a method's model."""
+        """Return the key of a method's model."""
         built_on = self.tunings.get(method) or self.baselines.get(method)
         return (built_on.model or self.model) if built_on else method
 
@@ -118,18 +112,17 @@ class Settings(Section):
         return self.models[self.key_of(method)]
 
     def parent_of(self, method: str) -> str | None:
-        """What it is tested against: its parent if that has the same model, or else that model."""
+        """Return the method to test against: its parent if on the same model, or else the model."""
         if method not in self.tunings:
             return self.key_of(method) if self.baselines.get(method) else None
-        parent, own = self.tunings[method].parent, self.key_of(method)
-        return parent if parent and self.key_of(parent) == own else own
+        parent, model = self.tunings[method].parent, self.key_of(method)
+        return parent if parent and self.key_of(parent) == model else model
 
     def clips_of(self, method: str) -> Geometry:
         if not (shown := method in self.tunings and self.tunings[method].frames):
             return self.clips
-        return self.clips.model_copy(
-            update={"shown": shown, "frames": max(shown, self.clips.frames)}
-        )
+        frames = max(shown, self.clips.frames)
+        return self.clips.model_copy(update={"shown": shown, "frames": frames})
 
     def seeds_of(self, method: str) -> tuple[int, ...]:
         return (self.tunings[method].seeds if method in self.tunings else ()) or (self.seed,)
@@ -137,17 +130,16 @@ class Settings(Section):
     def label(self, method: str, model_name: str | None = None) -> str:
         base, experiment = model_name or self.model_of(method).name, self.tunings.get(method)
         if baseline := self.baselines.get(method):
-            return (
-                f"{base} w/ flow told in words" if baseline.flow == "told" else "Optical flow alone"
-            )
+            is_told = baseline.flow == "told"
+            return f"{base} w/ flow told in words" if is_told else "Optical flow alone"
         return f"{base} w/ {experiment.name}" if experiment else base
 
     @field_validator("rows", "columns", mode="before")
     @classmethod
     def _split(cls, names: Any) -> Any:
-        return (
-            [x.strip() for x in names.split(",") if x.strip()] if isinstance(names, str) else names
-        )
+        if isinstance(names, str):
+            return [name.strip() for name in names.split(",") if name.strip()]
+        return names
 
     @field_validator("columns")
     @classmethod
@@ -159,7 +151,7 @@ class Settings(Section):
 
     @field_validator("datasets")
     @classmethod
-    def _copies_exist(cls, datasets: dict[str, Path]) -> dict[str, Path]:
+    def _folders_exist(cls, datasets: dict[str, Path]) -> dict[str, Path]:
         for key, folder in datasets.items():
             require(key, DATASETS)
             if not folder.is_dir():
@@ -199,10 +191,8 @@ class Settings(Section):
             if UNRELATED in (*stage.questions, *stage.every_clip) and not experiment.training.flow:
                 cause = f"asks {UNRELATED} questions, which only flow injection can learn from"
                 refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
-            if stage.clips_in_a_scene % experiment.training.passes:
-                cause = (
-                    f"must divide the {stage.clips_in_a_scene} clips in a scene of {experiment.mix}"
-                )
+            if (clips := stage.clips_in_a_scene) % experiment.training.passes:
+                cause = f"must divide the {clips} clips in a scene of {experiment.mix}"
                 refuse(*where, "training", "passes", cause=cause)
 
     def _check_baselines(self) -> None:
@@ -211,9 +201,8 @@ class Settings(Section):
             if key in (*self.models, *self.experiments, *self.variants):
                 refuse("baselines", key, cause="is another method's key too")
             if baseline:
-                require(
-                    baseline.model or self.model, self.askable_models, "baselines", key, "model"
-                )
+                model = baseline.model or self.model
+                require(model, self.askable_models, "baselines", key, "model")
                 if self.label(key) in labels:
                     refuse("baselines", key, cause="repeats another baseline")
                 labels.add(self.label(key))
