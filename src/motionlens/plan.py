@@ -45,9 +45,8 @@ class Plan(Planner):
     def task(self, name: str) -> ExportTask:
         """Return the stage that results/tasks/`name` is a copy of."""
         if name not in self._tasks:
-            raise InputError(
-                f"results/tasks/{name}: is unknown; accepted: {', '.join(self._tasks)}"
-            )
+            accepted = ", ".join(self._tasks)
+            raise InputError(f"results/tasks/{name}: is unknown; accepted: {accepted}")
         with about(Path("results/tasks", name)):
             return self._tasks[name]()
 

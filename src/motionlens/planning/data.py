@@ -13,7 +13,7 @@ from motionlens.stages.datasets import FetchDataset, ReadBenchmark
 from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
 from motionlens.stages.pictures import StoreCutouts, StorePhotos
 
-_USERS_COPIES = Path("data")
+_USER_DATASETS = Path("data")
 
 
 class Absent(InputError):
@@ -23,7 +23,7 @@ class Absent(InputError):
 def plan_available(
     wanted: Mapping[str, Callable[[], Path]],
 ) -> tuple[dict[str, Path], dict[str, str]]:
-    """Plan each. Return the files that can be had, and why the others cannot."""
+    """Plan each wanted file. Return those that can be had, and why the others cannot."""
     files, absent = {}, {}
     for name, plan in wanted.items():
         try:
@@ -41,15 +41,13 @@ class DataPlan:
 
     def inst(self, mix: str) -> Path:
         if mix not in self._mixes:
-            settings = self.settings
-            stage = MakeInst(
-                name=mix, mix=settings.mixes[mix], clips=settings.clips, seed=settings.seed
-            )
+            clips, seed = self.settings.clips, self.settings.seed
+            stage = MakeInst(name=mix, mix=self.settings.mixes[mix], clips=clips, seed=seed)
             self._mixes[mix] = self.stages.add(stage).output
         return self._mixes[mix]
 
     def examples(self, name: str) -> Path:
-        """`name` is a column, a figure of descriptions, or another that is given or rephrased."""
+        """Plan the examples of a column, a figure of descriptions, or a given or rephrased set."""
         if name in self.given:
             return self.given[name]
         if source_of(name) != name:
@@ -87,20 +85,20 @@ class DataPlan:
         return self.stages.add(stage).output
 
     def dataset(self, key: str) -> Path:
-        """The user's copy if there is one, or else a stage's."""
+        """Return a dataset's folder: the user's if there is one, or else a stage's output."""
         dataset = DATASETS[key]
         if key in self.settings.datasets:
             return self.settings.datasets[key]
         if self.settings.stand_ins:
             return self.stages.add(FetchDataset(name=key, stand_in=True)).output
-        for folder in _USERS_COPIES / key, dataset.installed and Path(dataset.installed):
+        for folder in _USER_DATASETS / key, dataset.installed and Path(dataset.installed):
             if folder and folder.is_dir() and any(folder.iterdir()):
                 return folder
-        cure = f"{dataset.by_hand}; put it in {_USERS_COPIES / key}, or set datasets.{key}"
+        fix = f"{dataset.by_hand}; put it in {_USER_DATASETS / key}, or set datasets.{key}"
         if not dataset.downloads:
-            raise Absent(cure)
+            raise Absent(fix)
         stage = FetchDataset(
-            name=key, downloads=dataset.downloads, if_unreachable=dataset.by_hand and cure
+            name=key, downloads=dataset.downloads, if_unreachable=dataset.by_hand and fix
         )
         return self.stages.add(stage).output
 

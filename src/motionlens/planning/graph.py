@@ -23,7 +23,7 @@ class Graph(dict[Path, Stage]):
         return cast(S, self._identified[asked])
 
     def add(self, stage: S) -> S:
-        """Plan a stage. Use the one that is returned, whose name may be another."""
+        """Add a stage to the plan. Use the one that is returned, whose folder may differ."""
         found = self.identified(stage)
         return cast(S, self.setdefault(found.folder, found))
 

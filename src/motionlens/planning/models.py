@@ -12,7 +12,6 @@ from motionlens.settings.clips import Geometry
 from motionlens.settings.columns import ORDER_CONTROLS, WORDINGS, source_of
 from motionlens.settings.experiments import Baseline
 from motionlens.settings.models import LmmsEval, Model, Served
-from motionlens.settings.shared import Protocol
 from motionlens.stages.evaluation import Encode, Evaluate
 from motionlens.stages.external import (
     AskServed,
@@ -31,7 +30,7 @@ _NO_ADAPTER = "its model needs remote code, so it has no adapter, and must be tu
 
 
 class ModelPlan:
-    """A method is one of `Settings.methods`."""
+    """The planner of records, adapters and features. A method is one of `Settings.methods`."""
 
     def __init__(self, data: DataPlan, lmms_pins: Path) -> None:
         self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
@@ -53,9 +52,8 @@ class ModelPlan:
         if model.runs_here and is_tuned:
             return self._evaluate_tuned(method, name, seed)
         if model.runs_here:
-            return self.evaluate(
-                "untuned" if method == settings.model else method, method, None, name
-            )
+            who = "untuned" if method == settings.model else method
+            return self.evaluate(who, method, None, name)
         self._require_replies()
         if is_tuned:
             model = model.model_copy(update={"replies": Path(str(model.replies), method)})
@@ -81,8 +79,8 @@ class ModelPlan:
         if self._settings.evaluation.score_by == "option_scores":
             raise Absent("it runs elsewhere, and gives no option scores; score by reply")
 
-    def _under(self, method: str, seed: int) -> "ModelPlan":
-        """The plan of the same stages, under an experiment's own frames and seed."""
+    def _plan_for(self, method: str, seed: int) -> "ModelPlan":
+        """Return a plan on the same graph, with an experiment's frames and seed."""
         if (key := (self._settings.clips_of(method), seed)) not in self._others:
             settings = self._settings.model_copy(update={"clips": key[0], "seed": seed})
             self._others[key] = ModelPlan(DataPlan(settings, self._stages), self._lmms_pins)
@@ -91,7 +89,16 @@ class ModelPlan:
     def external(self, job: str, model: Model, name: str, examples: Path) -> Path:
         """Plan an external model's records. Only a served one can be asked in other words."""
         if model.served:
-            return self._ask_served(job, model.served, examples, self._settings.protocol_of(name))
+            protocol = self._settings.protocol_of(name)
+            asking = AskServed(
+                name=job,
+                examples=examples,
+                served=model.served,
+                max_new_tokens=protocol.max_new_tokens,
+                longest_reply=protocol.longest_reply,
+                generation=generation_of(model.served),
+            )
+            return self._add_served(asking)
         if model.lmms_eval:
             replies = self._run_lmms_eval(job, model.lmms_eval, name)
         else:
@@ -100,7 +107,7 @@ class ModelPlan:
         return self._stages.add(stage).output
 
     def task(self, name: str) -> ExportTask:
-        """Its replies cannot be asked again, so all get the room at once."""
+        """Plan an exported task. It cannot be asked again, so all replies get the longest limit."""
         examples, protocol = self._data.examples(name), self._settings.protocol_of(name)
         limit = max(protocol.max_new_tokens, protocol.longest_reply or 0)
         return self._stages.add(ExportTask(name=name, examples=examples, max_new_tokens=limit))
@@ -111,7 +118,7 @@ class ModelPlan:
         run = self._stages[adapter.parent]
         assert isinstance(run, Train)
         is_cached = not run.recipe.encoder_learning_rate
-        return self._under(method, seed).evaluate(run.name, key, adapter, name, is_cached)
+        return self._plan_for(method, seed).evaluate(run.name, key, adapter, name, is_cached)
 
     def evaluate(
         self,
@@ -122,7 +129,7 @@ class ModelPlan:
         is_cached: bool = True,
         examples: Path | None = None,
     ) -> Path:
-        """`examples` may word the questions of `name` otherwise."""
+        """Plan a local model's records. `examples` may word the questions of `name` otherwise."""
         # The controls add no frame, but Qwen pairs them anew. Only SmolVLM takes a frame_size.
         reuses = name == ORDER_CONTROLS and self._settings.models[key].frame_size
         shown = "P-Syn" if reuses else source_of(name)
@@ -137,11 +144,10 @@ class ModelPlan:
         return self._stages.add(stage).output
 
     def asking(self, key: str, experiment: str | None, examples: Path) -> dict[str, Any]:
-        """What every stage needs that asks this model, tuned or not, under its first seed."""
+        """Return the fields of a stage that asks this model, tuned or not, under its first seed."""
         seed = self._settings.seeds_of(experiment or key)[0]
-        return self.with_adapter(
-            key, self._adapter(key, experiment, seed) if experiment else None, examples
-        )
+        adapter = self._adapter(key, experiment, seed) if experiment else None
+        return self.with_adapter(key, adapter, examples)
 
     def with_adapter(self, key: str, adapter: Path | None, examples: Path) -> dict[str, Any]:
         return self.model_on(key, examples) | {
@@ -156,17 +162,15 @@ class ModelPlan:
 
     def fetched(self, key: str) -> Path:
         model = self._settings.models[key]
-        if model.assembled and not model.assembled.projector.exists():
-            raise Absent(
-                f"save its stage-0 projector as {model.assembled.projector}; see docs/models.md"
-            )
+        if (parts := model.assembled) and not parts.projector.exists():
+            raise Absent(f"save its stage-0 projector as {parts.projector}; see docs/models.md")
         source = model.model_dump(include={"checkpoint", "revision", "random", "assembled"})
         return self._stages.add(FetchModel(name=key, **source)).output
 
     def features(
         self, key: str, name: str, examples: Path, reuses: Path | None = None
     ) -> Path | None:
-        """Only those of `model` are kept, since it sees a frame most often."""
+        """Plan cached features, but only for the main `model`, which sees a frame most often."""
         if not self._settings.cache_features or key != self._settings.model:
             return None
         stage = Encode(name=name, **self.model_on(key, examples), reuses=reuses)
@@ -174,7 +178,7 @@ class ModelPlan:
 
     def _adapter(self, key: str, method: str, seed: int) -> Path:
         settings, method = self._settings, first_alike(self._settings, method, key)
-        plan, experiment = self._under(method, seed), settings.tunings[method]
+        plan, experiment = self._plan_for(method, seed), settings.tunings[method]
         examples, name = training_examples(plan._data, method), method
         name = name if key == settings.key_of(method) else f"{key}-{name}"
         is_cached = not experiment.training.encoder_learning_rate
@@ -188,28 +192,16 @@ class ModelPlan:
         )
         return self._stages.add(stage).output
 
-    def _ask_served(self, job: str, served: Served, examples: Path, protocol: Protocol) -> Path:
-        stage = AskServed(
-            name=job,
-            examples=examples,
-            served=served,
-            max_new_tokens=protocol.max_new_tokens,
-            longest_reply=protocol.longest_reply,
-            generation=generation_of(served),
-        )
-        return self._of_server(stage)
-
     def judged(self, key: str, name: str, pairs: Path, **how: Any) -> Path:
         judge, how = self._settings.models[key], how | {"name": name, "pairs": pairs}
         if not (served := judge.served):
             local = JudgeLocally(**how, model=self.fetched(key), precision=judge.precision)
             return self._stages.add(local).output
-        return self._of_server(JudgeServed(**how, served=served, generation=generation_of(served)))
+        return self._add_served(JudgeServed(**how, served=served, generation=generation_of(served)))
 
-    def _of_server(self, stage: AskServed | JudgeServed) -> Path:
-        if not self._stages.identified(
-            stage
-        ).is_finished:  # its job makes no call that is not allowed
+    def _add_served(self, stage: AskServed | JudgeServed) -> Path:
+        # A finished stage needs no access: its job makes no call that is not allowed.
+        if not self._stages.identified(stage).is_finished:
             self._require_access(stage.served)
         return self._stages.add(stage).output
 

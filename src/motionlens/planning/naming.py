@@ -1,4 +1,4 @@
-"""Giving a planned stage the name of its inputs' content, or of a stored result that is right."""
+"""Naming a planned stage by its inputs' content, or after a stored result that is still right."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ R = TypeVar("R", bound=DatasetReader)
 
 
 def identified(stage: S) -> S:
-    """Return the stage as it is to be run, or as it has been."""
+    """Return the stage under its final name: that of its files' content, or of a stored run."""
     if files := stage.user_files():
         return migration.stored_reading(stage, files) or with_content(stage, files)
     if isinstance(stage, DatasetReader):
@@ -29,7 +29,7 @@ def with_content(stage: S, files: Sequence[Path]) -> S:
 
 
 def _on_todays_dataset(stage: R) -> R:
-    """Pass over each finished run whose files have changed since. The change names the next."""
+    """Skip each finished run whose files have changed since. The change names the next run."""
     while stage.is_finished:
         if (manifest := stage.folder / MANIFEST).exists():
             then = read_json(manifest)

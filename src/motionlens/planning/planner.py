@@ -1,4 +1,4 @@
-"""What every study plans with."""
+"""The planner that the studies share, and the base class of their plans."""
 
 import csv
 from collections.abc import Callable
@@ -16,7 +16,7 @@ S = TypeVar("S", bound=Settings)
 
 
 class Planner:
-    """Holds one graph, so that the studies share their data, models and trainings."""
+    """The one graph of stages, through which the studies share data, models and trainings."""
 
     def __init__(self, settings: Any, home: Path) -> None:
         """Start an empty plan. `home` is the folder of the Snakefile."""
@@ -27,7 +27,7 @@ class Planner:
 
 
 class StudyPlan(Generic[S]):
-    """Plans a study, whose settings are S."""
+    """The plan of one study, whose settings are S."""
 
     def __init__(self, planner: Planner) -> None:
         self.settings: S = planner.settings
@@ -45,7 +45,7 @@ class StudyPlan(Generic[S]):
         return report.absences()
 
     def tasks(self) -> dict[str, Callable[[], ExportTask]]:
-        """Return what it adds to results/tasks, by name."""
+        """Return the tasks that the study adds to results/tasks, by name."""
         return {}
 
 

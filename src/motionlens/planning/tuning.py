@@ -10,23 +10,18 @@ from motionlens.stages.examples import Blend
 
 
 def first_alike(settings: Settings, method: str, model: str | None = None) -> str:
-    """The experiment that names this one's run: the first that has all its settings.
+    """Return the first experiment with the same settings as this one, which names their run.
 
     `model` replaces its own, as when the diagnosis tunes another backbone.
     """
 
-    def essence(key: str) -> tuple[Any, ...]:
-        tuning, data = settings.tunings[key], settings.clips_of(key)
-        return (
-            settings.key_of(key),
-            tuning.mix,
-            tuning.videochat2_rows,
-            data,
-            tuning.training.in_effect,
-        )
+    def signature(key: str) -> tuple[Any, ...]:
+        tuning = settings.tunings[key]
+        data = tuning.mix, tuning.videochat2_rows, settings.clips_of(key)
+        return settings.key_of(key), data, tuning.training.in_effect
 
-    wanted = model or settings.key_of(method), *essence(method)[1:]
-    return next((key for key in settings.tunings if essence(key) == wanted), method)
+    wanted = model or settings.key_of(method), *signature(method)[1:]
+    return next((key for key in settings.tunings if signature(key) == wanted), method)
 
 
 def training_examples(data: DataPlan, method: str) -> Path:
@@ -47,6 +42,5 @@ def training_examples(data: DataPlan, method: str) -> Path:
     parts.append(data.stages.add(real).output)
     if not experiment.mix:
         return parts[0]
-    return data.stages.add(
-        Blend(name=experiment.mix, parts=tuple(parts), seed=settings.seed)
-    ).output
+    blend = Blend(name=experiment.mix, parts=tuple(parts), seed=settings.seed)
+    return data.stages.add(blend).output

@@ -19,18 +19,18 @@ OVERALL = "Overall Avg."
 
 
 def task(examples: str, task: str) -> Stratum:
-    return Stratum(examples, lambda verdicts: verdicts[verdicts["task"] == task])
+    return Stratum(examples, lambda scored: scored[scored["task"] == task])
 
 
 def stratum_of(name: str) -> Stratum:
     if name in DOMAINS:
         return task(name, "direction_mcq4")
     special = {"Vinoground": all_right, "TOMATO": by_question}
-    return Stratum(name, special.get(name, lambda verdicts: verdicts))
+    return Stratum(name, special.get(name, lambda scored: scored))
 
 
 def columns_of(report: Report, names: Sequence[str], average: str = "") -> dict[str, Column]:
-    """Those of `names` that the report has, and their average if it has them all."""
+    """Return the columns of `names` that the report has, and their average if it has them all."""
     columns = {name: [stratum_of(name)] for name in names if name in report.columns}
     return columns | average_of(report, names, average) if average else columns
 
@@ -69,7 +69,7 @@ def table_of(
 
 
 def _spreads(long: pd.DataFrame) -> list[str]:
-    """Of each row's last average, or of its last column if it has none."""
+    """Describe the spread over seeds of each row's last average, or else of its last column."""
     seeded = long.dropna(subset="spread")
     averages = seeded[seeded["column"].str.endswith("Avg.")]
     last = (averages if len(averages) else seeded).groupby("method", sort=False).tail(1)

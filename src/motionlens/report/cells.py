@@ -31,8 +31,8 @@ FIELDS = (
     *("seeds", "spread", "gain_spread", "p_seeds", "flow_frames"),
 )
 
-Verdicts = Mapping[str, pd.DataFrame]  # of one run of a method, by the name of their examples
-Runs = Mapping[int | None, Verdicts]  # by seed; a lone run's is None
+Scored = Mapping[str, pd.DataFrame]  # of one run of a method, by the name of their examples
+Runs = Mapping[int | None, Scored]  # by seed; a lone run's is None
 
 
 class Stratum(NamedTuple):
@@ -59,18 +59,17 @@ def cells(report: Report, columns: Mapping[str, Column]) -> pd.DataFrame:
 
 
 def _runs(row: Row) -> Runs:
-    def verdicts(files: Mapping[str, Path]) -> Verdicts:
-        records = {name: read_records(file) for name, file in files.items()}
-        return {
-            name: score(x) for name, x in records.items() if len(x) and not is_description(name)
-        }
-
-    return dict(zip(row.seeds or [None], map(verdicts, [row.records, *row.reruns]), strict=True))
+    return dict(zip(row.seeds or [None], map(_scored, [row.records, *row.reruns]), strict=True))
 
 
-def _measure(column: Column, score_by: str, own: Runs, parent: Runs) -> dict[str, Any]:
-    """With several seeds, a question's verdict is its mean over them."""
-    ours, theirs = _strata(column, own), _strata(column, parent)
+def _scored(files: Mapping[str, Path]) -> Scored:
+    records = {name: read_records(file) for name, file in files.items()}
+    return {name: score(x) for name, x in records.items() if len(x) and not is_description(name)}
+
+
+def _measure(column: Column, score_by: str, method: Runs, parent: Runs) -> dict[str, Any]:
+    """Compute one cell. With several seeds, a question's score is its mean over them."""
+    ours, theirs = _strata(column, method), _strata(column, parent)
     if not ours:
         return {}
     tables = _mean(ours.values())
@@ -81,8 +80,8 @@ def _measure(column: Column, score_by: str, own: Runs, parent: Runs) -> dict[str
         "correct": round(sum(each.sum() for each in right)),
     }
     cell |= zip(("accuracy", "low", "high"), (100 * x for x in accuracy(right)), strict=True)
-    for verdict, name in _SHARES.items():
-        cell[name] = _percent(tables, verdict)
+    for measure, name in _SHARES.items():
+        cell[name] = _percent(tables, measure)
     other = [table[score_by] for table in _mean(theirs.values())]
     if other and all(x.index.equals(y.index) for x, y in zip(right, other, strict=True)):
         gain, p_value = paired_gain(right, other)
@@ -108,14 +107,14 @@ def _mean(runs: Collection[list[pd.DataFrame]]) -> list[pd.DataFrame]:
     ]
 
 
-def _percent(tables: list[pd.DataFrame], verdict: str) -> float:
-    return float(100 * sum(table[verdict].mean() for table in tables) / len(tables))
+def _percent(tables: list[pd.DataFrame], measure: str) -> float:
+    return float(100 * sum(table[measure].mean() for table in tables) / len(tables))
 
 
 def _between_seeds(
     ours: Mapping[int | None, float], theirs: Mapping[int | None, float]
 ) -> dict[str, float]:
-    """Runs are paired by their seeds. Where those differ, both sides are taken to vary alike."""
+    """Compute the spread over seeds, and a t-test: paired if seeds match, else equal-variance."""
     if len(ours) < 2:
         return {}
     found = {"seeds": len(ours), "spread": stdev(ours.values())}

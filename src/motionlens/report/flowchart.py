@@ -20,7 +20,7 @@ class Node(NamedTuple):
 
 
 def draw_flows(axes: Axes, flows: Sequence[Sequence[Node]], roles: Mapping[str, str]) -> None:
-    """`roles` says what each colour means."""
+    """Draw each flow as boxes joined by arrows. `roles` says what each colour means."""
     axes.set_axis_off()
     for flow in flows:
         for start, end in pairwise(flow):
@@ -35,7 +35,7 @@ def draw_flows(axes: Axes, flows: Sequence[Sequence[Node]], roles: Mapping[str, 
 
 
 def _draw_arrow(axes: Axes, start: Node, end: Node) -> None:
-    """From edge to edge: across if it can, or else along."""
+    """Draw an arrow between two boxes' edges: rightward if it can, or else vertically."""
     across = _WIDTH / 2 * (end.x > start.x)
     along = _HEIGHT / 2 * ((end.y > start.y) - (end.y < start.y)) * (not across)
     tail, tip = (start.x + across, start.y + along), (end.x - across, end.y - along)

@@ -26,9 +26,7 @@ class Row(Section):
     absent: dict[str, str] = Field(default_factory=dict)  # why it has no records of the others
     reruns: tuple[dict[str, Path], ...] = omit_default(())  # the same, under each further seed
     seeds: tuple[int, ...] = omit_default(())  # of them all, if there are several
-    reads_flow: bool = omit_default(
-        False
-    )  # such a row is ours, and sees more frames than the others
+    reads_flow: bool = omit_default(False)  # such a row is ours, and sees more frames than others
     adapter: Path | None = omit_default(None)  # where its curves are drawn
     published_as: str | None = None
     published: dict[str, float] = Field(default_factory=dict)  # by column

@@ -1,4 +1,4 @@
-"""What all figures share."""
+"""The colours, style and file formats that all figures share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -66,11 +66,11 @@ class Table:
 
 
 def _csv(table: pd.DataFrame) -> str:
-    def inert(cell: object) -> object:
+    def as_text(cell: object) -> object:
         # A spreadsheet would run a cell that begins like a formula.
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell
 
-    return table.astype(object).map(inert).to_csv(index=False, lineterminator="\n")
+    return table.astype(object).map(as_text).to_csv(index=False, lineterminator="\n")
 
 
 def as_markdown(text: str) -> str:

@@ -29,7 +29,7 @@ class Target:
 
     @property
     def stem(self) -> str:
-        """Its path less a suffix, as users ask for it."""
+        """The target's path without a suffix, as users ask for it."""
         folder = self.study.folder
         return Path("results", folder, self.name.removeprefix(f"{folder}_")).as_posix()
 
@@ -50,7 +50,7 @@ class Target:
 @dataclass(frozen=True, eq=False)
 class Study:
     package: str
-    plan: Callable[[Any], Any] | None  # its AnalysisPlan; None if only the commands plan it
+    plan: Callable[[Any], Any] | None  # its StudyPlan; None if only the commands plan it
     paper: str = "Which Way Did It Move?"  # whose numbers its tables and figures have
     folder: str = ""  # in results/; its targets' names begin with it
     defaults: dict[str, Any] = field(default_factory=dict)  # of its targets

@@ -13,7 +13,7 @@ from motionlens.stages.judges import JudgeServed
 
 
 def notice_changed_servers(stages: Iterable[Stage], settings: Settings) -> bool:
-    """Begin a generation for each server that has changed. Return whether one has.
+    """Start a new generation of replies for each changed server. Return whether there was one.
 
     The stages must then be planned again. A server that charges is not asked anew in this run.
     """

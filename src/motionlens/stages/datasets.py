@@ -52,9 +52,9 @@ class FetchDataset(Stage):
             if not self.if_unreachable:
                 raise
             print(f"{error}; going on without it", file=sys.stderr)
-            cure = f"{self.if_unreachable}. To try again, delete {self.folder}"
+            fix = f"{self.if_unreachable}. To try again, delete {self.folder}"
             with atomic(output) as scratch:
-                write_text(scratch / _ABSENT, f"it could not be downloaded; {cure}")
+                write_text(scratch / _ABSENT, f"it could not be downloaded; {fix}")
         return {}
 
     @property
@@ -67,7 +67,7 @@ class FetchDataset(Stage):
 
 
 class DatasetReader(Stage):
-    """Reads a dataset. If that is the user's, it lists the files that it used, with their digests.
+    """A stage that reads a dataset. Of a user's, it records the digests of the files it used.
 
     A dataset is too large to be read whole while planning, so later plans look at those alone.
     """

@@ -43,9 +43,8 @@ class Encode(Sharded):
 
         label, root, shard = f"Encoding {self.name}", self.folder.parent, options.shard or WHOLE
         budget = None if options.cache_gb is None else Budget(root, options.cache_gb)
-        if left := fill_cache(
-            work / "frames", backbone, examples, label, shard, self.reuses, budget
-        ):
+        left = fill_cache(work / "frames", backbone, examples, label, shard, self.reuses, budget)
+        if left:
             cause = f"{label}: {root} has reached cache_gb ({options.cache_gb:g})"
             print(f"{cause}; up to {left} scene(s) are encoded at each use", file=sys.stderr)
         return {"uncached_scenes": left}
@@ -65,7 +64,7 @@ class Encode(Sharded):
 
 
 class Asking(Sharded):
-    """Asks a model in batches, each of which leaves a file of records."""
+    """A stage that asks a model in batches, each of which leaves a file of records."""
 
     features: Path | None
     adapter: Path | None
@@ -97,7 +96,7 @@ class Asking(Sharded):
         join_records(parts, output)
 
     def would_repeat(self, records: list[Record]) -> bool:
-        """Whether no reply of the first release ran past a stop token, or would now get room."""
+        """Whether the first release's replies stand: none ran past a stop token or needs room."""
         has_run_on = any(has_stop_token(x.reply, self.model.parent) for x in records)
         return not has_run_on and not (self.longest_reply and any(x.needs_room for x in records))
 

@@ -34,9 +34,8 @@ class MakeInst(Stage):
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.synth.inst import modirect_inst
 
-        return save_examples(
-            output, modirect_inst(self.mix, self.clips, self.seed, options.workers)
-        )
+        examples = modirect_inst(self.mix, self.clips, self.seed, options.workers)
+        return save_examples(output, examples)
 
     def workload(self, planned: Planned) -> Size:
         clips = sum(part.scenes * part.visits * part.clips_in_a_scene for part in self.mix)
@@ -77,9 +76,7 @@ class Blend(Stage):
     kind: Literal["blend"] = "blend"
     parts: tuple[Path, ...]
     seed: int
-    keeps_order: bool = omit_default(
-        False
-    )  # spread each part evenly instead, as a curriculum needs
+    keeps_order: bool = omit_default(False)  # spread each part evenly instead, for a curriculum
 
     def run(self, output: Path, options: Options) -> Details:
         parts = [by_scene(read_examples(part)) for part in self.parts]
@@ -98,7 +95,7 @@ class Blend(Stage):
 
 
 class Rephrase(Stage):
-    """Ask about the clips of other examples: as they do, in other forms, or about their looks."""
+    """Ask new questions on other examples' clips: the same, in other forms, or about looks."""
 
     product = "examples.parquet"
     kind: Literal["questions"] = "questions"

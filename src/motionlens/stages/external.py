@@ -35,16 +35,14 @@ class AskServed(Stage):
 
     @property
     def first_replies(self) -> Path:
-        """Where the first release stored the replies to these questions."""
+        """The folder where the first release stored the replies to these questions."""
         return self.model_copy(update={"version": 1, "longest_reply": None}).folder / "replies"
 
     def asker(self, server: "Server") -> "ServedQuestions":
         from motionlens.evaluation.served import ServedQuestions
 
-        folder, limits = (
-            folder_of(self.served, self.generation),
-            (self.max_new_tokens, self.longest_reply),
-        )
+        folder = folder_of(self.served, self.generation)
+        limits = self.max_new_tokens, self.longest_reply
         return ServedQuestions(server, folder, *limits, self.first_replies)
 
     def run(self, output: Path, options: Options) -> Details:
@@ -55,20 +53,18 @@ class AskServed(Stage):
         records = ask_served(read_examples(self.examples), asker, options.concurrency, self.name)
         write_records(output, records)
         refused = sum(record.reply == REFUSED for record in records)
-        return {
-            "notes": [f"it refused {refused} question(s), which count as wrong"] * bool(refused)
-        }
+        note = f"it refused {refused} question(s), which count as wrong"
+        return {"notes": [note] if refused else []}
 
     def accepts(self, first: Self) -> bool:
-        """Refuse a server's failures, which were stored, and replies that may have been cut."""
+        """Whether the stored replies hold no failure of the server, and none that may be cut."""
         records = load_records(first.output)
-        doubted = (
-            replace(x, ended=CUT) for x in records if self.longest_reply or x.picked is not None
-        )
-        return all(x.reply.strip() for x in records) and not any(x.needs_room for x in doubted)
+        doubted = (x for x in records if self.longest_reply or x.picked is not None)
+        as_if_cut = (replace(x, ended=CUT) for x in doubted)
+        return all(x.reply.strip() for x in records) and not any(x.needs_room for x in as_if_cut)
 
     def paid_calls(self, planned: Planned) -> Cost | None:
-        """Count all but the job's check of its server, which is about eight calls."""
+        """Count the calls, except for the job's check of its server, which takes about eight."""
         basis = f"{self.served.model}: one for each question, less any stored replies"
         basis += ", and a second for a reply that needs room" * bool(self.longest_reply)
         return Cost(self.workload(planned).questions, basis) if self.served.paid else None
@@ -120,7 +116,7 @@ class RunLmmsEval(Stage):
 
     @property
     def weights(self) -> str:
-        """A hub id or a folder, if the wrapper is given one."""
+        """The hub id or folder of the weights, if the wrapper is given one."""
         return str(self.wrapper.arguments.get("pretrained", ""))
 
     def user_files(self) -> list[Path]:

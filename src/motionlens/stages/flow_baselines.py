@@ -24,7 +24,7 @@ class AnswerByFlow(Stage):
 
 
 class TellFlow(Stage):
-    """Put a sentence on its clip's optical flow before each question."""
+    """Put a sentence that describes the clip's optical flow before each question."""
 
     product = "examples.parquet"
     kind: Literal["told"] = "told"

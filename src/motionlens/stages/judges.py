@@ -46,8 +46,8 @@ class JudgeServed(Judge):
 
         def reply(prompt: str) -> str:
             request = server.request([{"type": "text", "text": prompt}], self.max_new_tokens)
-            identity.keep(request, said := identity.require(server.ask(request)))
-            return said.text
+            identity.keep(request, response := identity.require(server.ask(request)))
+            return response.text
 
         # Kept for good, and shared by all of this judge's stages: datasets and samples overlap.
         name = digest_text(f"{self.served.url} {server.request([], self.max_new_tokens)}")[:10]

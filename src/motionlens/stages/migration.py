@@ -48,7 +48,7 @@ def is_unchanged(stage: Stage, files: Sequence[Path]) -> bool:
 def _are_as_old(stage: Stage, files: Sequence[Path]) -> bool:
     """Whether no file was written or moved after the stage ran."""
     finished = datetime.fromisoformat(read_json(stage.provenance)["finished"]).timestamp() + 1
-    finished = min(finished, (stage.provenance).stat().st_mtime)  # the first is whole seconds
+    finished = min(finished, stage.provenance.stat().st_mtime)  # the first is whole seconds
     if isinstance(stage, FetchModel) and stage.checkpoint:  # whose weights it recorded
         small = (file for file in files if file.suffix != ".safetensors")
         is_same = weights_of(Path(stage.checkpoint)) == read_json(stage.output)["weights"]
@@ -61,7 +61,7 @@ def _are_as_old(stage: Stage, files: Sequence[Path]) -> bool:
 
 
 def _may_be_misread(stage: Stage, files: Sequence[Path]) -> bool:
-    """That release erred with decord, with joined streams, and with frames named by decimals."""
+    """Whether that release may have misread them: decord, joined streams, decimal frame names."""
     decoder = getattr(stage, "decoder", None)
     doubtful = re.compile(r"(?i)\.(m2?ts|ts|mpe?g|vob)$|\d\.\d[^.]*\.(jpe?g|png|bmp|webp|tiff?)$")
     return decoder == "decord" or bool(decoder and any(doubtful.search(x.name) for x in files))

@@ -51,11 +51,8 @@ class FetchModel(Stage):
 
     def user_files(self) -> list[Path]:
         if parts := self.assembled:
-            return [
-                *local_model_files(parts.encoder),
-                *local_model_files(parts.decoder),
-                parts.projector,
-            ]
+            encoder, decoder = local_model_files(parts.encoder), local_model_files(parts.decoder)
+            return [*encoder, *decoder, parts.projector]
         return local_model_files(self.checkpoint or "")
 
     def run(self, output: Path, options: Options) -> Details:
@@ -77,7 +74,7 @@ class FetchModel(Stage):
 
     @property
     def billions(self) -> float:
-        """Its number of weights, as the checkpoint's name states it."""
+        """The model's parameters in billions, as the checkpoint's name states them."""
         name = self.assembled.decoder if self.assembled else str(self.checkpoint)
         if stated := re.search(r"(\d+(?:\.\d+)?)([bm])\b", name.lower()):
             return float(stated[1]) / (1000 if stated[2] == "m" else 1)
@@ -94,7 +91,7 @@ class FetchModel(Stage):
 
 
 class ModelStage(Stage):
-    """Runs a model on examples."""
+    """A stage that runs a model on examples."""
 
     model: Path
     frame_size: int | None

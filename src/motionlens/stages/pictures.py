@@ -32,9 +32,8 @@ class StorePhotos(Stage):
         from motionlens.datasets.photos import read_photos
 
         folder = self.photos.folder or self.dataset
-        return _store(
-            output, read_photos(folder) if folder else packaged_photos(), self.photos.limit
-        )
+        photos = read_photos(folder) if folder else packaged_photos()
+        return _store(output, photos, self.photos.limit)
 
 
 class StoreCutouts(Stage):

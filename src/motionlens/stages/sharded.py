@@ -1,4 +1,4 @@
-"""Sharing a stage's clips out among jobs, and merging what they did."""
+"""Splitting a stage's clips among jobs, and merging their results."""
 
 from math import ceil
 from pathlib import Path
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Sharded(ModelStage):
-    """Runs a model over clips, of which each of several jobs may take a share."""
+    """A stage that runs a model over clips, which several jobs may split among them."""
 
     has_shards = True
 
@@ -42,15 +42,15 @@ class Sharded(ModelStage):
         """Run a shard, or merge those that have run, or with neither option do all of it."""
         job, work = Job(self), self.work_folder(output)
         if options.merge:
-            details = _of_shards([output.parent / x.report for x in shards(options.merge)])
+            details = _merged_provenance([output.parent / x.report for x in shards(options.merge)])
         else:
             details = self.run_shard(work, options)
         if options.shard:
             write_json(output.parent / options.shard.report, job.describe(**details))
             return
         if not all(map(Path.exists, parts := self.work_files(work))):
-            cure = f"delete {output.parent}/shards to redo it"
-            raise InputError(f"{work}: lacks its shards' work; {cure}")
+            fix = f"delete {output.parent}/shards to redo it"
+            raise InputError(f"{work}: lacks its shards' work; {fix}")
         self.merge(parts, output)
         job.record(output, **details)
         remove(work.parent)
@@ -59,15 +59,14 @@ class Sharded(ModelStage):
         require_gpus_for(self.model, options.gpus)
         if not (examples := self.questions()):  # an optional dataset is absent
             return {}
-        return self.process(backbone := self.load(), examples, work, options) | hardware_of(
-            backbone
-        )
+        backbone = self.load()
+        return self.process(backbone, examples, work, options) | hardware_of(backbone)
 
     def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
         return ceil(self.workload(planned).clips / clips_per_job) if clips_per_job else 1
 
 
-def _of_shards(files: list[Path]) -> Details:
+def _merged_provenance(files: list[Path]) -> Details:
     """Return the first shard's provenance, with the time and memory of all, and each one's own."""
     if missing := [file for file in files if not file.exists()]:
         raise InputError(f"{missing[0]}: is missing, so that shard has not finished")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class Training(ModelStage):
-    """Starts a rank on each GPU, and has each call `tune`."""
+    """A stage that starts a rank on each GPU, and has each call `tune`."""
 
     product = "adapter"
     features: Path | None
