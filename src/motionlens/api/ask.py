@@ -1,4 +1,4 @@
-"""`ask`: one question about one video."""
+"""The command `ask`, which asks a model one question about one video."""
 
 import sys
 from dataclasses import replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from motionlens.api.evaluate import Result, running_here
+from motionlens.api.evaluate import Result, require_local
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import build, in_subprocess
 from motionlens.core.errors import InputError
@@ -43,7 +43,7 @@ def ask(
         if overlay.resolve() == video.resolve():
             raise InputError(f"{overlay}: is the video itself; give --overlay another name")
     seconds = {edge: _seconds(edge, text) for edge, text in span.items()}
-    found = running_here(arguments.resolve())
+    found = require_local(arguments.resolve())
     plan, opening = found.plan, found.opening
     frames = plan.settings.clips.shown
     source = ClipSource.of_video(video, frames, decoder=plan.settings.decoder, **seconds)

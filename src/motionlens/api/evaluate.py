@@ -1,4 +1,4 @@
-"""`check`, `evaluate` and `diagnose`. Each returns its text, and a summary for --json."""
+"""The commands `check`, `evaluate` and `diagnose`. Each returns text, and a summary for --json."""
 
 import json
 import os
@@ -32,12 +32,12 @@ def evaluate(arguments: ModelArguments, clips: Path | None) -> Result:
     if notice_changed_servers(plan.stages.values(), plan.settings):
         report = (plan := arguments.resolve().plan).evaluation(clips, videos)
     build_report(plan, report)
-    return shown(plan, tables.evaluation(report), report.folder)
+    return summarise(plan, tables.evaluation(report), report.folder)
 
 
 def diagnose(arguments: ModelArguments, output: Path) -> Result:
     require_writable(output, ".html")
-    plan = running_here(arguments.resolve()).plan
+    plan = require_local(arguments.resolve()).plan
     build_report(plan, report := plan.diagnosis())
     stem = report.folder / report.name
     with atomic(output) as scratch:
@@ -54,14 +54,14 @@ def check(clips: Path) -> Result:
     return text, {"clips": counts.total(), "directions": found}
 
 
-def running_here(found: UserModel) -> UserModel:
+def require_local(found: UserModel) -> UserModel:
     if not (model := found.plan.model).runs_here:
         raise InputError(f"{model.name}: runs elsewhere, so it can only be evaluated")
     return found
 
 
 def videos_of(clips: Path | None) -> list[Path]:
-    """The video of each row of a clip list, once all are checked."""
+    """Check a clip list, and return the video of each row."""
     return [clip.file for clip in read_clip_list(clips, os.cpu_count() or 1)] if clips else []
 
 
@@ -72,12 +72,9 @@ def build_report(plan: UserModelPlan, report: Report) -> None:
     build(plan.planner, *first, report, isolated=True)
 
 
-def shown(plan: UserModelPlan, table: Table, output: Path) -> Result:
+def summarise(plan: UserModelPlan, table: Table, output: Path) -> Result:
     size = f"{plan.model.frame_size} px" if plan.model.frame_size else "the model's own resolution"
-    notes = [
-        f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.",
-        *table.notes,
-    ]
+    notes = [f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.", *table.notes]
     lines = tables.by_measure(table.long)
     grid = tabulate(lines.to_numpy(), list(lines), disable_numparse=True)
     text = "\n\n".join([table.caption, grid, "\n".join([*notes, f"The files are in {output}"])])

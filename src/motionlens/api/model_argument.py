@@ -1,4 +1,4 @@
-"""What a command's MODEL stands for, and the settings that it runs under."""
+"""Resolving a command's MODEL argument, and the settings that it runs under."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -107,9 +107,8 @@ class ModelArguments:
         if listed and listed.checkpoint and (Path(listed.checkpoint) / LABEL).exists():
             folder = Path(listed.checkpoint)
         if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a name that is too long)
-            return _Found(
-                listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))
-            )
+            model = listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))
+            return _Found(model)
         whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
         if (folder / LABEL).exists():
             label = read_label(folder)
@@ -117,7 +116,7 @@ class ModelArguments:
             spans = partial(_trained_on, folder, label)
             return _Found(model, folder if label.base else None, label.frames, None, spans)
         if any((folder / file).exists() for file in _ADAPTERS) and not _is_external(folder):
-            return _of_the_workflow(folder, name)
+            return _workflow_adapter(folder, name)
         return _Found(listed or whole)
 
 
@@ -129,7 +128,10 @@ def _is_external(adapter: Path) -> bool:
 
 
 def _trained_on(repaired: Path, label: Label) -> tuple[Span, ...]:
-    """The first release's labels do not name it. Its stage does, or else its whole list must."""
+    """Return a repair's training spans: from its label, else its stage, else its whole list.
+
+    The first release's labels do not have them.
+    """
     if label.trained_on or not (stage := _clips_stage_of(repaired)):
         return label.trained_on
     for root in Path(), *repaired.parents:
@@ -149,8 +151,8 @@ def _clips_stage_of(repaired: Path) -> ReadClips | None:
     return next(map(ReadClips.model_validate, found), None)
 
 
-def _of_the_workflow(adapter: Path, name: str) -> _Found:
-    """Its stage's settings name the model under it, and the examples that it learned from."""
+def _workflow_adapter(adapter: Path, name: str) -> _Found:
+    """Resolve an adapter that the workflow trained, from its stage's model and examples."""
     file = adapter.with_name(SETTINGS)
     if not (adapter.match(f"{ROOT}/*/*/adapter") and file.exists()):
         raise InputError(f"{adapter}: is an adapter with no {LABEL}, and not in {ROOT}")

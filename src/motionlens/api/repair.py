@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from motionlens.api.evaluate import Result, build_report, running_here, shown, videos_of
+from motionlens.api.evaluate import Result, build_report, require_local, summarise, videos_of
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import in_subprocess
 from motionlens.core.errors import InputError
@@ -48,40 +48,37 @@ def repair(
         )
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
     of_model = {} if method == "flow" else {"frame_size": None}
-    found = running_here(arguments.resolve(laptop_scenes=_SCENES, **of_model))
+    found = require_local(arguments.resolve(laptop_scenes=_SCENES, **of_model))
     if found.is_tuned:
-        raise InputError(
-            f"{arguments.model}: is repaired already; name its base, or a merged model"
-        )
-    _check_experiment(found.plan.settings, method)
+        fix = "name its base, or a merged model"
+        raise InputError(f"{arguments.model}: is repaired already; {fix}")
     plan = found.plan
+    _check_experiment(plan.settings, method)
     report = plan.repair(REPAIRS[method], clips, videos_of(clips), epochs)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, Train)
-    _holds(output, report, merge)
+    _already_holds(output, report, merge)
     build_report(plan, report)
     with locked(report.folder):
-        if not _holds(output, report, merge):  # again, since hours may have passed
+        if not _already_holds(output, report, merge):  # again, since hours may have passed
             with atomic(output.resolve()) as scratch:
                 _export(plan, report, training, merge, scratch)
-    return shown(plan, tables.repair(report), output)
+    return summarise(plan, tables.repair(report), output)
 
 
 def _check_experiment(settings: Settings, method: str) -> None:
-    key = REPAIRS[method]
-    if not (experiment := settings.tunings.get(key)):
-        raise InputError(f"experiments.{key}: is null, and --method {method} trains it")
+    key = f"experiments.{REPAIRS[method]}"
+    if not (experiment := settings.tunings.get(REPAIRS[method])):
+        raise InputError(f"{key}: is null, and --method {method} trains it")
     recipe = experiment.training
     if method == "flow" and not recipe.flow:
-        raise InputError(f"experiments.{key}: must have training.flow, for --method flow")
+        raise InputError(f"{key}: must have training.flow, for --method flow")
     if method != "flow" and (not recipe.lora or recipe.branch or recipe.flow):
-        raise InputError(
-            f"experiments.{key}: must have LoRA, no branch and no flow, for plain peft"
-        )
+        raise InputError(f"{key}: must have LoRA, no branch and no flow, for plain peft")
 
 
-def _holds(output: Path, report: Report, merge: bool) -> bool:
-    """Whether it has this very result already. Anything else there would be lost."""
+def _already_holds(output: Path, report: Report, merge: bool) -> bool:
+    """Whether `output` holds this very result already. Refuse one that holds anything else."""
     require_writable(output)
     if ROOT.resolve().is_relative_to(output.resolve()):
         raise InputError(f"{output}: is where the work is kept; name another folder with --output")

@@ -29,12 +29,12 @@ class Version(NamedTuple):
     @property
     def is_current(self) -> bool:
         """Whether the target in results/ is a copy of it."""
-        copy = Path(f"{TARGETS[self.name].stem}.{PROVENANCE}")
-        return copy.exists() and _read(copy) == self.provenance
+        target = Path(f"{TARGETS[self.name].stem}.{PROVENANCE}")
+        return target.exists() and _read(target) == self.provenance
 
 
 def versions(name: str = "") -> list[Version]:
-    """Of a report such as table1 or results/table1.csv, or of all; the oldest first."""
+    """List the versions of a report (table1, results/table1.csv) or of all, oldest first."""
     name = Path(name.replace("motion_o/", "motion_o_")).name.partition(".")[0].lower()
     files = (ROOT / "report").glob(f"*/*.{PROVENANCE}")
     built = {file: file.name.partition(".")[0] for file in files if file.name[0] != "."}
@@ -46,7 +46,7 @@ def versions(name: str = "") -> list[Version]:
 
 
 def find(name: str, start: str) -> Version:
-    """The version whose hash begins so."""
+    """Return the version whose hash begins with `start`."""
     known = versions(name)
     if len(found := [version for version in known if version.hash.startswith(start)]) != 1:
         hashes = ", ".join(version.hash for version in known)
@@ -55,7 +55,7 @@ def find(name: str, start: str) -> Version:
 
 
 def differing_settings(one: Version, other: Version) -> list[Difference]:
-    """A difference that many stages share is given once, and a stage that one lacks by its name."""
+    """List the settings that differ, each once, and the stages that only one version has."""
     first, second = _stages(one), _stages(other)
     places: dict[tuple[str, str, str], list[str]] = {}
     for stage in sorted(first.keys() & second.keys()):
@@ -86,7 +86,7 @@ def _stages(version: Version) -> dict[str, dict[str, Any]]:
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """A parent's hash is dropped: what changed it shows in the parent's of_report settings."""
+    """Flatten settings to dotted keys. Parents' hashes go: their own settings show the change."""
     if isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _flat(item, f"{key}.{name}".lstrip("."))

@@ -32,12 +32,11 @@ _FULL = 2**20  # free bytes, below which a failure is put down to the disk
 
 
 class _PassingOn(TyperCommand):
-    """Keeps the `--` among Snakemake's arguments, which ends a list such as --configfile's."""
+    """A command that keeps `--` in Snakemake's arguments: it ends lists such as --configfile's."""
 
     def parse_args(self, context: Any, args: list[str]) -> list[str]:
         at = args.index("--") if "--" in args else len(args)
-        own, rest = args[:at], args[at:]
-        context.args = [*super().parse_args(context, own), *rest]
+        context.args = [*super().parse_args(context, args[:at]), *args[at:]]
         return list(context.args)
 
 
@@ -81,10 +80,8 @@ def evaluate(
     if key_variable and not url:
         raise InputError("--key-variable needs --url")
     served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
-    _print(
-        commands.evaluate(ModelArguments(model, frames, config or (), configfile, served), clips),
-        as_json,
-    )
+    arguments = ModelArguments(model, frames, config or (), configfile, served)
+    _print(commands.evaluate(arguments, clips), as_json)
 
 
 @app.command()
@@ -103,9 +100,8 @@ def diagnose(
     from motionlens.api import evaluate as commands
     from motionlens.api.model_argument import ModelArguments
 
-    _print(
-        commands.diagnose(ModelArguments(model, frames, config or (), configfile), output), as_json
-    )
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    _print(commands.diagnose(arguments, output), as_json)
 
 
 @app.command()
@@ -117,8 +113,7 @@ def repair(
     ] = "flow",
     clips: Clips = None,
     epochs: Annotated[
-        int | None,
-        typer.Option(min=1, max=100, help="Passes over the training clips."),
+        int | None, typer.Option(min=1, max=100, help="Passes over the training clips.")
     ] = None,
     merge: Annotated[
         bool, typer.Option("--merge", help="Write whole weights. Not for flow.")
@@ -164,10 +159,8 @@ def ask(
     from motionlens.api.ask import ask
     from motionlens.api.model_argument import ModelArguments
 
-    arguments, span = (
-        ModelArguments(model, frames, config or (), configfile),
-        {"start": start, "end": end},
-    )
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    span = {"start": start, "end": end}
     _print(ask(arguments, video, span, question, max_new_tokens, overlay, verify), as_json)
 
 
@@ -280,11 +273,11 @@ def probe(
 
 def _print(result: tuple[str, dict[str, Any]], as_json: bool) -> None:
     text, summary = result
-    typer.echo(json.dumps(summary, indent=2) if as_json else _inert(text))
+    typer.echo(json.dumps(summary, indent=2) if as_json else _escape_controls(text))
 
 
-def _inert(text: str) -> str:
-    """A terminal would obey the control characters in a reply or a file's name."""
+def _escape_controls(text: str) -> str:
+    """Escape the control characters in a reply or a file's name, which a terminal would obey."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
@@ -297,7 +290,7 @@ def main() -> None:
     except Exception as error:
         if not (cause := _in_one_line(error)):
             raise
-        typer.echo(_inert(f"motionlens: {cause}"), err=True)
+        typer.echo(_escape_controls(f"motionlens: {cause}"), err=True)
         raise SystemExit(2) from None
 
 

@@ -1,4 +1,4 @@
-"""What the commands that only look print."""
+"""The output of the read-only commands: `plan`, `doctor` and `results`."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -33,7 +33,7 @@ def plan(arguments: Sequence[str]) -> None:
 
 
 def doctor(arguments: Sequence[str], submit: bool) -> bool:
-    """Whether it found no problem."""
+    """Print the findings, and return whether none is a problem."""
     from motionlens.cluster.doctor import examine
     from motionlens.cluster.invocation import Invocation
 
@@ -53,9 +53,8 @@ def versions(name: str) -> None:
     for version in versions(name):
         run, mark = version.provenance, "current" if version.is_current else ""
         commit = run["commit"] and run["commit"][:10] + run["commit"][40:]  # keeps "-dirty"
-        rows.append(
-            (version.name, version.hash, run["settings"]["scale"], run["finished"], commit, mark)
-        )
+        scale = run["settings"]["scale"]
+        rows.append((version.name, version.hash, scale, run["finished"], commit, mark))
     _table(rows, "name", "version", "scale", "finished", "commit", "")
 
 

@@ -1,4 +1,4 @@
-"""What the workflow prints: progress, results and errors. Snakemake's own log keeps the rest."""
+"""Limiting the console to progress, results and errors. Snakemake's log keeps the rest."""
 
 import logging
 
@@ -10,9 +10,8 @@ _LINES = 20  # of "N of M steps done" in a run
 def print_less(logger: logging.Logger) -> None:
     """Keep each job's description off the console. `--quiet rules` would hide its errors too."""
     for handler in logger.handlers:
-        if isinstance(handler, logging.StreamHandler) and not isinstance(
-            handler, logging.FileHandler
-        ):
+        is_file = isinstance(handler, logging.FileHandler)
+        if isinstance(handler, logging.StreamHandler) and not is_file:
             handler.addFilter(_is_worth_printing)
 
 

@@ -1,4 +1,4 @@
-"""Checks of a site, before anything is queued. Each finding that is not fine has its cure."""
+"""Checks of a site, before anything is queued. Each finding that is not fine has its fix."""
 
 import os
 import shlex
@@ -41,15 +41,15 @@ _IMAGE_GIGABYTES = 12  # while it is built
 
 
 class Finding(NamedTuple):
-    """A `note` does not stop a run, though it may leave cells empty. A `problem` does."""
+    """One check's result. A `problem` stops a run; a `note` may only leave cells empty."""
 
     level: Literal["ok", "note", "problem"]
     topic: str
     text: str
 
 
-def _check(is_fine: object, topic: str, fine: str, cure: str) -> Finding:
-    return Finding("ok", topic, fine) if is_fine else Finding("problem", topic, cure)
+def _check(is_fine: object, topic: str, fine: str, fix: str) -> Finding:
+    return Finding("ok", topic, fine) if is_fine else Finding("problem", topic, fix)
 
 
 def examine(run: Invocation, submit: bool) -> Iterator[Finding]:
@@ -70,12 +70,12 @@ def _slurm(run: Invocation) -> Iterator[Finding]:
         command = ["sbatch", "--test-only", *asked, "--wrap=true"]
         answer = subprocess.run(command, capture_output=True, text=True)
         request, cause = f"{rule} with {' '.join(asked)}", " ".join(answer.stderr.split())
-        cure = f"refuses {request} ({cause}); change that in the profile"
-        yield _check(answer.returncode == 0, "SLURM", f"would take {request}", cure)
+        fix = f"refuses {request} ({cause}); change that in the profile"
+        yield _check(answer.returncode == 0, "SLURM", f"would take {request}", fix)
 
 
 def _request(run: Invocation, rule: str) -> list[str]:
-    """sbatch's options for a rule's first attempt."""
+    """Return sbatch's options for a rule's first attempt."""
     given = dict((run.options.default_resources or {}).items())
     given |= dict(run.options.set_resources.get(rule, {}).items())
     if rule in run.options.set_threads:
@@ -99,17 +99,16 @@ def _container(run: Invocation) -> Iterator[Finding]:
     yield Finding("ok", "Apptainer", Client.version())
     file = image.image_path(run.home, run.options.apptainer_prefix)
     if " " in str(file):
-        yield Finding(
-            "problem", "image", f"Snakemake refuses a space in {file}; set apptainer-prefix"
-        )
+        fix = f"Snakemake refuses a space in {file}; set apptainer-prefix"
+        yield Finding("problem", "image", fix)
     if not file.exists():
-        cure = "if this site forbids building, run `./run snakemake --cores 1 image` elsewhere"
-        yield Finding("note", "image", f"{file} will be built first; {cure}, and copy it there")
+        fix = "if this site forbids building, run `./run snakemake --cores 1 image` elsewhere"
+        yield Finding("note", "image", f"{file} will be built first; {fix}, and copy it there")
         yield Finding("note", "binds", "can be checked once there is an image")
         return
     driver = image.oldest_driver(file)
-    cure = f"{file} is damaged or is not ours; delete it"
-    yield _check(driver, "image", f"{file}; needs NVIDIA's driver {driver} or later", cure)
+    fix = f"{file} is damaged or is not ours; delete it"
+    yield _check(driver, "image", f"{file}; needs NVIDIA's driver {driver} or later", fix)
     if driver:
         yield _binds(run, file)
 
@@ -124,9 +123,9 @@ def _binds(run: Invocation, file: Path) -> Finding:
         return_result=True,
     )
     cause = " ".join("".join(answer["message"]).split())
-    cure = f"{cause}; mend --bind in the profile's apptainer-args"
+    fix = f"{cause}; mend --bind in the profile's apptainer-args"
     fine = "the code, the model cache and your data are visible in the image"
-    return _check(answer["return_code"] == 0, "binds", fine, cure)
+    return _check(answer["return_code"] == 0, "binds", fine, fix)
 
 
 def _disks(run: Invocation) -> Iterator[Finding]:
@@ -142,33 +141,30 @@ def _disks(run: Invocation) -> Iterator[Finding]:
         unpacked = Path(os.environ.get("APPTAINER_TMPDIR") or gettempdir())
         needs.append((unpacked, _IMAGE_GIGABYTES, "point APPTAINER_TMPDIR"))
     disks = defaultdict(list)
-    for folder, needed, cure in needs:
+    for folder, needed, fix in needs:
         existing = next(x for x in (folder, *folder.parents) if x.exists())
-        disks[existing.stat().st_dev].append((existing, str(folder), needed, cure))
+        disks[existing.stat().st_dev].append((existing, str(folder), needed, fix))
     for uses in disks.values():
-        (existing, *_), folders, amounts, cures = zip(*uses, strict=True)
+        (existing, *_), folders, amounts, fixes = zip(*uses, strict=True)
         free, needed = shutil.disk_usage(existing).free / 1e9, sum(amounts)
         sizes = f"{free:.0f} GB are free for {', '.join(folders)}; about {needed:.0f} GB are needed"
-        yield _check(
-            free > needed, "disk", sizes, f"{sizes}; {' or '.join(cures)} to a larger disk"
-        )
+        fix = f"{sizes}; {' or '.join(fixes)} to a larger disk"
+        yield _check(free > needed, "disk", sizes, fix)
 
 
 def _tokens(run: Invocation) -> Iterator[Finding]:
     if get_token():
         yield Finding("ok", "tokens", "there is one for huggingface.co")
     elif any(stage.download for stage in run.pending):
-        yield Finding(
-            "note", "tokens", "none for huggingface.co; if a download is gated, set HF_TOKEN"
-        )
+        note = "none for huggingface.co; if a download is gated, set HF_TOKEN"
+        yield Finding("note", "tokens", note)
     served = (model.served for model in run.plan.settings.models.values() if model.served)
     for variable in sorted({x.key_variable for x in served if x.key_variable}):
         if os.environ.get(variable):
             yield Finding("ok", "tokens", f"{variable} is set")
         else:
-            yield Finding(
-                "note", "tokens", f"{variable} is not set; the rows that need it stay empty"
-            )
+            note = f"{variable} is not set; the rows that need it stay empty"
+            yield Finding("note", "tokens", note)
 
 
 def _missing(run: Invocation) -> Iterator[Finding]:
@@ -189,14 +185,12 @@ def _probe(run: Invocation) -> Iterator[Finding]:
         return
     found = read_json(PROBE)
     gpus, unseen = {x["gpu"] for x in found}, sorted({y for x in found for y in x["unseen"]})
-    cure = "torch finds no GPU; check --nv, and that nvidia-smi shows the image's driver or later"
-    yield _check(all(gpus), "driver", ", ".join(sorted(map(str, gpus))), cure)
-    cure = "these GPUs lack it; choose Ampere or later with `constraint` or `gpu_model`"
+    fix = "torch finds no GPU; check --nv, and that nvidia-smi shows the image's driver or later"
+    yield _check(all(gpus), "driver", ", ".join(sorted(map(str, gpus))), fix)
+    fix = "these GPUs lack it; choose Ampere or later with `constraint` or `gpu_model`"
     if all(gpus):
-        yield _check(all(x["bfloat16"] for x in found), "bfloat16", "is native", cure)
-    cure = "gave a wrong sum; try the NCCL variables in the profile's apptainer-args"
-    yield _check(
-        all(x["all_reduce"] for x in found), "all-reduce", f"over {len(found)} ranks", cure
-    )
-    cure = f"a compute node cannot see {', '.join(unseen)}; move that to a shared disk"
-    yield _check(not unseen, "binds", "hold on the compute nodes too", cure)
+        yield _check(all(x["bfloat16"] for x in found), "bfloat16", "is native", fix)
+    fix = "gave a wrong sum; try the NCCL variables in the profile's apptainer-args"
+    yield _check(all(x["all_reduce"] for x in found), "all-reduce", f"over {len(found)} ranks", fix)
+    fix = f"a compute node cannot see {', '.join(unseen)}; move that to a shared disk"
+    yield _check(not unseen, "binds", "hold on the compute nodes too", fix)

@@ -42,7 +42,7 @@ def gigabytes(plan: Plan, pending: Sequence[Stage]) -> Iterator[Cost]:
 
 
 def totals(costs: Iterable[Cost]) -> list[Cost]:
-    """Add up those that have the same basis."""
+    """Add up the costs that have the same basis."""
     sums: dict[str, float] = defaultdict(float)
     for cost in costs:
         sums[cost.basis] += cost.amount

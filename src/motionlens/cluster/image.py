@@ -18,7 +18,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def image_path(home: Path, folder: Path | None) -> Path:
-    """Named by what it is built from. The code is no part of that: a job binds it."""
+    """Name the image by what it is built from. The code is no part of that: a job binds it."""
     name = f"motionlens-{digest(home / DEFINITION, home / _PINS)[:10]}.sif"
     return Path(folder or "images") / name
 
@@ -40,7 +40,7 @@ def provide(home: Path, image: Path) -> None:
 
 
 def oldest_driver(image: Path) -> str | None:
-    """Of NVIDIA's, as the image states it. None if the file is not a whole image of ours."""
+    """Return the oldest NVIDIA driver that the image supports; None if damaged or not ours."""
     from spython.main import Client
 
     found = Client.inspect(str(image)) if image.exists() else {}
@@ -55,13 +55,16 @@ def prepare(plan: Plan, home: Path, image: Path) -> None:
 
 
 def environment(plan: Plan) -> dict[str, str]:
-    """Snakemake binds only the working directory, and moves HOME and so the model cache there."""
+    """Return the variables that make the code, the model cache and the user's data visible.
+
+    Snakemake binds only the working directory, and moves HOME and so the model cache there.
+    """
     from huggingface_hub import constants
 
     caches = [Path(constants.HF_HOME), Path(constants.HF_HUB_CACHE)]
     for cache in caches:
         cache.mkdir(parents=True, exist_ok=True)
-    folders = _outside([*caches, *_users_paths(plan)])
+    folders = _external_folders([*caches, *_users_paths(plan)])
     for folder in _PACKAGE, *folders:
         if set(str(folder)) & set(",:"):
             raise InputError(f"{folder}: Apptainer cannot bind a path with a comma or a colon")
@@ -70,21 +73,21 @@ def environment(plan: Plan) -> dict[str, str]:
 
 
 def users_folders(plan: Plan) -> list[str]:
-    """Those that jobs read or write, wherever links lead."""
+    """List the user's folders that jobs read or write, with links resolved."""
     paths = map(Path.resolve, _users_paths(plan))
     return sorted({str(path if path.is_dir() else path.parent) for path in paths})
 
 
 def _users_paths(plan: Plan) -> list[Path]:
     files = (file for stage in plan.stages.values() for file in stage.user_files())
-    copies = {folder for stage in plan.stages.values() for folder in stage.user_datasets()}
-    links = (link for copy in copies for link in _links(copy))
-    return [path for path in (ROOT.parent, ROOT, *files, *copies, *links) if path.exists()]
+    datasets = {folder for stage in plan.stages.values() for folder in stage.user_datasets()}
+    links = (link for dataset in datasets for link in _links(dataset))
+    return [path for path in (ROOT.parent, ROOT, *files, *datasets, *links) if path.exists()]
 
 
-def _links(copy: Path) -> Iterator[Path]:
-    """One for each folder that a dataset's links lead to, at any depth."""
-    seen, waiting = {copy.resolve()}, [copy]
+def _links(dataset: Path) -> Iterator[Path]:
+    """Yield one link for each folder that a dataset's links lead to, at any depth."""
+    seen, waiting = {dataset.resolve()}, [dataset]
     while waiting:
         for entry in os.scandir(waiting.pop()):
             if entry.is_symlink() and Path(entry.path).exists():
@@ -97,8 +100,8 @@ def _links(copy: Path) -> Iterator[Path]:
                 waiting.append(Path(entry.path))
 
 
-def _outside(paths: Iterable[Path]) -> list[Path]:
-    """The fewest folders that show `paths`, and what they link to, beyond the working directory."""
+def _external_folders(paths: Iterable[Path]) -> list[Path]:
+    """List the fewest folders beyond the working directory that hold `paths` and their targets."""
     forms = {Path(form(path)) for path in paths for form in (os.path.abspath, os.path.realpath)}
     kept = [Path.cwd()]
     for folder in sorted({form if form.is_dir() else form.parent for form in forms}):

@@ -24,7 +24,7 @@ HOME = _PACKAGE / "pipeline" if (_PACKAGE / "pipeline").is_dir() else _PACKAGE.p
 
 
 def settings_of(home: Path, config: Mapping[str, Any], files: Sequence[Path]) -> AllSettings:
-    """`config` is Snakemake's, which it took from `files` and from --config."""
+    """Load the settings from Snakemake's `config`, which it took from `files` and --config."""
     return load_settings(home / "config", config, " or ".join([*map(str, files), "--config"]))
 
 
@@ -35,7 +35,7 @@ def make_plan(home: Path, config: Mapping[str, Any], files: Sequence[Path], in_i
 
 
 def read_arguments(arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]:
-    """The options, and the config that they give."""
+    """Parse Snakemake's arguments into its options, and the config that they give."""
     from snakemake.cli import parse_args, parse_config
     from snakemake.common.configfile import load_configfile
     from snakemake.exceptions import WorkflowError
@@ -43,20 +43,20 @@ def read_arguments(arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]
 
     config: dict[str, Any] = {}
     try:
-        with redirect_stderr(said := StringIO()):
+        with redirect_stderr(stderr := StringIO()):
             options = parse_args(list(arguments))[1]
         for file in options.configfile:
             update_config(config, load_configfile(file))
         update_config(config, parse_config(options.config))
     except SystemExit:
-        raise InputError(said.getvalue().strip().rpartition("\n")[2]) from None
+        raise InputError(stderr.getvalue().strip().rpartition("\n")[2]) from None
     except (WorkflowError, OSError, ValueError) as error:
         raise InputError(" ".join(str(error).split())) from error
     return options, config
 
 
 def run_workflow(arguments: Sequence[str]) -> NoReturn:
-    """Become Snakemake. Its jobs call `motionlens`, which must be this one."""
+    """Replace this process with Snakemake, whose jobs must call this very `motionlens`."""
     if not {"-d", "--directory"} & {x.partition("=")[0] for x in arguments}:
         require_writable(Path(".snakemake/log"))
     says_cores = re.compile(r"-[cj]|--(cores|jobs|profile|executor)\b")
