@@ -1,1 +1,1 @@
-"""Backbone, its adapters, and running them cheaply."""
+"""The Backbone interface, its adapter for each family, and the code that runs them cheaply."""

@@ -1,4 +1,4 @@
-"""LLaVA-OneVision at stage 0: SigLIP, Qwen2 and a projector that was aligned between them.
+"""Assembling LLaVA-OneVision at stage 0 from SigLIP, Qwen2 and a projector aligned to them.
 
 The parts are written as one of the LLaVA team's checkpoints, which is then converted.
 """
@@ -39,7 +39,7 @@ def assemble_llava(encoder: Path, decoder: Path, projector: Path, target: Path) 
 
 
 def _tower(encoder: Path) -> dict[str, Tensor]:
-    """LLaVA takes neither SigLIP's text tower, nor its head, nor its last layer."""
+    """Load SigLIP without its text tower, head and last layer, which LLaVA does not use."""
     weights = _weights(*encoder.glob("*.safetensors"))
     layers = (re.match(r"vision_model\.encoder\.layers\.(\d+)\.", name) for name in weights)
     last = max((int(layer[1]) for layer in layers if layer), default=0)

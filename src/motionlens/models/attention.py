@@ -21,17 +21,17 @@ BLOCK = 96
 def packed_attention(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, **kwargs: Any
 ) -> tuple[Tensor, None]:
-    """Queries (B, H, L, D) against keys (B, G, S, D) that H / G heads share -> (B, L, H, D)."""
+    """Attend: queries (B, H, L, D), grouped keys and values (B, G, S, D) -> (B, L, H, D)."""
     if bias is None or not bias.is_floating_point():  # the model's own forward, with no pack
         return sdpa_attention_forward(module, query, key, value, bias, **kwargs)
     rows = bias.split(BLOCK, dim=2)
     seen = [block.amax(dim=(0, 1, 2)).isfinite().nonzero()[:, 0] for block in rows]
     biases = [block.index_select(3, columns) for block, columns in zip(rows, seen, strict=True)]
-    how = {"dropout_p": kwargs["dropout"], "scale": kwargs["scaling"]}
-    attend = partial(scaled_dot_product_attention, enable_gqa=True, **how)
+    options = {"dropout_p": kwargs["dropout"], "scale": kwargs["scaling"]}
+    attend = partial(scaled_dot_product_attention, enable_gqa=True, **options)
     if torch.is_autocast_enabled("cpu"):
         query, key, value, *biases = (x.bfloat16() for x in (query, key, value, *biases))
-        attend = partial(_by_products, **how)
+        attend = partial(_by_products, **options)
     blocks = map(attend, query.split(BLOCK, dim=2), _take(key, seen), _take(value, seen), biases)
     return torch.cat([block.transpose(1, 2) for block in blocks], dim=1), None
 
@@ -39,7 +39,7 @@ def packed_attention(
 def _by_products(
     query: Tensor, key: Tensor, value: Tensor, bias: Tensor, dropout_p: float, scale: float
 ) -> Tensor:
-    """In bfloat16 on a CPU, the fused kernel's backward pass takes several times as long."""
+    """Attend by matrix products: in CPU bfloat16, the fused backward is several times slower."""
     grouped = (query * scale).reshape(*key.shape[:2], -1, key.shape[-1])
     scores = (grouped @ key.mT).view(*query.shape[:3], -1)
     weights = dropout((scores + bias).softmax(dim=-1), dropout_p)
@@ -47,7 +47,7 @@ def _by_products(
 
 
 def _take(states: Tensor, seen: list[Tensor]) -> tuple[Tensor, ...]:
-    """One gather for all blocks, since each costs a gradient of the full size."""
+    """Gather every block's keys at once, since each gather costs a gradient of the full size."""
     return states.index_select(2, torch.cat(seen)).split(list(map(len, seen)), dim=2)
 
 

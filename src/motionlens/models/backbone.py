@@ -35,7 +35,7 @@ _BLANK = np.zeros((1, 64, 64, 3), np.uint8)
 
 
 def video_metadata(times: Sequence[float]) -> VideoMetadata:
-    """Without it, a processor takes the frames for neighbours at 24 a second."""
+    """Describe frames at `times` to a processor, which would assume neighbours at 24 a second."""
     ticks = [round(time * _TICKS_PER_SECOND) for time in times]
     # Qwen2.5-VL takes the frames' spacing from the video's length over their number.
     length = (ticks[-1] - ticks[0]) * len(ticks) / max(1, len(ticks) - 1) or 1
@@ -43,7 +43,7 @@ def video_metadata(times: Sequence[float]) -> VideoMetadata:
 
 
 def _fastest(device: torch.device) -> Precision:
-    """Emulated bfloat16 is far slower than float32."""
+    """Pick bfloat16 only where it is native: emulated, it is far slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
@@ -52,7 +52,7 @@ def _fastest(device: torch.device) -> Precision:
 
 
 class Backbone(ABC):
-    """frames -> encode -> features -> project -> visual tokens -> decode -> logits."""
+    """A Video-LLM: frames -> encode -> features -> project -> visual tokens -> decode -> logits."""
 
     # Where the three parts are in the transformers model.
     encoder_path: ClassVar[str] = "model.vision_tower"
@@ -120,9 +120,8 @@ class Backbone(ABC):
             if isinstance(module, nn.Linear) and not weight.requires_grad
         }
         for weight in self.model.parameters():
-            weight.data = weight.to(
-                getattr(torch, self.precision if weight in frozen else "float32")
-            )
+            precision = self.precision if weight in frozen else "float32"
+            weight.data = weight.to(getattr(torch, precision))
 
     def resize_frames(self, frame_size: int) -> None:
         family = self.model.config.model_type
@@ -142,7 +141,7 @@ class Backbone(ABC):
 
     @property
     def projector_paths(self) -> list[str]:
-        """Everything between the encoder and the decoder that training changes."""
+        """The paths of all that training changes between the encoder and the decoder."""
         return [self.projector_path]
 
     @property
@@ -165,22 +164,22 @@ class Backbone(ABC):
 
     @property
     def stop_tokens(self) -> set[int]:
-        """The tokens at which a reply ends: that one, and those of generation_config.json."""
+        """The tokens that stop a reply: `end_of_turn`, and those of generation_config.json."""
         listed = self.model.generation_config.eos_token_id
         return {self.end_of_turn, *([listed] if isinstance(listed, int) else listed or ())}
 
     # From frames to visual tokens.
 
     def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """A clip's (T, H, W, 3) -> what the encoder takes for a frame, which for Qwen is a pair."""
+        """Turn a clip's (T, H, W, 3) into the encoder's frames, which for Qwen are pairs."""
         return frames
 
     @abstractmethod
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
-        """Fused frames -> the encoder's features (T, ..., Dv), each from its own frame."""
+        """Encode each fused frame on its own into features (T, ..., Dv)."""
 
     def project(self, features: Tensor) -> Tensor:
-        """(T, ..., Dv) -> the visual tokens (T, *layout, D)."""
+        """Project features (T, ..., Dv) to visual tokens (T, *layout, D)."""
         return self.projector(features)
 
     def preprocess(self, frames: NDArray[np.uint8], **settings: Any) -> Any:
@@ -199,15 +198,15 @@ class Backbone(ABC):
         return self.injection is not None
 
     def view(self, frame_size: tuple[int, int]) -> Box:
-        """The part of a frame that its tokens cover."""
+        """Return the part of a frame that its tokens cover."""
         return WHOLE_FRAME
 
     def fuse_flow(self, flow: Field) -> Field:
-        """A field for each frame -> one for each of what `fuse` makes of them."""
+        """Turn a flow field for each frame into one for each fused frame."""
         return flow
 
     def flow_on_tokens(self, flow: Field, frame_size: tuple[int, int], layout: Layout) -> Tensor:
-        """A clip's flow -> the channels of each token (T, *layout, 4). A class token has none."""
+        """Pool a clip's flow into each token's channels (T, *layout, 4). Class tokens get 0."""
         grid = layout if len(layout) == 2 else (isqrt(layout[0]),) * 2
         cells = torch.from_numpy(flow_channels(self.fuse_flow(flow), grid, self.view(frame_size)))
         padded = nn.functional.pad(cells.flatten(1, 2), (0, 0, prod(layout) - prod(grid), 0))
@@ -216,10 +215,10 @@ class Backbone(ABC):
     # For the model's own `forward` and `generate`.
 
     def align_stock_model(self) -> None:  # noqa: B027 (most families never depart)
-        """Make them show a video as this adapter does, wherever it departs from transformers."""
+        """Patch transformers' model and processor to show a video as this adapter does."""
 
     def layout_of(self, frame: NDArray[np.uint8]) -> Layout:
-        """How a fused frame's tokens will be arranged. In most families that never varies."""
+        """Return how a fused frame's tokens are arranged. In most families that never varies."""
         return self._fixed_layout
 
     def tokens_of(self, frame: NDArray[np.uint8]) -> int:
@@ -235,20 +234,20 @@ class Backbone(ABC):
         return self.placeholder in tokens and self.video_mark in self.tokenizer.decode(tokens)
 
     def as_placeholders(self, tokens: Tensor, separator: Tensor) -> Tensor:
-        """A video's (T, *layout, D) -> a row for each of transformers' placeholders."""
+        """Flatten a video's (T, *layout, D) to a row for each of transformers' placeholders."""
         return tokens.flatten(0, -2)
 
     # From a question to tokens.
 
     def chat(self, example: Example) -> str:
-        """The conversation up to the reply, with one video token."""
+        """Write the conversation up to the reply, with one video token."""
         content = [{"type": "video"}, {"type": "text", "text": example.text}]
         messages = [{"role": "user", "content": content}]
         return self.processor.apply_chat_template(messages, add_generation_prompt=True)
 
     @abstractmethod
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
-        """What the video token becomes: the placeholders of the frames at `times`."""
+        """Expand the video token into the placeholders of the frames at `times`."""
 
     def positions(
         self, tokens: list[int], times: Sequence[float], layout: Layout
@@ -256,7 +255,7 @@ class Backbone(ABC):
         return [(index,) for index in range(len(tokens))]
 
     def box_units(self, layout: Layout) -> tuple[float, float]:
-        """What the frame's width and height are in the boxes that the model reads and writes."""
+        """Return the frame's width and height in the units of the model's boxes."""
         return FRACTIONS
 
     def prompt(self, example: Example, times: Sequence[float], layout: Layout) -> Prompt:
@@ -281,7 +280,7 @@ class Backbone(ABC):
         return Prompt(tokens, positions).with_more(self.placeholder, extra)
 
     def reply_tokens(self, reply: str) -> list[int]:
-        """A reply as it follows the prompt, without the end of the turn."""
+        """Tokenize a reply as it follows the prompt, without the end of the turn."""
         return self.tokenize(reply)
 
     def tokenize(self, text: str) -> list[int]:
@@ -290,7 +289,7 @@ class Backbone(ABC):
     # From tokens to logits.
 
     def autocast(self) -> torch.autocast:
-        """Only matrix products lose precision: trained weights and the residual stream do not."""
+        """Autocast matrix products. Trained weights and the residual stream stay in float32."""
         return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
 
     def embed(self, tokens: Tensor) -> Tensor:
@@ -300,7 +299,7 @@ class Backbone(ABC):
         return {"inputs_embeds": embeddings}
 
     def decode(self, batch: Batch, cache: Cache | None = None) -> Tensor:
-        """The last hidden states (B, L, D). The batch is appended to `cache`, if there is one."""
+        """Return the last hidden states (B, L, D), and append the batch to `cache`, if any."""
         if self.gate:
             self.gate.videos = batch.videos
         with self.autocast():
@@ -314,10 +313,10 @@ class Backbone(ABC):
         return output.last_hidden_state
 
     def logits(self, hidden: Tensor) -> Tensor:
-        """Apart from `decode`, so that only the few positions that matter pay for them."""
+        """Apply the output head. It is apart from `decode`, so only needed positions pay."""
         return self.model.get_output_embeddings()(hidden).float()
 
     def lens(self, residual: Tensor, tokens: list[int]) -> Tensor:
-        """The logits of `tokens`, had the decoder ended at the layer that gave `residual`."""
+        """Return the logits of `tokens`, had the decoder ended at the layer of `residual`."""
         head = self.model.get_output_embeddings().weight[tokens]
         return self.decoder.norm(residual).float() @ head.float().T

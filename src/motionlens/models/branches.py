@@ -20,7 +20,7 @@ _BOTTLENECK = 64
 
 
 class ZeroLinear(nn.LazyLinear):
-    """It starts at zero, and draws nothing from the random stream."""
+    """A lazy linear layer that starts at zero, and draws nothing from the random stream."""
 
     def reset_parameters(self) -> None:
         for weight in () if self.has_uninitialized_params() else self.parameters():
@@ -28,7 +28,7 @@ class ZeroLinear(nn.LazyLinear):
 
 
 class Branch(nn.Module):
-    """Takes a clip's features and its tokens (T, *layout, D). Gives the blocks that are shown."""
+    """A module from a clip's features and tokens (T, *layout, D) to the blocks that are shown."""
 
     kind: str
 
@@ -37,7 +37,7 @@ class Branch(nn.Module):
 
 
 class AppendedDeltas(Branch):
-    """After the video, one token for each pair of frames: their mean difference."""
+    """A branch that appends one token for each pair of frames: their mean difference."""
 
     kind = "appended_deltas"
 
@@ -49,7 +49,7 @@ class AppendedDeltas(Branch):
 
 
 class Residual(Branch):
-    """Each token gains its own change since the last frame, through a bottleneck."""
+    """A branch that adds to each token its change since the last frame, through a bottleneck."""
 
     kind = "residual"
 
@@ -62,7 +62,7 @@ class Residual(Branch):
 
 
 class DualStream(Branch):
-    """Each token gains its frame's mean change, as seen before the projector and after it."""
+    """A branch that adds to each token its frame's mean change before and after the projector."""
 
     kind = "dual_stream"
 
@@ -105,5 +105,5 @@ def _means(frames: Tensor) -> Tensor:
 
 
 def _bottleneck(width: int) -> nn.Module:
-    """It adds nothing until it is trained."""
+    """Build an MLP whose output is zero until it is trained."""
     return nn.Sequential(nn.LazyLinear(_BOTTLENECK), nn.GELU(), ZeroLinear(width))

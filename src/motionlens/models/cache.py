@@ -18,7 +18,7 @@ from torch import Tensor
 
 from motionlens.core.files import atomic
 
-_LOOKS = 100  # at the disk, while one job would spend a whole budget
+_RECOUNTS = 100  # of the disk in use, while one job would spend a whole budget
 
 
 class Budget:
@@ -32,7 +32,7 @@ class Budget:
         self._written += size
 
     def is_spent(self) -> bool:
-        if self._written > self._limit / _LOOKS:  # other jobs have been writing too
+        if self._written > self._limit / _RECOUNTS:  # other jobs have been writing too
             self._found, self._written = _bytes_in(self._root), 0
         return self._found + self._written >= self._limit
 
@@ -57,7 +57,7 @@ class FeatureCache:
             shutil.copyfile(other._entry(key), scratch)
 
     def read(self, key: str) -> Tensor | None:
-        """None for a frame that was left out, or whose entry is damaged."""
+        """Read a frame's features, or return None if its entry is missing or damaged."""
         if key not in self:
             return None
         with suppress(OSError, SafetensorError), safe_open(self._entry(key), "pt") as file:

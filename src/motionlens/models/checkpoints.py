@@ -35,11 +35,11 @@ SAFELY = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": Fa
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")
-_OTHERS = ["*/*.safetensors"]  # subfolders hold other models
+_NESTED = ["*/*.safetensors"]  # subfolders hold other models
 
 
 def fetch(checkpoint: str, revision: str) -> Path:
-    """The folder of a local or hub checkpoint. The weights come last, once the rest looks right."""
+    """Return a local or hub checkpoint's folder. Weights come last, once the rest looks right."""
     folder = Path(checkpoint)
     if not folder.is_dir():
         _check(_download(checkpoint, revision, _SMALL_FILES), checkpoint)
@@ -53,22 +53,20 @@ def fetch(checkpoint: str, revision: str) -> Path:
 def _check(folder: Path, name: str) -> None:
     if base_of(folder):  # a peft adapter, whose base is checked in its turn
         return
-    if quantized := read_config(folder, name).get("quantization_config"):
-        method = (
-            quantized.get("quant_method", "unknown") if isinstance(quantized, dict) else quantized
-        )
+    if method := read_config(folder, name).get("quantization_config"):
+        method = method.get("quant_method", "unknown") if isinstance(method, dict) else method
         raise InputError(f"{name}: is quantized ({method}); name the model that it was made from")
     if not any((folder / file).exists() for file in _VOCABULARIES):
         raise InputError(f"{name}: has no tokenizer, which is one of {', '.join(_VOCABULARIES)}")
 
 
 def newest(repo: str) -> str:
-    """The commit of its main branch, or without a network the last one that was fetched."""
+    """Return the commit of a repo's main branch, or offline the last one that was fetched."""
     return _download(repo, "main", _SMALL_FILES).name
 
 
 def fetch_part(checkpoint: str) -> Path:
-    """The folder of a model that is no Video-LLM, but a part of one."""
+    """Return the folder of a part of a Video-LLM, such as its encoder or decoder."""
     folder = Path(checkpoint)
     folder = folder if folder.is_dir() else _download(checkpoint, "main", _SMALL_FILES + _WEIGHTS)
     if not ((folder / "config.json").exists() and any(folder.glob("*.safetensors"))):
@@ -93,11 +91,10 @@ def needs_converting(config: dict[str, Any]) -> bool:
 
 def _download(repo: str, revision: str, patterns: list[str]) -> Path:
     try:
-        return Path(
-            snapshot_download(
-                repo, revision=revision, allow_patterns=patterns, ignore_patterns=_OTHERS
-            )
+        folder = snapshot_download(
+            repo, revision=revision, allow_patterns=patterns, ignore_patterns=_NESTED
         )
+        return Path(folder)
     except GatedRepoError as error:
         cause = "is gated: accept its terms on huggingface.co, and set HF_TOKEN"
         raise InputError(f"checkpoint {repo} {cause}") from error

@@ -1,4 +1,4 @@
-"""From the LLaVA team's own checkpoints (LLaVA-Video, LLaVA-OneVision) to transformers' class.
+"""Converting the LLaVA team's checkpoints (LLaVA-Video, LLaVA-OneVision) to transformers' class.
 
 Only names change, a shard at a time, so a 7B model needs the memory of one shard.
 """
@@ -113,9 +113,8 @@ def _config(
     if not blocks:
         raise InputError(f"{source}: its weights lack the vision tower")
     inner, width = blocks[0]
-    text = {
-        key: original[key] for key in original.keys() & {*Qwen2Config().to_dict(), "rope_theta"}
-    }
+    text_keys = {*Qwen2Config().to_dict(), "rope_theta"}
+    text = {key: original[key] for key in original.keys() & text_keys}
     if embeddings := shapes.get("model.language_model.embed_tokens.weight"):
         text.setdefault("vocab_size", embeddings[0])  # some fine-tunes' configs lack it
     return LlavaOnevisionConfig(

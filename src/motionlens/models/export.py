@@ -1,4 +1,4 @@
-"""An adapter as plain peft and transformers load it, anywhere."""
+"""Exporting an adapter in a form that plain peft and transformers load anywhere."""
 
 import shutil
 from pathlib import Path
@@ -11,14 +11,14 @@ _WEIGHTS = "adapter_model.safetensors"
 
 
 def export_adapter(adapter: Path, base: str, revision: str | None, folder: Path) -> None:
-    """`base` takes the place of the stage's folder, which its config names."""
+    """Copy an adapter, with `base` in its config in place of the stage's folder."""
     named = {"base_model_name_or_path": base, "revision": revision, "inference_mode": True}
     write_json(folder / ADAPTER_CONFIG, read_json(adapter / ADAPTER_CONFIG) | named)
     shutil.copyfile(adapter / _WEIGHTS, folder / _WEIGHTS)
 
 
 def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
-    """In float32, since bfloat16 would round much of the update away."""
+    """Merge an adapter into its base in float32: bfloat16 would round much of the update away."""
     from peft import PeftModel
     from transformers import AutoModelForImageTextToText, AutoProcessor
 

@@ -18,34 +18,34 @@ from motionlens.models.frames import Frames, LoadedFrames, load_ahead
 
 
 class Visual(NamedTuple):
-    """What the decoder is shown of some footage."""
+    """The visual tokens that the decoder is shown of some clips."""
 
     tokens: list[Tensor]  # in blocks (*layout, D): a frame's, or those that a branch adds
     slots: list[tuple[int, ...]]  # each clip's blocks, in order
 
 
-def features_of(footage: LoadedFrames, backbone: Backbone, folder: Path | None) -> list[Tensor]:
-    """For each of the footage's frames, from the cache in `folder` where it has them."""
+def features_of(loaded: LoadedFrames, backbone: Backbone, folder: Path | None) -> list[Tensor]:
+    """Return each loaded frame's features, from the cache in `folder` where it has them."""
     if folder is None or backbone.has_tuned_encoder:
-        return list(_encode(backbone, footage.frames).values())
+        return list(_encode(backbone, loaded.frames).values())
     cache = FeatureCache(folder)
-    found = {key: x for key in footage.frames if (x := cache.read(key)) is not None}
-    found |= _encode(backbone, {key: x for key, x in footage.frames.items() if key not in found})
-    return [found[key].to(backbone.device) for key in footage.frames]
+    found = {key: x for key in loaded.frames if (x := cache.read(key)) is not None}
+    found |= _encode(backbone, {key: x for key, x in loaded.frames.items() if key not in found})
+    return [found[key].to(backbone.device) for key in loaded.frames]
 
 
-def plain_visual(footage: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
-    """The projector's tokens, with nothing added."""
-    projected = [x for alike in _alike(features) for x in backbone.project(torch.stack(alike))]
-    return Visual(projected, [clip.frames for clip in footage.clips])
+def plain_visual(loaded: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+    """Project the features to visual tokens, with no branch or flow added."""
+    projected = [x for run in _by_shape(features) for x in backbone.project(torch.stack(run))]
+    return Visual(projected, [clip.frames for clip in loaded.clips])
 
 
-def visual_of(footage: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
-    plain = plain_visual(footage, features, backbone)
+def visual_of(loaded: LoadedFrames, features: Sequence[Tensor], backbone: Backbone) -> Visual:
+    plain = plain_visual(loaded, features, backbone)
     if not (backbone.branch or backbone.injection):
         return plain
     visual = Visual([], [])
-    for clip in footage.clips:  # what these make of a frame depends on its neighbours
+    for clip in loaded.clips:  # what these make of a frame depends on its neighbours
         blocks = tokens = torch.stack([plain.tokens[frame] for frame in clip.frames])
         if backbone.branch:
             blocks = backbone.branch(torch.stack([features[x] for x in clip.frames]), tokens)
@@ -67,20 +67,21 @@ def fill_cache(
     reuses: Path | None = None,
     budget: Budget | None = None,
 ) -> int:
-    """Encode each frame that is in neither `folder` nor `reuses`. Return how many scenes were
-    left when the budget ran out."""
+    """Encode each frame that is in neither `folder` nor `reuses`.
+
+    Return how many scenes were left when the budget ran out.
+    """
     folder.mkdir(exist_ok=True)
     cache, other = FeatureCache(folder), FeatureCache(reuses or folder)
     scenes = shard.of(by_scene(examples))
-    for done, footage in zip(
-        track(range(len(scenes)), label), load_ahead(scenes, backbone.fuse), strict=True
-    ):
-        missing = [key for key in footage.frames if key not in cache]
+    progress = track(range(len(scenes)), label)
+    for done, loaded in zip(progress, load_ahead(scenes, backbone.fuse), strict=True):
+        missing = [key for key in loaded.frames if key not in cache]
         if missing and budget and budget.is_spent():
             return len(scenes) - done
         for key in filter(other.__contains__, missing):
             cache.copy(key, other)
-        new = {key: footage.frames[key] for key in missing if key not in cache}
+        new = {key: loaded.frames[key] for key in missing if key not in cache}
         for key, features in _encode(backbone, new).items():
             cache.write(key, features)
         if budget:
@@ -89,15 +90,13 @@ def fill_cache(
 
 
 def _encode(backbone: Backbone, frames: dict[str, Frames]) -> dict[str, Tensor]:
-    features = (
-        each
-        for alike in _alike(frames.values())
-        for at in range(0, len(alike), backbone.frames_at_once)
-        for each in backbone.encode(np.stack(alike[at : at + backbone.frames_at_once]))
-    )
+    features: list[Tensor] = []
+    for run in _by_shape(frames.values()):
+        for at in range(0, len(run), backbone.frames_at_once):
+            features.extend(backbone.encode(np.stack(run[at : at + backbone.frames_at_once])))
     return dict(zip(frames, features, strict=True))
 
 
-def _alike(frames: Iterable[Any]) -> list[list[Any]]:
-    """Runs of one shape: real videos come in many sizes."""
+def _by_shape(frames: Iterable[Any]) -> list[list[Any]]:
+    """Split frames into runs of one shape, since real videos come in many sizes."""
     return [list(run) for _, run in groupby(frames, key=lambda frame: frame.shape)]

@@ -20,7 +20,7 @@ Fuse = Callable[[Frames], Frames]  # the backbone's
 @dataclass(frozen=True)
 class ShownClip:
     examples: list[Example]
-    frames: tuple[int, ...]  # indices into the footage; fewer than `times` where frames are fused
+    frames: tuple[int, ...]  # indices of the loaded frames; fewer than `times` if they are fused
     times: tuple[float, ...]
     frame_size: tuple[int, int]
     flow: Field | None = None  # around each of `times`, if it was asked for
@@ -58,7 +58,7 @@ def load_frames(examples: Questions, fuse: Fuse, with_flow: bool = False) -> Loa
 def load_ahead(
     groups: Iterable[Sequence[Example]], fuse: Fuse, with_flow: bool = False
 ) -> Iterator[LoadedFrames]:
-    """Each group's footage. The next is decoded or rendered while the model runs on this one."""
+    """Yield each group's frames, and decode or render the next group's while the model runs."""
     with ThreadPoolExecutor(1) as pool:
         loading = (pool.submit(load_frames, group, fuse, with_flow) for group in groups)
         for this, _ in pairwise(chain(loading, [None])):

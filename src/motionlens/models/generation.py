@@ -11,12 +11,13 @@ from transformers import Cache, DynamicCache
 from motionlens.models.backbone import Backbone
 from motionlens.models.packing import Batch
 
+Ends = Sequence[Sequence[int]]  # where each prompt of each pack ends
 Replies = list[list[list[int]]]  # the tokens of each branch of each pack
 Limit = Callable[[int, int, list[int]], int]  # a pack, a branch and its tokens -> its new limit
 
 
 class KeyValueCache(DynamicCache):
-    """Holds the keys in the precision of attention. Their rotation leaves them in float32."""
+    """A cache that holds keys in attention's precision. Their rotation leaves them in float32."""
 
     def update(self, keys: Tensor, values: Tensor, *args: Any, **kwargs: Any) -> Any:
         return super().update(keys.to(values.dtype), values, *args, **kwargs)
@@ -33,7 +34,7 @@ def continue_branches(
     batch: Batch,
     hidden: Tensor,
     cache: Cache,
-    ends: Sequence[Sequence[int]],
+    ends: Ends,
     max_new_tokens: int,
     choose: Callable[[Tensor], Tensor] | None = None,
     extend: Limit | None = None,
@@ -46,7 +47,7 @@ def continue_branches(
     """
     branches = _Branches(backbone, batch, hidden, cache, ends)
     replies: Replies = [[[] for _ in row] for row in ends]
-    limits = {(row, at): max_new_tokens for row, own in enumerate(ends) for at in range(len(own))}
+    limits = {(row, at): max_new_tokens for row, tips in enumerate(ends) for at in range(len(tips))}
     stops = backbone.stop_tokens
     while limits:  # of the unfinished branches
         states = branches.states
@@ -69,12 +70,7 @@ class _Branches:
     """The tip of each branch. A finished one adds no keys, and a finished pack leaves the cache."""
 
     def __init__(
-        self,
-        backbone: Backbone,
-        batch: Batch,
-        hidden: Tensor,
-        cache: Cache,
-        ends: Sequence[Sequence[int]],
+        self, backbone: Backbone, batch: Batch, hidden: Tensor, cache: Cache, ends: Ends
     ) -> None:
         self._backbone, self._cache, self._videos = backbone, cache, batch.videos
         self._packs = list(range(len(ends)))  # those that the cache and the bias still hold
@@ -84,7 +80,7 @@ class _Branches:
         self._positions, self._bias = batch.positions[rows, tips], batch.bias[rows, tips]
 
     def advance(self, tokens: Tensor, unfinished: Sequence[tuple[int, int]]) -> None:
-        """Add its token to each of the `unfinished`, which are pairs of a pack and a branch."""
+        """Append its token to each `unfinished` branch, given as (pack, branch)."""
         by_pack: dict[int, list[int]] = {}
         for pack, branch in unfinished:
             by_pack.setdefault(pack, []).append(branch)
@@ -94,11 +90,11 @@ class _Branches:
             self._packs, self._bias = list(by_pack), self._bias[kept]
         # Finished branches pad a pack to the width of the widest.
         every, width = range(tokens.shape[1]), max(map(len, by_pack.values()))
-        padded = [sorted(every, key=lambda x: x not in own)[:width] for own in by_pack.values()]
+        padded = [sorted(every, key=lambda x: x not in live)[:width] for live in by_pack.values()]
         packs, branches = tokens.new_tensor(self._packs)[:, None], tokens.new_tensor(padded)
 
-        is_own = tokens.new_tensor(every)[:, None] == branches[:, None]
-        self._bias = torch.cat([self._bias, is_own.to(self._bias).log()], dim=-1)
+        sees_itself = tokens.new_tensor(every)[:, None] == branches[:, None]
+        self._bias = torch.cat([self._bias, sees_itself.to(self._bias).log()], dim=-1)
         self._positions = self._positions + 1
         added = Batch(
             self._backbone.embed(tokens[packs, branches]),

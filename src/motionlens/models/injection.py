@@ -11,12 +11,12 @@ _START = 0.4  # the size of a vector before training, beside a visual token's
 
 
 class FlowInjection(nn.Module):
-    """Maps a token's four channels of flow to a vector. With no bias, no motion adds nothing."""
+    """A map from a token's four flow channels to a vector. With no bias, no motion adds nothing."""
 
     scale: Tensor
 
     def __init__(self, vectors: Tensor, scale: float = 1) -> None:
-        """`vectors` (4, D) are in units of `scale`, so that one learning rate suits any model."""
+        """Take `vectors` (4, D) in units of `scale`, so one learning rate suits any model."""
         super().__init__()
         self.vectors = nn.Parameter(vectors.float())
         self.register_buffer("scale", self.vectors.new_tensor(scale))
@@ -33,16 +33,13 @@ class FlowInjection(nn.Module):
         return self.scale * self.vectors
 
     def forward(self, tokens: Tensor, channels: Tensor) -> Tensor:
-        """Qwen3-VL's tokens are wider than the matrix, by their DeepStack part, which is kept."""
+        """Add the flow's vectors. Qwen3-VL's tokens have a further DeepStack part, left as is."""
         added = channels.to(self.vectors) @ self.matrix
         return tokens + nn.functional.pad(added, (0, tokens.shape[-1] - added.shape[-1])).to(tokens)
 
 
 class VideoGate:
-    """Turns a decoder's LoRA off in each row of a batch that holds no video.
-
-    So a photo or plain text gets the base model's logits.
-    """
+    """A gate that turns LoRA off in rows without a video, so they get the base model's logits."""
 
     def __init__(self, decoder: nn.Module) -> None:
         self.videos: Tensor | None = None  # (B,) of bool. It outlives a pass, for checkpointing

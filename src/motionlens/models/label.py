@@ -21,9 +21,7 @@ class Label(Section):
     base: Model | None  # None if the folder has whole weights
     frames: int
     run: str  # the folder of its report's stage
-    converted: Path | None = omit_default(
-        None
-    )  # the base's weights, if they are not as it was fetched
+    converted: Path | None = omit_default(None)  # the base's weights, if not as they were fetched
     weights: dict[str, str] | None = omit_default(None)  # the digests of a local base's files
     trained_on: tuple[Span, ...] = omit_default(())  # the user's footage that it has seen
 
@@ -39,7 +37,7 @@ def read_label(folder: Path) -> Label:
 
 
 def _weights_in_provenance(folder: Path) -> dict[str, str]:
-    """The first release's labels lack what the provenance beside them says."""
+    """Read the base's digests from the provenance, since the first release's labels lack them."""
     if not (folder / REPAIR_PROVENANCE).is_file():
         raise InputError(f"{folder}: lacks {REPAIR_PROVENANCE}, which says what it was trained on")
     stages = read_json(folder / REPAIR_PROVENANCE)["stages"]

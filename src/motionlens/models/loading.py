@@ -1,4 +1,4 @@
-"""From a checkpoint's folder to a Backbone."""
+"""Loading a checkpoint's folder as a Backbone."""
 
 from pathlib import Path
 from pkgutil import resolve_name

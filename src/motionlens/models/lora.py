@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class InPlaceLora(lora.Linear):
-    """Adds its update into the frozen layer's output. peft writes three more tensors that large."""
+    """LoRA that adds into the frozen layer's output. peft writes three more tensors that large."""
 
     def forward(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         if self.disable_adapters or self.merged:

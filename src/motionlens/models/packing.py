@@ -1,4 +1,4 @@
-"""Several prompts in one pass of the decoder.
+"""Packing several prompts into one pass of the decoder.
 
 Prompts about one clip begin alike. A Pack stores them as a tree in which each shared beginning
 stands once. A token attends to its ancestors only and keeps the position that it has in its own
@@ -31,7 +31,7 @@ class Prompt:
         return Prompt([*self.tokens, *reply], self.positions + more)
 
     def with_more(self, token: int, count: int) -> "Prompt":
-        """With `count` more of `token` after its last. What follows moves on as far."""
+        """Insert `count` more of `token` after its last, and shift the later positions."""
         if not count:
             return self
         at = len(self.tokens) - self.tokens[::-1].index(token)
@@ -43,7 +43,7 @@ class Prompt:
 
 class Pack:
     def __init__(self, visual: Sequence[Tensor], placeholder: int, is_video: bool = True) -> None:
-        """`visual` holds each frame's tokens, (*layout, D)."""
+        """Start an empty pack over `visual`, which holds each frame's tokens (*layout, D)."""
         self._visual = [frame.flatten(0, -2) for frame in visual]
         self._starts = [0, *accumulate(map(len, self._visual))]
         self._placeholder, self.is_video = placeholder, is_video
@@ -66,7 +66,7 @@ class Pack:
         return path[1:]
 
     def tensors(self, embed: Embed) -> tuple[Tensor, Tensor, Tensor]:
-        """Embeddings (L, D), positions (L, axes) and whether each token sees another (L, L)."""
+        """Return embeddings (L, D), positions (L, axes) and the attention mask (L, L)."""
         visual = torch.cat(self._visual)
         parents, positions, tokens = (
             torch.tensor(column, device=visual.device) for column in zip(*self._nodes, strict=True)

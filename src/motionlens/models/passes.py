@@ -1,4 +1,4 @@
-"""Sharing a batch of clips out among passes of the decoder that fit in memory."""
+"""Splitting a batch of clips into passes of the decoder that fit in memory."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -21,14 +21,14 @@ def in_passes(
 
     When a GPU runs out of memory, that limit is halved for the rest of the job.
     """
-    footage = load_frames(examples, backbone.fuse, backbone.reads_flow)
-    waiting = footage.clips
+    loaded = load_frames(examples, backbone.fuse, backbone.reads_flow)
+    waiting = loaded.clips
     while waiting:
-        tokens = [visual_tokens(backbone, footage, clip) for clip in waiting]
+        tokens = [visual_tokens(backbone, loaded, clip) for clip in waiting]
         padded = [count * max(tokens[:count]) for count in range(1, len(tokens) + 1)]
         count = max(1, sum(size <= backbone.tokens_at_once for size in padded))
         try:
-            result = work(_only(footage, waiting[:count]))
+            result = work(_only(loaded, waiting[:count]))
         except torch.OutOfMemoryError:
             if count == 1:
                 cause = f"its {tokens[0]:,} visual tokens do not fit in the GPU's memory"
@@ -41,15 +41,14 @@ def in_passes(
             yield result
 
 
-def visual_tokens(backbone: Backbone, footage: LoadedFrames, clip: ShownClip) -> int:
-    frame = list(footage.frames.values())[clip.frames[0]]
+def visual_tokens(backbone: Backbone, loaded: LoadedFrames, clip: ShownClip) -> int:
+    frame = list(loaded.frames.values())[clip.frames[0]]
     return len(clip.frames) * backbone.tokens_of(frame)
 
 
-def _only(footage: LoadedFrames, clips: list[ShownClip]) -> LoadedFrames:
-    """These clips, with no frames but their own."""
-    used, keys = sorted({x for clip in clips for x in clip.frames}), list(footage.frames)
-    frames = {keys[x]: footage.frames[keys[x]] for x in used}
-    return LoadedFrames(
-        frames, [replace(x, frames=tuple(map(used.index, x.frames))) for x in clips]
-    )
+def _only(loaded: LoadedFrames, clips: list[ShownClip]) -> LoadedFrames:
+    """Keep only these clips and their frames."""
+    used, keys = sorted({x for clip in clips for x in clip.frames}), list(loaded.frames)
+    frames = {keys[x]: loaded.frames[keys[x]] for x in used}
+    renumbered = [replace(x, frames=tuple(map(used.index, x.frames))) for x in clips]
+    return LoadedFrames(frames, renumbered)

@@ -1,4 +1,4 @@
-"""A peft adapter that other software wrote, merged with its base into a model of its own."""
+"""Merging a peft adapter that other software wrote into its base model."""
 
 import re
 from pathlib import Path
@@ -38,7 +38,7 @@ def merge_adapter(adapter: Path, base: Path, folder: Path) -> None:
 
 
 def _adapted(adapter: Path, base: Path) -> Any:
-    """Load it with every weight in its place. peft would leave some out, with at most a warning."""
+    """Load an adapter onto its base strictly. peft would skip weights, with at most a warning."""
     config = PeftConfig.from_pretrained(str(adapter))
     if config.is_prompt_learning:
         raise InputError(f"{adapter}: is a learned prompt, which no weights can hold")
@@ -51,15 +51,13 @@ def _adapted(adapter: Path, base: Path) -> Any:
         layers = (name.removeprefix(_PREFIX).partition(".lora_") for name in weights)
         config.target_modules = {module for module, is_lora, _ in layers if is_lora}
         for pattern in "rank_pattern", "alpha_pattern":
-            setattr(
-                config, pattern, {_renamed(x): y for x, y in getattr(config, pattern, {}).items()}
-            )
+            by_module = getattr(config, pattern, {})
+            setattr(config, pattern, {_renamed(name): x for name, x in by_module.items()})
     config.base_model_name_or_path = config.revision = None  # or peft asks the hub about it
     model = AutoModelForImageTextToText.from_pretrained(base, dtype="float32", **SAFELY)
     tuned = get_peft_model(model, config)
-    needed, allowed = (
-        get_peft_model_state_dict(tuned, save_embedding_layers=x) for x in (False, True)
-    )
+    needed = get_peft_model_state_dict(tuned, save_embedding_layers=False)
+    allowed = get_peft_model_state_dict(tuned, save_embedding_layers=True)
     if missing := needed.keys() - weights.keys():
         raise ValueError(f"it lacks {min(missing)}")
     if spare := weights.keys() - allowed.keys():

@@ -26,13 +26,12 @@ def prepare_checkpoint(
 
         with atomic(source := folder.with_name("random")) as scratch:
             write_tiny(random, scratch)
-    elif parts := assembled:
+    elif assembled:
         from motionlens.models.assembly import assemble_llava
 
         source = folder.with_name("assembled")
-        assemble_llava(
-            fetch_part(parts.encoder), fetch_part(parts.decoder), parts.projector, source
-        )
+        encoder, decoder = fetch_part(assembled.encoder), fetch_part(assembled.decoder)
+        assemble_llava(encoder, decoder, assembled.projector, source)
     else:
         source = fetch(str(checkpoint), revision)
         commit = None if Path(str(checkpoint)).is_dir() else source.name

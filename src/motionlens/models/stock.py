@@ -26,7 +26,7 @@ _FLOW, _IS_VIDEO = "video_flow", "is_video"
 
 
 def reading_videos(backbone: Backbone, frames: int) -> Any:
-    """The backbone's processor, which now samples `frames` of each video, and measures its flow."""
+    """Copy the backbone's processor, and make it sample `frames` of each video, with their flow."""
     processor = copy(backbone.processor)
     stock: Any = type(processor)
 
@@ -63,16 +63,15 @@ def _files(videos: Any) -> list[Path]:
     if videos is None or isinstance(videos, list | tuple):
         return [file for each in videos or () for file in _files(each)]
     if not isinstance(videos, str | os.PathLike):
-        raise InputError(
-            f"videos: give the path of a file or of a folder of frames, not {type(videos).__name__}"
-        )
+        given = type(videos).__name__
+        raise InputError(f"videos: give the path of a file or of a folder of frames, not {given}")
     if Path(videos).suffix.lower() in PHOTO_SUFFIXES:
         raise InputError(f"videos: {videos} is one frame; give the folder of the frames")
     return [Path(videos)]
 
 
 def _channels(backbone: Backbone, source: ClipSource, clip: Clip) -> Tensor:
-    """The flow under each of a video's placeholders."""
+    """Measure the flow under each of a video's placeholders."""
     flow = load_flow(source)
     assert flow is not None
     layout = backbone.layout_of(backbone.fuse(clip.frames)[0])
@@ -99,7 +98,7 @@ def inject_flow(backbone: Backbone) -> None:
 
 
 class _CurrentFlow:
-    """Carries a call's flow past transformers' code to the decoder. Calls take turns."""
+    """The running call's flow, carried past transformers' code to the decoder. Calls take turns."""
 
     def __init__(self, backbone: Backbone) -> None:
         self._backbone, self._lock, self._depth = backbone, RLock(), 0
@@ -124,9 +123,8 @@ class _CurrentFlow:
         self._flow, videos = inputs.pop(_FLOW, None), inputs.pop(_IS_VIDEO, None)
         prompts = [] if tokens is None else tokens.tolist()
         if self._flow is None and any(map(self._backbone.shows_video, prompts)):
-            raise InputError(
-                "the video has no flow; pass on all that the processor of motionlens.load gives"
-            )
+            cure = "pass on all that the processor of motionlens.load gives"
+            raise InputError(f"the video has no flow; {cure}")
         if self._backbone.gate:
             self._backbone.gate.videos = videos
 
@@ -137,9 +135,8 @@ class _CurrentFlow:
             assert injection
             flow = self._flow[:, start : start + length]
             flow = nn.functional.pad(flow, (0, 0, 0, length - flow.shape[1]))
-            kwargs["inputs_embeds"] = injection(
-                embeddings, flow.repeat_interleave(rows // len(flow), 0)
-            )
+            flow = flow.repeat_interleave(rows // len(flow), 0)
+            kwargs["inputs_embeds"] = injection(embeddings, flow)
         return args, kwargs
 
 

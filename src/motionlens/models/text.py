@@ -11,7 +11,7 @@ from motionlens.models.backbone import Backbone
 
 @torch.no_grad()
 def reply_to_texts(backbone: Backbone, prompts: Sequence[str], max_new_tokens: int) -> list[str]:
-    """By greedy decoding. A prompt that is too long for the model gets an empty reply."""
+    """Reply by greedy decoding. A prompt that is too long for the model gets an empty reply."""
     room = backbone.decoder.config.max_position_embeddings - max_new_tokens
     encoded = enumerate(_tokens(backbone, prompt) for prompt in prompts)
     rows = {index: torch.tensor(tokens) for index, tokens in encoded if len(tokens) <= room}
@@ -28,8 +28,10 @@ def reply_to_texts(backbone: Backbone, prompts: Sequence[str], max_new_tokens: i
             eos_token_id=sorted(stops := backbone.stop_tokens),
             pad_token_id=backbone.end_of_turn,
         )
-    said = [[x for x in row if x not in stops] for row in output[:, padded.shape[1] :].tolist()]
-    texts = backbone.tokenizer.batch_decode(said, skip_special_tokens=True)
+    generated = [
+        [x for x in row if x not in stops] for row in output[:, padded.shape[1] :].tolist()
+    ]
+    texts = backbone.tokenizer.batch_decode(generated, skip_special_tokens=True)
     replies = dict(zip(rows, texts, strict=True))
     return [replies.get(index, "") for index in range(len(prompts))]
 

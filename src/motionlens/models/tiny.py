@@ -29,7 +29,7 @@ _CROP = {"size": {"shortest_edge": 32}, "crop_size": _SQUARE}
 
 
 def write_tiny(family: Family, folder: Path) -> None:
-    """`llava_video` is written as the LLaVA team stores it, and still needs converting."""
+    """Write a tiny model. `llava_video` is in the LLaVA team's format, and needs converting."""
     hf.logging.disable_progress_bar()
     processor, config = _FAMILIES[family]()
     with torch.random.fork_rng():
@@ -73,15 +73,13 @@ def _chat_ml(video: str) -> str:
 
 
 def _llava_ids(processor: Any) -> dict[str, int]:
-    return {
-        f"{kind}_token_index": getattr(processor, f"{kind}_token_id") for kind in ("image", "video")
-    }
+    return {f"{x}_token_index": getattr(processor, f"{x}_token_id") for x in ("image", "video")}
 
 
 def smolvlm(
     encoder: dict[str, Any], decoder: dict[str, Any], shuffle: int, corpus: str = ""
 ) -> tuple[Any, Any]:
-    """A processor and a configuration, tiny in all that `encoder` and `decoder` leave out."""
+    """Build a processor and a config, tiny in all that `encoder` and `decoder` leave out."""
     encoder = _TOWER | encoder
     special = ["<|im_start|>", "<image>", "<fake_token_around_image>", "<global-img>"]
     tokenizer = _tokenizer(special, "<end_of_utterance>", corpus)
@@ -180,8 +178,8 @@ def _save_as_original(tokenizer: Any, model: Any, folder: Path) -> None:
         r"language_model\.": "",
     }
     weights = model.state_dict()
-    for ours, theirs in names.items():
-        weights = {re.sub(ours, theirs, name): weight for name, weight in weights.items()}
+    for converted, stored in names.items():
+        weights = {re.sub(converted, stored, name): weight for name, weight in weights.items()}
     tokenizer.save_pretrained(folder)
     save_file(weights, folder / "model.safetensors")
     original = {

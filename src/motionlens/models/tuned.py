@@ -43,9 +43,8 @@ def make_trainable(backbone: Backbone, recipe: Recipe) -> nn.Module:
         add_video_lora(backbone, recipe.lora)
         return backbone.model
     if recipe.lora:
-        return add_adapter(
-            backbone, recipe.lora, recipe.encoder_layers(len(backbone.encoder_layers))
-        )
+        encoder_layers = recipe.encoder_layers(len(backbone.encoder_layers))
+        return add_adapter(backbone, recipe.lora, encoder_layers)
     parts = [backbone.decoder, backbone.model.get_output_embeddings()]
     parts += map(backbone.model.get_submodule, backbone.projector_paths)
     parts += [backbone.encoder] if recipe.encoder_learning_rate else []
@@ -65,14 +64,13 @@ def add_adapter(
     parts += map(backbone.model.get_submodule, backbone.projector_paths if lora.projector else ())
     linear = {x for x in nn.ModuleList(parts).modules() if isinstance(x, nn.Linear)}
     names = (name for name, module in backbone.model.named_modules() if module in linear)
+    tunes_whole_projector = trains_projector and not lora.projector
     config = LoraConfig(
         r=lora.rank,
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
         target_modules="|".join(map(re.escape, names)),
-        modules_to_save=backbone.projector_paths
-        if trains_projector and not lora.projector
-        else None,
+        modules_to_save=backbone.projector_paths if tunes_whole_projector else None,
     )
     return _with_lora(backbone, config)
 
@@ -91,7 +89,7 @@ def save_tuned(tuned: nn.Module, folder: Path) -> None:
 
 
 def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:
-    """Stored weights, to be trained further."""
+    """Load the tuned weights in `folder` onto the backbone, ready to be trained further."""
     if not (file := folder / WHOLE_WEIGHTS).exists():
         return _attach_adapter(backbone, folder)
     try:
@@ -133,9 +131,8 @@ def save_flow_repair(backbone: Backbone, lora: Lora | None, folder: Path) -> Non
     weights = trained_weights(backbone.decoder) | {_MATRIX: backbone.injection.matrix.detach()}
     metadata = {"format": _FLOW_FORMAT, "lora": _LORA.dump_json(lora).decode()}
     folder.mkdir(exist_ok=True)
-    save_file(
-        {name: x.cpu().clone() for name, x in weights.items()}, folder / FLOW_WEIGHTS, metadata
-    )
+    cloned = {name: x.cpu().clone() for name, x in weights.items()}
+    save_file(cloned, folder / FLOW_WEIGHTS, metadata)
 
 
 def _load_flow_repair(backbone: Backbone, file: Path) -> None:
@@ -143,9 +140,8 @@ def _load_flow_repair(backbone: Backbone, file: Path) -> None:
         with safe_open(file, "pt") as opened:
             metadata, stored = opened.metadata() or {}, load_file(file)
         if (found := metadata.get("format")) != _FLOW_FORMAT:
-            raise InputError(
-                f"{file}: its format is {found}, and this release reads {_FLOW_FORMAT}"
-            )
+            cause = f"its format is {found}, and this release reads {_FLOW_FORMAT}"
+            raise InputError(f"{file}: {cause}")
         add_video_lora(backbone, _LORA.validate_json(metadata["lora"]))
         matrix = stored.pop(_MATRIX)
         is_as_wide = matrix.shape[-1] == backbone.decoder.config.hidden_size

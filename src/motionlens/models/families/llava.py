@@ -12,7 +12,7 @@ from motionlens.models.backbone import Backbone, Layout
 
 
 class Llava(Backbone):
-    """Frames pass a CLIP-like tower one by one, and the projector reads one of its layers."""
+    """A model whose frames pass a CLIP-like tower one by one. Its projector reads chosen layers."""
 
     @property
     def drops_class_token(self) -> bool:
@@ -44,7 +44,7 @@ class VicunaLlava(Llava):
         return f"USER: {self.processor.video_token}\n{example.text} ASSISTANT:"
 
     def reply_tokens(self, reply: str) -> list[int]:
-        """After the colon, since SentencePiece treats the start of a text as a special case."""
+        """Tokenize after a colon, since SentencePiece treats a text's start as a special case."""
         return self.tokenize(f": {reply}")[len(self.tokenize(":")) :]
 
 

@@ -24,7 +24,7 @@ NEWLINES = ("one_token", "grid", "frame")  # after the video, after each row, af
 
 
 class OneVision(Llava):
-    """The two differ in pooling and newlines. transformers has only OneVision's, the defaults."""
+    """Both models, which differ in pooling and newlines. transformers has only OneVision's."""
 
     def project(self, features: Tensor) -> Tensor:
         return self._pool(self.projector(features))
@@ -35,13 +35,13 @@ class OneVision(Llava):
         return POOLINGS[self._pooling](grid).movedim(1, -1)
 
     def view(self, frame_size: tuple[int, int]) -> Box:
-        """Pooling by pairs drops the last row and column of an odd grid."""
+        """Leave out the last row and column of an odd grid, which pooling by pairs drops."""
         side = self.encoder.config.image_size // self.encoder.config.patch_size
         kept = 1 if self._pooling == "bilinear" else 1 - side % 2 / side
         return 0, 0, kept, kept
 
     def video_text(self, times: Sequence[float], layout: Layout) -> str:
-        """The image token marks the learned newline until `prompt` gives it an id of its own."""
+        """Write the placeholders. An image token marks each newline until `prompt` replaces it."""
         video, row, frame = (self.processor.image_token * (self._newlines == x) for x in NEWLINES)
         rows, columns = layout
         return ((self.processor.video_token * columns + row) * rows + frame) * len(times) + video
@@ -56,13 +56,13 @@ class OneVision(Llava):
         return torch.where(is_newline[..., None], self.model.model.image_newline, words)
 
     def as_placeholders(self, tokens: Tensor, separator: Tensor) -> Tensor:
-        """transformers gives each newline a placeholder too."""
+        """Insert `separator` at each newline, to which transformers gives a placeholder too."""
         lines = tokens.flatten(0, 1) if self._newlines == "grid" else tokens.flatten(1, 2)
         lines = lines.flatten(0, 1)[None] if self._newlines == "one_token" else lines
         return torch.cat([lines, separator.expand(len(lines), 1, -1)], dim=1).flatten(0, 1)
 
     def align_stock_model(self) -> None:
-        """Give it LLaVA-Video's pooling and newlines, where the checkpoint has those."""
+        """Patch in LLaVA-Video's pooling and newlines, where the checkpoint has those."""
         inner, layout = self.model.model, self._fixed_layout
         stock = inner.get_video_features
 

@@ -27,7 +27,7 @@ class Qwen25VL(Backbone):
     video_options: ClassVar[dict[str, Any]] = {"cap_pixels_per_frame": True}  # as Qwen's own code
 
     def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Resized here, since the size depends on the clip's length. An odd frame is doubled."""
+        """Resize and pair frames, doubling an odd last one. The size depends on their number."""
         videos = self.processor.video_processor
         padded = np.concatenate([frames, frames[-1:]]) if len(frames) % 2 else frames
         resized = videos.resize(
@@ -48,7 +48,7 @@ class Qwen25VL(Backbone):
         return [pixels // side for pixels in frame.shape[-3:-1]]
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
-        """-> (pairs, rows, columns, the patches that a token merges, Dv)."""
+        """Encode to (pairs, rows, columns, the patches that a token merges, Dv)."""
         inputs = self.preprocess(np.concatenate(frames), do_resize=False, **self.video_options)
         with self.autocast():
             patches = self._patches(inputs.pixel_values_videos, inputs.video_grid_thw).float()
@@ -73,7 +73,7 @@ class Qwen25VL(Backbone):
         return self.processor.replace_video_token(inputs, 0)
 
     def box_units(self, layout: Layout) -> tuple[float, float]:
-        """Pixels of the resized frame."""
+        """Return the resized frame's size in pixels."""
         (rows, columns), side = layout, self.encoder.patch_size * self.encoder.spatial_merge_size
         return columns * side, rows * side
 
@@ -96,7 +96,7 @@ class Qwen25VL(Backbone):
 
 
 class Qwen3VL(Qwen25VL):
-    """DeepStack adds earlier layers of the encoder to the decoder's first layers.
+    """Qwen3-VL, whose DeepStack adds earlier layers of the encoder to the decoder's first layers.
 
     They travel beside the last layer: features and embeddings are that many times wider.
     """
@@ -122,9 +122,8 @@ class Qwen3VL(Qwen25VL):
 
     def embed(self, tokens: Tensor) -> Tensor:
         words = super().embed(tokens)
-        return torch.nn.functional.pad(
-            words, (0, words.shape[-1] * (len(self.projector_paths) - 1))
-        )
+        deepstack_width = words.shape[-1] * (len(self.projector_paths) - 1)
+        return torch.nn.functional.pad(words, (0, deepstack_width))
 
     def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
         first, *deep = embeddings.chunk(len(self.projector_paths), dim=-1)

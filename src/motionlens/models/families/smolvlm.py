@@ -5,8 +5,6 @@ from functools import wraps
 from math import isqrt
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 from transformers.modeling_outputs import BaseModelOutputWithPooling
@@ -14,10 +12,11 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.models.backbone import Backbone, Layout, video_metadata
+from motionlens.models.frames import Frames
 
 
 class SmolVLM(Backbone):
-    """With a `frame_size` below the model's own, the encoder runs *widened*.
+    """SmolVLM, whose encoder runs *widened* when `frame_size` is below the model's own.
 
     It sees a smaller frame under an averaged position table, and each of its outputs is repeated
     to fill the native grid. The decoder still gets all of its tokens, without which it is blind.
@@ -51,7 +50,7 @@ class SmolVLM(Backbone):
     def end_of_turn(self) -> int:
         return int(self.tokenizer.convert_tokens_to_ids(self.processor.end_of_utterance_token))
 
-    def encode(self, frames: NDArray[np.uint8]) -> Tensor:
+    def encode(self, frames: Frames) -> Tensor:
         return self._encode_pixels(self.preprocess(frames).pixel_values[0])
 
     def _encode_pixels(self, pixels: Tensor) -> Tensor:
@@ -68,7 +67,7 @@ class SmolVLM(Backbone):
         return self.projector(grid.repeat_interleave(self._widening, 2).flatten(1, 2))
 
     def align_stock_model(self) -> None:
-        """A video's frames are widened. A photo comes at the native size, and is left alone."""
+        """Widen a video's frames. A photo comes at the native size, and is left alone."""
         inner, stock = self.model.model, self.model.model.get_image_features
 
         @wraps(stock)
@@ -97,6 +96,6 @@ class SmolVLM(Backbone):
 
 
 def _grid(tokens: Tensor) -> Tensor:
-    """(T, M, D) -> (T, rows, columns, D)."""
+    """Reshape (T, M, D) to (T, rows, columns, D)."""
     side = isqrt(tokens.shape[1])
     return tokens.reshape(len(tokens), side, side, -1)
