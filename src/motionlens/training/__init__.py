@@ -1,1 +1,1 @@
-"""Supervised tuning and DeltaDirect."""
+"""Supervised tuning with its auxiliary losses, and GSPO with its rewards."""

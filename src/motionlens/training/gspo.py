@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import Tensor, distributed
+from torch import Tensor
 from torch.nn.functional import pad
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
@@ -29,9 +29,9 @@ from motionlens.models.backbone import Backbone
 from motionlens.models.tuned import attach_tuned, save_tuned
 from motionlens.motion.numeric import in_words
 from motionlens.settings.gspo import Gspo
+from motionlens.training import runs
 from motionlens.training.policy import Policy
 from motionlens.training.rewards import score_trace
-from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 
 os.environ["TRL_EXPERIMENTAL_SILENCE"] = "1"  # of rollout_func: TRL is pinned, and tests hold it
 
@@ -73,18 +73,15 @@ class GspoTrainer(GRPOTrainer):
         self.model.eval()  # activation checkpointing would drop the cache
         for number in map(int, prompts[:: self.recipe.group]):  # each comes once for each member
             record = json.loads((example := self.examples[number]).record)
-            is_tracked = bool(Truth.of(record).tracked)
-            group, still = self.policy.sample(
-                example, is_tracked and "grounding" in self.recipe.terms
-            )
+            with_frozen = bool(Truth.of(record).tracked) and "grounding" in self.recipe.terms
+            group, still = self.policy.sample(example, with_frozen)
             read = in_words if record.get("tags") == "numeric" else str
             for tokens, log_probs, text in group:
                 rows["prompt_ids"].append([number])
                 rows["completion_ids"].append(tokens)
                 rows["logprobs"].append(log_probs)
-                rows["scores"].append(
-                    score_trace(read(text), record, still and read(still), progress)
-                )
+                scores = score_trace(read(text), record, still and read(still), progress)
+                rows["scores"].append(scores)
             self._sample = group[0].text
         self.model.train()
         return dict(rows)
@@ -95,8 +92,10 @@ class GspoTrainer(GRPOTrainer):
         return scored
 
     def _prepare_inputs(self, generation_batch: Any) -> dict[str, Any]:
-        """Whole groups, where TRL would mix them. A pass then holds one clip, and rounds exactly
-        as the pass that gave the old log-probabilities did."""
+        """Return one whole group, where TRL would mix them.
+
+        A pass then holds one clip, and rounds as the pass that gave the old log-probabilities did.
+        """
         super()._prepare_inputs(generation_batch)
         return dict(self._groups[self._step % len(self._groups)])
 
@@ -118,7 +117,7 @@ class GspoTrainer(GRPOTrainer):
         return log_probs, entropies, None
 
     def _send_telemetry(self) -> None:
-        """TRL would report each run to the hub."""
+        """Send nothing. TRL would report each run to the hub."""
 
     def log(self, logs: dict[str, Any], start_time: float | None = None) -> None:
         sample, self._sample = self._sample, ""
@@ -143,12 +142,7 @@ def make_trainer(
     cache: Path | None = None,
     callbacks: Sequence[TrainerCallback] = (),
 ) -> GspoTrainer:
-    ranks, options = 1, {}
-    if distributed.is_initialized():
-        from motionlens.training.zero import zero_config
-
-        ranks = distributed.get_world_size()
-        options = {"deepspeed": zero_config(2), "ddp_backend": distributed.get_backend()}
+    _, ranks = runs.rank_and_world_size()
     if recipe.prompts % ranks:
         raise InputError(f"motion_o.gspo.prompts: must be a multiple of the {ranks} GPUs")
     asked = [example for example in examples if example.task == TRACED]
@@ -162,8 +156,10 @@ def make_trainer(
         raise InputError(f"motion_o.gspo.prompts: is more than the mix's {len(asked)} row(s)")
     if spare:
         print(f"GSPO: {spare} row(s) fill no round, and go unused", file=sys.stderr)
-    arguments = GRPOConfig(
-        output_dir=str(checkpoints),
+    arguments = runs.trainer_arguments(
+        GRPOConfig,
+        checkpoints,
+        zero=2,
         seed=seed,
         importance_sampling_level="sequence",
         loss_type="grpo",
@@ -181,18 +177,12 @@ def make_trainer(
         lr_scheduler_type="cosine",
         weight_decay=0.01,
         max_grad_norm=5,
-        save_steps=recipe.updates * max(1, rounds // SAVES),  # a round's rollouts are not stored
-        save_total_limit=2,
-        logging_steps=1,
+        save_steps=recipe.updates * max(1, rounds // runs.SAVES),  # a round's rollouts are not kept
         pad_to_multiple_of=None,
         activation_checkpointing=on_gpu,
         bf16=False,  # precision is the backbone's business
         use_cpu=not on_gpu,
-        disable_tqdm=True,
-        report_to="none",
-        **options,
     )
-    arguments._n_gpu = min(arguments.n_gpu, 1)
     return GspoTrainer(
         backbone, asked, recipe, adapter, cache, args=arguments, callbacks=list(callbacks)
     )
@@ -211,12 +201,11 @@ def reinforce(
     callbacks: Sequence[TrainerCallback] = (),
 ) -> None:
     """Tune `adapter` further into `output`, continuing from the last checkpoint in `work`."""
-    shared = distributed.is_initialized()
-    ranks, rank = (distributed.get_world_size(), distributed.get_rank()) if shared else (1, 0)
+    rank, ranks = runs.rank_and_world_size()
     if rank == 0:
         label, curves = f"Training {name}", output.with_name("curves")
-        callbacks = [Reporter(label, curves, "rewards/trajectory/mean"), *callbacks]
-    checkpoints, last = checkpoints_in(work, ranks, zero=2)
+        callbacks = [runs.Reporter(label, curves, "rewards/trajectory/mean"), *callbacks]
+    checkpoints, last = runs.checkpoints_in(work, ranks, zero=2)
     trainer = make_trainer(backbone, examples, recipe, adapter, checkpoints, seed, cache, callbacks)
     trainer.train(resume_from_checkpoint=last)
     if rank == 0:

@@ -31,14 +31,14 @@ def within_memory(recipe: Recipe, tokens_of_a_scene: int) -> Recipe:
 
 
 def accumulation(recipe: Recipe, ranks: int) -> int:
-    """The forward passes of each rank in a step."""
+    """Count the forward passes of each rank in a step."""
     return ceil(recipe.passes * recipe.batch_size / (recipe.micro_batch_size * ranks))
 
 
 def in_epochs(
     scenes: Sequence[Sequence[Example]], epochs: int, seed: int
 ) -> list[Sequence[Example]]:
-    """The first keeps the mix's own order, which may be a curriculum. Others are shuffled."""
+    """Repeat the scenes, shuffled after the first epoch, whose order may be a curriculum."""
     shuffle = Random(seed).sample
     return [*scenes, *(x for _ in range(epochs - 1) for x in shuffle(scenes, len(scenes)))]
 
@@ -52,14 +52,13 @@ def micro_batches(
     for step in (parts[at : at + size] for at in range(0, len(parts), size)):
         for start, end in pairwise(len(step) * cut // count for cut in range(count + 1)):
             # A rank with nothing to do still runs a pass, since the others wait for its gradient.
-            batches.append(
-                MicroBatch(step[start:end] or step[:1], (end - start) * count / len(step))
-            )
+            weight = (end - start) * count / len(step)
+            batches.append(MicroBatch(step[start:end] or step[:1], weight))
     return batches
 
 
 def _split(scene: Sequence[Example], passes: int) -> list[list[Example]]:
-    """Clips that begin at one place stay together, since a pack holds their first frame once."""
+    """Split a scene into passes. Clips that begin alike stay together, to share a first frame."""
     clips = sorted(by_clip(scene), key=lambda clip: (clip[0].track or ())[:1])
     size = len(clips) // passes
     return [list(chain(*clips[at : at + size])) for at in range(0, len(clips), size)]

@@ -33,12 +33,12 @@ class _Target(NamedTuple):
 
 
 class Objective(nn.Module):
-    """Every scene weighs the same, so the loss does not depend on how a batch is split."""
+    """The loss of some scenes. Each weighs the same, so how a batch is split does not matter."""
 
     def __init__(
         self, backbone: Backbone, recipe: Recipe, cache: Path | None, sample: Sequence[Example]
     ) -> None:
-        """`sample` is a scene, whose pass gives the heads and the branch their sizes."""
+        """Make the backbone trainable. A pass over the scene `sample` sizes heads and branch."""
         super().__init__()
         self.backbone, self.recipe, self.cache = backbone, recipe, cache
         self.tuned = make_trainable(backbone, recipe)
@@ -62,40 +62,39 @@ class Objective(nn.Module):
             weight.register_hook(lambda gradient: recipe.head_gradient_scale * gradient)
 
     def forward(self, scenes: Sequence[Questions]) -> dict[str, Tensor]:
-        """`loss`, and its parts to log: the motion loss, and the answers' loss for each task."""
+        """Return `loss`, and its parts to log: the motion loss, and each task's answer loss."""
         with parametrize.cached():  # a whitened projector is then worked out once for all scenes
-            seen, targets = list(map(self._see, scenes)), list[_Target]()
-        base_logits = self._base_logits(seen)  # first, since a pass leaves its gate for backward
-        packs, places = zip(
-            *(self._pack(x, row, targets) for row, x in enumerate(seen)), strict=True
-        )
+            encoded, targets = list(map(self._encode_scene, scenes)), list[_Target]()
+        base_logits = self._base_logits(encoded)  # first, since a pass leaves its gate for backward
+        packed = [self._pack(scene, row, targets) for row, scene in enumerate(encoded)]
+        packs, places = zip(*packed, strict=True)
         with watching(self.backbone, self.taps, "decoder") as layers:
             hidden = self.backbone.decode(collate(packs, self.backbone.embed))
         losses = self._answer_losses(hidden, targets, base_logits)
         if self.taps:
-            tapped = [read_tap(tap, seen, places, layers, hidden) for tap in self.taps]
+            tapped = [read_tap(tap, encoded, places, layers, hidden) for tap in self.taps]
             if not self.auxiliary:
-                settings, widths = self.recipe.auxiliary, (x[0].states.shape[-1] for x in tapped)
-                self.auxiliary += [
-                    LOSSES[settings.target](settings, x).to(hidden.device) for x in widths
-                ]
+                settings = self.recipe.auxiliary
+                for clips in tapped:
+                    module = LOSSES[settings.target](settings, clips[0].states.shape[-1])
+                    self.auxiliary.append(module.to(hidden.device))
             each = [loss(clips) for loss, clips in zip(self.auxiliary, tapped, strict=True)]
             losses["motion"] = torch.stack(each).sum()
             losses["loss"] = losses["loss"] + self.recipe.motion_loss_weight * losses["motion"]
         return losses
 
-    def _see(self, scene: Questions) -> Scene:
-        footage = load_frames(scene, self.backbone.fuse, self.backbone.reads_flow)
+    def _encode_scene(self, scene: Questions) -> Scene:
+        loaded = load_frames(scene, self.backbone.fuse, self.backbone.reads_flow)
         with watching(self.backbone, self.taps, "encoder") as layers:
-            features = features_of(footage, self.backbone, self.cache)
-        return Scene(footage, layers, features, visual_of(footage, features, self.backbone))
+            features = features_of(loaded, self.backbone, self.cache)
+        return Scene(loaded, layers, features, visual_of(loaded, features, self.backbone))
 
     def _pack(self, scene: Scene, row: int, targets: list[_Target]) -> tuple[Pack, list[Places]]:
-        """Its prompts with their right replies, whose tokens are added to `targets`."""
+        """Pack a scene's prompts and right replies, and add the replies' tokens to `targets`."""
         backbone, places = self.backbone, []
-        is_video = all(clip.is_video for clip in scene.footage.clips)
+        is_video = all(clip.is_video for clip in scene.loaded.clips)
         pack = Pack(scene.visual.tokens, backbone.placeholder, is_video)
-        for clip, slots in zip(scene.footage.clips, scene.visual.slots, strict=True):
+        for clip, slots in zip(scene.loaded.clips, scene.visual.slots, strict=True):
             layout, ends = scene.visual.tokens[slots[0]].shape[:-1], []
             for example in clip.examples:
                 text = in_units(example.right_reply, backbone.box_units(layout))
@@ -110,27 +109,27 @@ class Objective(nn.Module):
         return pack, places
 
     @torch.no_grad()
-    def _base_logits(self, seen: Sequence[Scene]) -> Tensor | None:
-        """What the model predicts along the unrelated replies, with no flow and no LoRA.
+    def _base_logits(self, encoded: Sequence[Scene]) -> Tensor | None:
+        """Predict the unrelated replies as the base model does, with no flow and no LoRA.
 
         It makes the pass even if there are none, since under ZeRO-3 all ranks make the same.
         """
         if not self.recipe.flow:
             return None
         backbone, targets, packs = self.backbone, list[_Target](), list[Pack]()
-        for scene in seen:
+        for scene in encoded:
             clips = [
                 replace(clip, examples=asked)
-                for clip in scene.footage.clips
+                for clip in scene.loaded.clips
                 if (asked := [x for x in clip.examples if x.task == UNRELATED])
             ]
             if clips:
-                footage = replace(scene.footage, clips=clips)
-                visual = plain_visual(footage, scene.features, backbone)
-                plain = replace(scene, footage=footage, visual=visual)
+                loaded = replace(scene.loaded, clips=clips)
+                visual = plain_visual(loaded, scene.features, backbone)
+                plain = replace(scene, loaded=loaded, visual=visual)
                 packs.append(self._pack(plain, len(packs), targets)[0])
         if not packs:
-            packs.append(Pack(seen[0].visual.tokens, backbone.placeholder))
+            packs.append(Pack(encoded[0].visual.tokens, backbone.placeholder))
             packs[0].add(Prompt([backbone.end_of_turn], [(0,)]), ())
         batch = collate(packs, backbone.embed)
         hidden = backbone.decode(replace(batch, videos=torch.zeros_like(batch.videos)))
@@ -148,8 +147,8 @@ class Objective(nn.Module):
             losses = losses.masked_scatter(kept, _divergence(logits[kept], base_logits))
         parts = {"loss": (losses / rows.bincount()[rows]).sum() / len(hidden)}
         for task in dict.fromkeys(tasks):  # per answer, so that chance reads as log(options)
-            own = torch.tensor([name == task for name in tasks], device=backbone.device)
-            parts[task] = losses[own].sum() / (tokens[own] == backbone.end_of_turn).sum()
+            in_task = torch.tensor([name == task for name in tasks], device=backbone.device)
+            parts[task] = losses[in_task].sum() / (tokens[in_task] == backbone.end_of_turn).sum()
         return parts
 
     def train(self, mode: bool = True) -> "Objective":
@@ -158,7 +157,7 @@ class Objective(nn.Module):
         return self
 
     def state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        """Only what training changes, which keeps the Trainer's checkpoints small."""
+        """Return only the trained weights, which keeps the Trainer's checkpoints small."""
         return trained_weights(self)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
@@ -172,14 +171,14 @@ class Objective(nn.Module):
 def _new_injection(
     backbone: Backbone, sample: Sequence[Example], cache: Path | None
 ) -> FlowInjection:
-    footage, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
-    tokens = plain_visual(footage, features_of(footage, backbone, cache), backbone).tokens
+    loaded, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
+    tokens = plain_visual(loaded, features_of(loaded, backbone, cache), backbone).tokens
     names = (torch.tensor(backbone.tokenize(f" {name}")) for name in CARDINALS)
     words = torch.stack([backbone.embed(name.to(backbone.device)).mean(dim=0) for name in names])
     return FlowInjection.from_words(words[:, :width], tokens[0][..., :width])
 
 
 def _divergence(logits: Tensor, base_logits: Tensor) -> Tensor:
-    """The KL divergence of each token's prediction from the base model's."""
-    ours, theirs = logits.log_softmax(dim=-1), base_logits.log_softmax(dim=-1)
-    return (theirs.exp() * (theirs - ours)).sum(dim=-1)
+    """Compute the KL divergence of each token's prediction from the base model's."""
+    tuned, base = logits.log_softmax(dim=-1), base_logits.log_softmax(dim=-1)
+    return (base.exp() * (base - tuned)).sum(dim=-1)

@@ -46,9 +46,8 @@ class Policy:
         added = backbone.tokenizer.added_tokens_decoder
         reserved = {backbone.placeholder, *(key for key, token in added.items() if token.special)}
         reserved |= backbone.stop_tokens  # so that every trace ends as in training
-        self.banned = torch.tensor(
-            sorted(reserved - {backbone.end_of_turn}), device=backbone.device
-        )
+        reserved.discard(backbone.end_of_turn)
+        self.banned = torch.tensor(sorted(reserved), device=backbone.device)
 
     def frozen_copy(self) -> "Policy":
         backbone = copy(self.backbone)
@@ -57,7 +56,7 @@ class Policy:
 
     @torch.no_grad()
     def sample(self, example: Example, with_frozen: bool) -> tuple[list[Rollout], str | None]:
-        """A group of traces and, in the same passes, one greedy trace on frozen frames."""
+        """Sample a group of traces and, in the same passes, one greedy trace on frozen frames."""
         backbone, recipe, asked = self.backbone, self._recipe, [example]
         if with_frozen:
             asked.append(frozen(example, load_clip(example.source).times))
@@ -74,34 +73,31 @@ class Policy:
             return tokens
 
         batch = collate([x.pack for x in shown], backbone.embed)
-        replies = continue_branches(
-            backbone, batch, *prefill(backbone, batch), ends, recipe.max_new_tokens, choose
-        )
-        texts = [
-            [as_fractions(backbone.tokenizer.decode(x), shown[0].units) for x in row]
-            for row in replies
-        ]
+        hidden, keys = prefill(backbone, batch)
+        limit = recipe.max_new_tokens
+        replies = continue_branches(backbone, batch, hidden, keys, ends, limit, choose)
+
+        def text_of(reply: list[int]) -> str:
+            return as_fractions(backbone.tokenizer.decode(reply), shown[0].units)
+
         group = []
-        for reply, scores, text in zip(
-            replies[0], torch.stack(log_probs).T.tolist(), texts[0], strict=True
-        ):
-            tokens = [*reply, backbone.end_of_turn][: recipe.max_new_tokens]
-            group.append(Rollout(tokens, scores[: len(tokens)], text))
-        return group, texts[1][0] if with_frozen else None
+        for reply, scores in zip(replies[0], torch.stack(log_probs).T.tolist(), strict=True):
+            tokens = [*reply, backbone.end_of_turn][:limit]
+            group.append(Rollout(tokens, scores[: len(tokens)], text_of(reply)))
+        return group, text_of(replies[1][0]) if with_frozen else None
 
     def score(
         self, example: Example, completions: Sequence[list[int]]
     ) -> list[tuple[Tensor, Tensor]]:
-        """Each token's log-probability, and the entropy where it was drawn."""
+        """Return each token's log-probability, and the entropy where it was drawn."""
         ((pack, prompt, frames, _),) = self._show([example])
         places = [pack.add(prompt.followed_by(x[:-1]), frames)[-len(x) :] for x in completions]
         (hidden,) = self.backbone.decode(collate([pack], self.backbone.embed))
         found = []
-        for own, tokens in zip(places, completions, strict=True):
-            scores = self._log_probs(hidden[own])
-            found.append(
-                (scores[range(len(own)), tokens], Categorical(logits=scores.detach()).entropy())
-            )
+        for positions, tokens in zip(places, completions, strict=True):
+            scores = self._log_probs(hidden[positions])
+            entropy = Categorical(logits=scores.detach()).entropy()
+            found.append((scores[range(len(positions)), tokens], entropy))
         return found
 
     def _log_probs(self, hidden: Tensor) -> Tensor:
@@ -110,9 +106,9 @@ class Policy:
 
     def _show(self, examples: Sequence[Example]) -> list[_Shown]:
         backbone, shown = self.backbone, []
-        footage = load_frames(examples, backbone.fuse)
-        visual, slots = visual_of(footage, features_of(footage, backbone, self._cache), backbone)
-        for example, clip, frames in zip(examples, footage.clips, slots, strict=True):
+        loaded = load_frames(examples, backbone.fuse)
+        visual, slots = visual_of(loaded, features_of(loaded, backbone, self._cache), backbone)
+        for example, clip, frames in zip(examples, loaded.clips, slots, strict=True):
             layout = visual[frames[0]].shape[:-1]
             prompt = backbone.prompt(example, clip.times, layout)
             room = backbone.decoder.config.max_position_embeddings - prompt.positions[-1][0] - 1

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from torch import distributed
 from torch.utils.tensorboard import SummaryWriter
 from transformers import TrainerCallback
 
@@ -14,8 +15,26 @@ from motionlens.core.progress import progress_bar
 SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
 
 
+def rank_and_world_size() -> tuple[int, int]:
+    if distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def trainer_arguments(config_class: Any, checkpoints: Path, zero: int, **settings: Any) -> Any:
+    """Build a Trainer's arguments from `settings`, and from those that all our runs share."""
+    if distributed.is_initialized():
+        from motionlens.training.zero import zero_config
+
+        settings |= {"deepspeed": zero_config(zero), "ddp_backend": distributed.get_backend()}
+    settings |= {"logging_steps": 1, "disable_tqdm": True, "report_to": "none"}
+    arguments = config_class(output_dir=str(checkpoints), save_total_limit=2, **settings)
+    arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a list of scenes
+    return arguments
+
+
 def checkpoints_in(work: Path, ranks: int, zero: int) -> tuple[Path, str | None]:
-    """Their folder, and the last whole one. The Trainer writes each in place, its state last."""
+    """Return the checkpoints' folder and the last whole one, whose state is written last."""
     folder, whole = work / f"zero{zero}-on-{ranks}-ranks" if ranks > 1 else work, {}
     for state in folder.glob("checkpoint-*/trainer_state.json"):
         with suppress(ValueError):
@@ -26,7 +45,7 @@ def checkpoints_in(work: Path, ranks: int, zero: int) -> tuple[Path, str | None]
 
 
 class Reporter(TrainerCallback):
-    """Prints the progress with the logs that begin with `prefix`, and draws all for TensorBoard."""
+    """A callback that shows progress with the `prefix` logs, and draws all logs for TensorBoard."""
 
     def __init__(self, label: str, curves: Path, prefix: str) -> None:
         self._label, self._curves, self._prefix = label, curves, prefix

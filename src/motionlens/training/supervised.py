@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from torch import distributed
 from transformers import TrainerCallback, TrainingArguments, set_seed
@@ -15,9 +14,9 @@ from motionlens.models.frames import load_frames
 from motionlens.models.passes import visual_tokens
 from motionlens.models.tuned import save_flow_repair, save_tuned
 from motionlens.settings.recipe import Recipe
+from motionlens.training import runs
 from motionlens.training.micro_batches import accumulation, in_epochs, micro_batches, within_memory
 from motionlens.training.objective import Objective
-from motionlens.training.runs import SAVES, Reporter, checkpoints_in
 from motionlens.training.trainer import ObjectiveTrainer
 from motionlens.training.whitening import whitened
 
@@ -39,26 +38,39 @@ def train(
     fitted = within_memory(recipe, _most_visual_tokens(backbone, scenes))
     set_seed(seed)
     objective = Objective(backbone, recipe, cache, sample=scenes[0])
-    ranks, rank, trainer_class, options = 1, 0, ObjectiveTrainer, {}
+    (rank, ranks), trainer_class = runs.rank_and_world_size(), ObjectiveTrainer
     if distributed.is_initialized():
-        from motionlens.training.zero import ZeroTrainer, zero_config
+        from motionlens.training.zero import ZeroTrainer
 
-        ranks, rank = distributed.get_world_size(), distributed.get_rank()
         trainer_class = ZeroTrainer
-        options = {"deepspeed": zero_config(zero), "ddp_backend": distributed.get_backend()}
     if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
         backbone.decoder.activation_checkpointing_enable({"use_reentrant": True})
     if rank == 0:
         label, curves = f"Training {name}", output.with_name("curves")
-        callbacks = [Reporter(label, curves, "loss/"), *callbacks]
+        callbacks = [runs.Reporter(label, curves, "loss/"), *callbacks]
 
-    checkpoints, last = checkpoints_in(work, ranks, zero)
+    checkpoints, last = runs.checkpoints_in(work, ranks, zero)
     with whitened(objective, scenes, recipe.whitening):
+        arguments = runs.trainer_arguments(
+            TrainingArguments,
+            checkpoints,
+            zero,
+            seed=seed,
+            num_train_epochs=1,
+            train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
+            per_device_train_batch_size=1,  # a MicroBatch
+            gradient_accumulation_steps=accumulation(fitted, ranks),
+            lr_scheduler_type=fitted.schedule,
+            warmup_steps=fitted.warmup,
+            logging_nan_inf_filter=False,
+            save_steps=1 / runs.SAVES,
+            remove_unused_columns=False,
+            dataloader_pin_memory=False,
+            use_cpu=not on_gpu,
+        )
+        batches = micro_batches(in_epochs(scenes, recipe.epochs, seed), fitted, ranks)
         trainer = trainer_class(
-            objective,
-            args=_arguments(fitted, seed, checkpoints, ranks, use_cpu=not on_gpu, **options),
-            train_dataset=micro_batches(in_epochs(scenes, recipe.epochs, seed), fitted, ranks),
-            callbacks=list(callbacks),
+            objective, args=arguments, train_dataset=batches, callbacks=list(callbacks)
         )
         trainer.train(resume_from_checkpoint=last)
     if rank == 0:
@@ -73,33 +85,7 @@ def train(
 
 
 def _most_visual_tokens(backbone: Backbone, scenes: Sequence[Sequence[Example]]) -> int:
-    """Count those of the scene that has the most frames."""
+    """Count the visual tokens of the scene that has the most frames."""
     largest = max(scenes, key=lambda scene: sum(x[0].source.sampled for x in by_clip(scene)))
-    footage = load_frames(largest, backbone.fuse)
-    return sum(visual_tokens(backbone, footage, clip) for clip in footage.clips)
-
-
-def _arguments(
-    recipe: Recipe, seed: int, checkpoints: Path, ranks: int, **options: Any
-) -> TrainingArguments:
-    arguments = TrainingArguments(
-        output_dir=str(checkpoints),
-        seed=seed,
-        num_train_epochs=1,
-        train_sampling_strategy="sequential",  # the mix is a curriculum, and already shuffled
-        per_device_train_batch_size=1,  # a MicroBatch
-        gradient_accumulation_steps=accumulation(recipe, ranks),
-        lr_scheduler_type=recipe.schedule,
-        warmup_steps=recipe.warmup,
-        logging_steps=1,
-        logging_nan_inf_filter=False,
-        save_steps=1 / SAVES,
-        save_total_limit=2,
-        remove_unused_columns=False,
-        dataloader_pin_memory=False,
-        disable_tqdm=True,
-        report_to="none",
-        **options,
-    )
-    arguments._n_gpu = min(arguments.n_gpu, 1)  # DataParallel cannot split a list of scenes
-    return arguments
+    loaded = load_frames(largest, backbone.fuse)
+    return sum(visual_tokens(backbone, loaded, clip) for clip in loaded.clips)

@@ -19,51 +19,47 @@ Part = tuple[str, float, float]  # a part of a pass's loss: its name, its value,
 
 
 class ObjectiveTrainer(Trainer):
-    """Gives each part of the model its own learning rate, and logs the parts of the loss."""
+    """A Trainer with a learning rate for each part of the model, which logs the loss's parts."""
 
     def __init__(self, objective: Objective, **kwargs: Any) -> None:
         self.objective = objective
         self._parts: list[Part] = []
-        self._loader, self._coming = ThreadPoolExecutor(1), deque[MicroBatch]()
+        self._loader, self._queue = ThreadPoolExecutor(1), deque[MicroBatch]()
         self._next: Future[list[LoadedFrames]] | None = None
         super().__init__(self.module(), data_collator=self._collate, **kwargs)
         self.remove_callback(PrinterCallback)
 
     def _collate(self, micro_batches: list[MicroBatch]) -> dict[str, list[MicroBatch]]:
-        """The Trainer calls this at least one micro_batch ahead, and so tells what comes next."""
-        self._coming += micro_batches
+        """Queue the micro-batches. The Trainer calls this at least one ahead, so we can preload."""
+        self._queue += micro_batches
         return {"micro_batch": micro_batches}
 
     def _footage(self) -> list[LoadedFrames]:
-        """Of the micro_batch that is due. The next one's loads while the model runs."""
-        due, started = self._coming.popleft(), self._next
-        self._next = self._loader.submit(self._load, self._coming[0]) if self._coming else None
+        """Return the frames of the micro-batch that is due, and start loading the next one's."""
+        due, started = self._queue.popleft(), self._next
+        self._next = self._loader.submit(self._load, self._queue[0]) if self._queue else None
         return started.result() if started else self._load(due)
 
     def _load(self, micro_batch: MicroBatch) -> list[LoadedFrames]:
-        backbone = self.objective.backbone
-        return [
-            load_frames(scene, backbone.fuse, backbone.reads_flow) for scene in micro_batch.scenes
-        ]
+        fuse, with_flow = self.objective.backbone.fuse, self.objective.backbone.reads_flow
+        return [load_frames(scene, fuse, with_flow) for scene in micro_batch.scenes]
 
     def module(self) -> nn.Module:
         return self.objective
 
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         objective, backbone, recipe = self.objective, self.objective.backbone, self.objective.recipe
+        projectors = map(backbone.model.get_submodule, backbone.projector_paths)
         # A weight takes the last rate that applies, since Qwen's projector is in its encoder.
         parts = [
             (objective, recipe.head_learning_rate),
             (backbone.model, recipe.learning_rate),
             (backbone.encoder, recipe.encoder_learning_rate),
-            *(
-                (backbone.model.get_submodule(x), recipe.projector_learning_rate)
-                for x in backbone.projector_paths
-            ),
+            *((projector, recipe.projector_learning_rate) for projector in projectors),
         ]
         rates = {x: rate for part, rate in parts for x in part.parameters() if x.requires_grad}
         groups = [
-            {"params": [weight for weight, own in rates.items() if own == rate], "lr": rate}
+            {"params": [weight for weight in rates if rates[weight] == rate], "lr": rate}
             for rate in dict.fromkeys(rates.values())
         ]
         self.optimizer = torch.optim.AdamW(groups, betas=recipe.betas, weight_decay=0, fused=True)
@@ -74,19 +70,15 @@ class ObjectiveTrainer(Trainer):
 
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
         (micro_batch,) = inputs["micro_batch"]
-        assert micro_batch == self._coming[0]
+        assert micro_batch == self._queue[0]
         parts: dict[str, Tensor] = model(self._footage())
         loss = parts.pop("loss")
         if not loss.isfinite():
-            step = self.state.global_step + 1
-            raise InputError(
-                f"training: the loss is {loss.item()} at step {step}; lower the learning rates"
-            )
-        if micro_batch.weight:
-            self._parts += [
-                (name, value.item(), micro_batch.weight) for name, value in parts.items()
-            ]
-        return micro_batch.weight * loss
+            cause = f"the loss is {loss.item()} at step {self.state.global_step + 1}"
+            raise InputError(f"training: {cause}; lower the learning rates")
+        if weight := micro_batch.weight:
+            self._parts += [(name, value.item(), weight) for name, value in parts.items()]
+        return weight * loss
 
     def of_all_ranks(self, parts: list[Part]) -> Iterable[Part]:
         return parts

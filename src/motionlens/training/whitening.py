@@ -6,7 +6,7 @@ large second moment, and the optimiser sees `change`. The saved weights are ordi
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,8 @@ from motionlens.models.features import features_of
 from motionlens.models.frames import load_frames
 from motionlens.settings.recipe import Whitening
 from motionlens.training.objective import Objective
+
+Scenes = Sequence[Sequence[Example]]
 
 _OUTLIERS = 5  # the decoder's few massive activations would swamp a typical variance
 _FEATURE_SCENES = 256  # a frame gives one sample of its mean, so these need more scenes
@@ -42,7 +44,7 @@ class _Whitened(nn.Module):
 
 
 def whitener(moment: Tensor, damping: float) -> Tensor:
-    """(I + moment / floor) ^ -1/2, where the floor is `damping` typical variances."""
+    """Compute (I + moment / floor) ^ -1/2, where the floor is `damping` typical variances."""
     variances, axes = torch.linalg.eigh(moment)
     variances = variances.clamp(min=0)
     floor = damping * variances[:-_OUTLIERS].mean()
@@ -50,9 +52,7 @@ def whitener(moment: Tensor, damping: float) -> Tensor:
 
 
 @contextmanager
-def whitened(
-    objective: Objective, scenes: Sequence[Sequence[Example]], settings: Whitening | None
-) -> Iterator[None]:
+def whitened(objective: Objective, scenes: Scenes, settings: Whitening | None) -> Iterator[None]:
     """Reparametrise the LoRA inputs and the projector's first layer, from the first `scenes`."""
     layers, dtype = {}, getattr(torch, objective.backbone.precision)
     if settings:
@@ -72,18 +72,14 @@ def whitened(
 
 
 def _first_projector_layer(objective: Objective) -> nn.Module | None:
-    trained = (
-        module
-        for module in objective.backbone.projector.modules()
-        if any(weight.requires_grad for weight in module.parameters(recurse=False))
-    )
-    return next(trained, None)
+    for module in objective.backbone.projector.modules():
+        if any(weight.requires_grad for weight in module.parameters(recurse=False)):
+            return module
+    return None
 
 
 @torch.no_grad()
-def _lora_moments(
-    objective: Objective, scenes: Sequence[Sequence[Example]]
-) -> dict[nn.Linear, Tensor]:
+def _lora_moments(objective: Objective, scenes: Scenes) -> dict[nn.Linear, Tensor]:
     moments: dict[nn.Linear, Tensor] = {}
 
     def add(layer: nn.Linear, inputs: tuple[Tensor]) -> None:
@@ -91,29 +87,23 @@ def _lora_moments(
         with torch.autocast(tokens.device.type, enabled=False):
             moments[layer] = moments.get(layer, 0) + tokens.T @ tokens
 
-    hooks = [
-        module.register_forward_pre_hook(add)
-        for name, module in objective.named_modules()
-        if ".lora_A." in name
-    ]
     objective.eval()
-    for scene in scenes:
-        objective([scene])
-    for hook in hooks:
-        hook.remove()
+    with ExitStack() as hooks:
+        for name, module in objective.named_modules():
+            if ".lora_A." in name:
+                hooks.enter_context(module.register_forward_pre_hook(add))
+        for scene in scenes:
+            objective([scene])
     return moments
 
 
 @torch.no_grad()
-def _feature_moment(objective: Objective, scenes: Sequence[Sequence[Example]]) -> Tensor:
+def _feature_moment(objective: Objective, scenes: Scenes) -> Tensor:
     total = torch.zeros(())
     for scene in scenes:
-        footage = load_frames(scene, objective.backbone.fuse)
-        features = torch.stack(features_of(footage, objective.backbone, objective.cache))
+        loaded = load_frames(scene, objective.backbone.fuse)
+        features = torch.stack(features_of(loaded, objective.backbone, objective.cache))
         tokens, frames = features.flatten(0, 1), features.mean(dim=1)
-        total = (
-            total
-            + tokens.T @ tokens / len(tokens)
-            + _FRAME_WEIGHT * frames.T @ frames / len(frames)
-        )
+        total = total + tokens.T @ tokens / len(tokens)
+        total = total + _FRAME_WEIGHT * frames.T @ frames / len(frames)
     return total

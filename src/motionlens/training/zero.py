@@ -28,7 +28,7 @@ copyreg.pickle(ZeroStageEnum, lambda stage: (ZeroStageEnum, (stage.value,)))
 
 
 def zero_config(stage: int) -> dict[str, Any]:
-    """Precision is the backbone's business, so that a rank computes what one process would."""
+    """Configure ZeRO. Precision is left to the backbone, so ranks compute as one process does."""
     sizes = ("train_batch_size", "train_micro_batch_size_per_gpu", "gradient_accumulation_steps")
     return {
         **dict.fromkeys((*sizes, "gradient_clipping"), "auto"),
@@ -66,7 +66,7 @@ class ZeroTrainer(ObjectiveTrainer):
         return _Lockstep(self.objective)
 
     def train(self, **kwargs: Any) -> None:
-        """Leaves the trained weights whole, where ZeRO-3 would leave empty tensors."""
+        """Train, then gather the trained weights, where ZeRO-3 would leave empty tensors."""
         super().train(**kwargs)
         assert isinstance(self.model_wrapped, deepspeed.DeepSpeedEngine)
         trained = [weight for weight in self.objective.parameters() if weight.requires_grad]
@@ -79,7 +79,7 @@ class ZeroTrainer(ObjectiveTrainer):
         return gather_object(parts)
 
     def save_model(self, *args: Any, **kwargs: Any) -> None:
-        """DeepSpeed's checkpoint holds the weights."""
+        """Save nothing, since DeepSpeed's checkpoint holds the weights."""
 
     def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
         self.model_wrapped.save_checkpoint(output_dir, exclude_frozen_parameters=True)

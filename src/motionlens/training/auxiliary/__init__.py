@@ -1,1 +1,1 @@
-"""Losses beside the answers': DeltaDirect's, and what its paper compares it with."""
+"""Auxiliary losses: DeltaDirect's, and those that its paper compares it with."""

@@ -19,7 +19,7 @@ _MOST_FRAMES = 256  # that the settings allow
 
 
 class Tapped(NamedTuple):
-    """A clip at a tap."""
+    """A clip's states at a tap."""
 
     clip: ShownClip
     states: Tensor  # (frames, *layout, D), or at the readout (questions, D)
@@ -32,7 +32,7 @@ class _OnDeltas(nn.Module):
         self.operator, self._pool = OPERATORS[settings.operator](width), POOLINGS[settings.pooling]
 
     def deltas(self, tapped: Tapped) -> tuple[Tensor, Steps]:
-        """Eq. 1, with the true steps. The readout has no frames, so it stands for the whole way."""
+        """Return Eq. 1's deltas and the true steps. The readout has no frames: it spans all."""
         clip, states, _ = tapped
         if states.ndim == 2:
             return states.mean(dim=0)[None, None], steps_of(clip, states, ends_only=True)
@@ -56,20 +56,20 @@ class MotionVector(_OnDeltas):
 
 
 class Equivariance(_OnDeltas):
-    """Any two deltas of a pass should be as alike as their directions. It has no head."""
+    """A loss with no head: any two deltas of a pass should be as alike as their directions."""
 
     def forward(self, clips: Sequence[Tapped]) -> Tensor:
         deltas, vectors = [], []
-        for own, steps in map(self.deltas, clips):
+        for change, steps in map(self.deltas, clips):
             moving = steps.weights > 0
-            deltas.append(normalize(own.expand(*moving.shape, -1)[moving], dim=-1))
+            deltas.append(normalize(change.expand(*moving.shape, -1)[moving], dim=-1))
             vectors.append(steps.vectors[moving])
-        ours, true = torch.cat(deltas), torch.cat(vectors)
-        return (ours @ ours.T - true @ true.T).square().sum() / max(1, len(true) ** 2)
+        changes, true = torch.cat(deltas), torch.cat(vectors)
+        return (changes @ changes.T - true @ true.T).square().sum() / max(1, len(true) ** 2)
 
 
 class FrameOrder(nn.Module):
-    """A head tells each frame's place in its clip. It needs no track."""
+    """A loss whose head predicts each frame's place in its clip. It needs no track."""
 
     def __init__(self, settings: Auxiliary, _: int) -> None:
         super().__init__()
@@ -79,9 +79,8 @@ class FrameOrder(nn.Module):
         losses = []
         for _, states, share in clips:
             logits = self.head(states.flatten(1, -2).mean(dim=1))[:, : len(states)]
-            losses.append(
-                share * cross_entropy(logits, torch.arange(len(states), device=states.device))
-            )
+            order = torch.arange(len(states), device=states.device)
+            losses.append(share * cross_entropy(logits, order))
         return torch.stack(losses).sum()
 
 

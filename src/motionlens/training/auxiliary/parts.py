@@ -51,7 +51,7 @@ OPERATORS: dict[str, Callable[[int], nn.Module]] = {
 
 
 def _over_the_box(change: Tensor, regions: Tensor) -> Tensor:
-    """One region for both frames: a box each would give the step away by its tokens' positions."""
+    """Pool one region in both frames. A box each would give the step away by token positions."""
     if change.ndim == 3:  # a square, after any class token
         side = isqrt(change.shape[1])
         change = change[:, -(side**2) :].unflatten(1, (side, side))
@@ -61,7 +61,7 @@ def _over_the_box(change: Tensor, regions: Tensor) -> Tensor:
 
 
 def _covered(start: Tensor, end: Tensor, cells: int) -> Tensor:
-    """The share of each span that lies in each cell."""
+    """Return the share of each span that lies in each cell."""
     edges = torch.linspace(0, 1, cells + 1, device=start.device)
     lengths = edges.clamp(start[..., None], end[..., None]).diff()
     return nn.functional.normalize(lengths, p=1, dim=-1)
@@ -79,8 +79,8 @@ HEADS: dict[str, Callable[[int], nn.Module]] = {
     "mlp": lambda outputs: nn.Sequential(nn.LazyLinear(_MLP_WIDTH), nn.GELU(), ZeroLinear(outputs)),
 }
 
-# Of a prediction from the true unit vector.
+# Distances of a prediction from the true unit vector.
 DISTANCES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "mse": lambda said, true: (said - true).square().sum(dim=-1),
-    "cosine": lambda said, true: 1 - (said * true).sum(dim=-1) / (said.norm(dim=-1) + 1e-3),
+    "mse": lambda guess, true: (guess - true).square().sum(dim=-1),
+    "cosine": lambda guess, true: 1 - (guess * true).sum(dim=-1) / (guess.norm(dim=-1) + 1e-3),
 }

@@ -20,7 +20,7 @@ from motionlens.motion.tracks import fused, motion_vectors
 
 
 class Steps(NamedTuple):
-    """Each is (objects, pairs of frames, ...)."""
+    """The objects' true steps, as tensors of shape (objects, pairs of frames, ...)."""
 
     vectors: Tensor  # of unit length, or zero
     weights: Tensor  # they add up to 1, or to 0. A pair that is still or untracked has none
@@ -28,25 +28,22 @@ class Steps(NamedTuple):
 
 
 def steps_of(clip: ShownClip, like: Tensor, ends_only: bool = False) -> Steps:
-    """A clip with no track has one object of no weight, so that every rank runs the same heads."""
+    """Find a clip's steps. An untracked clip has one of weight 0, so all ranks run the heads."""
     count, known = len(clip.frames), list(_tracks(clip))
     if known and count == 1:
         raise InputError("clips.shown: the model fuses its frames into one; show it 3 or more")
     tracks = np.array([fused(x, count) for x in known] or [np.full((count, 4), np.nan)])
     tracks = tracks[:, [0, -1]] if ends_only else tracks
-    vectors, moving = map(
-        np.array, zip(*(motion_vectors(x, clip.frame_size) for x in tracks), strict=True)
-    )
+    per_object = [motion_vectors(track, clip.frame_size) for track in tracks]
+    vectors, moving = map(np.array, zip(*per_object, strict=True))
     pairs = np.stack([tracks[:, :-1], tracks[:, 1:]])
     regions = np.concatenate([pairs[..., :2].min(axis=0), pairs[..., 2:].max(axis=0)], axis=-1)
-    parts = vectors, moving / max(1, moving.sum()), regions
-    return Steps(
-        *(torch.from_numpy(np.nan_to_num(x)).to(like.device, torch.float32) for x in parts)
-    )
+    parts = map(np.nan_to_num, (vectors, moving / max(1, moving.sum()), regions))
+    return Steps(*(torch.from_numpy(x).to(like.device, torch.float32) for x in parts))
 
 
 def _tracks(clip: ShownClip) -> Iterator[NDArray[np.float64]]:
-    """A box in each frame shown. A row of STGR has them between its keyframes, and NaN outside."""
+    """Yield each object's box in each frame. STGR's lie between keyframes, and are NaN outside."""
     example = clip.examples[0]
     if example.track:
         yield np.array(example.track)
@@ -56,13 +53,12 @@ def _tracks(clip: ShownClip) -> Iterator[NDArray[np.float64]]:
             track, motion = truth.track(name), truth.motion(name, -inf, inf)
             if motion and motion.direction != STAT:  # whose steps are an annotation's jitter
                 corners = np.array(_steadied(track, clip.frame_size)).T
-                yield np.array(
-                    [np.interp(clip.times, list(track), x, np.nan, np.nan) for x in corners]
-                ).T
+                shown = [np.interp(clip.times, list(track), x, np.nan, np.nan) for x in corners]
+                yield np.array(shown).T
 
 
 def _steadied(track: Mapping[float, Box], frame_size: tuple[int, int]) -> list[Box]:
-    """A box is held while it rests, or each pixel of jitter would become a unit vector."""
+    """Hold a box while it rests, or each pixel of jitter would become a unit vector."""
     boxes = [track[min(track)]]
     for before, now in pairwise(track):
         step = describe_motion([boxes[-1], track[now]], [before, now], frame_size)

@@ -21,7 +21,7 @@ Outputs = Mapping[Tap, list[Tensor]]  # of each tapped layer, for each call of i
 class Scene:
     """What a pass has made of a scene before the decoder."""
 
-    footage: LoadedFrames
+    loaded: LoadedFrames
     encoder: Outputs
     features: list[Tensor]
     visual: Visual
@@ -57,10 +57,10 @@ def read_tap(
     decoder: Outputs,
     last: Tensor,
 ) -> list[Tapped]:
-    """`last` is the decoder's own output."""
+    """Collect each clip's states at a tap. `last` is the decoder's final output."""
     found = []
     for row, scene in enumerate(scenes):
-        clips = scene.footage.clips
+        clips = scene.loaded.clips
         for clip, slots, where in zip(clips, scene.visual.slots, places[row], strict=True):
             tokens = torch.stack([scene.visual.tokens[x] for x in slots[: len(clip.frames)]])
             match tap.at:

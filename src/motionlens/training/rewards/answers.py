@@ -41,7 +41,7 @@ def letter(trace: Trace, truth: Truth) -> float:
 
 
 def wording(trace: Trace, truth: str) -> float:
-    """ROUGE, but for what it gets wrong: one word has no bigram, and "left" is nearly "right"."""
+    """Score by ROUGE, mending two faults: one word has no bigram, and "left" is nearly "right"."""
     said = (trace.answer or "").strip()
     if len(said) > max(_LONGEST, len(truth)):
         return 0.0
@@ -70,20 +70,18 @@ def _words(text: str) -> list[str]:
 
 
 def _contradicts(said: str, truth: str) -> bool:
-    ours, theirs = ([_SIDES.get(word, word) for word in _words(text)] for text in (said, truth))
-    added = set(ours) - set(theirs)
-    if added & _NEGATIONS and _NEGATIONS.isdisjoint(theirs):
+    given, true = ([_SIDES.get(word, word) for word in _words(text)] for text in (said, truth))
+    added = set(given) - set(true)
+    if added & _NEGATIONS and _NEGATIONS.isdisjoint(true):
         return True
-    if any(pair & added and not pair.isdisjoint(theirs) for pair in _OPPOSITES):
+    if any(pair & added and not pair.isdisjoint(true) for pair in _OPPOSITES):
         return True
-    headings = {parse_heading(" ".join(words)) for words in (ours, theirs)}
+    headings = {parse_heading(" ".join(words)) for words in (given, true)}
     if None not in headings:  # "left to right" has both words
         return len(headings) > 1
-    orders = [
-        [x for x in dict.fromkeys(y) if any(x in pair for pair in _OPPOSITES)]
-        for y in (ours, theirs)
-    ]
-    return "then" in theirs and orders[0] != orders[1] and set(orders[0]) == set(orders[1])
+    directions = set().union(*_OPPOSITES)
+    order, true_order = ([x for x in dict.fromkeys(y) if x in directions] for y in (given, true))
+    return "then" in true and order != true_order and set(order) == set(true_order)
 
 
 @cache

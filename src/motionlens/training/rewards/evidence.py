@@ -27,7 +27,7 @@ def temporal_segment(trace: Trace, span: tuple[float, float]) -> float:
 
 
 def _over_times(trace: Trace, score: Callable[[float], float]) -> float:
-    """Each second counts once, so that repeating a good time hides no bad one."""
+    """Average the stated times' scores by second, so that repeating a good one hides no bad one."""
     by_second = defaultdict(list)
     for time in set(times_in(trace.think or "")):
         by_second[round(time)].append(score(time))
@@ -35,7 +35,7 @@ def _over_times(trace: Trace, score: Callable[[float], float]) -> float:
 
 
 def in_a_video(trace: Trace, truth: Truth) -> float:
-    """The mean IoU of the stated boxes. A true box is matched once, and further guesses score 0."""
+    """Average the stated boxes' IoU. A true box is matched once, and further guesses score 0."""
     stated = {
         (claim.time, words_of(claim.name), box): claim.name
         for claim in _claims(trace)
@@ -63,7 +63,7 @@ def in_a_video(trace: Trace, truth: Truth) -> float:
 
 
 def in_an_image(trace: Trace, name: str, truth: Box) -> float:
-    """Only the answer's object is known, so boxes of others neither earn nor cost."""
+    """Score the boxes of the answer's object. Others are unknown, and neither earn nor cost."""
     boxes = {box for claim in _claims(trace) if may_name(claim.name, name) for box in claim.boxes}
     return max(iou(box, truth) for box in boxes) / len(boxes) if boxes else 0.0
 

@@ -6,14 +6,11 @@ from motionlens.motion.traces import Claim, Tag, Trace, boxes_in, is_in_pixels, 
 
 
 def form(completion: str, truth: Truth) -> float:
-    """0 if it is broken; 0.5 if a part is malformed or the task's parts are missing; else 1."""
+    """Score 0 if it is broken; 0.5 if a part is malformed or the task's are missing; else 1."""
     trace = Trace.parse(completion)
     think, answer = trace.think or "", trace.answer or ""
-    if not (
-        trace.is_whole
-        and _is_balanced(completion, "think", "answer")
-        and _is_balanced(think, "obj", "box", "t", "motion")
-    ):
+    has_blocks = trace.is_whole and _is_balanced(completion, "think", "answer")
+    if not (has_blocks and _is_balanced(think, "obj", "box", "t", "motion")):
         return 0.0
 
     claims = [step for step in trace.steps if isinstance(step, Claim)]
@@ -32,9 +29,8 @@ def form(completion: str, truth: Truth) -> float:
         case Task.SPATIO_TEMPORAL:
             # Where each object is seen once, asking for a tag would pay for an invented one.
             is_untracked = any(truth.keyframes.values()) and not truth.tracked
-            has_parts = bool(tags or is_untracked) and any(
-                claim.time is not None for claim in claims
-            )
+            has_time = any(claim.time is not None for claim in claims)
+            has_parts = bool(tags or is_untracked) and has_time
         case Task.TEMPORAL | Task.TEMPORAL_MCQ:
             has_parts = len(set(times_in(think))) >= 2
         case Task.VISUAL:

@@ -22,7 +22,7 @@ Sighting = tuple[str, float]  # a true object's name, and a keyframe's time
 class Statement(NamedTuple):
     """A tag, beside the true motion over the window that it closes."""
 
-    about: Hashable  # the true object, or the tag's own name if it matches none
+    about: Hashable  # the true object, or the tag's name if it matches none
     said: Motion | None  # None if the tag is malformed, or an object was followed and not tagged
     true: Motion | None
     is_cited: bool  # whether it rests on two claims whose boxes are right
@@ -46,14 +46,14 @@ def statements(trace: Trace, truth: Truth) -> set[Statement]:
 
 
 def _named(name: str, labels: Sequence[str]) -> str | None:
-    """The one label that a name can mean, with no box to choose by."""
+    """Find the one label that a name can mean, with no box to choose by."""
     possible = [label for label in labels if may_name(name, label)]
     best = [label for label in possible if words_of(label) == words_of(name)] or possible
     return best[0] if len(best) == 1 else None
 
 
 def _windows(trace: Trace, truth: Truth) -> Iterator[tuple[str, Tag | None, set[Sighting] | None]]:
-    """Each tag with what its object's claims got right since its last tag, or None for no claims.
+    """Yield each tag with its object's right sightings since its last tag, or None for no claims.
 
     A lone claim carries on from the last window's end. Claims that no tag closes come last.
     """
@@ -102,7 +102,7 @@ def trajectory(found: set[Statement]) -> float:
 
 
 def grounding(found: set[Statement], frozen: Trace, truth: Truth) -> float:
-    """Only a right tag is paid, and only as far as it comes to rest when the frames do."""
+    """Reward each right tag, as far as it comes to rest when the frames are frozen."""
     later, tracked = defaultdict(set), truth.tracked
     for step in frozen.steps:
         if isinstance(step, Tag) and step.motion:
@@ -129,7 +129,7 @@ def _rest(said: Motion, frozen: Motion) -> float:
 
 
 def _over_objects(found: set[Statement], score: Callable[[Statement], float]) -> float:
-    """Objects weigh alike, so that many right tags on one hide no wrong one on another."""
+    """Average by object, so that many right tags on one hide no wrong one on another."""
     by_object = defaultdict(list)
     for statement in found:
         by_object[statement.about].append(score(statement))
