@@ -15,9 +15,9 @@ from motionlens.evaluation.headings import parse_heading
 
 
 def visual(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
-    """Direction from the frames at the encoder, the projector and each layer.
+    """Probe for direction in the frames at the encoder, the projector and each layer.
 
-    The paper stacks them. Their difference has lost the looks, and so takes far fewer clips.
+    The paper stacks them. Their difference has lost the appearance, and so takes far fewer clips.
     """
     taps = [("encoder", 0), ("projector", 0), *(("visual", layer) for layer in store.layers)]
     has_deltas = store.read("projector").shape[1] > 1
@@ -29,7 +29,7 @@ def visual(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
 
 
 def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
-    """For each format of question: probe and lens at each layer, and the replies."""
+    """Measure the probe and lens at each layer, and the replies, for each format of question."""
     for task, rows in store.questions.groupby("task", sort=False):
         fitting, tested = rows[~rows["held_out"]], rows[rows["held_out"]]
         states = (store.read("readout", layer)[rows.index] for layer in store.layers)
@@ -38,7 +38,7 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
             key = Key("probe", domain, "readout", layer, task)
             yield key, measure
             hidden = store.read("readout", layer)
-            means = [hidden[own.index].mean(axis=0) for _, own in fitting.groupby("direction")]
+            means = [hidden[x.index].mean(axis=0) for _, x in fitting.groupby("direction")]
             agreed = np.sum(linear.predict(np.stack(means)) == range(len(CARDINALS)))
             yield key._replace(name="vectors classified"), Measure.plain(agreed)
             if store.has("lens") and store.examples[rows.index[0]].lettered:

@@ -17,7 +17,7 @@ _TINY = 1e-12
 
 @dataclass(frozen=True)
 class Concept:
-    """Its arrays have a first axis for the weightings of the rows."""
+    """A domain's mean state and its classes' vectors, under each weighting of the rows."""
 
     centre: Array  # (weightings, width)
     vectors: Array  # (weightings, classes, width)
@@ -41,12 +41,12 @@ class Concept:
         return self.vectors / (np.linalg.norm(self.vectors, axis=2, keepdims=True) + _TINY)
 
     def classify(self, states: Array) -> Array:
-        """By the axis that each state lies furthest along."""
+        """Classify each state by the axis that it lies furthest along."""
         return np.argmax((states - self.centre[0]) @ self.axes[0].T, axis=1)
 
 
 def concepts(stores: Mapping[str, Store], layer: int | None) -> Iterator[Finding]:
-    """At each layer. The tables centre on `layer`, or else the best on the fitting split."""
+    """Measure concepts at each layer. Tables centre on `layer`, or the fitting split's best."""
     first = next(iter(stores.values()))
     first.require(layer or 1)
     fitted_accuracy = dict.fromkeys(first.layers, 0.0)
@@ -57,10 +57,10 @@ def concepts(stores: Mapping[str, Store], layer: int | None) -> Iterator[Finding
             fitting = rows[~rows["held_out"]]
             direction = _fit(states, fitting, "direction")
             axes[domain] = direction.axes
-            for name, variant, measure in _of_a_domain(states, rows, direction):
+            for name, variant, measure in _domain_measures(states, rows, direction):
                 yield Key(name, domain, layer=number, variant=variant), measure
-            said = direction.classify(states[fitting.index])
-            fitted_accuracy[number] += np.mean(said == fitting["direction"])
+            predicted = direction.classify(states[fitting.index])
+            fitted_accuracy[number] += np.mean(predicted == fitting["direction"])
         for one, other in combinations(stores, 2):
             cosines = np.sum(axes[one] * axes[other], axis=2).mean(axis=1)
             key = Key("alignment", one, layer=number, variant=other)
@@ -73,7 +73,7 @@ def _fit(states: Array, rows: pd.DataFrame, concept: str) -> Concept:
 
 
 def _noise_floor(states: Array, rows: pd.DataFrame) -> float:
-    """The magnitude when scenes swap their directions: what their looks alone would give."""
+    """Return the magnitude when scenes swap their directions: what appearance alone would give."""
     forwards = rows[~rows["backwards"]].groupby("scene")["direction"].first()
     forwards[:] = np.random.default_rng(0).permutation(forwards)
     swapped = rows["scene"].map(forwards)
@@ -81,7 +81,7 @@ def _noise_floor(states: Array, rows: pd.DataFrame) -> float:
     return float(Concept.fit(states, classes, np.ones((1, len(rows)))).magnitude[0])
 
 
-def _of_a_domain(
+def _domain_measures(
     states: Array, rows: pd.DataFrame, direction: Concept
 ) -> Iterator[tuple[str, str, Measure]]:
     fitting, tested = rows[~rows["held_out"]], rows[rows["held_out"]]
@@ -96,5 +96,5 @@ def _of_a_domain(
     antipodes = np.sum(axes * axes[:, OPPOSITES], axis=2)
     for name in "left", "up":
         yield "antipodes", name, Measure(antipodes[:, CARDINALS.index(name)], scenes)
-    said = direction.classify(states[tested.index])
-    yield "axis classifier", "", share(said == tested["direction"], tested["scene"])
+    predicted = direction.classify(states[tested.index])
+    yield "axis classifier", "", share(predicted == tested["direction"], tested["scene"])

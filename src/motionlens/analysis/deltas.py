@@ -25,20 +25,18 @@ CONSTRUCTIONS: dict[str, Callable[[Array], Array]] = {
 def constructions(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
     for tap, target in product(("encoder", "projector"), ("direction", "identity")):
         frames = store.read(tap)
-        found = probe(
-            (make(frames) for make in CONSTRUCTIONS.values()), store.clips, target, protocol
-        )
+        features = (make(frames) for make in CONSTRUCTIONS.values())
+        found = probe(features, store.clips, target, protocol)
         for name, (_, measure) in zip(CONSTRUCTIONS, found, strict=True):
             yield Key(target, domain, tap, variant=name), measure
     yield Key("identities", domain), Measure.plain(store.clips["identity"].nunique())
 
 
 def gaps(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
-    """Differences over each gap between frames, and the adjacent ones with time reversed."""
+    """Probe differences over each gap between frames, and the adjacent ones with time reversed."""
     frames, clips = store.read("projector"), store.clips
-    deltas = [
-        (frames[:, gap:] - frames[:, :-gap]).mean(axis=1) for gap in range(1, frames.shape[1])
-    ]
+    distances = range(1, frames.shape[1])
+    deltas = [(frames[:, gap:] - frames[:, :-gap]).mean(axis=1) for gap in distances]
     found = list(probe(deltas, clips, "direction", protocol))
     for gap, (_, measure) in enumerate(found, start=1):
         yield Key("gap", domain, variant=f"k={gap}"), measure
@@ -48,7 +46,7 @@ def gaps(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
 
 
 def discriminative_dimensions(domain: str, store: Store) -> Iterator[Finding]:
-    """Of the encoder's deltas. A reversal only negates its clip's, and is no second sample."""
+    """Rank the encoder's delta dimensions by F. A reversal only negates a delta, so is left out."""
     forwards = ~store.clips["backwards"].to_numpy()
     deltas = CONSTRUCTIONS["Delta"](store.read("encoder"))[forwards]
     f_values = anova(deltas, store.clips["direction"].to_numpy()[forwards])
@@ -57,16 +55,16 @@ def discriminative_dimensions(domain: str, store: Store) -> Iterator[Finding]:
 
 
 def anova(features: Array, classes: Array) -> Array:
-    """Each dimension's F. One that never varies tells nothing, and has 0."""
+    """Compute each dimension's F statistic. One that never varies tells nothing, and has 0."""
     f_values = stats.f_oneway(*(features[classes == each] for each in np.unique(classes))).statistic
     return np.nan_to_num(f_values)
 
 
 def transfer(stores: Mapping[str, Store], protocol: Probe) -> Iterator[Finding]:
-    """A probe of the source domain's deltas at the projector, tested on each domain."""
+    """Fit a probe to the source domain's deltas at the projector, and test it on each domain."""
     delta, source = CONSTRUCTIONS["Delta"], stores[SOURCE]
     ((linear, _),) = probe([delta(source.read("projector"))], source.clips, "direction", protocol)
     for domain, store in stores.items():
         tested = store.clips[store.clips["held_out"]]
-        said = linear.predict(delta(store.read("projector"))[store.clips["held_out"]])
-        yield Key("transfer", domain), share(said == tested["direction"], tested["scene"])
+        predicted = linear.predict(delta(store.read("projector"))[store.clips["held_out"]])
+        yield Key("transfer", domain), share(predicted == tested["direction"], tested["scene"])

@@ -15,12 +15,12 @@ OPPOSITES = tuple(CARDINALS.index(opposite(direction)) for direction in CARDINAL
 
 
 def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
-    """A row for each question. `direction`, `identity` and `letter` are numbered classes.
+    """Label each question in a row. `direction`, `identity` and `letter` are numbered classes.
 
     The first scenes of each axis are held out. They are drawn at random already, and are the ones
     that a smaller benchmark has. A scene takes its reversal with it, so each side is balanced.
     """
-    rows = pd.DataFrame(map(_facts, examples))
+    rows = pd.DataFrame(map(_labels_of, examples))
     rows["identity"] = pd.factorize(rows["identity"], sort=True)[0]
     axes = rows.groupby("scene", sort=False)["direction"].first().map(lambda x: x // 2)
     sizes = axes.value_counts().reindex(range(2), fill_value=0)
@@ -34,16 +34,15 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
     return rows
 
 
-def _facts(example: Example) -> dict[str, object]:
+def _labels_of(example: Example) -> dict[str, object]:
     sprite = Scene.from_json(example.source.locator).sprite
+    name = f"{sprite.colour} {sprite.shape}" if isinstance(sprite, Primitive) else sprite.category
     return {
         "scene": example.scene,
         "clip": example.clip,
         "task": example.task,
         "backwards": example.source.backwards,
         "direction": CARDINALS.index(example.answer.lower()),
-        "identity": f"{sprite.colour} {sprite.shape}"
-        if isinstance(sprite, Primitive)
-        else sprite.category,
+        "identity": name,
         "letter": example.options.index(example.answer) if example.options else -1,
     }

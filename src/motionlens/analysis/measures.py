@@ -47,7 +47,7 @@ class Measure:
 
     @classmethod
     def plain(cls, value: float) -> "Measure":
-        """One with no interval, such as a count."""
+        """Make a measure with no interval, such as a count."""
         return cls(np.array([value, *[np.nan] * DRAWS]))
 
     @classmethod
@@ -60,7 +60,7 @@ class Measure:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """95%."""
+        """The 95% interval."""
         if self.bounds:
             return self.bounds
         margin = float(stats.t.isf(0.025, self.scenes - 1) * self.samples[1:].std(ddof=1))
@@ -94,7 +94,7 @@ def mean(measures: Iterable[Measure]) -> Measure:
 
 
 def reweightings(scenes: Iterable[str]) -> Array:
-    """Weights (1 + DRAWS, rows) for rows of these scenes: equal, then the Bayesian bootstrap's.
+    """Draw weights (1 + DRAWS, rows) by scene: equal ones, then the Bayesian bootstrap's.
 
     Unlike drawing scenes with replacement, this never leaves a class without one.
     """
@@ -105,10 +105,10 @@ def reweightings(scenes: Iterable[str]) -> Array:
 
 
 def share(right: Array, scenes: pd.Series) -> Measure:
-    """The accuracy in percent, with the interval that Table 1's cells have."""
-    weights, verdicts = reweightings(scenes), np.asarray(right, dtype=float)
-    _, low, high = accuracy([pd.Series(verdicts, index=scenes.to_numpy())])
-    samples = 100 * (weights @ verdicts) / weights.sum(axis=1, dtype=float)
+    """Measure the accuracy in percent, with the interval that Table 1's cells have."""
+    weights, scores = reweightings(scenes), np.asarray(right, dtype=float)
+    _, low, high = accuracy([pd.Series(scores, index=scenes.to_numpy())])
+    samples = 100 * (weights @ scores) / weights.sum(axis=1, dtype=float)
     return Measure(samples, scenes.nunique(), (100 * low, 100 * high))
 
 

@@ -17,7 +17,7 @@ from motionlens.motion.tracks import centres, fused
 
 
 class Frames:
-    """A row for each frame of a tap. A reversed clip has the same ones, and is left out."""
+    """A tap's features, a row for each frame. Reversed clips repeat frames, and are left out."""
 
     def __init__(self, store: Store, tap: str) -> None:
         forwards = ~store.clips["backwards"].to_numpy()
@@ -30,7 +30,7 @@ class Frames:
         self.fitting = ~self.rows["held_out"].to_numpy()
 
     def r_squared(self, features: Array) -> list[Measure]:
-        """Of x and of y on the held-out frames, by the ridge regression of appendix D.3.2."""
+        """Measure held-out R^2 for x and y, by the ridge regression of appendix D.3.2."""
         ridge = make_pipeline(StandardScaler(), Ridge(alpha=1.0))
         ridge.fit(features[self.fitting], self.centres[self.fitting])
         true, scenes = self.centres[~self.fitting], self.rows["scene"][~self.fitting]
@@ -58,7 +58,7 @@ def position(domain: str, store: Store) -> Iterator[Finding]:
 
 
 def _subspaces(frames: Frames) -> Iterator[tuple[str, Array | None, float]]:
-    """The top components alone, then each removal, with the share of variance kept or removed."""
+    """Yield the top components alone, then each removal, with the variance kept or removed."""
     features, fitted = frames.features, frames.features[frames.fitting]
     pca = PCA().fit(fitted)
     scores, rank = pca.transform(features), min(len(fitted) - 1, fitted.shape[1])

@@ -6,7 +6,7 @@ by itself. They start from zero, since the problem is convex.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ class Linear:
 
 
 def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[list[Linear]]:
-    """A probe for each of `features` (sets, rows, width) and of `targets` (labellings, rows)."""
+    """Fit a probe for each of `features` (sets, rows, width) and `targets` (labellings, rows)."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     inputs, labels = torch.tensor(features, device=device), torch.tensor(targets, device=device)
     scale, centre = torch.std_mean(inputs, dim=1, keepdim=True, correction=0)
@@ -73,7 +73,7 @@ def batch_order(rows: int, protocol: Probe) -> Iterator[torch.Tensor]:
 def probe(
     features: Iterable[Array], rows: pd.DataFrame, target: str, protocol: Probe
 ) -> Iterator[tuple[Linear, Measure]]:
-    """For each of `features` (rows, ...), a probe of `target` and its held-out accuracy."""
+    """Yield a probe of `target`, and its held-out accuracy, for each of `features` (rows, ...)."""
     held_out, labels = rows["held_out"].to_numpy(), rows[target].to_numpy()
     shuffled, rng = labels.copy(), np.random.default_rng(0)
     for side in held_out, ~held_out:
@@ -93,4 +93,4 @@ def probe(
 def _groups(features: Iterable[Array]) -> Iterator[list[Array]]:
     for _, alike in groupby(features, key=np.shape):
         for first in alike:
-            yield list(chain([first], islice(alike, max(0, _BYTES_AT_ONCE // first.nbytes - 1))))  # noqa: B031
+            yield [first, *islice(alike, max(0, _BYTES_AT_ONCE // first.nbytes - 1))]  # noqa: B031

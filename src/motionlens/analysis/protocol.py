@@ -24,12 +24,12 @@ Suite = Literal["readout", "visual", "perception", "transfer", "concepts"]
 
 
 def around(layer: int, offsets: Iterable[int], depth: int) -> list[int]:
-    """The paper's layers are at `offsets` from its layer 21. A model may lack some of them."""
+    """List the layers at `offsets` from `layer` that the model has. The paper's `layer` is 21."""
     return [layer + offset for offset in offsets if 1 <= layer + offset <= depth]
 
 
 def sweep(layer: int, depth: int) -> dict[str, list[int]]:
-    """The rows of Table 28."""
+    """Name the layers of each row of Table 28."""
     rows = [[each] for each in around(layer, (-7, -1, 0, 1, 2, 4), depth)]
     rows.append(around(layer, (-1, 0), depth))
     return {"+".join(f"L{each}" for each in layers): layers for layers in rows}

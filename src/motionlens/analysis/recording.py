@@ -45,8 +45,8 @@ def record(
 ) -> tuple[list[Record], dict[str, Array]]:
     """Answer the questions as `ask` does. Return their records, and each tap's states."""
 
-    def record_some(footage: LoadedFrames) -> tuple[list[Record], dict[str, Array]]:
-        return _record(backbone, pack(backbone, footage, cache), max_new_tokens, longest_reply)
+    def record_some(loaded: LoadedFrames) -> tuple[list[Record], dict[str, Array]]:
+        return _record(backbone, pack(backbone, loaded, cache), max_new_tokens, longest_reply)
 
     records, states = zip(*in_passes(backbone, examples, record_some), strict=True)
     joined = {tap: np.concatenate([x[tap] for x in states], batch_axis(tap)) for tap in states[0]}
@@ -67,9 +67,8 @@ def _record(
 
     with after_each_layer(backbone, keep):
         hidden, keys = prefill(backbone, packed.batch)
-    own_frames = [clip.frames for clip in packed.footage.clips]
     taps = {
-        "encoder": _pooled(packed.features, own_frames),
+        "encoder": _pooled(packed.features, [clip.frames for clip in packed.footage.clips]),
         "projector": _pooled(packed.visual.tokens, [x[:steps] for x in packed.visual.slots]),
         "visual": torch.stack(visual),
         "readout": torch.stack(readout),
@@ -85,7 +84,7 @@ def _pooled(frames: Sequence[Tensor], clips: Sequence[Sequence[int]]) -> Tensor:
 
 
 def _lens(backbone: Backbone, packed: Packed, readout: Tensor) -> Tensor:
-    """Eq. 6: each option's logit, had decoding stopped at each layer. Without options, zeros."""
+    """Compute each option's logit at each layer (Eq. 6). A question without options gets zeros."""
     logits = readout.new_zeros(*readout.shape[:2], len(CARDINALS), dtype=torch.float32)
     for column, asked in enumerate(packed.questions):
         if asked.options:

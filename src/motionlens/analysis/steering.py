@@ -35,7 +35,7 @@ from motionlens.models.passes import in_passes
 
 @dataclass(frozen=True)
 class Geometry:
-    """Of one layer, from the fitting split."""
+    """One layer's concept vectors and scales, from the fitting split."""
 
     direction: Concept  # in the steered domain
     magnitude: float  # of the source domain's concept vectors
@@ -48,7 +48,7 @@ class Geometry:
         return cls(direction, float(target.magnitude[0]), float(norm))
 
     def restored(self, state: Array, axis: Array) -> Array:
-        """Eq. 7 and 8."""
+        """Set a state's component along `axis` to the source domain's magnitude (Eq. 7 and 8)."""
         return state + (self.magnitude - (state - self.direction.centre[0]) @ axis) * axis
 
     def towards(self, state: Array, direction: int) -> Array:
@@ -66,7 +66,7 @@ def _truth(example: Example) -> int:
 
 
 def _random_axis(state: Array, example: Example) -> Array:
-    """Seeded by the question, so that it does not depend on the batch."""
+    """Draw a unit vector, seeded by the question so that it does not depend on the batch."""
     axis = np.random.default_rng(int(digest_text(example.id), 16)).normal(size=len(state))
     return axis / np.linalg.norm(axis)
 
@@ -87,19 +87,17 @@ class Intervention(NamedTuple):
 
 
 def interventions(store: Store, source: Store, layer: int) -> dict[str, Intervention]:
-    """Those of Table 27 at `layer`, and of Table 28 around it."""
+    """Build the interventions of Table 27 at `layer`, and of Table 28 around it."""
     store.require(layer)
     swept = sweep(layer, len(store.layers))
     fitted = {x: Geometry.fit(store, source, x) for x in set().union(*swept.values())}
     control, *edits = INTERVENTIONS
-    return {
-        control: Intervention(EDITS["Canonical"], {}),
-        **{name: Intervention(EDITS[name], {layer: fitted[layer]}) for name in edits},
-        **{
-            name: Intervention(EDITS["Canonical"], {x: fitted[x] for x in layers})
-            for name, layers in swept.items()
-        },
-    }
+    trials = {control: Intervention(EDITS["Canonical"], {})}
+    for name in edits:
+        trials[name] = Intervention(EDITS[name], {layer: fitted[layer]})
+    for name, layers in swept.items():
+        trials[name] = Intervention(EDITS["Canonical"], {x: fitted[x] for x in layers})
+    return trials
 
 
 @torch.no_grad()
@@ -109,7 +107,7 @@ def steer(
     trials: Mapping[str, Intervention],
     cache: Path | None = None,
 ) -> list[Record]:
-    """A record of option scores for each question under each trial, which names its task."""
+    """Record the option scores of each question under each trial, whose name becomes its task."""
     passes = in_passes(
         backbone, examples, lambda x: _steer(backbone, pack(backbone, x, cache), trials)
     )

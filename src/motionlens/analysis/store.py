@@ -59,7 +59,7 @@ class Store:
             )
 
     def read(self, tap: str, layer: int | None = None) -> Array:
-        """A tap, or one layer of it. The file is mapped anew, so that no other stays in memory."""
+        """Read a tap, or one layer of it. The file is mapped anew, so no other stays in memory."""
         states = self._open(tap)
         if layer is not None:
             self.require(layer)
@@ -79,10 +79,8 @@ class Store:
             raise InputError(f"{self._file(tap)}: is not a whole NumPy array ({error})") from error
         known = {"clips": len(self.clips), "questions": len(self.questions)}
         wanted = [known.get(axis, axis) for axis in _AXES[tap]]
-        fits = states.ndim == len(wanted) and all(
-            isinstance(size, str) or size == found
-            for size, found in zip(wanted, states.shape, strict=True)
-        )
+        sizes = zip(wanted, states.shape, strict=False)
+        fits = states.ndim == len(wanted) and all(isinstance(x, str) or x == y for x, y in sizes)
         if not (fits and states.size and states.dtype.kind == "f"):
             raise InputError(
                 f"{self._file(tap)}: holds {states.dtype} of shape {states.shape}; "
@@ -96,9 +94,8 @@ class Store:
             index = _Index.model_validate_json(file.read_text(encoding="utf-8-sig"))
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(
-                f"{file}: {'.'.join(map(str, first['loc']))} {first['msg']}"
-            ) from error
+            field = ".".join(map(str, first["loc"]))
+            raise InputError(f"{file}: {field} {first['msg']}") from error
         except (OSError, ValueError) as error:
             raise InputError(f"{file}: cannot be read ({error})") from error
         if index.model != model:
@@ -114,7 +111,7 @@ class Store:
 
 
 def batch_axis(tap: str) -> int:
-    """The axis of a tap's clips or questions."""
+    """Return the axis of a tap's clips or questions."""
     return int(_AXES[tap][0] == "layers")
 
 

@@ -36,8 +36,7 @@ class Asked:
 
     @property
     def readout(self) -> int:
-        """The token whose logits decide among the options: the prompt's last, unless the
-        tokenizer begins every reply alike."""
+        """The token whose logits pick an option: the prompt's last, unless all begin alike."""
         return self.options[0][1][self._shared] if self.options else self.end
 
     @property
@@ -55,7 +54,7 @@ class Packed:
     """Some clips and their questions, ready for the decoder."""
 
     footage: LoadedFrames
-    features: list[Tensor]  # of each of the footage's frames
+    features: list[Tensor]  # of each loaded frame
     visual: Visual
     asked: list[list[Asked]]  # by clip
     batch: Batch
@@ -66,7 +65,7 @@ class Packed:
 
     @property
     def places_of_readouts(self) -> tuple[list[int], list[int]]:
-        """The row and the column of each question's."""
+        """The row and the column of each question's readout token."""
         rows = [row for row, questions in enumerate(self.asked) for _ in questions]
         return rows, [asked.readout for asked in self.questions]
 
@@ -96,11 +95,10 @@ def ask(
     cache: Path | None = None,
     longest_reply: int | None = None,
 ) -> list[Record]:
-    """Answer the questions. A reply that has not committed to an option by `max_new_tokens` may
-    go on to `longest_reply`."""
+    """Answer the questions. A reply undecided at `max_new_tokens` may go on to `longest_reply`."""
 
-    def ask_some(footage: LoadedFrames) -> list[Record]:
-        packed = pack(backbone, footage, cache)
+    def ask_some(loaded: LoadedFrames) -> list[Record]:
+        packed = pack(backbone, loaded, cache)
         hidden, keys = prefill(backbone, packed.batch)
         return answer(backbone, packed, hidden, keys, max_new_tokens, longest_reply)
 
@@ -108,15 +106,15 @@ def ask(
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
-    footage = load_frames(examples, backbone.fuse, backbone.reads_flow)
-    features = features_of(footage, backbone, cache)
-    visual = visual_of(footage, features, backbone)
-    packs = [Pack(visual.tokens, backbone.placeholder, clip.is_video) for clip in footage.clips]
+    loaded = load_frames(examples, backbone.fuse, backbone.reads_flow)
+    features = features_of(loaded, backbone, cache)
+    visual = visual_of(loaded, features, backbone)
+    packs = [Pack(visual.tokens, backbone.placeholder, clip.is_video) for clip in loaded.clips]
     asked = [
         list(_add(backbone, each, clip, slots, layout=visual.tokens[slots[0]].shape[:-1]))
-        for each, clip, slots in zip(packs, footage.clips, visual.slots, strict=True)
+        for each, clip, slots in zip(packs, loaded.clips, visual.slots, strict=True)
     ]
-    return Packed(footage, features, visual, asked, collate(packs, backbone.embed))
+    return Packed(loaded, features, visual, asked, collate(packs, backbone.embed))
 
 
 def answer(
@@ -137,9 +135,8 @@ def answer(
         return limits.get((row, at), max_new_tokens)
 
     ends, decode = [[x.end for x in row] for row in packed.asked], backbone.tokenizer.decode
-    replies = continue_branches(
-        backbone, packed.batch, hidden, keys, ends, max_new_tokens, extend=extend
-    )
+    batch = packed.batch
+    replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, extend=extend)
     return [
         _record(backbone, asked, clip, hidden[row], reply, limits.get((row, at), max_new_tokens))
         for row, clip in enumerate(packed.footage.clips)
@@ -159,14 +156,8 @@ def _add(
         places, placeholder = pack.add(prompt, slots), backbone.placeholder
         visual = [x for x, token in zip(places, prompt.tokens, strict=True) if token == placeholder]
         prompt_hash, units = digest_text(str(prompt.tokens))[:16], backbone.box_units(layout)
-        yield Asked(
-            example,
-            prompt_hash,
-            visual[: len(clip.frames) * prod(layout)],
-            units,
-            places[-1],
-            options,
-        )
+        frame_tokens = visual[: len(clip.frames) * prod(layout)]
+        yield Asked(example, prompt_hash, frame_tokens, units, places[-1], options)
 
 
 def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:

@@ -15,7 +15,7 @@ Votes = dict[str, float]  # how much of a clip's motion goes in each cardinal di
 
 _GRID = (8, 8)  # SmolVLM2's tokens
 _STILL = 0.1  # votes: one cell at the clip's strongest motion gives nearly 1
-_TOLD = "Optical flow measures the motion in this video: {}.\n"
+_HINT = "Optical flow measures the motion in this video: {}.\n"
 
 
 def answer_by_flow(examples: Sequence[Example], workers: int = 1) -> list[Record]:
@@ -34,12 +34,12 @@ def answer_by_flow(examples: Sequence[Example], workers: int = 1) -> list[Record
 
 def tell_flow(examples: Sequence[Example], workers: int = 1) -> list[Example]:
     """Put a sentence before each question that names the flow's main direction."""
-    told = []
+    hinted = []
     for example, votes in _with_votes(examples, workers):
         way = max(votes, key=votes.__getitem__)
         found = f"it goes {HEADINGS[way]}" if votes[way] > _STILL else "nothing moves"
-        told.append(replace(example, wording=_TOLD.format(found) + example.text))
-    return told
+        hinted.append(replace(example, wording=_HINT.format(found) + example.text))
+    return hinted
 
 
 def _with_votes(examples: Sequence[Example], workers: int) -> Iterator[tuple[Example, Votes]]:

@@ -55,7 +55,7 @@ class _Reply(Annotation):
     @field_validator("reply", mode="before")
     @classmethod
     def _unwrap(cls, reply: object) -> object:
-        """lmms-eval's older logs hold the reply in a list of one."""
+        """Unwrap the list of one in which lmms-eval's older logs hold a reply."""
         return reply[0] if isinstance(reply, list) and len(reply) == 1 else reply
 
 
@@ -64,13 +64,13 @@ def task_name(name: str) -> str:
 
 
 def question_id(example: Example) -> str:
-    """It changes with the question, so that replies to another seed's cannot pass for these."""
-    footage = example.source.locator if example.source.kind == "scene" else ""
-    return f"q{digest_text(f'{example.id} {example.text} {example.source.order} {footage}')[:15]}"
+    """Hash a question, so that replies to another seed's cannot pass for these."""
+    scene = example.source.locator if example.source.kind == "scene" else ""
+    return f"q{digest_text(f'{example.id} {example.text} {example.source.order} {scene}')[:15]}"
 
 
 def export_task(examples: Sequence[Example], name: str, max_new_tokens: int, folder: Path) -> None:
-    """Each video holds just the frames that our own models see. No file tells the answers."""
+    """Write an lmms-eval task, with just the frames that our models see, and with no answers."""
     questions = []
     for group in track(by_clip(examples), f"Exporting {name}"):
         video = f"videos/{question_id(group[0])}.mp4"

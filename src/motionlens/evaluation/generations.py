@@ -8,7 +8,7 @@ from motionlens.settings.models import Served
 
 
 def generation_of(served: Served) -> int:
-    """Return the latest, counted from 0."""
+    """Return a server's latest generation, counted from 0."""
     folders = folder_of(served, 0).parent.glob("[0-9]*")
     return max((int(x.name) for x in folders if x.name.isdigit()), default=0)
 

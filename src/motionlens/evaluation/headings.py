@@ -1,4 +1,4 @@
-"""Which way a reply in the model's own words says that something goes."""
+"""Reading the direction of motion from a reply in the model's own words."""
 
 import re
 
@@ -16,7 +16,7 @@ _REWRITES = (
 
 
 def parse_heading(reply: str) -> str | None:
-    """One of CARDINALS, or None unless just one is named, apart from places."""
+    """Return the one of CARDINALS that a reply names, places aside, or None if not just one."""
     text = " ".join(reply.lower().split())
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)

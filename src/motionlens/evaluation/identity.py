@@ -57,14 +57,13 @@ class Identity:
                 replies.append(self._server.ask(probe["request"], may_be_empty=True))
                 if cause := self._renaming(replies[-1]):
                     return cause
-            said = {_answer(reply, probe["asked"]) for reply in replies}
-            answers += len(said) == 1 and _answer(stored, probe["asked"]) not in said
+            picked = {_answer(reply, probe["asked"]) for reply in replies}
+            answers += len(picked) == 1 and _answer(stored, probe["asked"]) not in picked
             wordings += replies[-1].text[:_OPENING] != stored.text[:_OPENING]
             is_steady &= len({reply.text for reply in replies}) == 1
         # Batching alone can tip a near tie. Paid hosts vary more, and name their versions.
         count = len(self._probes)
-        has_changed = answers > count / 2 or (is_steady and (answers > 1 or wordings > count / 2))
-        if has_changed:
+        if answers > count / 2 or (is_steady and (answers > 1 or wordings > count / 2)):
             return f"it now answers {max(answers, wordings)} of {count} stored questions otherwise"
         return None
 

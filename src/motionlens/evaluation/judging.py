@@ -21,7 +21,7 @@ _PAIRS_AT_ONCE = 1024
 
 
 class Store:
-    """Replies by their prompt. One file, since a million would burden a cluster's file system."""
+    """A store of replies by prompt, in one file: a million would burden a cluster's file system."""
 
     def __init__(self, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +64,7 @@ def judge(file: Path, template: str, ask: Ask, store_file: Path, name: str) -> I
 
 
 def concurrently(reply: Callable[[str], str], concurrency: int) -> Ask:
-    """For a server. After a failure no call starts, and those under way are awaited and kept."""
+    """Ask a server in threads. After a failure no call starts, and those under way are kept."""
 
     def ask(prompts: Sequence[str], keep: Keep) -> None:
         stopped = Event()
@@ -87,7 +87,7 @@ def concurrently(reply: Callable[[str], str], concurrency: int) -> Ask:
 
 
 def in_batches(replies: Callable[[list[str]], list[str]], size: int) -> Ask:
-    """For a model that runs here. Prompts of like length go together, to spare padding."""
+    """Ask a local model in batches of prompts of like length, to spare padding."""
 
     def ask(prompts: Sequence[str], keep: Keep) -> None:
         for batch in chunks(sorted(prompts, key=len), size):

@@ -17,11 +17,10 @@ from motionlens.settings.models import LmmsEval
 
 
 def make_environment(pins: Sequence[str], folder: Path) -> None:
-    """In place, since an environment cannot be moved."""
+    """Install `pins` in a new environment, in place, since an environment cannot be moved."""
     venv.create(folder, clear=True, symlinks=True, with_pip=True)
-    if subprocess.run(
-        [folder / "bin/python", "-m", "pip", "install", "--no-deps", *pins]
-    ).returncode:
+    pip = subprocess.run([folder / "bin/python", "-m", "pip", "install", "--no-deps", *pins])
+    if pip.returncode:
         remove(folder)
         raise InputError(f"{folder}: pip could not install its packages, which needs a network")
 

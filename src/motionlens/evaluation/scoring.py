@@ -1,4 +1,4 @@
-"""From Records to verdicts."""
+"""Scoring Records, and grouping their scores."""
 
 import numpy as np
 import pandas as pd
@@ -7,29 +7,29 @@ from motionlens.core.records import Record
 
 
 def score(records: pd.DataFrame) -> pd.DataFrame:
-    """Whether each answer is right by its `reply` and by its `option_scores`, or is `unparsed`.
+    """Mark each answer as right by its `reply` and by its `option_scores`, or as `unparsed`.
 
     An unparsed reply counts as wrong. It is also `cut` if it ran out of tokens before it picked.
     """
-    verdicts = []
+    marks = []
     for record in (Record(**row) for row in records.to_dict("records")):
         picked, scores = record.picked, record.option_scores
         right = [option == record.answer for option in record.options]  # a few repeat one
         by_scores = right[np.argmax(scores)] if len(scores) else np.nan
         is_right, is_unparsed = picked is not None and right[picked], picked is None
-        verdicts.append((is_right, by_scores, is_unparsed, is_unparsed and record.is_cut))
+        marks.append((is_right, by_scores, is_unparsed, is_unparsed and record.is_cut))
     columns = ["reply", "option_scores", "unparsed", "cut"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
-    scored = questions.join(pd.DataFrame(verdicts, columns=columns, index=records.index))
+    scored = questions.join(pd.DataFrame(marks, columns=columns, index=records.index))
     return scored.assign(chance=1 / records["options"].map(len))
 
 
-def all_right(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """One row for a scene's questions under one order of options: right only if all are.
+def all_right(scored: pd.DataFrame) -> pd.DataFrame:
+    """Merge a scene's questions under one order of options into a row, right only if all are.
 
     That is a clip with its reversal, or the four questions of Vinoground's group score.
     """
-    return verdicts.groupby(["scene", "rotation"], as_index=False).agg(
+    return scored.groupby(["scene", "rotation"], as_index=False).agg(
         example=("example", "first"),
         reply=("reply", "all"),
         option_scores=("option_scores", "min"),
@@ -39,8 +39,8 @@ def all_right(verdicts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def by_question(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """The mean over each question's rotations, so that one with more options weighs no more."""
-    question = verdicts["example"].str.rpartition("/")[0]
+def by_question(scored: pd.DataFrame) -> pd.DataFrame:
+    """Average each question's rotations, so that one with more options weighs no more."""
+    question = scored["example"].str.rpartition("/")[0]
     shares = ["reply", "option_scores", "unparsed", "cut", "chance"]
-    return verdicts.groupby(["scene", question])[shares].mean().reset_index("scene")
+    return scored.groupby(["scene", question])[shares].mean().reset_index("scene")

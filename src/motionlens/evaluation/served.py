@@ -34,7 +34,7 @@ class _Question(NamedTuple):
 
 
 class ServedQuestions:
-    """Asks a server, and keeps its replies in `folder`, so that none is asked for twice."""
+    """A client that keeps a server's replies in `folder`, so that none is asked for twice."""
 
     def __init__(
         self,
@@ -57,7 +57,7 @@ class ServedQuestions:
                 self.identity.keep(request, stored, question.example)
 
     def answer(self, question: _Question, is_probe: bool) -> Record:
-        """A reply that is cut before it has picked an option is asked for again, with room."""
+        """Ask a question, and again with more tokens if the reply is cut before it picks."""
         limit, room = self._max_new_tokens, self._longest_reply or 0
         has_room = room > limit and bool(question.example.options)
         request = self._server.request(question.content, limit)
@@ -117,7 +117,7 @@ def ask_served(
 
 
 def _questions(group: Sequence[Example]) -> Iterator[_Question]:
-    """The questions on one clip."""
+    """Yield the questions on one clip, each with its frames."""
     frames = _as_images(clip := load_clip(group[0].source))
     for example in group:
         text = f"These are {len(frames)} frames of a video, in order.\n"

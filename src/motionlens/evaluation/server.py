@@ -30,7 +30,7 @@ class _NoReply(Exception):
 
 
 class _Client(openai.OpenAI):
-    """Sends none of the headers that the environment holds for OpenAI's own service."""
+    """A client that sends none of the headers that the environment holds for OpenAI's service."""
 
     @property
     def default_headers(self) -> dict[str, Any]:
@@ -66,7 +66,7 @@ class Server:
         return has_key and (self._may_pay or not self.served.paid)
 
     def ask(self, request: dict[str, Any], may_be_empty: bool = False) -> Reply:
-        """With `may_be_empty`, running out of tokens before the first word is no failure."""
+        """Send a request. With `may_be_empty`, a reply cut before any word is no failure."""
         if self.served.paid and not self._may_pay:
             raise InputError(f"{self.served.url}: calls cost money; set allow_paid_calls: true")
         if self.served.key_variable and self._key == _NO_KEY:
@@ -115,7 +115,7 @@ class Server:
 
 
 def _ending(completion: Any, limit: int) -> Ending:
-    """Some servers give no reason, or their own word for it, but they count the tokens."""
+    """Tell why a reply ended. Some servers give no reason, or their own word, but count tokens."""
     reason = str(completion.choices[0].finish_reason).lower()
     if reason == "content_filter":
         return "filter"

@@ -1,7 +1,7 @@
 """Intervals and tests that treat the scene, not the question, as the independent unit.
 
 Each function takes strata, such as domains, and averages them with equal weight. A stratum is a
-Series of verdicts indexed by scene.
+Series of scores indexed by scene.
 """
 
 from collections.abc import Sequence
@@ -36,9 +36,10 @@ def _scenes(strata: Sequence[pd.Series]) -> int:
 
 
 def accuracy(strata: Sequence[pd.Series]) -> Estimate:
-    """With Korn and Graubard's 95% interval: Clopper-Pearson at the effective sample size.
+    """Estimate accuracy with Korn and Graubard's 95% interval.
 
-    Unlike a bootstrap's, it keeps its width when every scene scores alike.
+    That is Clopper-Pearson's at the effective sample size. Unlike a bootstrap's, it keeps its width
+    when every scene scores alike.
     """
     mean, variance = _mean_and_variance(strata)
     scenes, questions = _scenes(strata), sum(map(len, strata))
@@ -55,22 +56,22 @@ def accuracy(strata: Sequence[pd.Series]) -> Estimate:
 
 
 def average(strata: Sequence[pd.Series]) -> Estimate:
-    """Of values that are not shares, with its 95% t interval."""
+    """Estimate the mean of values that are not shares, with its 95% t interval."""
     mean, variance = _mean_and_variance(strata)
     margin = stats.t.isf(_ALPHA / 2, _scenes(strata) - 1) * variance**0.5
     return Estimate(mean, mean - margin, mean + margin)
 
 
 def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple[Estimate, float]:
-    """The gain on the same questions with its 95% t interval, and a two-sided p-value.
+    """Estimate the gain on the same questions, with its 95% t interval and a two-sided p-value.
 
     The p-value comes from flipping the signs of whole scenes' differences.
     """
     differences = []
-    for own, other in zip(ours, theirs, strict=True):
-        if not own.index.equals(other.index):
+    for stratum, other in zip(ours, theirs, strict=True):
+        if not stratum.index.equals(other.index):
             raise ValueError("a paired test needs the same questions in the same order")
-        differences.append(own.astype(float) - other.to_numpy(float))
+        differences.append(stratum.astype(float) - other.to_numpy(float))
     shares = np.concatenate([each.groupby(level=0).sum() / len(each) for each in differences])
     test = stats.permutation_test(
         (shares,), np.sum, permutation_type="samples", n_resamples=_RESAMPLES, batch=500, rng=0
