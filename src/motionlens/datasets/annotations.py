@@ -1,4 +1,4 @@
-"""Annotation files as typed rows. A fault names its file, its row and its field."""
+"""Reading annotation files as typed rows. An error names its file, its row and its field."""
 
 import csv
 import io
@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 from bs4 import UnicodeDammit
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
 
 from motionlens.core.errors import InputError
 
+ANY_CASE = BeforeValidator(lambda value: str(value).lower())
 MAX_BYTES = 2**28  # the largest real one, SSv2's labels, is a tenth of it
 _TITLE_LINES = 20  # how far down a header is looked for
 
@@ -21,7 +22,7 @@ T = TypeVar("T")
 
 
 class Annotation(BaseModel):
-    """Fields that a reader does not name are ignored."""
+    """The base class of a file's rows. Fields that a reader does not name are ignored."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
@@ -50,12 +51,12 @@ def _require_small(file: Path) -> None:
 
 
 def read_document(file: Path, shape: type[T]) -> T:
-    """A JSON file, as `shape`."""
+    """Read a JSON file, and validate it as `shape`."""
     return typed(TypeAdapter(shape), _json(read_text(file), str(file)), str(file))
 
 
 def read_rows(file: Path, row: type[A], read: Callable[[Path], str] = read_text) -> list[A]:
-    """A table in Parquet, JSON lines or delimited text."""
+    """Read a table in Parquet, JSON lines or delimited text."""
     adapter = TypeAdapter(row)
     rows: Iterable[tuple[str, Any]]
     if file.suffix.lower() == ".parquet":
@@ -97,8 +98,7 @@ def _parquet_rows(file: Path) -> Iterator[tuple[str, Any]]:
 
 
 def find_header(file: Path, text: str, columns: Sequence[str]) -> tuple[Any, list[str]]:
-    """The first line that names all `columns`, with any separator and letter case, and a reader
-    of the lines below it."""
+    """Return a reader below the first line that names all `columns` in any case, and that line."""
     for delimiter in ",;\t":
         reader = csv.reader(
             io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True

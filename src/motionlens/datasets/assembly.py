@@ -1,4 +1,4 @@
-"""From a copy of a dataset to checked Examples. Every file is opened before any model is."""
+"""Reading a dataset's folder as checked Examples. Every file is opened before any model is."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,9 +7,7 @@ from pkgutil import resolve_name
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.progress import in_threads
-from motionlens.datasets.benchmarks import (
-    realbench,
-)
+from motionlens.datasets.benchmarks import realbench
 from motionlens.datasets.clips import load_ends
 from motionlens.datasets.folder import DatasetFolder
 from motionlens.settings.catalogue import BENCHMARKS, REAL_BENCH
@@ -19,13 +17,13 @@ from motionlens.settings.columns import REAL_FOOTAGE
 
 def assemble(
     name: str,
-    copy: DatasetFolder,
+    dataset: DatasetFolder,
     leave_out_bad_media: bool = False,
     workers: int = 1,
     clip: Description | None = None,
 ) -> tuple[list[Example], list[str]]:
     """Read a benchmark, or just a `clip` to describe. Also return notes on what was left out."""
-    examples, notes = _read(name, copy, clip), []
+    examples, notes = _read(name, dataset, clip), []
     if faults := bad_media(examples, name, leave_out_bad_media, workers):
         # Vinoground's score needs all four questions of a pair.
         unit = (lambda x: x.scene) if name == "Vinoground" else (lambda x: x.source.locator)
@@ -39,7 +37,7 @@ def assemble(
             notes.append(f"{unclear} range(s) left out, in which nobody clearly crosses the frame")
         examples = list(filter(None, labelled))
     if len({example.scene for example in examples}) < (1 if clip else 2):
-        raise InputError(f"{copy.folder}: gives too few clips to score {name}")
+        raise InputError(f"{dataset.folder}: gives too few clips to score {name}")
 
     examples.sort(key=lambda example: (example.scene, example.clip))  # a clip is encoded once
     if name in (*REAL_BENCH, *REAL_FOOTAGE):
@@ -47,21 +45,23 @@ def assemble(
     return examples, notes
 
 
-def _read(name: str, copy: DatasetFolder, clip: Description | None) -> list[Example]:
+def _read(name: str, dataset: DatasetFolder, clip: Description | None) -> list[Example]:
     if clip:
         video = str(clip.video)
-        source = copy.source(video, start=clip.start, end=clip.end)
+        source = dataset.source(video, start=clip.start, end=clip.end)
         return [Example(video, video, source, "description", clip.prompt, answer="")]
-    examples = list(resolve_name(f"{__package__}.benchmarks.{BENCHMARKS[name].reader}")(copy))
+    examples = list(resolve_name(f"{__package__}.benchmarks.{BENCHMARKS[name].reader}")(dataset))
     for repeated, count in Counter(example.id for example in examples).items():
         if count > 1:
-            raise InputError(f"{copy.folder}: its annotations list {repeated} {count} times")
+            raise InputError(f"{dataset.folder}: its annotations list {repeated} {count} times")
     return examples
 
 
 def bad_media(examples: Iterable[Example], name: str, is_allowed: bool, workers: int) -> set[str]:
-    """The locators that cannot be read. Unless that `is_allowed`, they are listed in an error."""
-    faults = _faults(examples, name, workers)
+    """Return the locators that cannot be read, or raise InputError unless that `is_allowed`."""
+    sources = {example.source.locator: example.source for example in examples}
+    found = in_threads(_fault, list(sources.values()), f"Checking {name}", workers)
+    faults = {locator: text for locator, text in zip(sources, found, strict=True) if text}
     listing = "".join(f"\n  {fault}" for fault in sorted(set(faults.values())))
     if faults and not is_allowed:
         cure = "mend them, or set leave_out_bad_media: true"
@@ -73,16 +73,9 @@ def bad_media(examples: Iterable[Example], name: str, is_allowed: bool, workers:
     return set(faults)
 
 
-def _faults(examples: Iterable[Example], name: str, workers: int) -> dict[str, str]:
-    """By locator."""
-
-    def fault(source: ClipSource) -> str | None:
-        try:
-            load_ends(source)
-        except InputError as error:
-            return str(error)
-        return None
-
-    sources = {example.source.locator: example.source for example in examples}
-    found = in_threads(fault, list(sources.values()), f"Checking {name}", workers)
-    return {locator: text for locator, text in zip(sources, found, strict=True) if text}
+def _fault(source: ClipSource) -> str | None:
+    try:
+        load_ends(source)
+    except InputError as error:
+        return str(error)
+    return None

@@ -1,4 +1,4 @@
-"""From a ClipSource to its frames, and to their optical flow."""
+"""Loading the frames of a ClipSource, and their optical flow."""
 
 import json
 from dataclasses import replace
@@ -17,13 +17,13 @@ from motionlens.video.reading import check_span, read_clip
 
 
 def load_clip(source: ClipSource) -> Clip:
-    clip = _footage(source)
+    clip = _load_frames(source)
     return clip if source.edges == "plain" else with_edges(clip, source.edges)
 
 
 def load_ends(source: ClipSource) -> Clip:
     """Load the first and last frames. Raise InputError if any part of the clip cannot be read."""
-    ends = _footage(replace(source, sampled=2, order=(0, 1)))
+    ends = _load_frames(replace(source, sampled=2, order=(0, 1)))
     if source.kind == "video":
         where = json.loads(source.locator)
         check_span(where["path"], where.get("start"), where.get("end"))
@@ -31,7 +31,7 @@ def load_ends(source: ClipSource) -> Clip:
 
 
 def load_flow(source: ClipSource) -> Field | None:
-    """The optical flow around each frame that is shown. A single frame has none."""
+    """Compute the optical flow around each frame that is shown. A single frame has none."""
     return optical_flow(_film(source), source.order) if len(source.order) > 1 else None
 
 
@@ -45,7 +45,7 @@ def _film(source: ClipSource) -> Film:
     return read_film(source.sampled, crop, **where)
 
 
-def _footage(source: ClipSource) -> Clip:
+def _load_frames(source: ClipSource) -> Clip:
     if source.kind == "scene":
         return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
     if source.kind == "story":

@@ -54,11 +54,13 @@ class _Instances(BaseModel):
 
 
 def read_cutouts(file: Path, images: Path, categories: tuple[str, ...] = ()) -> Iterator[Picture]:
-    """The usable objects, of all categories or those named, in a fixed random order."""
+    """Yield the usable objects, of all categories or those named, in a fixed random order."""
     instances = _parse(file)
     photos = {image.id: image for image in instances.images}
     names = {category.id: category.name for category in instances.categories}
-    wanted = _wanted(file, categories, set(names.values()))
+    if unknown := set(categories) - set(names.values()):
+        cause = f"there is no {min(unknown)!r}; accepted: {', '.join(sorted(set(names.values())))}"
+        raise InputError(f"{file}: cutouts.categories: {cause}")
     print(f"{file}: taking the objects that are not crowds, and are {USABLE}", file=sys.stderr)
     found = False
     for index in np.random.default_rng(0).permutation(len(instances.annotations)):
@@ -67,7 +69,7 @@ def read_cutouts(file: Path, images: Path, categories: tuple[str, ...] = ()) -> 
         if annotation.image_id not in photos or annotation.category_id not in names:
             raise InputError(f"{where} names an image or a category that the file does not list")
         image, name = photos[annotation.image_id], names[annotation.category_id]
-        if name not in wanted:
+        if categories and name not in categories:
             continue
         photo = _photo(images, image, where)
         cutout = None if annotation.iscrowd else cut_out(photo, _mask(annotation, image, where))
@@ -91,17 +93,8 @@ def _parse(file: Path) -> _Instances:
         raise InputError(f"{file}: is not COCO instances: {key}: {first['msg']}") from error
 
 
-def _wanted(file: Path, categories: tuple[str, ...], present: set[str]) -> set[str]:
-    if unknown := sorted(set(categories) - present):
-        raise InputError(
-            f"{file}: cutouts.categories: there is no {unknown[0]!r}; "
-            f"accepted: {', '.join(sorted(present))}"
-        )
-    return set(categories) or present
-
-
 def _photo(images: Path, image: _Image, where: str) -> Image.Image:
-    """COCO's masks follow the stored pixels. Many labelling tools' follow the upright photo."""
+    """Open a photo as its masks lie: as stored in COCO, but upright in many labelling tools."""
     path, listed = images / PureWindowsPath(image.file_name).as_posix(), (image.width, image.height)
     photo = open_photo(path, upright=False)
     if (orientation := photo.getexif().get(ExifTags.Base.Orientation, 1)) > 1:

@@ -11,7 +11,7 @@ USABLE = f"at least {MIN_SIDE} pixels a side, filling {MIN_FILL:.0%} of its box"
 
 
 def cut_out(photo: Image.Image, mask: NDArray[np.bool_]) -> Image.Image | None:
-    """The masked object as a tight RGBA image, or None if it is too small or thin to use."""
+    """Return the masked object as a tight RGBA image, or None if it is too small or thin."""
     alpha = Image.fromarray(mask).convert("L")
     box = alpha.getbbox()
     if box is None:

@@ -29,7 +29,7 @@ class Unreachable(InputError):
 
 
 def download(downloads: Sequence[Download], output: Path, work: Path) -> None:
-    """`work` keeps what has arrived, so a second call fetches only the rest."""
+    """Fetch and unpack a dataset. `work` keeps what has arrived, so a second call resumes."""
     folders = [work / str(number) for number in range(len(downloads))]
     for source, folder in zip(downloads, folders, strict=True):
         folder.mkdir(exist_ok=True)
@@ -97,7 +97,7 @@ def _fetch_file(source: FileDownload, file: Path) -> None:
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Neither library lets a member leave `folder`, and zipfile makes no links."""
+    """Extract an archive. No member can leave `folder`, and zipfile makes no links."""
     try:
         if archive.suffix == ".tar":
             with tarfile.open(archive) as tar:

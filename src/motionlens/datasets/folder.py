@@ -1,4 +1,4 @@
-"""A copy of a dataset. People unpack them in many ways, so files are found by their path's end."""
+"""A dataset's folder. People unpack them in many ways, so files are found by their path's end."""
 
 import os
 from collections import defaultdict
@@ -25,7 +25,7 @@ class DatasetFolder:
             self._by_name[path.name.lower()].append(path)
 
     def annotation(self, *patterns: str) -> Path:
-        """The one file whose path ends like any of `patterns`."""
+        """Find the one file whose path ends like any of `patterns`."""
         found = [
             path
             for pattern in map(str.lower, patterns)
@@ -46,7 +46,7 @@ class DatasetFolder:
         return self._by_name.get(name.lower(), [])
 
     def media(self, ending: str, within: str = "") -> Path:
-        """Where there is none, the path that it would have: the check of media then lists it."""
+        """Find a media file. A missing one gets its expected path, for the media check to list."""
         ending = os.path.normpath(ending)
         if Path(ending).is_absolute() or ".." in Path(ending).parts:
             raise InputError(f"{self.folder}: an annotation names {ending}, which is outside it")
@@ -66,7 +66,7 @@ class DatasetFolder:
 
 
 def the_one(paths: list[Path]) -> Path:
-    """Some archives hold a file twice."""
+    """Return the first path, if all are of one size. Some archives hold a file twice."""
     first, *others = paths
     for other in others:
         if other.stat().st_size != first.stat().st_size:

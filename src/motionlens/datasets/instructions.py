@@ -3,10 +3,10 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import ijson
 from pydantic import Field, TypeAdapter
@@ -25,7 +25,7 @@ _Entry = TypeVar("_Entry")
 
 
 class Exchange(Annotation):
-    """VideoInstruct-100K's entry, and a turn of VideoChat2-IT."""
+    """An entry of VideoInstruct-100K, or a turn of VideoChat2-IT."""
 
     i: str = ""  # the task's instruction, which is all that a caption has for a question
     q: str
@@ -69,7 +69,7 @@ _ENTRIES: dict[str, type[Exchange | _VideoChat2 | _Llava]] = {
 def matching_pairs(
     key: str, folder: Path, keywords: Sequence[str], totals: Counter[str]
 ) -> Iterator[Pair]:
-    """Those that hold a keyword as a whole word. `totals` gets the count of all, by file."""
+    """Yield the pairs that hold a keyword as a whole word. Count all in `totals`, by file."""
     words = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, keywords))})(?!\w)", re.IGNORECASE)
     adapter: TypeAdapter[Exchange | _VideoChat2 | _Llava] = TypeAdapter(_ENTRIES[key])
     for ending, file in track(sorted(files_of(key, folder).items()), f"Counting {key}, files"):
@@ -86,7 +86,7 @@ def matching_pairs(
 
 
 def files_of(key: str, folder: Path) -> dict[str, Path]:
-    """By the end of their path, which is the same in any copy."""
+    """Find a dataset's files, keyed by the end of their path, which is the same in any copy."""
     source, files = INSTRUCTIONS[key], dict[str, Path]()
     found = source.find(folder)
     if missing := set(source.files) - {pattern for pattern, _ in found}:
@@ -100,20 +100,16 @@ def files_of(key: str, folder: Path) -> dict[str, Path]:
 
 def entries(file: Path, adapter: TypeAdapter[_Entry]) -> Iterator[_Entry]:
     number = 0
-    for number, entry in enumerate(_items(file), start=1):
-        yield typed(adapter, entry, f"{file}: entry {number}")
-    if not number:
-        raise InputError(f"{file}: {_EMPTY}")
-
-
-def _items(file: Path) -> Iterable[Any]:
     try:
         with file.open("rb") as stream:
             if stream.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
                 stream.seek(0)
-            yield from ijson.items(stream, "item", use_float=True)
+            for number, entry in enumerate(ijson.items(stream, "item", use_float=True), start=1):
+                yield typed(adapter, entry, f"{file}: entry {number}")
     except OSError as error:
         raise InputError(f"{file}: {error.strerror}") from error
     except (ijson.JSONError, UnicodeDecodeError) as error:
         cause = " ".join(str(error).split())[:120]
         raise InputError(f"{file}: is not JSON ({cause}); was it downloaded whole?") from error
+    if not number:
+        raise InputError(f"{file}: {_EMPTY}")

@@ -12,15 +12,13 @@ from motionlens.synth.media import Picture
 from motionlens.video.photo import open_photo
 
 _PHOTOS = {
-    "scikit-image": {
-        "skimage/data/astronaut.png": "NASA, public domain",
-        "skimage/data/brick.png": "CC0Textures, CC0",
-        "skimage/data/chelsea.png": "Stefan van der Walt, CC0",
-        "skimage/data/coffee.png": "Rachel Michetti, CC0",
-        "skimage/data/grass.png": "linolafett, CC0",
-        "skimage/data/gravel.png": "CC0Textures, CC0",
-        "skimage/data/rocket.jpg": "SpaceX, public domain",
-    },
+    "astronaut.png": "NASA, public domain",
+    "brick.png": "CC0Textures, CC0",
+    "chelsea.png": "Stefan van der Walt, CC0",
+    "coffee.png": "Rachel Michetti, CC0",
+    "grass.png": "linolafett, CC0",
+    "gravel.png": "CC0Textures, CC0",
+    "rocket.jpg": "SpaceX, public domain",
 }
 _MASKED_PHOTOS = {
     "voc": "a photo and masks of the PASCAL VOC data set",
@@ -33,10 +31,9 @@ def _locate(package: str, file: str) -> Path:
 
 
 def packaged_photos() -> Iterator[Picture]:
-    for package, files in _PHOTOS.items():
-        for file, credit in files.items():
-            path = _locate(package, file)
-            yield Picture(open_photo(path), path.name, f"{credit}; shipped by {package}")
+    for name, credit in _PHOTOS.items():
+        photo = open_photo(_locate("scikit-image", f"skimage/data/{name}"))
+        yield Picture(photo, name, f"{credit}; shipped by scikit-image")
 
 
 def packaged_cutouts() -> Iterator[Picture]:

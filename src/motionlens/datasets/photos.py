@@ -12,7 +12,7 @@ from motionlens.video.photo import open_photo
 
 
 def read_photos(folder: Path) -> Iterator[Picture]:
-    """The photos in a fixed random order, so that a limit does not favour one subfolder."""
+    """Yield the photos in a fixed random order, so that a limit does not favour one subfolder."""
     files = find_photos(folder)
     if others := sorted(set(find_files(folder)) - set(files)):
         notice = f"leaving out {len(others)} other file(s), such as {others[0].name}"

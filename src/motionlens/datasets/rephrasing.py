@@ -56,7 +56,7 @@ def rephrase(
 ) -> list[Example]:
     """Ask the first `scenes` scenes in another form. `split` chooses the wordings."""
     if form == "looks":
-        return list(_looks(examples))
+        return list(_appearance(examples))
     if form == "wordings":
         return list(_wordings(by_scene(examples), PHRASINGS[split]))
     if form == "descriptions":
@@ -72,7 +72,7 @@ def rephrase(
 
 
 def _wordings(scenes: Scenes, phrasings: Phrasings) -> Iterator[Example]:
-    """Table 1's question in other words. Two scenes, and so all four directions, share each."""
+    """Reword Table 1's question. Two scenes, and so all four directions, share each wording."""
     questions, vocabularies = phrasings
     for number, scene in enumerate(scenes):
         names = dict(zip(CARDINALS, vocabularies[number // 2 % len(vocabularies)], strict=True))
@@ -84,7 +84,7 @@ def _wordings(scenes: Scenes, phrasings: Phrasings) -> Iterator[Example]:
 
 
 def _descriptions(scenes: Scenes) -> Iterator[Example]:
-    """A request to describe each clip, in the order of frames in which it first comes."""
+    """Ask for a description of each clip, in the frame order of its first example."""
     firsts: dict[str, Example] = {}
     for example in chain(*scenes):
         firsts.setdefault(example.source.locator, example)
@@ -92,15 +92,13 @@ def _descriptions(scenes: Scenes) -> Iterator[Example]:
         yield Example(example.scene, example.clip, example.source, "description", _DESCRIBE, "")
 
 
-def _looks(examples: Sequence[Example]) -> Iterator[Example]:
-    """P-Syn's question on colour, and one on shape."""
+def _appearance(examples: Sequence[Example]) -> Iterator[Example]:
+    """Ask for the colour and the shape of P-Syn's objects."""
     for number, example in enumerate(examples):
         if example.task == "colour_mcq" and example.rotation == 0:
             scene = Scene.from_json(example.source.locator)
-            text, answer, options, _ = shape_mcq(scene, default_rng(number))
-            shape = replace(
-                example, task="shape_mcq", question=text, answer=answer, options=options
-            )
+            text, right, options, _ = shape_mcq(scene, default_rng(number))
+            shape = replace(example, task="shape_mcq", question=text, answer=right, options=options)
             yield from [*example.rotations(), *shape.rotations()]
 
 

@@ -34,36 +34,36 @@ class _Row(NamedTuple):
 
 
 class _Videos:
-    """The annotations name their authors' buckets and formats. Public copies keep only the name."""
+    """An index of videos by name, since public copies lack the annotated buckets and formats."""
 
-    def __init__(self, copy: DatasetFolder) -> None:
-        self._folder, self._by_name = copy.folder, defaultdict[str, list[Path]](list)
-        for path in copy.paths:
-            self._by_name[_named(path)[0]].append(path.relative_to(copy.folder))
+    def __init__(self, dataset: DatasetFolder) -> None:
+        self._folder, self._by_name = dataset.folder, defaultdict[str, list[Path]](list)
+        for path in dataset.paths:
+            self._by_name[_split_name(path)[0]].append(path.relative_to(dataset.folder))
 
     def find(self, source: str, video: str) -> Path | None:
-        """Of those in the source's folder, the one whose path has the most in common with it."""
+        """Find the video in the source's folder whose path is most like the annotated one."""
         wanted, by_likeness = set(Path(video.lower()).parts), defaultdict(list)
-        name, seconds = _named(Path(video))
+        name, seconds = _split_name(Path(video))
         for path in self._by_name.get(name, ()):
             parts = Path(str(path).lower()).parts
             if source.lower() in parts and not _is_another_segment(Path(video), path):
-                likeness = len(wanted.intersection(parts)), seconds == _named(path)[1]
+                likeness = len(wanted.intersection(parts)), seconds == _split_name(path)[1]
                 by_likeness[likeness].append(self._folder / path)
         best = by_likeness[max(by_likeness)] if by_likeness else []
-        return the_one(best) if len(set(map(_named, best))) == 1 else None
+        return the_one(best) if len(set(map(_split_name, best))) == 1 else None
 
 
 def _is_another_segment(*paths: Path) -> bool:
-    """Kinetics-400, 600 and 700 cut different seconds from some of the same videos."""
-    seconds = {_named(path)[1] for path in paths}
+    """Whether these are different cuts of one video, as Kinetics-400, 600 and 700 have."""
+    seconds = {_split_name(path)[1] for path in paths}
     if "" not in seconds:
         return len(seconds) > 1
     return len({x[1] for path in paths if (x := _KINETICS.search(str(path.parent)))}) > 1
 
 
-def _named(path: Path) -> tuple[str, str]:
-    """A video's name, and any seconds that Kinetics adds. YouTube's ids differ by their case."""
+def _split_name(path: Path) -> tuple[str, str]:
+    """Split a video's name from any seconds that Kinetics adds. Case matters in YouTube's ids."""
     stem = path.name if path.suffix[1:].isdigit() else path.stem  # a name may end in 09.250
     if re.fullmatch(r"split_\d+", stem):  # EgoQA and YouCook2 have these in each video's folder
         return str(Path(path.parent.name, stem)), ""
@@ -73,21 +73,21 @@ def _named(path: Path) -> tuple[str, str]:
 
 def sample(
     annotations: Path,
-    copy: DatasetFolder,
+    dataset: DatasetFolder,
     size: int,
     seed: int,
     leave_out_bad_media: bool = False,
     workers: int = 1,
 ) -> tuple[list[Example], list[str]]:
-    """Draw `size` rows, whose videos are in `copy`. Also return notes on what was left out."""
-    videos, lacking, rows = _Videos(copy), Counter[str](), _rows(annotations)
+    """Draw `size` rows, whose videos are in `dataset`. Also return notes on what was left out."""
+    videos, lacking, rows = _Videos(dataset), Counter[str](), _rows(annotations)
     if leave_out_bad_media:  # so that a source that is gone does not shrink the sample
-        rows = _at_hand(rows, videos, lacking)
+        rows = _with_video(rows, videos, lacking)
     drawn = heapq.nsmallest(size, rows, lambda row: digest_text(f"{seed} {row.name}"))
     if len(drawn) < size:
         usable = f"{len(drawn):,} rows{' with a video' * leave_out_bad_media}"
         raise InputError(f"{annotations}: has {usable}, and {size:,} are wanted")
-    turns = [example for row in drawn for example in _examples(row, videos, copy)]
+    turns = [example for row in drawn for example in _examples(row, videos, dataset)]
     examples = [x for x in turns if x.question.strip() and x.answer.strip()]
     bad = bad_media(examples, "VideoChat2-IT", leave_out_bad_media, workers)
     kept = [example for example in examples if example.source.locator not in bad]
@@ -103,8 +103,8 @@ def sample(
     return kept, notes
 
 
-def _at_hand(rows: Iterable[_Row], videos: _Videos, lacking: Counter[str]) -> Iterator[_Row]:
-    """`lacking` gets the count of the others, by source."""
+def _with_video(rows: Iterable[_Row], videos: _Videos, lacking: Counter[str]) -> Iterator[_Row]:
+    """Yield the rows that have a video. Count the others in `lacking`, by source."""
     for row in rows:
         if videos.find(row.source, row.entry.video):
             yield row
@@ -120,13 +120,13 @@ def _rows(folder: Path) -> Iterator[_Row]:
             yield _Row(f"{source}/{task}-{number}", source, entry)
 
 
-def _examples(row: _Row, videos: _Videos, copy: DatasetFolder) -> Iterator[Example]:
-    """Each turn of a conversation is asked on its own."""
+def _examples(row: _Row, videos: _Videos, dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask each turn of a conversation on its own."""
     name, source, entry = row
-    folder = Path(_named(Path(entry.video))[0]).parent
-    missing = copy.folder / source / folder / (Path(entry.video).name or f"(unnamed in {name})")
+    folder = Path(_split_name(Path(entry.video))[0]).parent
+    missing = dataset.folder / source / folder / (Path(entry.video).name or f"(unnamed in {name})")
     file = videos.find(source, entry.video) or missing  # which the check of media then lists
-    clip = copy.source_of(file, start=entry.start, end=entry.end)
+    clip = dataset.source_of(file, start=entry.start, end=entry.end)
     for turn, exchange in enumerate(entry.QA):
         question = " ".join(filter(None, [exchange.i, exchange.q]))
         yield Example(name, name, clip, "instruction", question, exchange.a, key=str(turn))

@@ -23,17 +23,16 @@ def spans() -> list[dict[str, str]]:
     return list(csv.DictReader(listing.splitlines()))
 
 
-def everyday(copy: DatasetFolder) -> Iterator[Example]:
-    """Each span and its reversal. Spans of one video share a camera, and so are one scene."""
+def everyday(dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask each span and its reversal. Spans of one video share a camera, and so are one scene."""
     for span in spans():
         crop = [float(span[corner]) for corner in ("x1", "y1", "x2", "y2") if span[corner]]
         start, end = float(span["start"]), float(span["end"])
-        source = copy.source(span["file"], start=start, end=end, crop=crop)
-        backwards = replace(source, order=source.order[::-1])
+        source = dataset.source(span["file"], start=start, end=end, crop=crop)
         video, direction = Path(span["file"]).stem, span["direction"]
-        for suffix, played, way in (
-            ("", source, direction),
-            ("-reversed", backwards, opposite(direction)),
-        ):
-            name, answer = f"{video}-{start:g}{suffix}", way.capitalize()
-            yield Example(video, name, played, "direction", BENCH_DIRECTION, answer, _OPTIONS, True)
+        name, answer = f"{video}-{start:g}", direction.capitalize()
+        forward = Example(video, name, source, "direction", BENCH_DIRECTION, answer, _OPTIONS, True)
+        yield forward
+        backwards = replace(source, order=source.order[::-1])
+        answer = opposite(direction).capitalize()
+        yield replace(forward, clip=f"{name}-reversed", source=backwards, answer=answer)

@@ -5,25 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from motionlens.core.example import Example
-from motionlens.datasets.annotations import Annotation, read_document, read_rows
+from motionlens.datasets.annotations import ANY_CASE, Annotation, read_document, read_rows
 from motionlens.datasets.benchmarks.questions import LETTER_ONLY, Inline, Options, Text, asked
 from motionlens.datasets.folder import DatasetFolder
 
 
 class _YesNo(Annotation):
     question: Text
-    answer: Annotated[Literal["yes", "no"], BeforeValidator(lambda text: str(text).lower())]
+    answer: Annotated[Literal["yes", "no"], ANY_CASE]
 
     def example(self, video: str, source: Any, task: str, key: str, request: str) -> Example:
         more = {"key": key, "lettered": False, "wording": f"{self.question}\n{request}"}
         return asked(video, source, task, self.question, ("Yes", "No"), self.answer.title(), **more)
 
 
-def tempcompass(copy: DatasetFolder) -> Iterator[Example]:
-    """Its three formats with closed answers. Like the paper, we leave out captioning."""
+def tempcompass(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read the three formats with closed answers. Like the paper, we leave out captioning."""
     best = "Please directly give the best option:"
     formats: dict[str, tuple[Any, str]] = {
         "multi-choice": (dict[str, dict[str, list[Inline]]], best),
@@ -31,9 +31,9 @@ def tempcompass(copy: DatasetFolder) -> Iterator[Example]:
         "yes_no": (dict[str, dict[str, list[_YesNo]]], "Please answer yes or no:"),
     }
     for task, (shape, request) in formats.items():
-        videos = read_document(copy.annotation(f"{task}.json"), shape)
+        videos = read_document(dataset.annotation(f"{task}.json"), shape)
         for video, dimensions in videos.items():
-            source = copy.source(f"{video}.mp4")
+            source = dataset.source(f"{video}.mp4")
             for dimension, rows in dimensions.items():
                 for number, row in enumerate(rows):
                     example = row.example(video, source, task, f"{dimension}-{number}", request)
@@ -48,13 +48,12 @@ class _Vinoground(Annotation):
     GT: Literal["A", "B"]
 
 
-def vinoground(copy: DatasetFolder) -> Iterator[Example]:
-    """A scene is a pair of videos, with the four questions that its group score needs."""
+def vinoground(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read each pair of videos as a scene, with the four questions that its group score needs."""
     for task in "text", "video":
-        for row in read_document(
-            copy.annotation(f"vinoground_{task}score.json"), list[_Vinoground]
-        ):
-            source = copy.source("/".join(Path(row.video_name).parts[-2:]))
+        file = dataset.annotation(f"vinoground_{task}score.json")
+        for row in read_document(file, list[_Vinoground]):
+            source = dataset.source("/".join(Path(row.video_name).parts[-2:]))
             more = {"key": row.idx, "wording": f"{row.question}\nPlease only output one character."}
             # The options stand within the question's prose, so only their letters can be read.
             example = asked(row.video_name, source, task, row.question, "AB", row.GT, **more)
@@ -79,23 +78,15 @@ class _FavorVideo(Annotation):
     questions: list[_FavorQuestion]
 
 
-def favor(copy: DatasetFolder) -> Iterator[Example]:
-    """As in its own prompt, the options have no letters, and the reply repeats one."""
-    for video in read_document(copy.annotation("video_perspective.json"), list[_FavorVideo]):
+def favor(dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask as FAVOR-Bench's prompt does: the options have no letters, and the reply repeats one."""
+    for video in read_document(dataset.annotation("video_perspective.json"), list[_FavorVideo]):
         name = video.video_name.removesuffix(".mp4")
         for number, row in enumerate(video.questions):
             wording = f"{row.question}\nReply with exactly one of these options: {row.options}"
-            yield asked(
-                name,
-                copy.source(f"{name}.mp4"),
-                row.task_type,
-                row.question,
-                row.options,
-                row.correct_answer,
-                key=str(number),
-                lettered=False,
-                wording=wording,
-            )
+            more = {"key": str(number), "lettered": False, "wording": wording}
+            source, answer = dataset.source(f"{name}.mp4"), row.correct_answer
+            yield asked(name, source, row.task_type, row.question, row.options, answer, **more)
 
 
 class _MotionVideo(Annotation):
@@ -111,10 +102,10 @@ class _MotionVideo(Annotation):
         return [row for row in rows if not (isinstance(row, dict) and row.get("answer") == "NA")]
 
 
-def motionbench(copy: DatasetFolder) -> Iterator[Example]:
-    """The half whose answers are public."""
-    videos = read_rows(copy.annotation("video_info.meta.jsonl"), _MotionVideo)
+def motionbench(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read the half whose answers are public."""
+    videos = read_rows(dataset.annotation("video_info.meta.jsonl"), _MotionVideo)
     for line, video in enumerate(videos):
         for number, row in enumerate(video.qa):
-            source, key = copy.source(video.video_path), f"{line}-{number}"
+            source, key = dataset.source(video.video_path), f"{line}-{number}"
             yield row.example(video.video_path, source, video.question_type, key, LETTER_ONLY)

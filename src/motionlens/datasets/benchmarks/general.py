@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from motionlens.core.example import Example
-from motionlens.datasets.annotations import Annotation, read_document, read_rows
+from motionlens.datasets.annotations import ANY_CASE, Annotation, read_document, read_rows
 from motionlens.datasets.benchmarks.questions import LETTER_ONLY, Inline, Text
 from motionlens.datasets.folder import DatasetFolder
 
 
 class _Listed(Inline):
-    """Its options have their letters already, and stand beside the question."""
+    """A question whose options are in a list beside it, and have their letters already."""
 
     @model_validator(mode="before")
     @classmethod
@@ -27,15 +27,13 @@ class _Listed(Inline):
 class _VideoMme(_Listed):
     video: Text = Field(validation_alias="videoID")
     question_id: Text
-    duration: Annotated[
-        Literal["short", "medium", "long"], BeforeValidator(lambda x: str(x).lower())
-    ]
+    duration: Annotated[Literal["short", "medium", "long"], ANY_CASE]
 
 
-def video_mme(copy: DatasetFolder) -> Iterator[Example]:
-    for row in read_rows(copy.annotation("test-*.parquet"), _VideoMme):
+def video_mme(dataset: DatasetFolder) -> Iterator[Example]:
+    for row in read_rows(dataset.annotation("test-*.parquet"), _VideoMme):
         names = [f"{row.video}.mp4", f"{row.video}.mkv"]
-        source = copy.source(next(filter(copy.named, names), names[0]))
+        source = dataset.source(next(filter(dataset.named, names), names[0]))
         yield row.example(row.video, source, row.duration, row.question_id, LETTER_ONLY)
 
 
@@ -49,16 +47,14 @@ class _WorldVideo(Annotation):
     @model_validator(mode="before")
     @classmethod
     def _gather(cls, row: Any) -> Any:
-        return (
-            {"tasks": {k: v for k, v in row.items() if "task" in k}}
-            if isinstance(row, dict)
-            else row
-        )
+        if not isinstance(row, dict):
+            return row
+        return {"tasks": {key: value for key, value in row.items() if "task" in key}}
 
 
-def worldsense(copy: DatasetFolder) -> Iterator[Example]:
-    videos = read_document(copy.annotation("worldsense_qa.json"), dict[str, _WorldVideo])
+def worldsense(dataset: DatasetFolder) -> Iterator[Example]:
+    videos = read_document(dataset.annotation("worldsense_qa.json"), dict[str, _WorldVideo])
     for name, video in videos.items():
         for key, row in video.tasks.items():
-            source = copy.source(f"{name}.mp4")
+            source = dataset.source(f"{name}.mp4")
             yield row.example(name, source, row.task_domain.lower(), key, LETTER_ONLY)

@@ -40,7 +40,7 @@ class _Box(Annotation):
 
 
 def _flat(box: Any) -> Any:
-    """Some copies hold each box under a key that begins with its second."""
+    """Unwrap a box, which some copies hold under a key that begins with its second."""
     if isinstance(box, dict) and len(box) == 1:
         ((key, inner),) = box.items()
         return {"timestamp": key.partition("_")[0]} | inner if isinstance(inner, dict) else box
@@ -62,9 +62,10 @@ class _VStar(Annotation):
     bboxes: list[Annotated[_Box, BeforeValidator(_flat)]] = Field(min_length=1)
 
 
-def vstar(copy: DatasetFolder) -> Iterator[Example]:
-    """Five independent questions on each item. A chain's later step is told the truth so far."""
-    for number, row in enumerate(read_document(copy.annotation("V_STaR_test.json"), list[_VStar])):
+def vstar(dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask five independent questions on each item. A chain's later step is given the truth."""
+    rows = read_document(dataset.annotation("V_STaR_test.json"), list[_VStar])
+    for number, row in enumerate(rows):
         (start, end), width, height = row.timestamps, row.width, row.height
         boxes = [
             (x.timestamp, (x.xmin / width, x.ymin / height, x.xmax / width, x.ymax / height))
@@ -73,21 +74,17 @@ def vstar(copy: DatasetFolder) -> Iterator[Example]:
         seconds = ", ".join(map(str, range(ceil(start), floor(end) + 1) or [round(start)]))
         track = "".join(f"<box>[{','.join(f'{x:.3f}' for x in box)}]</box>" for _, box in boxes)
         length = f"The video lasts {row.frame_count / row.fps:.1f} s."
+        every_second = f"Give a box for each of {len(boxes)} whole second(s)."
+        its_boxes = f"In that time its boxes are {track}; {UNITS}."
         steps = {
             "what": (row.question, "A person need not be named."),
             "when_1": (row.temporal_question, f"{length} {_AS_A_SPAN}"),
             "where_1": (row.spatial_question, f"Give a box for the seconds {seconds}. {_AS_BOXES}"),
-            "where_2": (
-                row.spatial_question_2,
-                f"Give a box for each of {len(boxes)} whole second(s). {_AS_BOXES}",
-            ),
-            "when_2": (
-                row.temporal_question,
-                f"{length} In that time its boxes are {track}; {UNITS}. {_AS_A_SPAN}",
-            ),
+            "where_2": (row.spatial_question_2, f"{every_second} {_AS_BOXES}"),
+            "when_2": (row.temporal_question, f"{length} {its_boxes} {_AS_A_SPAN}"),
         }
         record = json.dumps({"span": row.timestamps, "boxes": boxes, "size": (width, height)})
-        source, more = copy.source(f"{row.vid}.mp4"), {"key": str(number), "record": record}
+        source, more = dataset.source(f"{row.vid}.mp4"), {"key": str(number), "record": record}
         for task, (question, request) in steps.items():
             asked: dict[str, Any] = more | {"wording": f"{TIMES}{question} {request}"}
             yield Example(row.vid, row.vid, source, task, question, row.answer, **asked)
@@ -102,14 +99,14 @@ class _Event(Annotation):
     end: NonNegativeFloat | None = None
 
 
-def tvgbench(copy: DatasetFolder) -> Iterator[Example]:
-    """Where a row has a window, its times count from the window's start."""
-    for number, row in enumerate(read_document(copy.annotation("tvgbench.json"), list[_Event])):
+def tvgbench(dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask when each event happens. Where a row has a window, times count from its start."""
+    for number, row in enumerate(read_document(dataset.annotation("tvgbench.json"), list[_Event])):
         video = PurePosixPath(row.path).name
         yield Example(
             scene=video,
             clip=f"{video}@{row.start or 0}-{row.end or 'end'}",
-            source=copy.source(video, start=row.start, end=row.end, origin=row.start),
+            source=dataset.source(video, start=row.start, end=row.end, origin=row.start),
             task="when",
             question=row.question,
             answer="From <t>{:.1f}</t>s to <t>{:.1f}</t>s".format(*row.answer),

@@ -50,7 +50,7 @@ class Inline(Annotation):
 
     @property
     def options(self) -> dict[str, str]:
-        """By label: the lines from A or 1 onwards."""
+        """The options by label, if the labels run from A or 1 onwards."""
         lines = filter(None, map(_LABELLED.fullmatch, self.question.splitlines()))
         found = {line[1] or line[2]: line[3] for line in lines}
         in_order = any("".join(found) == x[: len(found)] for x in (ascii_uppercase, "123456789"))
@@ -80,7 +80,7 @@ def asked(
     answer: str,
     **more: Any,
 ) -> Example:
-    """Unless `more` says otherwise, in the wording that lmms-eval uses for most benchmarks."""
+    """Build an Example, by default in the wording that lmms-eval uses for most benchmarks."""
     more.setdefault("lettered", True)
     more.setdefault("wording", f"{question}\n{lettered(options)}\n{LETTER_ONLY}")
     return Example(video, video, source, task, question, answer, tuple(options), **more)

@@ -31,34 +31,33 @@ class _Action(Annotation):
     template: str
 
 
-def ssv2(copy: DatasetFolder) -> Iterator[Example]:
-    """Every validation clip of the four classes that push or pull something sideways."""
-    file = copy.annotation("validation.json", "something-something-v2-validation.json")
+def ssv2(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read every validation clip of the four classes that push or pull something sideways."""
+    file = dataset.annotation("validation.json", "something-something-v2-validation.json")
     for action in read_document(file, list[_Action]):
         sideways = r"pu(?:sh|ll)ing \[?something\]? from (?:left|right) to (left|right)"
         if match := re.fullmatch(sideways, action.template.lower()):
-            yield left_or_right(action.id, copy.source(f"{action.id}.webm"), match[1].title())
+            yield left_or_right(action.id, dataset.source(f"{action.id}.webm"), match[1].title())
 
 
-def kth(copy: DatasetFolder) -> Iterator[Example]:
-    """Each listed range of walking, jogging and running. The list has no directions."""
-    file = copy.annotation("00sequences.txt", "sequences.txt")
+def kth(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read each listed range of walking, jogging and running. The list has no directions."""
+    file = dataset.annotation("00sequences.txt", "sequences.txt")
     for number, line in enumerate(read_text(file).lower().splitlines(), start=1):
         if not (match := re.match(r"\s*((person\d+)_(?:walking|jogging|running)_d\d)\b(.*)", line)):
             continue
         name, person, rest = match.groups()
         if not re.fullmatch(r"\s*frames(\s*\d+\s*-\s*\d+\s*,?)+", rest):
-            raise InputError(
-                f"{file}: line {number}: must list frames, as in `frames 1-75, 90-160`"
-            )
+            cause = "must list frames, as in `frames 1-75, 90-160`"
+            raise InputError(f"{file}: line {number}: {cause}")
         for first, last in re.findall(r"(\d+)\s*-\s*(\d+)", rest):  # from 1, and both included
             span = {"start": (int(first) - 1) / _KTH_FPS, "end": (int(last) - 1) / _KTH_FPS}
-            source = copy.source(f"{name}_uncomp.avi", **span)
+            source = dataset.source(f"{name}_uncomp.avi", **span)
             yield left_or_right(f"{name}-{first}", source, UNLABELLED, f"{person}{name[-3:]}")
 
 
 def label_from_pixels(example: Example) -> Example | None:
-    """With the way that the largest mover goes, or None if it does not clearly cross the frame."""
+    """Label a clip by its largest mover. Return None if that does not clearly cross the frame."""
     where = json.loads(example.source.locator)
     frames, _ = read_grey(where["path"], where["start"], where["end"])
     largest: dict[int, tuple[float, float]] = {}  # by frame: the area, and the step to the next
@@ -78,12 +77,11 @@ class _Demonstration(Indexed):
     demonstration_type: str
 
 
-def tomato(copy: DatasetFolder) -> Iterator[Example]:
-    """Its questions on direction, each with its own three to seven options."""
-    questions = read_document(copy.annotation("direction.json"), dict[str, _Demonstration])
+def tomato(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read the questions on direction, each with its own three to seven options."""
+    questions = read_document(dataset.annotation("direction.json"), dict[str, _Demonstration])
     for number, row in questions.items():
         video = f"{row.demonstration_type}/{row.key}"
-        source, options = copy.source(f"{video}.mp4"), tuple(row.options)
-        yield Example(
-            video, video, source, "direction", row.question, row.right, options, True, key=number
-        )
+        source, options = dataset.source(f"{video}.mp4"), tuple(row.options)
+        example = Example(video, video, source, "direction", row.question, row.right, options)
+        yield replace(example, lettered=True, key=number)

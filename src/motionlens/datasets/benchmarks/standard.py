@@ -48,12 +48,12 @@ class _MVBench(Annotation):
         return self
 
 
-def mvbench(copy: DatasetFolder) -> Iterator[Example]:
+def mvbench(dataset: DatasetFolder) -> Iterator[Example]:
     for task, folder in MVBENCH_FOLDERS.items():
-        rows = read_document(copy.annotation(f"{task}.json"), list[_MVBench])
+        rows = read_document(dataset.annotation(f"{task}.json"), list[_MVBench])
         for number, row in enumerate(rows):
             video = f"{folder}/{row.video}"
-            source = copy.source(video, start=row.start, end=row.end, fps=3)
+            source = dataset.source(video, start=row.start, end=row.end, fps=3)
             options = lettered(row.candidates, "({}) {}")
             wording = f"Question: {row.question}\nOptions:\n{options}\nOnly give the best option."
             more = {"key": str(number), "wording": wording}
@@ -74,10 +74,10 @@ class _NextQa(Annotation):
     a4: Text
 
 
-def nextqa(copy: DatasetFolder) -> Iterator[Example]:
-    for row in read_rows(copy.annotation("test.csv"), _NextQa):
+def nextqa(dataset: DatasetFolder) -> Iterator[Example]:
+    for row in read_rows(dataset.annotation("test.csv"), _NextQa):
         options = row.a0, row.a1, row.a2, row.a3, row.a4
-        source, answer = copy.source(f"{row.video}.mp4"), options[row.answer]
+        source, answer = dataset.source(f"{row.video}.mp4"), options[row.answer]
         yield asked(row.video, source, row.type, row.question, options, answer, key=row.qid)
 
 
@@ -86,11 +86,11 @@ class _Perception(Indexed):
     answer: int = Field(ge=0, validation_alias="answer_id")
 
 
-def perception_test(copy: DatasetFolder) -> Iterator[Example]:
-    rows = read_rows(copy.annotation("mc_question_val/*.parquet"), _Perception)
+def perception_test(dataset: DatasetFolder) -> Iterator[Example]:
+    rows = read_rows(dataset.annotation("mc_question_val/*.parquet"), _Perception)
     for number, row in enumerate(rows):
         video, key = row.video_name, str(number)
-        source = copy.source(f"{video}.mp4")
+        source = dataset.source(f"{video}.mp4")
         yield asked(video, source, "choice", row.question, row.options, row.right, key=key)
 
 
@@ -99,11 +99,11 @@ class _EgoSchema(Indexed):
     options: Options = Field(validation_alias="option")
 
 
-def egoschema(copy: DatasetFolder) -> Iterator[Example]:
-    """The 500 questions whose answers are public."""
-    for row in read_rows(copy.annotation("Subset/*.parquet"), _EgoSchema):
+def egoschema(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read the 500 questions whose answers are public."""
+    for row in read_rows(dataset.annotation("Subset/*.parquet"), _EgoSchema):
         options = [re.sub(r"^[A-E]\.\s+", "", option) for option in row.options]
-        source = copy.source(f"{row.video_idx}.mp4")
+        source = dataset.source(f"{row.video_idx}.mp4")
         yield asked(row.video_idx, source, "choice", row.question, options, options[row.answer])
 
 
@@ -119,10 +119,10 @@ class _Tgif(Annotation):
     a5: Text
 
 
-def tgif_qa(copy: DatasetFolder) -> Iterator[Example]:
-    """Its two multiple-choice tasks. The paper does not say which of the four it used."""
+def tgif_qa(dataset: DatasetFolder) -> Iterator[Example]:
+    """Read the two multiple-choice tasks. The paper does not say which of the four it used."""
     for task in "action", "transition":
-        for row in read_rows(copy.annotation(f"Test_{task}_question.csv"), _Tgif):
+        for row in read_rows(dataset.annotation(f"Test_{task}_question.csv"), _Tgif):
             options = row.a1, row.a2, row.a3, row.a4, row.a5
-            source, answer = copy.source(f"{row.gif_name}.gif"), options[row.answer]
+            source, answer = dataset.source(f"{row.gif_name}.gif"), options[row.answer]
             yield asked(row.gif_name, source, task, row.question, options, answer, key=row.vid_id)

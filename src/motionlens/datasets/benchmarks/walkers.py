@@ -20,9 +20,9 @@ _LONGEST_STEP = 0.3  # of the walk: more is a jump between people who stand stil
 _UPRIGHT = 1.3  # height over width: wider is two people side by side
 
 
-def walkers(copy: DatasetFolder) -> Iterator[Example]:
-    """Each stretch of a track that goes sideways with nobody else in its crop, and its reversal."""
-    frames, times = read_grey(copy.annotation(_FILE))
+def walkers(dataset: DatasetFolder) -> Iterator[Example]:
+    """Ask each sideways stretch of a track with nobody else in its crop, and its reversal."""
+    frames, times = read_grey(dataset.annotation(_FILE))
     tracks, size = track_movers(frames), np.array(frames.shape[:0:-1])
     for number, track in enumerate(tracks):
         first = min(track)
@@ -33,7 +33,7 @@ def walkers(copy: DatasetFolder) -> Iterator[Example]:
             if not (_is_a_walk(boxes, crop, size) and _is_alone(track, tracks, span, crop)):
                 first += 1
                 continue
-            source = copy.source(_FILE, start=times[first], end=times[last], crop=crop)
+            source = dataset.source(_FILE, start=times[first], end=times[last], crop=crop)
             ways = ("Left", "Right") if boxes[-1, 0] < boxes[0, 0] else ("Right", "Left")
             name, scene = f"walker-{number}-{first}", f"walker-{number}"
             yield left_or_right(name, source, ways[0], scene)

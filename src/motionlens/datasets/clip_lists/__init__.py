@@ -1,1 +1,1 @@
-"""The user's own clips."""
+"""The user's clips, which a CSV file lists."""

@@ -43,7 +43,7 @@ _CURES = {
 
 
 def read_columns(file: Path, header: Sequence[str]) -> list[str | None]:
-    """The meaning of each name, or None for a column that has nothing to do with the clip."""
+    """Return the meaning of each name, or None for a column that does not describe the clip."""
     meanings = list(map(_meaning, header))
     for meaning in _MEANINGS:
         if len(names := [x for x, y in zip(header, meanings, strict=True) if y == meaning]) > 1:

@@ -1,4 +1,4 @@
-"""From a clip list to Examples: to be asked with controls, or to be trained on."""
+"""Turning a clip list into Examples, for evaluation with controls or for training."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,16 +38,15 @@ def examples_of(
         Random(seed).shuffle(numbers)
     for number in (x for x in numbers if groups.shots[x] in chosen):
         rng, scene = np.random.default_rng((seed, number)), f"scene-{groups.takes[number]}"
-        both = _both_ways(
-            clips[number], f"clip-{number + 1}", rng.permutation(options).tolist(), frames, decoder
-        )
+        shuffled_options = rng.permutation(options).tolist()
+        both = _both_ways(clips[number], f"clip-{number + 1}", shuffled_options, frames, decoder)
         if part == "training":
-            examples += _lessons(both)
+            examples += _for_training(both)
         elif groups.shots[number] in groups.seen_shots:
             examples += replace(both[0], scene=scene, task=TRAINED_ON).rotations()
         else:
             shuffle = shuffle_of(rng, frames, backwards=number % 2 == 1)
-            examples += _questions(both, scene, shuffle)
+            examples += _with_controls(both, scene, shuffle)
     return examples
 
 
@@ -91,14 +90,14 @@ def _both_ways(
     return forward, replace(backwards, answer=opposite(clip.direction).capitalize())
 
 
-def _lessons(both: Sequence[Example]) -> Iterator[Example]:
-    """As the laptop's mix asks. With its reversal, a clip's looks cannot settle the answer."""
+def _for_training(both: Sequence[Example]) -> Iterator[Example]:
+    """Ask as the laptop's mix does. With its reversal, a clip's looks cannot settle the answer."""
     for example in both:
         yield replace(example, task="direction_word", lettered=False)
         yield from replace(example, task="direction_letter").rotations()[:2]
 
 
-def _questions(both: Sequence[Example], scene: str, shuffle: Sequence[int]) -> Iterator[Example]:
+def _with_controls(both: Sequence[Example], scene: str, shuffle: list[int]) -> Iterator[Example]:
     controls = {"one_frame": [0], "shuffled_frames": shuffle}
     for example in *both, *(reordered(both[0], *control) for control in controls.items()):
         yield from replace(example, scene=scene).rotations()

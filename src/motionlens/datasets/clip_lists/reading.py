@@ -46,9 +46,9 @@ class ListedClip(NamedTuple):
 
 
 def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
-    """With `opening` threads, each video is opened too, and ignored columns are named.
+    """Read a clip list, or raise an InputError that lists every bad row.
 
-    The error lists every bad row.
+    With `opening` threads, each video is opened too, and ignored columns are named.
     """
     clips, faults = _parse(file, announces=bool(opening))
     if opening:
@@ -63,11 +63,10 @@ def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
 
 
 def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int, str]]:
-    """The good rows and the faults of the others, by their lines."""
+    """Return the good rows and the faults of the others, by line number."""
     if not file.is_file():
-        raise InputError(
-            f"{file}: is {'a folder, not a clip list' if file.is_dir() else 'missing'}"
-        )
+        cause = "a folder, not a clip list" if file.is_dir() else "missing"
+        raise InputError(f"{file}: is {cause}")
     reader, header = find_header(file, read_any_text(file), ("file", "direction"))
     while not header[-1]:
         header.pop()
@@ -86,15 +85,13 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
         raise InputError(f"{file}: line {reader.line_num}: {error}") from error
 
     locate = partial(_locate, file.parent, cache(_entries))
-    number = partial(_number, may_group=reader.dialect.delimiter == ",")
     clips, faults, lines = {}, {}, dict[ListedClip, int]()
     for line, cells in rows.items():
         try:
             if any(cells[len(header) :]):
                 raise ValueError("it has more cells than the header")
-            clip = _clip(
-                {x: cell for x, cell in zip(meanings, cells, strict=False) if x}, locate, number
-            )
+            row = {x: cell for x, cell in zip(meanings, cells, strict=False) if x}
+            clip = _clip(row, locate, may_group=reader.dialect.delimiter == ",")
             if (first := lines.setdefault(clip._replace(direction=""), line)) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
             clips[line] = clip
@@ -103,13 +100,11 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
     return clips, faults
 
 
-def _clip(
-    row: Mapping[str, str], locate: Callable[[str], Path], number: Callable[[str, str], float]
-) -> ListedClip:
+def _clip(row: Mapping[str, str], locate: Callable[[str], Path], may_group: bool) -> ListedClip:
     if not row.get("file"):
         raise ValueError("it names no file")
     start, end, duration = (
-        _seconds(x, row[x], number) if row.get(x) else None for x in ("start", "end", "duration")
+        _seconds(x, row[x], may_group) if row.get(x) else None for x in ("start", "end", "duration")
     )
     if duration is not None:
         reached = round((start or 0) + duration, 6)
@@ -120,11 +115,12 @@ def _clip(
         raise ValueError(f"end ({end:g} s) must be after start ({start or 0:g} s)")
     crop = None
     if any(map(row.get, CORNERS)):
-        crop = left, top, right, bottom = tuple(number(x, row.get(x, "")) for x in CORNERS)
+        left, top, right, bottom = (_number(x, row.get(x, ""), may_group) for x in CORNERS)
+        crop = left, top, right, bottom
         if not (left < right <= 1 and top < bottom <= 1):
             raise ValueError("the crop needs x1 < x2 and y1 < y2, as fractions of the frame")
     direction = _direction(row.get("direction", ""))
-    return ListedClip(locate(row["file"]), direction, start or None, end, crop)  # type: ignore[arg-type]
+    return ListedClip(locate(row["file"]), direction, start or None, end, crop)
 
 
 def _direction(text: str) -> str:
@@ -134,14 +130,14 @@ def _direction(text: str) -> str:
     return name
 
 
-def _seconds(name: str, text: str, number: Callable[[str, str], float]) -> float:
+def _seconds(name: str, text: str, may_group: bool) -> float:
     if (seconds := clock_seconds(text)) is not None:
         return seconds
-    return number(name, text.lower().removesuffix("s").strip())
+    return _number(name, text.lower().removesuffix("s").strip(), may_group)
 
 
 def _number(name: str, text: str, may_group: bool) -> float:
-    """Where commas part the cells, one within a cell `may_group` thousands."""
+    """Parse a number. Where commas part the cells, one within a cell `may_group` thousands."""
     if not _NUMBER.fullmatch(text.lower()):
         raise ValueError(f"{name} {text!r:.40} must be a number from 0 up")
     if may_group and _THOUSANDS.fullmatch(text):
@@ -151,7 +147,7 @@ def _number(name: str, text: str, may_group: bool) -> float:
 
 
 def _locate(folder: Path, entries: Listing, name: str) -> Path:
-    """As Windows and macOS would find it: in any letter case, and with either slash."""
+    """Find a file as Windows and macOS would: in any letter case, and with either slash."""
     try:
         if (path := folder / name).exists():
             return path.resolve()
@@ -161,10 +157,9 @@ def _locate(folder: Path, entries: Listing, name: str) -> Path:
                 found = entries(folder).get(_folded(part), [])
             if len(found) != 1:
                 cause = "could be several that differ in letter case" if found else "is missing"
-                hint = (
-                    "" if name.isascii() else " (if its letters look wrong, save the list as UTF-8)"
-                )
-                raise ValueError(f"{path}: {cause}{hint}")
+                if not name.isascii():
+                    cause += " (if its letters look wrong, save the list as UTF-8)"
+                raise ValueError(f"{path}: {cause}")
             (folder,) = found
     except OSError as error:
         raise ValueError(f"{name:.200}: {error.strerror}") from error
@@ -189,9 +184,8 @@ def _fault(clip: ListedClip) -> str | None:
         return str(error)
     first, last = ends.times
     if clip.end and clip.end > 1.1 * last + _OVERRUN:
-        return (
-            f"{clip.file}: end ({clip.end:g}) must be in seconds, and its last frame is at {last:g}"
-        )
+        cause = f"must be in seconds, and its last frame is at {last:g}"
+        return f"{clip.file}: end ({clip.end:g}) {cause}"
     if first == last:
         return f"{clip.file}: has one frame in that span, which shows no motion"
     return None if min(ends.frame_size) > 1 else f"{clip.file}: the crop is under two pixels wide"

@@ -73,16 +73,11 @@ class Groups:
 def spans_of(clips: Sequence[ListedClip]) -> tuple[Span, ...]:
     """Name each clip's footage by its content."""
     digests = video_digests(clip.file for clip in clips)
-    return tuple(
-        Span(
-            video=digests[x.file],
-            start=x.start,
-            end=x.end,
-            direction=x.direction,
-            sketch=sketch_of(str(x.file), x.start, x.end, x.crop),
-        )
-        for x in clips
-    )
+    spans = []
+    for file, direction, start, end, crop in clips:
+        video, sketch = digests[file], sketch_of(str(file), start, end, crop)
+        spans.append(Span(video=video, start=start, end=end, direction=direction, sketch=sketch))
+    return tuple(spans)
 
 
 def _gaps(clips: Sequence[Span]) -> Iterator[Gap]:
@@ -106,7 +101,7 @@ def _has_cut(file: Path, start: float, end: float) -> bool:
             return _Look(frame.time, thumbnail(video.pixels(frame)))
 
         def is_cut(one: _Look, other: _Look) -> bool:
-            """Halve the time between them, since a moving camera changes as much, but slowly."""
+            """Bisect the time between them, since a moving camera changes as much, but slowly."""
             while _change(one, other) > _CUT_SHARE:
                 middle = look(video.nearest((one.time + other.time) / 2))
                 if middle.time in (one.time, other.time):

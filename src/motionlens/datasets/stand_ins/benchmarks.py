@@ -1,7 +1,7 @@
 """Stand-ins for the benchmarks of "Which Way Did It Move?"."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,7 @@ def _walkers(folder: Path) -> None:
 
 
 def _everyday(folder: Path) -> None:
-    """Videos as long as the real ones' last spans, in which a bar crosses again and again."""
+    """Write videos that reach the real ones' last spans, in which a bar crosses repeatedly."""
     for name, end in {span["file"]: float(span["end"]) for span in spans()}.items():
         crossings = [walk("right", 8)] * (int(end) // 2 + 1)
         write_video(folder / name, np.concatenate(crossings), fps=4)
@@ -95,30 +95,25 @@ def _egoschema(folder: Path) -> None:
 
 def _tgif_qa(folder: Path) -> None:
     question = {"question": QUESTION} | {f"a{x}": option for x, option in enumerate(_FIVE, 1)}
-    for (index, way), task in zip(
-        videos(folder, "gifs/{}.gif"), ("action", "transition"), strict=True
-    ):
+    written = videos(folder, "gifs/{}.gif")
+    for (index, way), task in zip(written, ("action", "transition"), strict=True):
         row = question | {"gif_name": way, "answer": index, "vid_id": task.upper()}
         write_table(folder / f"Test_{task}_question.csv", [row], "\t")
 
 
 def _tempcompass(folder: Path) -> None:
-    written = list(videos(folder, "videos/{}.mp4"))
-    for task, labels in (
-        ("multi-choice", ("A.", "B.")),
-        ("caption_matching", ("Option 1:", "Option 2:")),
-    ):
-        lines = list(map("{} {}".format, labels, WAYS))
-        question = "\n".join([QUESTION, *lines])
+    def write(task: str, question: str, answers: Sequence[str]) -> None:
         rows = {
-            way: {"direction": [{"question": question, "answer": lines[x]}]} for x, way in written
+            way: {"direction": [{"question": question, "answer": answer}]}
+            for way, answer in zip(WAYS, answers, strict=True)
         }
         write_json(folder / f"{task}.json", rows)
-    answers = zip(WAYS, ("yes", "no"), strict=True)
-    write_json(
-        folder / "yes_no.json",
-        {way: {"direction": [{"question": "Left?", "answer": x}]} for way, x in answers},
-    )
+
+    list(videos(folder, "videos/{}.mp4"))
+    letters, numbers = ("A. left", "B. right"), ("Option 1: left", "Option 2: right")
+    write("multi-choice", "\n".join([QUESTION, *letters]), letters)
+    write("caption_matching", "\n".join([QUESTION, *numbers]), numbers)
+    write("yes_no", "Left?", ("yes", "no"))
 
 
 def _vinoground(folder: Path) -> None:

@@ -34,7 +34,7 @@ def _videoinstruct_100k(folder: Path) -> None:
 
 
 def _llava_video(folder: Path) -> None:
-    """LLaVA-OneVision's video part is three of these files."""
+    """Write LLaVA-Video's files, three of which are LLaVA-OneVision's video part."""
     academic = "0_30_s_academic_v0_1/0_30_s_academic"
     for name, turns in {
         f"{academic}_v0_1_cap": [("Describe the video.", "A bar goes down.")],

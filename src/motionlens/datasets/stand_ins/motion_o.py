@@ -22,7 +22,7 @@ _OPTIONS = [f"{letter}. {way}" for letter, way in zip("AB", WAYS, strict=True)]
 
 
 def _plm_clip(way: str) -> np.ndarray:
-    """Four seconds, with a frame for each mask."""
+    """Draw four seconds, with a frame for each mask."""
     if way == "right and back":
         return np.concatenate([walk("right", 13), walk("left", 13)[1:]])
     return walk("right", 3)[[1] * 25] if way == "nowhere" else walk(way, 25)
@@ -35,20 +35,18 @@ def _box(frame: np.ndarray) -> Box:
     return left, top, right, bottom
 
 
+def _encoded(mask: np.ndarray) -> dict[str, Any]:
+    return {"size": _SIZE[::-1], "counts": rle.encode(np.asfortranarray(mask))["counts"].decode()}
+
+
 def _sa_v(folder: Path) -> None:
     for number, way in enumerate(_PLM_WAYS):
-        masklet = [
-            [
-                {"size": _SIZE[::-1], "counts": rle.encode(np.asfortranarray(x))["counts"].decode()}
-                for x in (~bar, bar)
-            ]
-            for bar in _plm_clip(way)[..., 0] < 100
-        ]
+        masklet = [[_encoded(~bar), _encoded(bar)] for bar in _plm_clip(way)[..., 0] < 100]
         write_json(folder / f"sav_000/sav_{number:06}_manual.json", {"masklet": masklet})
 
 
 def _tracked(folder: Path, number: int, way: str) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Its rows for SFT and for GSPO. As in STGR, the latter has one keyframe."""
+    """Write a video, and return its SFT and GSPO rows. As in STGR, the latter has one keyframe."""
     clip, name = _plm_clip(way), f"sav_{number:06}.mp4"
     write_video(folder / "videos/stgr/plm/videos" / name, clip, fps=MASKS_A_SECOND)
     seen = {time: _box(clip[time * MASKS_A_SECOND]) for time in (0, 4)}
@@ -129,14 +127,11 @@ def _video_mme(folder: Path) -> None:
 
 def _worldsense(folder: Path) -> None:
     row, domains = {"question": QUESTION, "candidates": _OPTIONS}, ("Recognition", "Reasoning")
-    rows = {
-        way: {"duration": "<1min"}
-        | {
-            f"task{n}": row | {"task_domain": x, "answer": "AB"[index]}
-            for n, x in enumerate(domains)
-        }
-        for index, way in videos(folder, "{}.mp4")
-    }
+    rows = {}
+    for index, way in videos(folder, "{}.mp4"):
+        answer = {"answer": "AB"[index]}
+        tasks = {f"task{n}": row | {"task_domain": x} | answer for n, x in enumerate(domains)}
+        rows[way] = {"duration": "<1min"} | tasks
     write_json(folder / "worldsense_qa.json", rows)
 
 

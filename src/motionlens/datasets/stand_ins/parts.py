@@ -1,4 +1,4 @@
-"""What the stand-ins are made of."""
+"""The clips and tables that the stand-ins are made of."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ QUESTION = "Which way does the bar go?"
 
 
 def walk(way: str, frames: int = 16) -> np.ndarray:
-    """An upright bar crosses the frame."""
+    """Draw an upright bar that crosses the frame."""
     clip = np.full((frames, 48, 96, 3), 200, np.uint8)
     for frame, x in zip(clip, np.linspace(2, 86, frames).astype(int), strict=True):
         frame[12:36, x : x + 8] = 30

@@ -43,8 +43,9 @@ def densify(
     rows: Sequence[Row], sa_v: Path, stride: float, is_for_rl: bool, leave_out_bad_media: bool
 ) -> tuple[list[Row], list[str]]:
     """Add a keyframe every `stride` seconds. Also return a note on the objects that stay sparse."""
-    copy, of_plm = DatasetFolder(sa_v, frames=1), [x for x in rows if x["source"].startswith(PLM)]
-    files = {row["file"]: _files(copy, Path(row["file"]).stem) for row in of_plm}
+    dataset = DatasetFolder(sa_v, frames=1)
+    of_plm = sorted((x for x in rows if x["source"].startswith(PLM)), key=lambda row: row["file"])
+    files = {row["file"]: _files(dataset, Path(row["file"]).stem) for row in of_plm}
     missing = sorted(Path(video).stem for video, found in files.items() if not found)
     if missing and not leave_out_bad_media:
         cure = "add them, or keep their rows sparse with leave_out_bad_media: true"
@@ -52,13 +53,12 @@ def densify(
     reach = _REACH * stride if is_for_rl else 0
 
     dense, objects, followed = {}, 0, 0
-    of_plm.sort(key=lambda row: row["file"])
     for video, group in groupby(track(of_plm, "Densifying"), key=lambda row: row["file"]):
         masklets = [masklet for file in files[video] for masklet in read_masklets(file)]
         for row in group:
             tracks = _tracks(row)
             paired = {x: found for x, seen in tracks.items() if (found := _pair(seen, masklets))}
-            dense[row["id"]] = _filled(row, paired, _spans(tracks, reach), stride)
+            dense[row["id"]] = _filled(row, tracks, paired, reach, stride)
             objects, followed = objects + len(tracks), followed + len(paired)
     note = f"{objects - followed} of PLM's {objects} objects fit no mask, and stay sparse"
     return [dense.get(row["id"], row) for row in rows], [note] if followed < objects else []
@@ -78,9 +78,9 @@ def _boxes(masks: Sequence[_Mask]) -> Iterator[tuple[int, Box]]:
             yield number, (x / width, y / height, (x + across) / width, (y + down) / height)
 
 
-def _files(copy: DatasetFolder, video: str) -> list[Path]:
-    """People's masks come first, and so win a tie."""
-    return [file for kind in ("manual", "auto") for file in copy.named(f"{video}_{kind}.json")[:1]]
+def _files(dataset: DatasetFolder, video: str) -> list[Path]:
+    """Find a video's mask files. The manual ones come first, and so win a tie."""
+    return [x for kind in ("manual", "auto") for x in dataset.named(f"{video}_{kind}.json")[:1]]
 
 
 def _tracks(row: Row) -> Tracks:
@@ -89,7 +89,7 @@ def _tracks(row: Row) -> Tracks:
 
 
 def _pair(seen: Mapping[float, Box], masklets: Sequence[Masklet]) -> Masklet | None:
-    """STGR does not say which masklet a name has, so its boxes choose."""
+    """Choose the masklet that best overlaps a track, since STGR does not say which it is."""
 
     def overlap(masklet: Masklet) -> float:
         return fmean(iou(masklet.get(round(t * MASKS_A_SECOND)), box) for t, box in seen.items())
@@ -98,19 +98,15 @@ def _pair(seen: Mapping[float, Box], masklets: Sequence[Masklet]) -> Masklet | N
     return best if overlap(best) >= _LEAST_IOU else None
 
 
-def _spans(tracks: Tracks, reach: float) -> dict[str, tuple[float, float]]:
-    return {name: (min(seen) - reach, max(seen) + reach) for name, seen in tracks.items()}
-
-
 def _filled(
-    row: Row, paired: Mapping[str, Masklet], spans: Mapping[str, tuple[float, float]], stride: float
+    row: Row, tracks: Tracks, paired: Mapping[str, Masklet], reach: float, stride: float
 ) -> Row:
-    """The original keyframes stay. The others lie on one grid, within each object's span."""
+    """Add keyframes on one grid, up to `reach` seconds beyond each track. The originals stay."""
     keyframes, items = list(row["key_frames"]), dict(row["key_items"])
     annotated = np.array([float(keyframe["time"]) for keyframe in keyframes])
-    for number in range(
-        0, max(map(max, paired.values()), default=-1) + 1, round(stride * MASKS_A_SECOND)
-    ):
+    spans = {name: (min(seen) - reach, max(seen) + reach) for name, seen in tracks.items()}
+    last = max(map(max, paired.values()), default=-1)
+    for number in range(0, last + 1, round(stride * MASKS_A_SECOND)):
         time = number / MASKS_A_SECOND
         objects = {
             name: [[round(x, 4) for x in masklet[number]]]

@@ -1,4 +1,4 @@
-"""From checked rows of STGR to the Examples of a mix, or of the test."""
+"""Turning checked rows of STGR into the Examples of a mix, or of the test."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _WRITERS: dict[str, Callable[[Tag], str]] = {
 
 
 def is_held_out(row: Row, share: float, seed: int) -> bool:
-    """By its video's name, so that no task and no stage of training has a test's video."""
+    """Whether a row is for the test. Its video's name decides, so no training sees that video."""
     return int(digest_text(f"{seed} {video_name(row['file'])}")[:8], 16) < share * 16**8
 
 
@@ -43,7 +43,6 @@ def draw_rows(
     if len({video_name(row["file"]) for row in chosen}) < (2 if is_test else 1):
         cure = f"{'raise' if is_test else 'lower'} motion_o.stgr.held_out"
         raise InputError(f"has too few videos for {'the test' if is_test else 'this mix'}; {cure}")
-
     return _shuffled(chosen, seed, 1)
 
 
@@ -65,7 +64,7 @@ def example_of(
 
 
 def _shuffled(rows: Sequence[Row], *seed: int) -> list[Row]:
-    """By their ids, so that every variant of the data has the same rows in the same order."""
+    """Shuffle by id, so that every variant of the data has the same rows in the same order."""
     return sorted(rows, key=lambda row: digest_text(f"{seed} {row['id']}"))
 
 

@@ -1,4 +1,4 @@
-"""From a row of STGR to Examples: its question, and the same with the motion frozen."""
+"""Turning a row of STGR into Examples: its question, and the same with the motion frozen."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -42,7 +42,7 @@ _TAGS = {
 
 
 def instruction(task: Task, tags: Tags) -> str:
-    """The format of a trace, as a model is told it."""
+    """Write the part of a prompt that describes the format of a trace."""
     evidence = f"Write each sighting of an object as {_OBJECT}at<t>seconds</t>s; {UNITS}."
     evidence += _TAGS[tags]
     if task in (Task.TEMPORAL, Task.TEMPORAL_MCQ):
@@ -54,7 +54,7 @@ def instruction(task: Task, tags: Tags) -> str:
 
 
 def traced(row: Mapping[str, Any], source: ClipSource, told: Tags | None) -> Example:
-    """`told` is the format that the prompt describes, if it describes one."""
+    """Ask a row for a trace. `told` is the tag format that the prompt describes, if any."""
     opening = instruction(Task(row["task"]), told) if told else ""
     return Example(
         scene=row["id"],
@@ -69,14 +69,14 @@ def traced(row: Mapping[str, Any], source: ClipSource, told: Tags | None) -> Exa
 
 
 def opening_of(example: Example) -> str | None:
-    """What stands before the question, if it asks for a trace with tracks."""
+    """Return the text before the question, if the example asks for a trace with tracks."""
     if example.task == TRACED and json.loads(example.record)["task"] == Task.SPATIO_TEMPORAL:
         return example.text.removesuffix(example.question)
     return None
 
 
 def frozen(example: Example, times: Sequence[float]) -> Example:
-    """From the first keyframe to the last, every frame is the one nearest the first.
+    """Replace every frame from the first keyframe to the last with the one nearest the first.
 
     `times` are those of the frames that are shown. They and the text stay, so that only the
     pixels can tell.

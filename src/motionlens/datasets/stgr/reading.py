@@ -1,4 +1,4 @@
-"""From a copy of STGR to checked rows. Every file is opened before any model is."""
+"""Reading STGR's folder as checked rows. Every file is opened before any model is."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -56,14 +56,14 @@ def read(
     workers: int = 1,
 ) -> tuple[list[Row], list[str]]:
     """Read and check the rows of these tasks. Also return notes on what was left out."""
-    copy, left_out = DatasetFolder(dataset, frames=2), Counter[str]()
-    file = copy.annotation(f"STGR-{part}.json")
+    folder, left_out = DatasetFolder(dataset, frames=2), Counter[str]()
+    file = folder.annotation(f"STGR-{part}.json")
     rows, faults = [], []
     for number, fields in enumerate(read_document(file, list[Any]), start=1):
         try:
             row = typed(_FIELDS, plain(fields), "")
             if row.task in tasks:
-                rows.append(_checked(row, f"{part}-{number}", part, copy, left_out))
+                rows.append(_checked(row, f"{part}-{number}", part, folder, left_out))
         except InputError as error:
             faults.append(f"row {number}: {error}")
     _refuse(file, faults, "are malformed", "motion_o.stgr.leave_out_bad_rows", leave_out_bad_rows)
@@ -78,7 +78,7 @@ def read(
 
 
 def _checked(
-    fields: _Fields, id: str, part: str, copy: DatasetFolder, left_out: Counter[str]
+    fields: _Fields, id: str, part: str, dataset: DatasetFolder, left_out: Counter[str]
 ) -> Row:
     is_image, is_sft = fields.task == Task.VISUAL, part == "SFT"
     needed = ["image_path", "image_size"] if is_image else ["video_path"]
@@ -98,11 +98,11 @@ def _checked(
 
     source = fields.source.lower()
     folder = next((x for start, x in FOLDERS.items() if source.startswith(start.lower())), "")
-    return row | {"id": id, "file": str(copy.media(getattr(fields, needed[0]), folder))}
+    return row | {"id": id, "file": str(dataset.media(getattr(fields, needed[0]), folder))}
 
 
 def _one_spelling(items: dict[str, dict[str, list[Any]]]) -> dict[str, dict[str, list[Any]]]:
-    """ "Cart" on one keyframe and "the cart" on the next are one track."""
+    """Merge the spellings of a name, so that "Cart" and "the cart" are one track."""
     first: dict[frozenset[str], str] = {}
     merged: dict[str, dict[str, list[Any]]] = {index: {} for index in items}
     for index, objects in items.items():
@@ -118,7 +118,7 @@ def source_of(row: Row, frames: int, pixels: int | None = None, **how: Any) -> C
 
 
 def _media(rows: Iterable[Row], part: str, decoder: Decoder, workers: int) -> dict[str, Row | str]:
-    """By file, what it adds to its rows, or why it cannot be read."""
+    """Return, for each file, the fields that it adds to its rows, or why it cannot be read."""
 
     def inspect(row: Row) -> Row | str:
         try:

@@ -24,5 +24,5 @@ def read_stgr(path: Path) -> list[Row]:
 
 
 def video_name(file: str | Path) -> str:
-    """What datasets call one video, less ActivityNet's prefix and the times of a cut from it."""
+    """Return a video's name without ActivityNet's prefix or the times of a cut from it."""
     return _CUT.sub("", Path(file).stem).removeprefix("v_")

@@ -22,7 +22,7 @@ class _Citation(NamedTuple):
 
 
 def tagged(reasoning: str, truth: Truth, write: Callable[[Tag], str] = str) -> str:
-    """A tag ends each leg of each tracked object that the trace cites.
+    """Insert a tag at the end of each leg of each tracked object that the trace cites.
 
     Claims are added at the ends of the legs, which a tag rests on, and at a few keyframes between.
     """
@@ -31,26 +31,20 @@ def tagged(reasoning: str, truth: Truth, write: Callable[[Tag], str] = str) -> s
     for label, cited in _citations(reasoning, truth).items():
         for place, text in _insertions(label, cited, truth, write):
             insertions[place] += text
-    pieces, start = [], 0
-    for place in sorted(insertions):
-        pieces += [reasoning[start:place], insertions[place]]
-        start = place
-    return "".join([*pieces, reasoning[start:]])
+    for place in sorted(insertions, reverse=True):  # from the end, so that the others stay put
+        reasoning = reasoning[:place] + insertions[place] + reasoning[place:]
+    return reasoning
 
 
 def _citations(reasoning: str, truth: Truth) -> dict[str, list[_Citation]]:
-    """By the true object. As in the rewards, names rule objects out, and boxes choose."""
+    """Group claims by true object. As in the rewards, names rule objects out, and boxes choose."""
     found, tracked = defaultdict(list), truth.tracked
     for claim, start, end in claims_in(reasoning) if tracked else ():
         if (time := truth.keyframe_near(claim.time, _NEAR)) is not None:
-            overlap, label = max(
-                (
-                    (iou(claim.boxes[0], boxes[0]), label)
-                    for label, boxes in truth.keyframes[time].items()
-                    if may_name(claim.name, label)
-                ),
-                default=(0, ""),
-            )
+            objects = truth.keyframes[time]
+            named = (label for label in objects if may_name(claim.name, label))
+            overlaps = ((iou(claim.boxes[0], objects[label][0]), label) for label in named)
+            overlap, label = max(overlaps, default=(0, ""))
             if overlap and label in tracked:
                 found[label].append(_Citation(claim.name, time, start, end))
     return found
@@ -59,11 +53,8 @@ def _citations(reasoning: str, truth: Truth) -> dict[str, list[_Citation]]:
 def _insertions(
     label: str, cited: list[_Citation], truth: Truth, write: Callable[[Tag], str]
 ) -> Iterator[tuple[int, str]]:
-    track, motion, (name, *_, after_all) = (
-        truth.track(label),
-        truth.motion(label, -inf, inf),
-        cited[-1],
-    )
+    track, motion = truth.track(label), truth.motion(label, -inf, inf)
+    name, after_all = cited[-1].name, cited[-1].end
     assert motion
     tags = {leg.end: write(Tag(name, leg)) for leg in motion.legs or (motion,)}
     times = [citation.time for citation in cited]

@@ -7,7 +7,7 @@ Tags = Literal["discrete", "numeric", "none"]  # how a trace states a motion
 
 
 class Task(StrEnum):
-    """As STGR spells them."""
+    """The tasks, as STGR spells them."""
 
     SPATIO_TEMPORAL = "temporal-spatial free-form QA"
     TEMPORAL = "temporal QA"

@@ -1,4 +1,4 @@
-"""What a row of STGR says is true, checked, with every box as fractions of the frame."""
+"""The checked ground truth of a row of STGR, with every box as fractions of the frame."""
 
 import re
 from collections import Counter
@@ -20,8 +20,7 @@ _LETTER = re.compile(r"(?:Correct Option:\s*|\A)[(\[]?([A-Z])(?!\w)")
 
 
 def plain(value: Any) -> Any:
-    """As JSON would hold it. Arrow pads a row with every key that any other row has, and pandas
-    gives arrays, and NaN for what is missing."""
+    """Convert a value to JSON's types, undoing Arrow's padded keys and pandas' arrays and NaN."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, Mapping):
         fields = ((str(key), plain(item)) for key, item in value.items())
@@ -88,7 +87,7 @@ class Truth:
 
     @classmethod
     def of_keyframes(cls, record: Mapping[str, Any]) -> "Truth":
-        """Without the answer, which in a row for SFT may be in any form."""
+        """Read a row without its answer, which in a row for SFT may be in any form."""
         return cls.of({**record, "answer": ""})
 
     @property
@@ -98,17 +97,15 @@ class Truth:
         return [name for name, count in sightings.items() if count > 1]
 
     def keyframe_near(self, time: float | None, seconds: float) -> float | None:
-        """Within `seconds`, or as near as a frame that is shown can be."""
+        """Find the nearest keyframe, if within `seconds` or as near as a shown frame can be."""
         if time is None:
             return None
         nearest = min(self.keyframes, key=lambda keyframe: abs(keyframe - time))
         return nearest if abs(nearest - time) < max(seconds, 0.55 * self.frame_gap) else None
 
     def track(self, name: str) -> dict[float, Box]:
-        """The first box of that name, by time."""
-        return {
-            time: objects[name][0] for time, objects in self.keyframes.items() if name in objects
-        }
+        """Return the first box of that name in each keyframe, by time."""
+        return {time: seen[name][0] for time, seen in self.keyframes.items() if name in seen}
 
     def motion(self, name: str, start: float, end: float) -> Motion | None:
         seen = {time: box for time, box in self.track(name).items() if start <= time <= end}
@@ -122,7 +119,7 @@ def _letter(row: _Row) -> str:
 
 
 def _span(row: _Row) -> tuple[float, float]:
-    """STGR writes it as a sentence for tuning, and as a pair for reinforcement."""
+    """Read the span, which STGR writes as a sentence for SFT and as a pair for GSPO."""
     pair = _PAIR.search(row.answer)
     span = (float(pair[1]), float(pair[2])) if pair else span_in(row.answer)
     if span is None or span[0] > span[1]:
