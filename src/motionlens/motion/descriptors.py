@@ -31,7 +31,7 @@ Floats = NDArray[np.float64]
 
 
 class Measures(NamedTuple):
-    """What the words are bins of."""
+    """The continuous values that a tag's words are bins of."""
 
     degrees: float = 0  # anticlockwise from the right
     rate: float = 0  # the box's diagonals a second
@@ -79,7 +79,7 @@ def binned(measures: Measures) -> Motion:
 
 
 def bins_apart(one: Motion, other: Motion) -> tuple[int, int, int]:
-    """In direction, speed and scale. The compass wraps round, and STAT has no neighbour."""
+    """Count the bins apart in direction (which wraps; STAT has no neighbour), speed and scale."""
     turn = 0 if one.direction == other.direction else len(COMPASS) // 2
     if one.direction in COMPASS and other.direction in COMPASS:
         turn = (COMPASS.index(one.direction) - COMPASS.index(other.direction)) % len(COMPASS)
@@ -91,7 +91,7 @@ def bins_apart(one: Motion, other: Motion) -> tuple[int, int, int]:
 
 
 def _noise_floor(seconds: Floats, boxes: Floats, frame: float) -> float:
-    """In pixels. The frame's share must not still a small box, nor the noise's a lively one."""
+    """Estimate the jitter in pixels, capped so that a small or lively box is not called still."""
     diagonal, points = _diagonal(boxes), centres(boxes)
     floor = max(_FLOOR_OF_BOX * diagonal, min(_FLOOR_OF_FRAME * frame, diagonal / 2))
     if len(seconds) < _DENSE:
@@ -111,7 +111,7 @@ def _bins(degrees: ArrayLike) -> NDArray[np.int_]:
 
 
 def _heading(steps: Floats) -> float:
-    """Each step votes with its length. A curve splits the vote, and then goes where it ends."""
+    """Let the steps vote by length. A curve splits the vote, and then its net step decides."""
     bins, net = _bins(_degrees(steps)), _bins(_degrees(steps.sum(axis=0)))
     votes = np.bincount(bins, np.linalg.norm(steps, axis=1))
     needed = votes.sum() * (2 / 3 if len(steps) > 2 else 1 / 2)  # a zigzag's sides are near even
@@ -133,7 +133,7 @@ def _describe(seconds: Floats, boxes: Floats, floor: float, frame_size: ArrayLik
 
 
 def _growth(seconds: Floats, boxes: Floats, frame_size: ArrayLike) -> float:
-    """The growth that the width and the height share: a stride or a turn changes only one.
+    """Measure the growth that width and height share: a stride or a turn changes only one.
 
     Where one side swings by enough to explain their difference, the steadier one decides.
     """
@@ -151,7 +151,7 @@ def _growth(seconds: Floats, boxes: Floats, frame_size: ArrayLike) -> float:
 
 
 def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:
-    """The few sightings between which steady motion explains the others (Douglas and Peucker).
+    """Find the few sightings between which steady motion explains the rest (Douglas-Peucker).
 
     So jitter adds no length, however densely a track is sampled.
     """
@@ -168,7 +168,7 @@ def _corners(seconds: Floats, points: Floats, tolerance: float) -> list[int]:
 
 
 def _turns(seconds: Floats, boxes: Floats, floor: float) -> list[int]:
-    """The sightings from which it goes back the way that it came, and by more than a little."""
+    """Find the sightings from which a track goes back the way it came, by more than a little."""
     points = centres(boxes)
     shortest = max(floor, _WOBBLE * _diagonal(boxes), _SHORTEST_LEG * _extent(points))
     turns, start, furthest = [], 0, 0
@@ -192,7 +192,7 @@ def _diagonal(boxes: Floats) -> float:
 
 
 def _checked(boxes: ArrayLike, times: ArrayLike, frame_size: ArrayLike) -> tuple[Floats, Floats]:
-    """In order of time, without repeats, and in pixels: equal units on both axes."""
+    """Check a track. Return it sorted, without repeats, and in pixels: equal units on both axes."""
     corners, seconds = _numbers("boxes", boxes), _numbers("times", times)
     size = _numbers("frame_size", frame_size)
     if size.shape != (2,) or size.min() <= 0:

@@ -25,7 +25,7 @@ def in_numbers(tag: Tag) -> str:
 
 
 def in_words(text: str) -> str:
-    """Its numeric tags as discrete ones."""
+    """Rewrite a text's numeric tags as discrete ones."""
 
     def rewrite(match: re.Match[str]) -> str:
         name, *numbers = match.groups()

@@ -33,7 +33,7 @@ _VALUES = {"dir": (*COMPASS, STAT), "speed": SPEEDS, "scale": SCALES}
 
 
 class Claim(NamedTuple):
-    """That an object is somewhere: in a video, at some time."""
+    """A statement that an object is in some boxes and, in a video, at some time."""
 
     name: str
     boxes: tuple[Box | None, ...]  # None for what is not four numbers
@@ -47,7 +47,7 @@ class Claim(NamedTuple):
 
 
 class Tag(NamedTuple):
-    """That an object moves so."""
+    """A statement of how an object moves."""
 
     name: str
     motion: Motion | None  # None for a tag that is malformed
@@ -63,7 +63,7 @@ class Tag(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """Only the first block of each kind is read. One that is missing or left open is None."""
+    """A reply's first think and answer blocks. One that is missing or left open is None."""
 
     think: str | None
     answer: str | None
@@ -85,7 +85,7 @@ class Trace:
 
 
 def in_units(text: str, units: Sequence[float]) -> str:
-    """Its boxes as whole numbers, of which the frame's width and height have `units`."""
+    """Rewrite a text's boxes as whole numbers, on a frame whose width and height are `units`."""
     return text if tuple(units) == FRACTIONS else _scaled(text, units, digits=0)
 
 
@@ -120,7 +120,7 @@ def steps_in(text: str) -> Iterator[Claim | Tag]:
 
 
 def claims_in(text: str) -> Iterator[tuple[Claim, int, int]]:
-    """Each with where it starts and ends."""
+    """Yield each claim, with where it starts and ends in the text."""
     return ((_claim(x), *x.span()) for x in _STEP.finditer(text) if x["attributes"] is None)
 
 
@@ -137,7 +137,7 @@ def times_in(text: str) -> list[float]:
 
 
 def span_in(text: str) -> tuple[float, float] | None:
-    """The first "<t>a</t>s to <t>b</t>s"."""
+    """Find the first "<t>a</t>s to <t>b</t>s"."""
     match = _SPAN.search(text)
     return (float(match[1]), float(match[2])) if match else None
 
@@ -150,7 +150,7 @@ def words_of(name: str) -> frozenset[str]:
 
 
 def may_name(said: str, true: str) -> bool:
-    """Names rule objects out, and boxes choose among the rest.
+    """Whether `said` could name the object `true`. Boxes then choose among those that it could.
 
     "The red cart" may be "cart". A "blue cart" is no "red cart", and a list of guesses is nothing.
     """

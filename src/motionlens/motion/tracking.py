@@ -16,7 +16,7 @@ _BACKGROUND_FRAMES = 50
 
 
 def track_movers(frames: NDArray[np.uint8]) -> list[Track]:
-    """Tracks in grey `frames` (T, H, W). One ends wherever two things meet or part."""
+    """Find the tracks in grey `frames` (T, H, W). One ends wherever two things meet or part."""
     background = np.median(frames[:: max(1, len(frames) // _BACKGROUND_FRAMES)], axis=0)
     tracks: list[Track] = []
     live: list[Track] = []
@@ -49,9 +49,5 @@ def _blobs(frame: NDArray[np.uint8], background: NDArray[np.float64]) -> Iterato
     height, width = frame.shape
     for rows, columns in ndimage.find_objects(labels):
         if moving[rows, columns].mean() * labels[rows, columns].size >= _SMALLEST * frame.size:
-            yield (
-                columns.start / width,
-                rows.start / height,
-                columns.stop / width,
-                rows.stop / height,
-            )
+            left, right = columns.start / width, columns.stop / width
+            yield left, rows.start / height, right, rows.stop / height

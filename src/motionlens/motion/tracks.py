@@ -16,7 +16,7 @@ def centres(track: ArrayLike) -> NDArray[np.float64]:
 
 
 def fused(track: ArrayLike, steps: int) -> NDArray[np.float64]:
-    """The mean known box of each run of frames that an encoder takes as one of its `steps`."""
+    """Average the known boxes of each run of frames that an encoder takes as one of `steps`."""
     boxes = np.ma.masked_invalid(np.asarray(track, dtype=np.float64))
     run = -(-len(boxes) // steps)
     means = (boxes[at : at + run].mean(axis=0) for at in range(0, len(boxes), run))
@@ -26,20 +26,20 @@ def fused(track: ArrayLike, steps: int) -> NDArray[np.float64]:
 def motion_vectors(
     track: ArrayLike, frame_size: tuple[int, int]
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """The unit vector from each frame to the next (Eq. 2), and which of those pairs move."""
+    """Return the unit vector from each frame to the next (Eq. 2), and which of the pairs move."""
     steps = np.diff(centres(track), axis=0) * frame_size  # pixels: equal units on both axes
     lengths = np.linalg.norm(steps, axis=1, keepdims=True)
     return steps / (lengths + _EPSILON), lengths[:, 0] > _EPSILON
 
 
 def is_box(corners: Sequence[float]) -> bool:
-    """It has an area, and may reach a little out of the frame, but is not in pixels."""
+    """Whether corners enclose an area, and are fractions, at most a little out of the frame."""
     left, top, right, bottom = corners
     return min(right - left, bottom - top) > _EPSILON and all(abs(x - 0.5) <= 1 for x in corners)
 
 
 def iou(one: Box | None, other: Box) -> float:
-    """What is no box, or is inside out, overlaps nothing."""
+    """Compute the intersection over union. A missing or inside-out box overlaps nothing."""
     if one is None:
         return 0.0
     width = min(one[2], other[2]) - max(one[0], other[0])

@@ -1,6 +1,6 @@
 """The real photos and cut-outs of SynBench, checked and copied to one folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -33,22 +33,17 @@ class Stored:
 
 def store_pictures(index: Path, pictures: Iterator[Picture], limit: int) -> None:
     """Write up to `limit` pictures beside `index`, which lists them."""
-    folder = index.with_suffix("")
+    folder, stored = index.with_suffix(""), []
     with atomic(folder) as scratch:
         scratch.mkdir()
-        stored = list(_save(islice(pictures, limit), scratch, folder))
+        for picture in islice(pictures, limit):
+            image, unnamed = picture.image, scratch / "unnamed.png"
+            image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+            image.save(unnamed, compress_level=1)
+            sha256 = digest(unnamed)  # it names the file, so examples change with their pictures
+            file = folder / unnamed.replace(unnamed.with_stem(sha256[:16])).name
+            stored.append(Stored(str(file), *image.size, picture.name, picture.credit, sha256))
     write_json(index, [asdict(item) for item in stored])
-
-
-def _save(pictures: Iterable[Picture], scratch: Path, folder: Path) -> Iterator[Stored]:
-    """A file is named by its digest, so that examples change when a picture of theirs does."""
-    for picture in pictures:
-        image, unnamed = picture.image, scratch / "unnamed.png"
-        image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-        image.save(unnamed, compress_level=1)
-        sha256 = digest(unnamed)
-        name = unnamed.replace(unnamed.with_stem(sha256[:16])).name
-        yield Stored(str(folder / name), *image.size, picture.name, picture.credit, sha256)
 
 
 def read_pictures(index: Path) -> list[Stored]:

@@ -17,7 +17,7 @@ _ARC = np.radians(300)  # short of a full turn, so that three sampled frames sho
 def straight_path(
     rng: Generator, motion: str, direction: str, distance: float, frames: int
 ) -> Points:
-    """A path that covers `distance` along each axis that `direction` moves on."""
+    """Draw a path that covers `distance` along each axis that `direction` moves on."""
     step = np.array(STEPS[direction], dtype=np.float64)
     across = step[::-1] * (1, -1) / np.linalg.norm(step)
     progress = np.linspace(0, 1, frames)

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 
 class Question(NamedTuple):
+    """The fields of an Example that follow its task, in that order."""
+
     text: str
     answer: str
     options: tuple[str, ...] = ()
@@ -70,7 +72,7 @@ def description(scene: Scene, rng: Generator) -> Question:
 
 
 def appearance_of(scene: Scene) -> dict[str, str]:
-    """The `thing` and its `ground`, in words."""
+    """Name the object (`thing`) and its background (`ground`)."""
     assert isinstance(scene.background, Texture), "a photo has no named texture"
     thing = ("an " if _thing(scene)[0] in "aeiou" else "a ") + _thing(scene)
     return {"thing": thing, "ground": wording.GROUNDS[scene.background.name]}
@@ -142,7 +144,7 @@ def colour_mcq(scene: Scene, rng: Generator) -> Question:
 
 
 def shape_mcq(scene: Scene, rng: Generator) -> Question:
-    """In no mix, so that it shows what tuning loses."""
+    """Ask for the shape. No mix trains on this, so it shows what tuning loses."""
     shape = _primitive(scene).shape
     others = rng.choice([name for name in SHAPES if name != shape], 3, replace=False)
     return _mcq(rng, wording.BENCH_SHAPE, shape, [shape, *others.tolist()])

@@ -17,7 +17,7 @@ SPLITS: tuple[str, ...] = ("train", *get_args(Split))
 
 
 def split_of(scene: Scene) -> str:
-    """Each pair of end points belongs to one split, so no test trajectory is ever trained on."""
+    """Assign a scene to a split by its end points, so no test trajectory is ever trained on."""
     return SPLITS[(sum(scene.path[0]) + sum(scene.path[-1])) % len(SPLITS)]
 
 
@@ -64,7 +64,7 @@ def random_scene(
 def random_rectangle(
     rng: Generator, geometry: Geometry, split: str, background: Texture, sprite: Primitive
 ) -> list[Scene]:
-    """One sprite moving along each side of a rectangle: two sides rightward, two downward.
+    """Move one sprite along each side of a rectangle: two sides rightward, two downward.
 
     With their reversals, each corner starts two clips and ends two, on both axes. Neither the
     looks nor one frame then settles the answer, and the displacement has to be learned.

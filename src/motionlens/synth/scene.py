@@ -1,8 +1,6 @@
 """Scene: a small description of one object on one background, rendered on demand."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -71,14 +69,14 @@ class Scene:
         return len(self.path)
 
     def to_json(self) -> str:
-        return _adapter().dump_json(self).decode()
+        return _JSON.dump_json(self).decode()
 
     @staticmethod
     def from_json(text: str) -> "Scene":
-        return _adapter().validate_json(text)
+        return _JSON.validate_json(text)
 
     def reversed(self) -> "Scene":
-        """The scene played backwards. A round trip still sets out the same way."""
+        """Play the scene backwards. A round trip still sets out the same way."""
         turns = self.direction is not None and self.motion != "roundtrip"
         return replace(
             self,
@@ -96,24 +94,19 @@ class Scene:
 
     def render(self, sampled: int) -> Clip:
         indices = sample_evenly(len(self.path), sampled)
-        return Clip(self._draw(indices), tuple(index / FPS for index in indices))
-
-    def _draw(self, indices: Sequence[int]) -> np.ndarray:
         background, sprite = self.background.draw(self.size), self.sprite.draw(self.extent)
         frames = np.stack([np.asarray(background)] * len(indices))
         for frame, index in zip(frames, indices, strict=True):
             paint(frame, sprite, *self.path[index])
-        return frames
+        return Clip(frames, tuple(index / FPS for index in indices))
+
+
+_JSON = TypeAdapter(Scene)
 
 
 def paint(frame: np.ndarray, sprite: Image.Image, left: int, top: int) -> None:
-    """In place, through the pixels under the sprite: whole frames are slow to pass to Pillow."""
+    """Paste a sprite in place, on a patch only: whole frames are slow to pass to Pillow."""
     under = frame[top : top + sprite.height, left : left + sprite.width]
     patch = Image.fromarray(under)
     patch.paste(sprite, mask=sprite)
     under[:] = patch
-
-
-@cache
-def _adapter() -> TypeAdapter[Scene]:
-    return TypeAdapter(Scene)

@@ -15,7 +15,7 @@ COLOURS = {
 
 
 def _polygon(radii: list[float]) -> NDArray[np.float64]:
-    """Corners at equal angles from the top, stretched to fill the unit square."""
+    """Place corners at equal angles from the top, and stretch them to fill the unit square."""
     angles = np.linspace(0, 2 * np.pi, len(radii), endpoint=False)
     corners = np.stack([np.sin(angles), -np.cos(angles)], axis=1) * np.array(radii)[:, None]
     return np.asarray((corners - corners.min(axis=0)) / np.ptp(corners, axis=0))
@@ -33,7 +33,7 @@ _OVERSAMPLING = 4  # Pillow's polygons have jagged edges
 
 
 def draw_shape(shape: str, colour: str, side: int) -> Image.Image:
-    """An RGBA sprite that touches all four edges of its square."""
+    """Draw an RGBA sprite that touches all four edges of its square."""
     large = side * _OVERSAMPLING
     mask = Image.new("L", (large, large))
     ImageDraw.Draw(mask).polygon((SHAPES[shape] * (large - 1)).ravel().tolist(), fill=255)

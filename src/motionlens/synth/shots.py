@@ -24,19 +24,10 @@ class Shot:
         return replace(self, name=f"{self.name}-reversed", backwards=not self.backwards)
 
     def ask(self, task: str, seed: Sequence[int]) -> Example:
-        """Shots that are asked with one seed get the same wording and order of options."""
+        """Build an Example. Shots asked with one seed get the same wording and order of options."""
         played = self.scene.reversed() if self.backwards else self.scene
         question = _QUESTIONS[task](played, np.random.default_rng(seed))
         step = -1 if self.backwards else 1
-        order = tuple(range(self.shown))[::step]
-        return Example(
-            scene=self.scene_name,
-            clip=self.name,
-            source=ClipSource("scene", self.scene.to_json(), self.shown, order),
-            task=task,
-            question=question.text,
-            answer=question.answer,
-            options=question.options,
-            lettered=question.lettered,
-            track=self.scene.track(self.shown)[::step],
-        )
+        order, track = tuple(range(self.shown))[::step], self.scene.track(self.shown)[::step]
+        source = ClipSource("scene", self.scene.to_json(), self.shown, order)
+        return Example(self.scene_name, self.name, source, task, *question, track=track)

@@ -1,7 +1,6 @@
 """Stories: objects that move, rest, approach, recede and turn back, as rows of STGR."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import combinations
 from typing import Any
 
@@ -26,16 +25,7 @@ _USES = ("sft", "gspo", "validation", "test")
 _RATES = ((0.05, 0.08), (0.15, 0.24), (0.36, 0.45))  # diagonals a second
 _GROWTHS = ((0.62, 0.74), (1.0, 1.0), (1.35, 1.6))  # the last side over the first
 _STILL = 0.2
-_HEADINGS = (
-    "right",
-    "up and right",
-    "up",
-    "up and left",
-    "left",
-    "down and left",
-    "down",
-    "down and right",
-)
+_WORDS = {"N": "up", "S": "down", "E": "right", "W": "left"}  # so NE is "up and right"
 _ATTEMPTS = 200
 
 
@@ -65,7 +55,7 @@ class Story:
 
     @staticmethod
     def from_json(text: str) -> "Story":
-        return _adapter().validate_json(text)
+        return _JSON.validate_json(text)
 
     def backwards(self) -> "Story":
         return replace(self, actors=tuple(Actor(x.sprite, x.squares[::-1]) for x in self.actors))
@@ -80,9 +70,7 @@ class Story:
         return Clip(frames, tuple(x / FPS for x in indices))
 
 
-@cache
-def _adapter() -> TypeAdapter[Story]:
-    return TypeAdapter(Story)
+_JSON = TypeAdapter(Story)
 
 
 def story_row(
@@ -93,9 +81,8 @@ def story_row(
     SFT sees each story both ways in turn: the two differ in motion alone, and share most frames.
     """
     draw, is_second = divmod(number + 1, 2) if use == "sft" else (number, 0)
-    story = _story(
-        np.random.default_rng((seed, _USES.index(use), draw, 1)), clips, objects, turning
-    )
+    rng = np.random.default_rng((seed, _USES.index(use), draw, 1))
+    story = _story(rng, clips, objects, turning)
     story = story.backwards() if is_second else story
     frames, size = sample_evenly(clips.frames, clips.shown), story.size
     actor = story.actors[0]
@@ -110,7 +97,7 @@ def story_row(
         "id": f"story-{use}-{number:06}",
         "task": "temporal-spatial free-form QA",
         "question": f"How does the {actor.name} move?",
-        "answer": f"It {', then '.join(map(_told, legs))}.",
+        "answer": f"It {', then '.join(map(_in_words, legs))}.",
         "reasoning_process": reasoning,
         "image_size": [size, size],
         "key_frames": [{"idx": frame, "time": frame / FPS} for frame in frames],
@@ -118,18 +105,18 @@ def story_row(
             str(frame): {x.name: [x.box(frame, size)] for x in story.actors} for frame in frames
         },
     }
-    locator, shown = _adapter().dump_json(story).decode(), clips.shown
+    locator, shown = _JSON.dump_json(story).decode(), clips.shown
     return row, ClipSource("story", locator, shown, tuple(range(shown)))
 
 
-def _told(motion: Motion) -> str:
+def _in_words(motion: Motion) -> str:
     if motion.direction == STAT:
         return "stays in place"
-    return f"moves {_HEADINGS[COMPASS.index(str(motion.direction))]}"
+    return "moves " + " and ".join(_WORDS[letter] for letter in str(motion.direction))
 
 
 def _story(rng: Generator, clips: Geometry, objects: int, turning: float) -> Story:
-    """No two actors share a word of their names, or hide each other: one with no room stays out."""
+    """Draw actors that share no word of their names and never overlap. Omit one with no room."""
     count = rng.integers(1, objects, endpoint=True)
     looks = zip(rng.permutation(list(SHAPES)), rng.permutation(list(COLOURS)), strict=False)
     sprites = [Primitive(str(shape), str(colour)) for shape, colour in looks][:count]

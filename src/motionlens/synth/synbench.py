@@ -12,7 +12,7 @@ from motionlens.settings.clips import Geometry, Split
 from motionlens.synth.media import Stored
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import SPLITS, random_primitive, random_scene, random_texture
-from motionlens.synth.scene import Cutout, Photo, Scene
+from motionlens.synth.scene import Cutout, Photo
 from motionlens.synth.shots import Shot
 
 # A scene and its reversal cover an axis, so any even number of scenes is balanced.
@@ -33,18 +33,17 @@ def synbench(
     for shot, key in _shots(domain, scenes, split, seed, clips, photos, cutouts):
         for clip in shot, shot.reversed():
             tasks = ["direction_mcq4"]
-            if domain == "P-Syn":  # a clip and its reversal have one colour, so ask it once
-                tasks += [
-                    "direction_word",
-                    *([] if clip.backwards else ["colour_mcq", "colour_word"]),
-                ]
+            if domain == "P-Syn":
+                tasks.append("direction_word")
+                if not clip.backwards:  # a clip and its reversal have one colour, so ask it once
+                    tasks += ["colour_mcq", "colour_word"]
             for slot, task in enumerate(tasks, start=1):
                 examples += clip.ask(task, (*key, slot)).rotations()
     return examples
 
 
 def order_controls(scenes: int, split: Split, seed: int, clips: Geometry) -> list[Example]:
-    """P-Syn's first clips again, with the order of their frames withheld or scrambled."""
+    """Ask P-Syn's first clips again, with the order of their frames withheld or scrambled."""
     examples = []
     for index, (shot, key) in enumerate(_shots("P-Syn", scenes, split, seed, clips)):
         rng = np.random.default_rng((*key, 0, 1))
@@ -57,7 +56,7 @@ def order_controls(scenes: int, split: Split, seed: int, clips: Geometry) -> lis
 
 
 def shuffle_of(rng: Generator, frames: int, backwards: bool) -> list[int]:
-    """If half end up mostly `backwards`, what order is left helps as often as it misleads."""
+    """Shuffle frames. With half mostly `backwards`, leftover order helps as often as it hurts."""
     shuffle = rng.permutation(frames).tolist()
     return shuffle if (shuffle[0] > shuffle[-1]) == backwards else shuffle[::-1]
 
@@ -85,7 +84,6 @@ def _shots(
         background = _photo(rng, photos) if is_real else random_texture(rng, "solid")
         place = (rng, clips, split, background)
         motion = ("linear", _DIRECTIONS[index % len(_DIRECTIONS)])
-        scene: Scene
         if domain.startswith("C"):
             cutout = pick(rng, cutouts)
             sprite = Cutout(cutout.file, cutout.name)

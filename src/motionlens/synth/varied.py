@@ -22,7 +22,7 @@ def varied_mcq(scene: Scene, rng: Generator) -> Question:
 
 
 def varied_listed(scene: Scene, rng: Generator) -> Question:
-    """Options as other benchmarks and users list them, with no reply begun for the model."""
+    """List the options as other benchmarks and users do, with no reply begun for the model."""
     text, (answer, options) = _question(scene, rng), _choices(scene, rng)
     form, joint, request = pick(rng, phrasings.LISTINGS)
     listing = joint.join(map(form.format, ascii_uppercase, options))
@@ -30,7 +30,7 @@ def varied_listed(scene: Scene, rng: Generator) -> Question:
 
 
 def varied_open(scene: Scene, rng: Generator) -> Question:
-    """To be answered in a sentence, in a word, or with yes or no."""
+    """Ask for an answer in a sentence, in a word, or with yes or no."""
     text, form = _question(scene, rng), rng.random()
     if form < 0.25:
         guess = pick(rng, [*CARDINALS, *[_axis(scene)[int(rng.integers(2))]] * 4])
@@ -46,7 +46,7 @@ def varied_open(scene: Scene, rng: Generator) -> Question:
 
 
 def unrelated(scene: Scene, rng: Generator) -> Question:
-    """Its answer is no target: along it, the model learns to keep the base model's predictions."""
+    """Ask about something else. The answer is no target: along it, the base model is imitated."""
     text = pick(rng, phrasings.UNRELATED).format(thing=_thing(scene, rng))
     return Question(text, pick(rng, phrasings.OPENINGS).format(**appearance_of(scene)))
 
@@ -56,13 +56,13 @@ def _question(scene: Scene, rng: Generator) -> str:
 
 
 def _thing(scene: Scene, rng: Generator) -> str:
-    """Often a name that does not fit, since users ask about things that no scene has."""
+    """Name the object, often wrongly, since users ask about things that no scene has."""
     assert isinstance(scene.sprite, Primitive)
     return pick(rng, ["object", "object", scene.sprite.shape, pick(rng, phrasings.THINGS)])
 
 
 def _choices(scene: Scene, rng: Generator) -> tuple[str, tuple[str, ...]]:
-    """The answer and the shuffled options. A clip's reversal gets the same options."""
+    """Draw the answer and the shuffled options. A clip's reversal gets the same options."""
     names: dict[str | None, str]
     if rng.random() > _COMPASS and scene.direction in (*CARDINALS, None):
         vocabularies = _TRAIN.vocabularies[: 1 if rng.random() < _PLAIN else None]
@@ -78,7 +78,7 @@ def _choices(scene: Scene, rng: Generator) -> tuple[str, tuple[str, ...]]:
 
 
 def _axis(scene: Scene) -> list[str]:
-    """The scene's direction and its opposite, in an order that tells neither."""
+    """Return the scene's direction and its opposite, in an order that gives neither away."""
     direction = scene.direction or CARDINALS[0]
     return sorted([direction, opposite(direction)])
 

@@ -17,7 +17,7 @@ _UNTIMED = 100  # milliseconds, which browsers give a frame that has none
 
 
 def index_animation(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
-    """Return the times at which its frames begin and the last one ends, and their reader."""
+    """Return the times at which frames begin and the last one ends, and a reader of frames."""
     try:
         image = Image.open(BytesIO(path.read_bytes()))
         if image.width * image.height > MAX_PIXELS:

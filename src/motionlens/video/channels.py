@@ -1,4 +1,4 @@
-"""From fields of optical flow to four channels in each cell of a grid: left, right, up, down."""
+"""Pooling optical flow into four channels in each cell of a grid: left, right, up, down."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _WAYS = np.array([STEPS[name] for name in CARDINALS], np.float32)
 def flow_channels(
     fields: Field, grid: Sequence[int], view: Box = WHOLE_FRAME
 ) -> NDArray[np.float32]:
-    """A clip's fields (T, H, W, 2) -> (T, rows, columns, 4), for a grid that covers `view`.
+    """Pool a clip's fields (T, H, W, 2) into (T, rows, columns, 4), on a grid over `view`.
 
     The clip's strongest motion comes near 1, however fast or large it is.
     """
@@ -34,7 +34,7 @@ def flow_channels(
 
 
 def _overlaps(start: float, end: float, cells: int, pixels: int) -> NDArray[np.float32]:
-    """(cells, pixels): the share of each cell that each pixel takes up."""
+    """Return the share of each cell that each pixel takes up, as (cells, pixels)."""
     edges = np.linspace(start, end, cells + 1, dtype=np.float32)[:, None] * pixels
     lengths = np.diff(np.arange(pixels + 1, dtype=np.float32).clip(edges[:-1], edges[1:]))
     return np.asarray(lengths / lengths.sum(axis=1, keepdims=True))

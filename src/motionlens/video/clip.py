@@ -26,7 +26,7 @@ class Clip:
         return Clip(self.frames[:, top:bottom, left:right], self.times)
 
     def shrunk(self, pixels: int) -> "Clip":
-        """To so many pixels a frame at most, in the same proportions."""
+        """Scale the frames down to at most `pixels` each, in the same proportions."""
         factor = (pixels / np.prod(self.frame_size)) ** 0.5
         if factor >= 1:
             return self
@@ -36,5 +36,5 @@ class Clip:
 
 
 def sample_evenly(available: int, wanted: int) -> list[int]:
-    """Frame indices from the first to the last, with repeats if there are too few."""
+    """Pick frame indices from the first to the last, with repeats if there are too few."""
     return [round(index) for index in np.linspace(0, available - 1, wanted)]

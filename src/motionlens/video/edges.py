@@ -13,7 +13,7 @@ _BAND = 0.08  # of the frame's shorter side
 
 
 def with_edges(clip: Clip, edges: str) -> Clip:
-    """`edges` is `coloured` or `lettered`. They are drawn over the frame, which keeps its size."""
+    """Draw `coloured` or `lettered` edges over the frames, which keep their size."""
     overlay = np.asarray(_overlay(clip.frame_size, edges))
     return replace(clip, frames=np.where(overlay[..., 3:] > 0, overlay[..., :3], clip.frames))
 

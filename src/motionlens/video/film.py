@@ -58,7 +58,7 @@ def shrink(frame: Pixels) -> Pixels:
 
 
 def _events(times: Sequence[float], frames: dict[float, Pixels]) -> Iterator[list[float]]:
-    """The times of each run of frames in which every one differs from the last."""
+    """Yield the times of each run of frames in which every one differs from the last."""
 
     def changes(gap: tuple[float, float]) -> bool:
         return bool(cv2.blur(cv2.absdiff(frames[gap[0]], frames[gap[1]]), _BLUR).max() > _CHANGED)

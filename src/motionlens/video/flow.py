@@ -31,7 +31,7 @@ _AT_REST = np.zeros(2, np.float32)
 
 
 def optical_flow(film: Film, order: Sequence[int]) -> Field:
-    """The motion around each of the sampled frames, when they are played in `order`.
+    """Measure the motion around each of the sampled frames, when they are played in `order`.
 
     Between neighbours it follows the film, forwards or backwards. Any other pair is a cut.
     The camera's own shift is left out.
@@ -77,7 +77,7 @@ class _Match(NamedTuple):
 
 
 class _Meter:
-    """Measures steps with OpenCV's DIS flow, whose buffers threads cannot share."""
+    """A wrapper of OpenCV's DIS flow, whose buffers threads cannot share."""
 
     def __init__(self, frames: Sequence[Grey]) -> None:
         self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
@@ -85,7 +85,7 @@ class _Meter:
         self._background = np.median(some, axis=0).astype(np.uint8)
 
     def steps(self, frames: Sequence[Grey], stride: int) -> Iterator[tuple[float, Field]]:
-        """Each step's middle, from 0 to 1, and its flow in pixels.
+        """Yield each step's middle, from 0 to 1, and its flow in pixels.
 
         Slow motion is lost in the noise of short steps, and fast motion is lost between long
         ones. So steps begin `stride` frames long, and are halved until flow can follow them.
@@ -101,7 +101,7 @@ class _Meter:
                 yield (start + end) / 2 / last, step
 
     def _step(self, before: Grey, after: Grey, is_shortest: bool) -> Field | None:
-        """The flow from one frame to the next, or None if shorter steps should be tried."""
+        """Return the flow from one frame to the next, or None if shorter steps should be tried."""
         if _mismatch(before, after, _AT_REST).max() <= _NOISE:
             return np.zeros((*before.shape, 2), np.float32)
         match, camera = self._match(before, after), _AT_REST
@@ -127,7 +127,7 @@ class _Meter:
 
 
 def _evidence(match: _Match, camera: Field) -> Field:
-    """How sure each component of the flow is, from 0 to 1: the match must be worse without it.
+    """Rate each component of the flow from 0 to 1, by how much worse the match is without it.
 
     Flow is a guess where nothing changed, along a straight edge, and where only the light did.
     """
@@ -138,7 +138,7 @@ def _evidence(match: _Match, camera: Field) -> Field:
 
 
 def _mismatch(before: Grey, after: Grey, flow: Field) -> Mismatch:
-    """How much the frames differ around each pixel, once `flow` and the exposure are undone."""
+    """Measure how the frames differ around each pixel, once `flow` and the exposure are undone."""
     if flow is not _AT_REST:
         rows, columns = _places(*before.shape)
         x, y = columns + flow[..., 0], rows + flow[..., 1]

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def _parts(path: Path, changed: int) -> Sequence[Part]:
 
 
 class Joined(Timeline):
-    """Plays the parts one after another, as a player does."""
+    """A timeline that plays the parts one after another, as a player does."""
 
     def __init__(self, path: Path, parts: Sequence[Part]) -> None:
         self._path, self._closing = path, ExitStack()
@@ -64,13 +64,11 @@ class Joined(Timeline):
         return before, after
 
     def pixels(self, frame: Frame) -> Pixels:
-        video, own = frame.handle
-        return video.pixels(own)
+        video, within_part = frame.handle
+        return video.pixels(within_part)
 
     def check(self, start: float, end: float) -> None:
-        for index, (first, last) in enumerate(
-            zip(self._starts, [*self._starts[1:], inf], strict=True)
-        ):
+        for index, (first, last) in enumerate(pairwise([*self._starts, inf])):
             if first <= end and start < last:
                 self._part(index).check(start - first, end - first)
 

@@ -30,7 +30,7 @@ class _Followed:
 
 
 def write_overlay(output: Path, video: Path, span: tuple[float, float], trace: str) -> int:
-    """Return the number of objects that were drawn."""
+    """Write a span of a video with a trace drawn on it. Return the number of objects drawn."""
     objects = _follow(trace)
 
     def frames() -> Iterator[Pixels]:

@@ -1,11 +1,11 @@
-"""read_clip: evenly spaced frames of a video file, or of a folder of frames."""
+"""Reading evenly spaced frames of a video file, or of a folder of frames."""
 
 import os
 from collections.abc import Iterator
 from math import inf, isfinite
 from numbers import Integral, Real
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,23 +30,17 @@ def read_clip(
     decoder: Decoder = "pyav",
     fps: float = 1,
 ) -> Clip:
-    """So many `frames`, as a player shows them, from the first of the span to its last.
+    """Read so many `frames`, as a player shows them, from the first of the span to its last.
 
     They are evenly spaced in time, and repeated if there are too few. `start`, `end` and the
     clip's `times` are seconds from the video's first frame. `fps` is the rate of a folder's frames.
     """
-    stills = list(read_frames(path, frames, start, end, decoder=decoder, fps=fps))
+    stills = list(read_frames(Path(path), frames, start, end, decoder=decoder, fps=fps))
     return Clip(np.concatenate([x.frames for x in stills]), tuple(x.times[0] for x in stills))
 
 
 def read_frames(
-    path: str | os.PathLike[str],
-    frames: int,
-    start: float | None = None,
-    end: float | None = None,
-    *,
-    decoder: Decoder = "pyav",
-    fps: float = 1,
+    path: str | Path, frames: int, start: float | None = None, end: float | None = None, **how: Any
 ) -> Iterator[Clip]:
     """Yield read_clip's frames one by one, so that many large ones need not be held at once."""
     path = Path(path)
@@ -56,7 +50,7 @@ def read_frames(
     if end < start:
         raise InputError(f"{path}: end ({end:g} s) is before start ({start:g} s)")
 
-    with open_timeline(path, decoder, fps) as video:
+    with open_timeline(path, **how) as video:
         last = video.around(end + _SLACK)[0]
         before, after = video.around(start - _SLACK)
         if start >= last.until and start > last.time + _SLACK:
@@ -76,7 +70,7 @@ def read_frames(
 def read_grey(
     path: str | os.PathLike[str], start: float = 0, end: float = inf
 ) -> tuple[NDArray[np.uint8], list[float]]:
-    """Every frame of a span and its time, in grey and small enough for a tracker."""
+    """Read every frame of a span and its time, in grey and small enough for a tracker."""
     frames: list[NDArray[np.uint8]] = []
     times = []
     with open_timeline(Path(path)) as video:

@@ -22,7 +22,7 @@ class Frame(NamedTuple):
 class Timeline(ABC):
     @abstractmethod
     def around(self, time: float) -> tuple[Frame, Frame]:
-        """The last frame at or before `time`, and the next. Past either end, both are that end."""
+        """Find the last frame at or before `time`, and the next. Past an end, that end twice."""
 
     @abstractmethod
     def pixels(self, frame: Frame) -> Pixels: ...

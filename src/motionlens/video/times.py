@@ -8,7 +8,7 @@ _CLOCK = re.compile(rf"(?:(\d{{1,3}}):)?(\d{{1,4}}):({DECIMAL})")
 
 
 def clock_seconds(text: str) -> float | None:
-    """The seconds of m:ss or h:mm:ss, or None for any other text."""
+    """Parse m:ss or h:mm:ss as seconds. Return None for any other text."""
     if not (clock := _CLOCK.fullmatch(text)):
         return None
     hours, minutes, seconds = (float(x.replace(",", ".")) for x in clock.groups("0"))

@@ -14,9 +14,8 @@ def index_frames(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
     try:
         import decord
     except ImportError as error:
-        raise InputError(
-            "decoder: decord is not installed; it is built for x86-64 Linux only"
-        ) from error
+        cause = "decord is not installed; it is built for x86-64 Linux only"
+        raise InputError(f"decoder: {cause}") from error
 
     # On a truncated file decord never returns, so PyAV looks at the end first.
     with VideoFile(path) as video:
@@ -37,7 +36,7 @@ def index_frames(path: Path) -> tuple[list[float], Callable[[int], Pixels]]:
     frame: Any = None
 
     def read(index: int) -> Pixels:
-        """In order from the start: decord's seeks land on wrong frames, as in HEVC."""
+        """Decode in order from the start: decord's seeks land on wrong frames, as in HEVC."""
         nonlocal position, frame
         try:
             if index + 1 < position:

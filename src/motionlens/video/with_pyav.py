@@ -34,7 +34,7 @@ class Packet(NamedTuple):
 
 def packets_of(path: Path) -> Iterator[Packet]:
     """Yield the video's packets in the order of the file, without decoding them."""
-    with _naming(path), _open(path) as container:
+    with _as_input_error(path), _open(path) as container:
         for x in container.demux(container.streams.best("video")):
             if x.size:
                 tick, decoded = float(x.time_base), _stamp(x) if x.dts is None else x.dts
@@ -43,20 +43,20 @@ def packets_of(path: Path) -> Iterator[Packet]:
 
 
 class VideoFile(Timeline):
-    """Look-ups are quickest in order of time. Each decodes from the key frame before it."""
+    """A file's timeline. Look-ups decode from a key frame, so are quickest in order of time."""
 
     _before: Frame  # the decoder stands between these two
     _after: Frame
     _frames: Iterator[Frame]
 
     def __init__(self, path: Path, part: tuple[int, int] | None = None) -> None:
-        """With `part`, only that range of its bytes is read."""
+        """Open a file, or only the range of its bytes that `part` gives."""
         self._path, self._part = path, part
         # PyAV's shared scaler has threads, for which a forked worker would wait for ever.
         self._scaler: Any = VideoReformatter()
         if not path.is_file() or not path.stat().st_size:
             raise InputError(f"{path}: is {'empty' if path.is_file() else 'missing'}")
-        with _naming(self._path):
+        with _as_input_error(self._path):
             # The scout reads packets only. It finds key frames without moving the decoder.
             self._scout = _open(path, part)
             video = self._scout.streams.best("video")
@@ -88,8 +88,8 @@ class VideoFile(Timeline):
         return self._scout.format.name in ("mpegts", "mpeg")
 
     def check(self, start: float, end: float) -> None:
-        """The decoder parses each packet of the span, and decodes the key frames alone."""
-        with _naming(self._path), _open(self._path, self._part) as container:
+        """Parse each packet of the span, and decode the key frames alone."""
+        with _as_input_error(self._path), _open(self._path, self._part) as container:
             stream = container.streams[self._index]
             stream.codec_context.skip_frame = "NONKEY"
             stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
@@ -102,10 +102,8 @@ class VideoFile(Timeline):
                 self._frames_of(packet)
 
     def around(self, time: float) -> tuple[Frame, Frame]:
-        time = self._origin + min(
-            max(time, 0), _NEVER
-        )  # within this class, times are the file's own
-        with _naming(self._path):
+        time = self._origin + min(max(time, 0), _NEVER)  # in this class, times are the file's own
+        with _as_input_error(self._path):
             if not self._before.time <= time < self._after.time:
                 self._approach(time)
             while self._after.time <= time and self._after is not self._before:
@@ -115,7 +113,7 @@ class VideoFile(Timeline):
         return self._from_origin(self._before), self._from_origin(self._after)
 
     def pixels(self, frame: Frame) -> Pixels:
-        with _naming(self._path):
+        with _as_input_error(self._path):
             scaled = self._scaler.reformat(frame.handle, format="rgb24", threads=1, **self._size)
             image = scaled.to_ndarray()
         (a, b), (c, d) = self._turn  # a point (x, y) is shown at (ax + cy, bx + dy)
@@ -141,7 +139,7 @@ class VideoFile(Timeline):
             self._rewind()
 
     def _rewind(self) -> None:
-        """By opening the file again, since not every container can seek to its very start."""
+        """Open the file again, since not every container can seek to its very start."""
         self._container = _open(self._path, self._part)
         self._stream = self._container.streams[self._index]
         self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
@@ -199,7 +197,7 @@ class VideoFile(Timeline):
             raise InputError(f"{self._path}: its frames are over {MAX_PIXELS:,} pixels")
 
     def _refuse_if_truncated(self) -> None:
-        """A cut file still declares its whole length. Its sound may outlast its pictures."""
+        """Refuse a file that ends before its declared length. Sound may outlast the pictures."""
         name, declared = self._container.format.name, self._declared_length()
         if name == "gif" and not self._path.read_bytes().rstrip(b"\0\r\n ").endswith(b";"):
             raise InputError(f"{self._path}: is truncated: it lacks a GIF's last byte")
@@ -218,7 +216,7 @@ class VideoFile(Timeline):
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _as_input_error(path: Path) -> Iterator[None]:
     try:
         yield
     except av.FFmpegError as error:
@@ -241,7 +239,7 @@ def _stamp(packet: Any) -> int:
 
 
 def _orientation(frame: Any) -> Any:
-    """The display matrix's quarter turn and mirroring, as a 2 x 2 matrix of -1, 0 and 1."""
+    """Return the display matrix's quarter turn and mirroring, as a 2 x 2 matrix of -1, 0 and 1."""
     if (data := frame.side_data.get("DISPLAYMATRIX")) is None:
         return np.eye(2, dtype=int)
     matrix = np.frombuffer(data, np.int32).reshape(3, 3)[:2, :2]
