@@ -19,7 +19,7 @@ from motionlens.studies.diagnosis.settings import Claim, Statistic
 
 
 def _extreme(measures: Iterable[Measure], pick: Callable[..., Array]) -> Measure:
-    """The largest or the smallest, with the largest or smallest of the bounds: all must agree."""
+    """Pick the largest or smallest measure, and likewise of the bounds, since all must agree."""
     every = list(measures)
     low, high = pick([measure.interval for measure in every], axis=0)
     samples = pick([measure.samples for measure in every], axis=0)
@@ -39,11 +39,6 @@ def _contrast(found: Findings, target: str, tap: str, one: str, other: str) -> M
 def _gain_from_order(found: Findings) -> Measure:
     gains = (_contrast(found, "direction", "encoder", "Stack", x) for x in ("Single", "T-mean"))
     return _extreme(gains, np.min)
-
-
-def _magnitude_kept(found: Findings) -> Measure:
-    far, source = (found.plain.magnitude(domain, found.layer()) for domain in ("C-Real", SOURCE))
-    return far / source
 
 
 _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
@@ -80,7 +75,10 @@ _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
         lambda x: x.plain.binding("C-Real")[2] - x.plain.binding(SOURCE)[2],
     ),
     "alignment": ("The mean cosine of Table 25", lambda x: alignment(x.plain, x.layer())),
-    "magnitude_kept": ("C-Real's magnitude over P-Syn's", _magnitude_kept),
+    "magnitude_kept": (
+        "C-Real's magnitude over P-Syn's",
+        lambda x: x.plain.relative_magnitude("C-Real", x.layer()),
+    ),
     "steering_gain": (
         "The mean canonical gain of Table 27 (points)",
         lambda x: mean(steering_gain(x.plain, domain, "Canonical") for domain in OOD),
@@ -121,42 +119,20 @@ def claims(found: Findings) -> Table:
         low, high = measure.interval
         reasons += [f"{measure.reason}."] if measure.reason else []
         rule = f"above {claim.above:g}" if claim.above is not None else f"below {claim.below:g}"
-        rows.append(
-            [
-                claim.says,
-                claim.section,
-                statistic,
-                rule,
-                claim.published,
-                measure.value,
-                low,
-                high,
-                verdict(claim, low, high),
-            ]
-        )
-    columns = [
-        "claim",
-        "section",
-        "statistic",
-        "rule",
-        "published",
-        "ours",
-        "low",
-        "high",
-        "verdict",
-    ]
-    table = pd.DataFrame(rows, columns=columns)
+        stated = [claim.says, claim.section, statistic, rule, claim.published]
+        rows.append([*stated, measure.value, low, high, verdict(claim, low, high)])
+    columns = ["claim", "section", "statistic", "rule", "published", "ours", "low", "high"]
+    table = pd.DataFrame(rows, columns=[*columns, "verdict"])
     caption = (
-        f"The claims of arXiv 2605.22823, tested on {found.untuned.subject.label} at {found.scale} "
+        f"The claims of arXiv 2605.22823, tested on {found.untuned.spec.label} at {found.scale} "
         "scale. The published values are the paper's, on LLaVA-Video-7B."
     )
-    notes = [
+    notes = (
         "A claim holds if the 95% interval is wholly on the rule's side, and fails if it is wholly "
         "on the other. The intervals cover the choice of scenes, and not the training seed. A "
         "probe gives a lower bound: fitted on few scenes, it can miss what is there.",
         *(["A claim with no value of ours is undecided."] * any(map(isnan, table["ours"]))),
         *dict.fromkeys(reasons),
-    ]
-    return Table(
-        caption, table, table.assign(scale=found.scale).round(3), (*notes, *found.notes), 2
+        *found.notes,
     )
+    return Table(caption, table, table.assign(scale=found.scale).round(3), notes, decimals=2)

@@ -23,6 +23,7 @@ from motionlens.studies.diagnosis.findings import Findings, Measured
 from motionlens.studies.diagnosis.perception_tables import CONSTRUCTIONS
 
 _TUNED = (ORANGE, BLUE, GREEN, PINK)
+_OF_DOMAINS = ("black", GREEN, PINK, RED)
 _DASHES = ("solid", "dashed", "dashdot", "dotted")
 
 
@@ -44,36 +45,28 @@ def figure5(found: Findings, stem: Path) -> None:
         orientation.legend(fontsize=7, loc="lower right")
 
         model = found.plain
-        for domain, colour, dashes in zip(
-            DOMAINS, ("black", GREEN, PINK, RED), _DASHES, strict=True
-        ):
+        for domain, colour, dashes in zip(DOMAINS, _OF_DOMAINS, _DASHES, strict=True):
             norms = [model.magnitude(domain, layer) for layer in model.layers]
             draw_curve(magnitude, norms, colour, domain, linestyle=dashes)
-        magnitude.set(
-            title=f"(c) Magnitude, {model.subject.experiment}", ylabel="Norm", ylim=(0, None)
-        )
+        title = f"(c) Magnitude, {model.spec.experiment}"
+        magnitude.set(title=title, ylabel="Norm", ylim=(0, None))
         magnitude.legend(fontsize=7, loc="upper left")
 
 
 def figure9(found: Findings, stem: Path) -> None:
-    """Lines, where the paper has a heat map, so that the intervals show."""
+    """Draw the magnitude ratios as lines, not the paper's heat map, so that the intervals show."""
     with noted_figure(found, stem, 3.4 if len(found.models) < 2 else 7, 2.6) as canvas:
         panels = canvas.subplots(1, max(1, len(found.models)), sharey=True, squeeze=False)[0]
         for axes, model in zip(panels, found.models, strict=False):
-            for domain, colour, dashes in zip(OOD, (GREEN, PINK, RED), _DASHES[1:], strict=True):
-                ratios = [
-                    model.magnitude(domain, x) / model.magnitude(SOURCE, x) for x in model.layers
-                ]
+            for domain, colour, dashes in zip(OOD, _OF_DOMAINS[1:], _DASHES[1:], strict=True):
+                ratios = [model.relative_magnitude(domain, layer) for layer in model.layers]
                 draw_curve(axes, ratios, colour, domain, linestyle=dashes)
             axes.axhline(1, color="black", linewidth=0.8, label=SOURCE)
-            axes.set_title(model.subject.label)
+            axes.set_title(model.spec.label)
         panels[0].set(ylabel="Magnitude over P-Syn's", ylim=(0, None))
+        lines = panels[0].lines
         canvas.legend(
-            handles=panels[0].lines,
-            loc="outside upper center",
-            ncols=4,
-            fontsize=8,
-            columnspacing=1,
+            handles=lines, loc="outside upper center", ncols=4, fontsize=8, columnspacing=1
         )
 
 
@@ -87,31 +80,27 @@ def figure10(found: Findings, stem: Path) -> None:
             y, along = _span(model, "direction", name)
             axes.errorbar(x, y, along, across, marker, color=colour, linewidth=0.8, label=name)
         as_accuracy(axes)
-        axes.set(
-            xlim=(0, 100), xlabel=f"Identity (%), after the projector\nof {model.subject.label}"
-        )
+        axes.set(xlim=(0, 100), xlabel=f"Identity (%), after the projector\nof {model.spec.label}")
         canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1)
 
 
 def _span(model: Measured, target: str, construction: str) -> tuple[float, list[list[float]]]:
-    """The mean over the domains, and how far they reach below and above it."""
+    """Return the mean over the domains, and how far they reach below and above it."""
     values = np.array([model(target, x, "projector", variant=construction).value for x in DOMAINS])
     mean = values.mean()
     return mean, [[abs(mean - values.min())], [abs(values.max() - mean)]]
 
 
 def figure11(found: Findings, stem: Path) -> None:
-    backbones = list(dict.fromkeys(model.subject.backbone for model in found.models))
+    backbones = list(dict.fromkeys(model.spec.backbone for model in found.models))
     with noted_figure(found, stem, 3.4 if len(backbones) < 2 else 7, 2.6) as canvas:
         panels = canvas.subplots(1, max(1, len(backbones)), sharey=True, squeeze=False)[0]
         for axes, backbone in zip(panels, backbones, strict=False):
             layer = found.layer(backbone)
             ratios = {
-                model.tuning: [
-                    model.magnitude(x, layer) / model.magnitude(SOURCE, layer) for x in OOD
-                ]
+                model.tuning: [model.relative_magnitude(domain, layer) for domain in OOD]
                 for model in found.models
-                if model.subject.backbone == backbone
+                if model.spec.backbone == backbone
             }
             draw_bars(axes, OOD, ratios, _TUNED)
             axes.axhline(1, color="black", linestyle="dashed", linewidth=0.8)

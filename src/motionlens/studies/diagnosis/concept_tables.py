@@ -1,5 +1,6 @@
 """Tables of the concept vectors, and of steering with them (appendices D.7, D.8 and E.4)."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import combinations, product
 
@@ -84,15 +85,14 @@ def table25(found: Findings) -> Table:
 
 
 def table26(found: Findings) -> Table:
-    layers = {x.subject.backbone: found.layer(x.subject.backbone) for x in found.models}
+    layers = {x.spec.backbone: found.layer(x.spec.backbone) for x in found.models}
     cells = {
         (name,): {"Cross-domain cosine": alignment(model, layer)}
         for model, (name, layer) in zip(found.models, layers.items(), strict=True)
     }
     notes = [f"{name} is read at layer {layer}." for name, layer in layers.items() if layer]
-    return found.table(
-        "Table 26. Alignment across domains after tuning", ["Backbone"], cells, 2, notes
-    )
+    title = "Table 26. Alignment across domains after tuning"
+    return found.table(title, ["Backbone"], cells, 2, notes)
 
 
 def steering_gain(
@@ -102,13 +102,10 @@ def steering_gain(
 
 
 def _steered(found: Findings, title: str, label: str, trials: Iterable[str]) -> Table:
-    model, cells = found.plain, {}
-    for trial in trials:
-        row = {}
-        for domain in OOD:
-            row[domain] = model("accuracy", domain, variant=trial)
-            row[f"{domain} gain"] = steering_gain(model, domain, trial)
-        cells[trial,] = row
+    model, cells = found.plain, defaultdict[tuple[str], dict[str, Measure]](dict)
+    for trial, domain in product(trials, OOD):
+        cells[trial,][domain] = model("accuracy", domain, variant=trial)
+        cells[trial,][f"{domain} gain"] = steering_gain(model, domain, trial)
     return found.table(title, [label], cells, notes=[f"The tuning is {model.tuning}. {_ORACLE}"])
 
 
@@ -124,7 +121,7 @@ def table28(found: Findings) -> Table:
 
 
 def magnitude_change(found: Findings, domain: str) -> Measure:
-    """In percent."""
+    """Return the repair's change to plain tuning's magnitude, in percent."""
     plain, repaired = (x.magnitude(domain, found.layer()) for x in (found.plain, found.repaired))
     return (repaired / plain - 1) * 100
 

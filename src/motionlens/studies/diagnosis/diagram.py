@@ -15,10 +15,8 @@ _DECODER, _ANSWER = Node("Decoder,\nby LoRA", 6.7, 2.2, BLUE), Node("Answer", 8.
 _QUESTION, _LOSS = Node("Question", 6.7, 3.35), Node("Next-token\nloss", 10.7, 2.2, ORANGE)
 _POOL = Node("Mean over\neach frame", 4.7, 0.9, ORANGE)
 _DELTA = Node("Next frame\nless this one", 6.7, 0.9, ORANGE)
-_HEAD, _MOTION = (
-    Node("Linear head\nto (x, y)", 8.7, 0.9, ORANGE),
-    Node("Motion loss\ntimes λ", 10.7, 0.9, ORANGE),
-)
+_HEAD = Node("Linear head\nto (x, y)", 8.7, 0.9, ORANGE)
+_MOTION = Node("Motion loss\ntimes λ", 10.7, 0.9, ORANGE)
 _VIDEO, _TRACK = Node("", 0.7, 2.2), Node("True step,\nat unit length", 10.7, -0.25)
 _FLOWS = (
     (_VIDEO, _ENCODER, _PROJECTOR, _DECODER, _ANSWER, _LOSS),

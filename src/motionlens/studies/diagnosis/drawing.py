@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ GREY, BLUE, ORANGE, GREEN, PINK, SKY, RED = COLOURS
 def noted_figure(
     found: Findings, stem: Path, width: float, height: float, bars: str = "95% intervals"
 ) -> Iterator[Figure]:
-    """With its scale, and what it lacks, at the foot."""
+    """Yield a figure whose foot says its scale, and what it lacks."""
     notes = [f"{found.scale.capitalize()} scale; {bars}.", *found.notes]
     lines = [line for note in notes for line in textwrap.wrap(note, round(18 * width))]
     with figure(stem, width, height + 0.12 * len(lines)) as canvas:
@@ -33,7 +32,7 @@ def noted_figure(
 
 
 def errors(measures: Sequence[Measure]) -> Any:
-    """How far each interval reaches below and above its value."""
+    """Return how far each interval reaches below and above its value."""
     return np.abs([np.subtract(x.interval, x.value) for x in measures]).reshape(-1, 2).T
 
 
@@ -55,12 +54,11 @@ def draw_bars(
     colours: Sequence[str] = (GREY, BLUE, ORANGE, GREEN),
 ) -> None:
     places, width = np.arange(len(groups)), 0.8 / max(1, len(series))
-    for at, ((label, measures), colour) in enumerate(
-        zip(series.items(), cycle(colours), strict=False)
-    ):
+    style: dict[str, Any] = {"align": "edge", "error_kw": {"linewidth": 0.8}}
+    for at, (label, measures) in enumerate(series.items()):
         heights, lefts = [measure.value for measure in measures], places - 0.4 + at * width
-        style = {"color": colour, "label": label, "error_kw": {"linewidth": 0.8}}
-        axes.bar(lefts, heights, width, align="edge", yerr=errors(measures), **style)  # type: ignore[arg-type]
+        colour = colours[at % len(colours)]
+        axes.bar(lefts, heights, width, yerr=errors(measures), color=colour, label=label, **style)
     axes.set_xticks(places, groups)
     axes.set_xlim(-0.6, max(1, len(groups)) - 0.4)
 

@@ -67,16 +67,15 @@ def figure2(found: Findings, stem: Path) -> None:
         as_accuracy(before, "Direction on P-Syn (%)")
         for axes in decoder, after:
             as_accuracy(axes, "")
-        decoder.set_xlabel(f"Layer of {model.subject.label}")
+        decoder.set_xlabel(f"Layer of {model.spec.label}")
         canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1.2)
 
 
 def figure3(found: Findings, stem: Path) -> None:
-    labels, count = [model.subject.label for model in found.models], len(found.models)
+    labels, count = [model.spec.label for model in found.models], len(found.models)
     probes, answers = ([x.binding(SOURCE)[part] for x in found.models] for part in (0, 1))
-    with noted_figure(
-        found, stem, max(3.4, min(7, 0.8 * count)), 2.6 + 0.5 * (count > 2)
-    ) as canvas:
+    width, height = max(3.4, min(7, 0.8 * count)), 2.6 + 0.5 * (count > 2)
+    with noted_figure(found, stem, width, height) as canvas:
         series = {"Probe of the readout": probes, "Answer": answers}
         draw_bars(axes := canvas.subplots(), labels, series, (BLUE, ORANGE))
         as_accuracy(axes, "Direction on P-Syn (%)")
@@ -92,5 +91,5 @@ def figure4(found: Findings, stem: Path) -> None:
             draw_curve(axes, _at_readout(model, "probe"), BLUE, "Probe of the readout")
             draw_curve(axes, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
             as_accuracy(axes, "Direction on P-Syn (%)" if axes is panels[0] else "")
-            axes.set_title(model.subject.label)
+            axes.set_title(model.spec.label)
         canvas.legend(handles=panels[0].lines[:2], loc="outside upper center", ncols=2)

@@ -20,8 +20,6 @@ from motionlens.studies.diagnosis.findings import Findings
 
 FORMATS = {LETTERS: "Letter MCQ", WORDS: "Direction-word MCQ", OPEN_ENDED: "Open-ended generation"}
 
-_BINDING = ("Probe", "Accuracy", "Gap")
-
 
 def table8(found: Findings) -> Table:
     probe, held_out = found.diagnosed.probe, found.diagnosed.held_out
@@ -57,10 +55,9 @@ def table18(found: Findings) -> Table:
 
 
 def table19(found: Findings) -> Table:
-    cells = {(model.subject.label,): _columns(model.binding(SOURCE)) for model in found.models}
-    return found.table(
-        "Table 19. The binding gap (%) on P-Syn", ["method"], cells, notes=_unparsed(found)
-    )
+    cells = {(model.spec.label,): _columns(model.binding(SOURCE)) for model in found.models}
+    title = "Table 19. The binding gap (%) on P-Syn"
+    return found.table(title, ["method"], cells, notes=_unparsed(found))
 
 
 def table20(found: Findings) -> Table:
@@ -72,12 +69,12 @@ def table20(found: Findings) -> Table:
 
 
 def _columns(binding: tuple[Measure, ...]) -> dict[str, Measure]:
-    return dict(zip(_BINDING, binding, strict=True))
+    return dict(zip(("Probe", "Accuracy", "Gap"), binding, strict=True))
 
 
 def _unparsed(found: Findings) -> list[str]:
     shares = [
-        (measure.value, model.subject.label, key)
+        (measure.value, model.spec.label, key)
         for model in found.models
         for key, measure in model.measures.items()
         if key.name == "unparsed" and measure.value

@@ -73,14 +73,11 @@ def table15(found: Findings) -> Table:
 
 
 def table16(found: Findings) -> Table:
-    model, tops = found.untuned, [f"Top-{count}" for count in COMPONENTS]
-    cells = {
-        (domain,): {
-            **{f"R2 x, {top}": model("R2 x", domain, "encoder", variant=top) for top in tops},
-            f"Variance, {tops[0]}": model("variance", domain, "encoder", variant=tops[0]),
-        }
-        for domain in DOMAINS
-    }
+    tops, cells = [f"Top-{count}" for count in COMPONENTS], {}
+    for domain in DOMAINS:
+        r2 = {f"R2 x, {top}": found.untuned("R2 x", domain, "encoder", variant=top) for top in tops}
+        variance = found.untuned("variance", domain, "encoder", variant=tops[0])
+        cells[domain,] = r2 | {f"Variance, {tops[0]}": variance}
     title = "Table 16. Position from the principal components in the encoder"
     return found.table(title, ["Domain"], cells, 2)
 
@@ -90,26 +87,20 @@ def table17(found: Findings) -> Table:
     cells = {("Full", "0"): {"Variance removed": Measure.plain(0), "R2 x": model("R2 x", *where)}}
     for removal, counts in REMOVALS.items():
         for count in counts:
-            cells[removal, str(count)] = {
-                column: model(name, *where, variant=f"{removal} of {count}")
-                for column, name in {"Variance removed": "variance", "R2 x": "R2 x"}.items()
-            }
+            variant = f"{removal} of {count}"
+            variance, r2 = (model(name, *where, variant=variant) for name in ("variance", "R2 x"))
+            cells[removal, str(count)] = {"Variance removed": variance, "R2 x": r2}
     title = "Table 17. Position on C-Real without some dimensions in the encoder"
     return found.table(title, ["Ablation", "k"], cells, 3)
 
 
 def table29(found: Findings) -> Table:
-    model = found.untuned
-    cells = {
-        (domain,): {
-            "Identity chance": _chance(model, "identity", domain),
-            **{
-                f"{target.capitalize()}, {name}": model(target, domain, "projector", variant=name)
-                for target, name in product(_TARGETS[::-1], CONSTRUCTIONS)
-            },
+    model, cells = found.untuned, {}
+    for domain in DOMAINS:
+        cells[domain,] = {"Identity chance": _chance(model, "identity", domain)} | {
+            f"{target.capitalize()}, {name}": model(target, domain, "projector", variant=name)
+            for target, name in product(_TARGETS[::-1], CONSTRUCTIONS)
         }
-        for domain in DOMAINS
-    }
     return found.table("Table 29. Probes (%) after the projector", ["Domain"], cells)
 
 
@@ -124,11 +115,8 @@ def table30(found: Findings) -> Table:
 def table31(found: Findings) -> Table:
     model = found.untuned
     cells = {
-        (domain,): {
-            "Forward": model("gap", domain, variant="k=1"),
-            "Reversed": model("reversed", domain),
-        }
-        for domain in DOMAINS
+        (x,): {"Forward": model("gap", x, variant="k=1"), "Reversed": model("reversed", x)}
+        for x in DOMAINS
     }
     title = "Table 31. Direction (%) from deltas, with time reversed, after the projector"
     return found.table(title, ["Domain"], cells)
@@ -140,7 +128,7 @@ def transfer(model: Measured) -> Measure:
 
 def table44(found: Findings) -> Table:
     cells = {
-        (model.subject.label,): {"OOD Avg.": transfer(model), "C-Real": model("transfer", "C-Real")}
+        (model.spec.label,): {"OOD Avg.": transfer(model), "C-Real": model("transfer", "C-Real")}
         for model in found.models
     }
     title = "Table 44. A probe (%) of P-Syn's deltas on other domains, after the projector"

@@ -86,16 +86,13 @@ class DiagnosisPlan(AnalysisPlan):
                         files[self.stages[file.parent].kind].append((domain, file))
                 except Absent as reason:
                     absent.append((domain, str(reason)))
-        tuning = method.experiment and settings.tunings[method.experiment].name
         return DiagnosedModel(
-            label=settings.label(method.experiment or method.model, model.name),
-            published_as=settings.label(
-                method.experiment or method.model, model.published_as or model.name
-            ),
+            label=settings.label(method.key, model.name),
+            published_as=settings.label(method.key, model.published_as or model.name),
             backbone=model.name,
-            experiment=tuning,
+            experiment=method.experiment and settings.tunings[method.experiment].name,
             is_plain=method.experiment is not None and method.experiment == self._plain,
-            reads_flow=settings.reads_flow(method.experiment or method.model),
+            reads_flow=settings.reads_flow(method.key),
             measures=tuple(dict.fromkeys(file for _, file in files["measures"])),
             records=tuple(files["records"]),
             steered=dict(files["steering"]),
@@ -104,7 +101,7 @@ class DiagnosisPlan(AnalysisPlan):
 
     def _files(self, analysis: str, method: Method, domain: str) -> list[Path]:
         settings = self.settings
-        if settings.rows and (method.experiment or method.model) not in settings.rows:
+        if settings.rows and method.key not in settings.rows:
             raise Absent("it is not among the selected rows")
         if settings.columns and domain and domain not in settings.columns:
             raise Absent("that is not among the selected columns")

@@ -23,6 +23,10 @@ class Method(NamedTuple):
     model: str
     experiment: str | None = None
 
+    @property
+    def key(self) -> str:
+        return self.experiment or self.model
+
 
 class AnalysisPlan(StudyPlan[DiagnosisSettings]):
     def __init__(self, planner: Planner) -> None:
@@ -58,13 +62,9 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
         return self.stages.add(stage).output
 
     def scaffolded(self, column: str, edges: Edges) -> Rephrase:
-        stage = Rephrase(
-            name=f"{column}-{edges}-edges",
-            examples=self.data.examples(column),
-            form="scaffolds",
-            scenes=self._diagnosis.scaffolds.scenes,
-            edges=edges,
-        )
+        name, scenes = f"{column}-{edges}-edges", self._diagnosis.scaffolds.scenes
+        examples = self.data.examples(column)
+        stage = Rephrase(name=name, examples=examples, form="scaffolds", scenes=scenes, edges=edges)
         return self.stages.add(stage)
 
     def scaffold_records(self, column: str, edges: Edges) -> Path:

@@ -50,16 +50,14 @@ class Diagnosis(Section):
         on_an_axis = self.scenes // 2
         held_out = round(on_an_axis * self.held_out)
         if min(held_out, on_an_axis - held_out) < FEWEST_SCENES:
-            refuse(
-                "scenes",
-                cause=f"{self.scenes} are too few for a probe: with held_out {self.held_out}, each "
-                f"side of the split needs {2 * FEWEST_SCENES}",
-            )
+            need = f"each side of the split needs {2 * FEWEST_SCENES}"
+            cause = f"{self.scenes} are too few for a probe: with held_out {self.held_out}, {need}"
+            refuse("scenes", cause=cause)
         return self
 
 
 class Claim(Section):
-    """It holds if the 95% interval of its statistic is wholly on the stated side of the bound."""
+    """A claim, which holds if its statistic's 95% interval is wholly beyond the stated bound."""
 
     says: Label
     section: str

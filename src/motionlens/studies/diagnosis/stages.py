@@ -56,16 +56,13 @@ class StoreStates(Asking):
         write_store(output, self.weights_name, self.questions(), records, arrays)
 
     def accepts(self, first: Self) -> bool:
-        """Judge its replies, of which any with as many letters as the limit may have been cut."""
+        """Whether its replies would repeat. One with as many letters as the limit may be cut."""
         replies = read_json(first.output / "states.json")["replies"]
-        return self.would_repeat(
-            [
-                Record.of(
-                    example, reply, ended=CUT if len(reply) >= self.max_new_tokens else "stop"
-                )
-                for example, reply in zip(self.questions(), replies, strict=True)
-            ]
-        )
+        records = [
+            Record.of(example, reply, ended=CUT if len(reply) >= self.max_new_tokens else "stop")
+            for example, reply in zip(self.questions(), replies, strict=True)
+        ]
+        return self.would_repeat(records)
 
     def gigabytes(self, planned: Planned) -> Cost | None:
         size = self.workload(planned)

@@ -37,14 +37,14 @@ class Base(NamedTuple):
 
 def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: bool) -> str:
     table, (tag, how) = repair(report), _method(recipe)
-    about = {
+    metadata = {
         "library_name": "motionlens" if recipe.flow else "transformers" if is_merged else "peft",
         **({} if base.checkpoint.startswith("/") else {"base_model": base.checkpoint}),
         "pipeline_tag": "video-text-to-text",
         "tags": ["motionlens", tag],
     }
     paragraphs = [
-        f"---\n{yaml.safe_dump(about, sort_keys=False)}---",
+        f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---",
         "# Repaired for direction of motion",
         f"This is {as_markdown(base.checkpoint)}, repaired by motionlens with {how} "
         "It keeps that model's licence.",
@@ -60,7 +60,7 @@ def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: boo
 
 
 def _method(recipe: Recipe) -> tuple[str, str]:
-    """Its tag, and the end of a sentence that says what was trained."""
+    """Return the method's tag, and the end of a sentence that says what was trained."""
     lora = f"through LoRA of rank {recipe.lora.rank}" if recipe.lora else ""
     if recipe.flow:
         return "flow-injection", (

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
+from motionlens.analysis.measures import Measure
 from motionlens.analysis.store import Store
 from motionlens.core.choices import pick
 from motionlens.core.files import write_json, write_text
@@ -30,50 +31,38 @@ _FPS = 6
 
 
 def page(found: Findings, stem: Path) -> None:
-    """Beside the page stands a JSON file of its numbers."""
+    """Write the page, and beside it a JSON file of its numbers."""
     assert found.diagnosed.store
-    store, at = Store(found.diagnosed.store, found.diagnosed.held_out), places(found.untuned)
-    asked = _held_out(store)
+    store = Store(found.diagnosed.store, found.diagnosed.held_out)
+    asked, accuracies = _held_out(store), places(found.untuned)
     letters = [*asked["example"].iloc[0].replies, _NEITHER]
     confusion = pd.crosstab(asked["true"], asked["said"])
-    facts = {
-        "model": found.untuned.subject.label,
+    confusion = confusion.reindex(CARDINALS, columns=[*CARDINALS, _NEITHER], fill_value=0)
+    summary = {
+        "model": found.untuned.spec.label,
         "scale": found.scale,
-        "verdict": judge(at, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
+        "verdict": judge(accuracies, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
         "frames": store.examples[0].source.sampled,
         "scenes": asked["scene"].nunique(),
         "questions": len(asked),
-        "accuracy": {
-            place: dict(zip(("value", "low", "high"), _rounded(x.value, *x.interval), strict=True))
-            for place, x in at.items()
-        },
-        "confusion": confusion.reindex(
-            CARDINALS, columns=[*CARDINALS, _NEITHER], fill_value=0
-        ).to_dict("index"),
+        "accuracy": {place: _rounded(accuracy) for place, accuracy in accuracies.items()},
+        "confusion": confusion.to_dict("index"),
         "letters": {
             letter: {x: round(100 * (asked[x] == letter).mean(), 1) for x in ("picked", "right")}
             for letter in letters
         },
     }
-    write_json(stem.with_suffix(".json"), facts)
-    template = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    text = (
-        Environment(autoescape=True, undefined=StrictUndefined)
-        .from_string(template)
-        .render(
-            facts,
-            curves=_curves(found.untuned, stem),
-            mistakes=list(_mistakes(asked, stem)),
-            notes=found.notes,
-            bar=BAR,
-            version=VERSION,
-        )
-    )
+    write_json(stem.with_suffix(".json"), summary)
+    html = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
+    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(html)
+    media = {"curves": _curves(found.untuned, stem), "mistakes": list(_mistakes(asked, stem))}
+    text = template.render(summary, **media, notes=found.notes, bar=BAR, version=VERSION)
     write_text(stem.with_suffix(".html"), text)
 
 
-def _rounded(*numbers: float) -> list[float]:
-    return [round(float(number), 1) for number in numbers]
+def _rounded(measure: Measure) -> dict[str, float]:
+    value, low, high = (round(float(x), 1) for x in (measure.value, *measure.interval))
+    return {"value": value, "low": low, "high": high}
 
 
 def _held_out(store: Store) -> pd.DataFrame:

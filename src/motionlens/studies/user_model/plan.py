@@ -1,4 +1,4 @@
-"""Planning what the commands find out about the user's own model, and its repair."""
+"""Planning what the commands measure of the user's model, and its repair."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -50,7 +50,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             self.models.stored[self._key] = self.stages.add(stage).output
 
     def weights(self) -> tuple[Path, Path | None]:
-        """The outputs of the stages that find the model and its adapter."""
+        """Return the outputs of the stages that find the model and its adapter."""
         return self.models.fetched(self._key), self.models.stored.get(self._key)
 
     def evaluation(self, clips: Path | None, videos: Sequence[Path]) -> Report:
@@ -69,16 +69,17 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             measures=tuple(analyses.analysis(x, method, [SOURCE]) for x in ("visual", "readout")),
         )
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
-        found = DiagnosisInputs(
+        inputs = DiagnosisInputs(
             subjects=(diagnosed,), store=analyses.store(method, SOURCE), **protocol
         )
-        return self.report("verdict", DiagnosisReport, diagnosed=found)
+        return self.report("verdict", DiagnosisReport, diagnosed=inputs)
 
     def repair(
         self, experiment: str, clips: Path | None, videos: Sequence[Path], epochs: int | None
     ) -> Report:
-        """`videos` has one for each row of `clips`. The report's last row has the adapter."""
-        recipe = self.settings.tunings[experiment].training
+        """Plan a repair, whose adapter is in the last row. `videos` has one per row of `clips`."""
+        tuning = self.settings.tunings[experiment]
+        recipe = tuning.training
         if clips:
             examples = self.data.examples(self._clips(clips, videos, "training"))
             names, described = [self._clips(clips, videos, "held_out")], CLIPS
@@ -101,9 +102,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         )
         names += [LOOKS, descriptions_of(described)]
         rows = [self._row("Before", names), self._row("After", names, self.stages.add(training))]
-        return self._report(
-            "repair", rows, names, sources={METHOD: self.settings.tunings[experiment].name}
-        )
+        return self._report("repair", rows, names, sources={METHOD: tuning.name})
 
     def _clips(self, clips: Path, videos: Sequence[Path], part: Part) -> str:
         stage = ReadClips(
@@ -126,11 +125,9 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         if training is None:
             records = {x: self.models.records(self._key, x, self.settings.seed) for x in names}
             return Row(label=label, parent=None, records=records, reads_flow=self.reads_flow)
-        adapter, is_flow = training.output, training.recipe.flow
+        adapter, flow = training.output, training.recipe.flow
         records = {x: self.models.evaluate(training.name, self._key, adapter, x) for x in names}
-        return Row(
-            label=label, parent="Before", records=records, reads_flow=is_flow, adapter=adapter
-        )
+        return Row(label=label, parent="Before", records=records, reads_flow=flow, adapter=adapter)
 
     def _report(self, name: str, rows: list[Row], names: Iterable[str], **more: Any) -> Report:
         return self.report(

@@ -17,9 +17,9 @@ from motionlens.studies.direction.tables import CONTROLS
 from motionlens.studies.user_model.plan import CLIPS, METHOD
 
 
-def _pairs(verdicts: pd.DataFrame) -> pd.DataFrame:
-    """A scene may hold several listed clips, each with its own reversal."""
-    both = verdicts[verdicts["task"].isin(["direction", "reversed"])]
+def _pairs(scored: pd.DataFrame) -> pd.DataFrame:
+    """Score each clip together with its reversal. A scene may hold several listed clips."""
+    both = scored[scored["task"].isin(["direction", "reversed"])]
     pair = both["clip"].str.removesuffix("-reversed") + "/" + both["rotation"].astype(str)
     return all_right(both.assign(rotation=pair))
 
@@ -48,10 +48,9 @@ def _on_clips(report: Report) -> Table:
     """Set apart the clips that the model was trained on. A single scene gives no interval."""
     examples, notes = read_examples(report.examples[CLIPS]), []
     seen, unseen = ({x.scene for x in examples if x.task == y} for y in (TRAINED_ON, "direction"))
-    columns = _ON_CLIPS if len(unseen) > 1 else {}
-    columns = columns | (
-        {"Shots that it was trained on": [task(CLIPS, TRAINED_ON)]} if len(seen) > 1 else {}
-    )
+    columns = dict(_ON_CLIPS) if len(unseen) > 1 else {}
+    if len(seen) > 1:
+        columns["Shots that it was trained on"] = [task(CLIPS, TRAINED_ON)]
     if seen:
         notes.append(
             f"It was trained on the shots of {len(seen)} of these {len(seen | unseen)} scenes, "
@@ -69,7 +68,7 @@ def repair(report: Report) -> Table:
 
 
 def by_measure(long: pd.DataFrame) -> pd.DataFrame:
-    """A line for each column, so that the intervals fit a terminal."""
+    """Lay a table out with a line for each column, so that the intervals fit a terminal."""
     lines: dict[str, dict[str, str]] = {}
     for cell in long.itertuples():
         line = lines.setdefault(cell.column, {"Scenes": str(cell.scenes)})

@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 
 
 def places(model: Measured) -> dict[str, Measure]:
-    """Few, and the same for every model: the best of all layers' probes would be lucky."""
+    """Pick the accuracies to judge: the same few for every model, as the best of many is lucky."""
     frames = "Delta" if "Delta" in model.variants("probe") else "Stack"
     readout, answers, _ = model.binding(SOURCE)
     return {
@@ -35,9 +35,9 @@ def places(model: Measured) -> dict[str, Measure]:
     }
 
 
-def judge(found: dict[str, Measure], unparsed: float = 0) -> Verdict:
-    """`unparsed` is the percentage of the replies that pick no option."""
-    *probes, (_, answers) = found.items()
+def judge(accuracies: dict[str, Measure], unparsed: float = 0) -> Verdict:
+    """Say where direction is lost. `unparsed` is the percentage of replies that pick no option."""
+    *probes, (_, answers) = accuracies.items()
     reason = f"The model answers {answers.value:.0f}% of the questions on direction rightly."
     if round(unparsed):
         reason += f" In {unparsed:.0f}% it picks no one option, which counts as wrong."
