@@ -28,7 +28,7 @@ TAGGED = [label for label, tags, *_ in _ROWS if tags != "none"]
 
 
 class CombinedPlan(StudyPlan[CombinedSettings]):
-    """All four are tuned on the same clips, by Motion-o's SFT."""
+    """Plans the four rows, all tuned on the same clips by Motion-o's SFT."""
 
     def __init__(self, planner: Planner) -> None:
         super().__init__(planner)
@@ -37,12 +37,8 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
         self._traced = STORIES if self.settings.combined.data == "stories" else TEST
 
     def table(self, name: str) -> Report:
-        sets = {
-            self._traced: self._stories.test
-            if self._traced == STORIES
-            else self._motion_o.stgr.test
-        }
-        sets |= self._motion_o.sets(self.settings.combined.columns)
+        test = self._stories.test if self._traced == STORIES else self._motion_o.stgr.test
+        sets = {self._traced: test, **self._motion_o.sets(self.settings.combined.columns)}
         examples, absent = plan_available(sets)
         rows = tuple(self._row(*row, list(examples)) for row in _ROWS)
         noted, _ = plan_available({"The training data": self._training_data})
@@ -60,12 +56,9 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
     ) -> Row:
         method = Method(label, self._key, tags, parent, cache(partial(self._sft, tags, has_loss)))
         traced = [name for name in names if name == TEST or name in MOTION_O]
-        wanted = {
-            name: partial(self._records, method, name) for name in names if name not in traced
-        }
-        records, absent = plan_available(
-            {**wanted, **self._motion_o.answers(method, traced, judged=True)}
-        )
+        direction = {x: partial(self._records, method, x) for x in names if x not in traced}
+        answers = self._motion_o.answers(method, traced, judged=True)
+        records, absent = plan_available({**direction, **answers})
         return Row(label=label, parent=parent, records=records, absent=absent)
 
     def _sft(self, tags: Tags, has_loss: bool) -> Path:

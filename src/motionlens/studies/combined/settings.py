@@ -15,7 +15,7 @@ class Combined(Section):
     """DeltaDirect crossed with motion tags."""
 
     data: Literal["stories", "stgr"] = "stories"
-    model: str | None = None  # None is the settings' own
+    model: str | None = None  # None is the top-level `model`
     columns: tuple[str, ...] = DOMAINS
 
 

@@ -35,18 +35,15 @@ def combined(report: Report) -> Table:
     traced, *others = report.columns
     file = report.examples.get(traced)
     examples = [x for x in read_examples(file) if x.task == TRACED] if file else []
-    scores = {CONSTANT: _constant(examples, traced)} | {
-        row.label: _directions(row, others)
-        | _traces(row, examples, traced)
-        | vstar(report, row)
-        | choices(row)
-        for row in report.rows
-    }
+    scores = {CONSTANT: _constant(examples, traced)}
+    for row in report.rows:
+        scores[row.label] = _directions(row, others) | _traces(row, examples, traced)
+        scores[row.label] |= vstar(report, row) | choices(row)
     columns = ["Answer", "Box IoU", *(f"Tag {x.lower()}" for x in EXACT[:3])]
     columns += ["mAM" if name == VSTAR else title_of(name) for name in others]
     columns += [_EXACT_ANSWER] * (traced == STORIES)
     data = "synthetic stories" if traced == STORIES else traced
-    notes = [*_NOTES, *(line for row in report.rows for line in unread_grades(row))]
+    notes = [*_NOTES, *unread_grades(report)]
     title = f"DeltaDirect and motion tags, tuned on {data} (%)"
     return tabulate(report, title, scores, columns, notes, unbounded=["mLGM"])
 
@@ -66,12 +63,12 @@ def _traces(row: Row, examples: Sequence[Example], name: str) -> Scores:
     traces, found = traces_of(row, name), []
     for example in examples:
         terms = score_trace(traces[example.id], json.loads(example.record))
-        own = {"Answer": terms["accuracy"], "Box IoU": terms["spatial"]}
-        own |= {_EXACT_ANSWER: terms["accuracy"] == 1} if name == STORIES else {}
-        found += [(example.scene, *x) for x in own.items()]
-    return by_column(found) | _of_tags(
-        tag_accuracy(examples, traces) if row.label in TAGGED else {}
-    )
+        found.append((example.scene, "Answer", terms["accuracy"]))
+        found.append((example.scene, "Box IoU", terms["spatial"]))
+        if name == STORIES:
+            found.append((example.scene, _EXACT_ANSWER, terms["accuracy"] == 1))
+    tags = tag_accuracy(examples, traces) if row.label in TAGGED else {}
+    return by_column(found) | _of_tags(tags)
 
 
 def _constant(examples: Sequence[Example], name: str) -> Scores:

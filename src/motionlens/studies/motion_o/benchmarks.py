@@ -26,6 +26,7 @@ from motionlens.studies.motion_o.scores import Scores, by_column
 
 PARTS = {"Video-MME": "long", "WorldSense": "recognition"}  # the tasks that have a column
 
+_Units = tuple[float, float]
 _RIGHT = 2  # the least grade
 _RECALLS = (0.3, 0.5, 0.7)
 
@@ -35,7 +36,7 @@ def column_of(step: str) -> str:
 
 
 def vstar(report: Report, row: Row) -> Scores:
-    """Every item counts in every column, whatever became of its other questions."""
+    """Score V-STaR. Every item counts in every column, whatever became of its other questions."""
     if VSTAR not in row.records:
         return {}
     asked = list(_asked(report, row, VSTAR))
@@ -51,11 +52,11 @@ def vstar(report: Report, row: Row) -> Scores:
     return scores
 
 
-def unread_grades(row: Row) -> list[str]:
-    pairs = read_pairs(row.records[GRADES]) if GRADES in row.records else ()
-    unread = sum(grade_of(pair.reply) is None for pair in pairs)
-    note = f"{row.label}: {unread} of the judge's grades cannot be read, and count as wrong."
-    return [note] if unread else []
+def unread_grades(report: Report) -> Iterator[str]:
+    for row in report.rows:
+        pairs = read_pairs(row.records[GRADES]) if GRADES in row.records else ()
+        if unread := sum(grade_of(pair.reply) is None for pair in pairs):
+            yield f"{row.label}: {unread} of the judge's grades cannot be read, and count as wrong."
 
 
 def tvgbench(report: Report, row: Row) -> Scores:
@@ -70,32 +71,26 @@ def tvgbench(report: Report, row: Row) -> Scores:
 def choices(row: Row) -> Scores:
     scores = {}
     for name in row.records.keys() & MOTION_O.keys() - {VSTAR, "TVGBench"}:
-        verdicts, title = score(read_records(row.records[name])).set_index("scene"), title_of(name)
-        scores[title] = verdicts["reply"].astype(float)
-        scores[f"{title}, unparsed"] = verdicts["unparsed"].astype(float)
+        scored, title = score(read_records(row.records[name])).set_index("scene"), title_of(name)
+        scores[title] = scored["reply"].astype(float)
+        scores[f"{title}, unparsed"] = scored["unparsed"].astype(float)
         if part := PARTS.get(name):
-            scores[f"{title}, {part}"] = scores[title][(verdicts["task"] == part).to_numpy()]
+            scores[f"{title}, {part}"] = scores[title][(scored["task"] == part).to_numpy()]
     return dict(sorted(scores.items()))
 
 
-def _asked(
-    report: Report, row: Row, name: str
-) -> Iterator[tuple[Example, str, tuple[float, float]]]:
-    """With the reply and its boxes' units. Of a video that was asked, no question is left out."""
+def _asked(report: Report, row: Row, name: str) -> Iterator[tuple[Example, str, _Units]]:
+    """Yield each question of the videos that were asked, with its reply and its boxes' units."""
     records = read_records(row.records[name])
-    said = {
-        x: (reply, units)
-        for x, reply, units in records[["example", "reply", "box_units"]].to_numpy()
-    }
+    replies = records[["example", "reply", "box_units"]].to_numpy()
+    said = {example: (reply, units) for example, reply, units in replies}
     videos = set(records["scene"])
     for example in read_examples(report.examples[name]):
         if example.scene in videos:
             yield example, *said.get(example.id, ("", FRACTIONS))
 
 
-def _grounded(
-    example: Example, reply: str, units: tuple[float, float]
-) -> Iterator[tuple[str, float]]:
+def _grounded(example: Example, reply: str, units: _Units) -> Iterator[tuple[str, float]]:
     truth, column = json.loads(example.record), column_of(example.task)
     if example.task.startswith("when"):
         spans = span_of(reply), span_of(reply, strict=True)

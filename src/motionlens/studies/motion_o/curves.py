@@ -11,7 +11,7 @@ from motionlens.report.style import COLOURS, figure
 
 
 def rewards(report: Report, stem: Path) -> None:
-    """Without the grounding term, which one run lacks, so that the runs can be compared."""
+    """Plot each run's reward less the grounding term, which one lacks, so that they compare."""
     with figure(stem, 3.4, 3) as canvas:
         axes = canvas.subplots()
         for row, colour in zip(report.rows, cycle(COLOURS[1:3]), strict=False):
@@ -23,11 +23,8 @@ def rewards(report: Report, stem: Path) -> None:
                 mean, margin = window.mean(), 1.96 * window.sem()
                 axes.plot(total, ".", color=colour, alpha=0.4, markersize=3)
                 axes.plot(mean, color=colour, label=row.label.partition(" w/ ")[2])
-                axes.fill_between(
-                    total.index, mean - margin, mean + margin, color=colour, alpha=0.2, lw=0
-                )
-        axes.set(
-            xlabel=f"Update, at {report.scale} scale",
-            ylabel="Training reward less grounding,\nrunning mean and 95% interval",
-        )
+                low, high = mean - margin, mean + margin
+                axes.fill_between(total.index, low, high, color=colour, alpha=0.2, lw=0)
+        axes.set_xlabel(f"Update, at {report.scale} scale")
+        axes.set_ylabel("Training reward less grounding,\nrunning mean and 95% interval")
         canvas.legend(loc="outside upper center", fontsize=8)

@@ -47,7 +47,7 @@ def _counts(name: str, rows: list[Example]) -> Counter[str]:
 
 
 def overlap(report: Report) -> Table:
-    """The long form names each video."""
+    """Count the training videos that are also in a benchmark. The long form names each."""
     videos = {name: _videos(read_examples(file)) for name, file in report.examples.items()}
     mixes = [name for name in (*videos, *report.absent) if name not in report.columns]
     wide, named = pd.DataFrame(index=mixes, columns=list(map(title_of, report.columns))), []
@@ -56,27 +56,19 @@ def overlap(report: Report) -> Table:
             shared = sorted(videos[mix] & videos[benchmark])
             wide.loc[mix, title_of(benchmark)] = len(shared)
             named += [(report.scale, mix, title_of(benchmark), video) for video in shared]
-    return Table(
-        f"Training videos that are also in a benchmark, at {report.scale} scale.",
-        wide.astype("Int64").rename_axis("mix").reset_index(),
-        pd.DataFrame(named, columns=["scale", "mix", "benchmark", "video"]),
-        (
-            "By their names: a renamed video is missed, and a name like 1.mp4 may mislead.",
-            *footnotes(report),
-        ),
-    )
+    caption = f"Training videos that are also in a benchmark, at {report.scale} scale."
+    wide = wide.astype("Int64").rename_axis("mix").reset_index()
+    long = pd.DataFrame(named, columns=["scale", "mix", "benchmark", "video"])
+    note = "By their names: a renamed video is missed, and a name like 1.mp4 may mislead."
+    return Table(caption, wide, long, (note, *footnotes(report)))
 
 
 def figure_s5(report: Report, stem: Path) -> None:
-    traces = (
-        Trace.parse(row.answer) for file in report.examples.values() for row in read_examples(file)
-    )
-    motions = [x.motion for trace in traces for x in trace.steps if isinstance(x, Tag) and x.motion]
-    lines = [
-        f"The {len(motions):,} tags of the first SFT mix, at {report.scale} scale.",
-        *footnotes(report),
-    ]
-    with captioned(stem, 2.2, lines) as canvas:
+    rows = (row for file in report.examples.values() for row in read_examples(file))
+    steps = (step for row in rows for step in Trace.parse(row.answer).steps)
+    motions = [step.motion for step in steps if isinstance(step, Tag) and step.motion]
+    caption = f"The {len(motions):,} tags of the first SFT mix, at {report.scale} scale."
+    with captioned(stem, 2.2, [caption, *footnotes(report)]) as canvas:
         vocabularies = (*COMPASS, STAT), SPEEDS, SCALES
         panels = canvas.subplots(1, 3, sharey=True, width_ratios=(6, 5, 4.6))
         for axes, attribute, words in zip(panels, ATTRIBUTES, vocabularies, strict=True):

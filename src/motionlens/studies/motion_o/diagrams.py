@@ -16,31 +16,21 @@ from motionlens.video.clip import Clip
 _GREY, _BLUE, _ORANGE = COLOURS[:3]
 _ROLES = {_GREY: "Data", _BLUE: "The model", _ORANGE: "Rewards"}
 
-_SFT, _POLICY = (
-    Node("Stage 1:\nSFT", 6.7, 3.6, _BLUE),
-    Node("Stage 2:\nthe policy", 6.7, 2.1, _BLUE),
-)
+_SFT = Node("Stage 1:\nSFT", 6.7, 3.6, _BLUE)
+_POLICY = Node("Stage 2:\nthe policy", 6.7, 2.1, _BLUE)
 _GROUP, _STILL = Node("A group\nof traces", 8.7, 2.1), Node("One frozen\ntrace", 8.7, 0.6)
 _TERMS = Node("Answer, time,\nbox, trajectory", 10.7, 2.1, _ORANGE)
 _GROUNDING = Node("Grounding:\ndo tags rest?", 10.7, 0.6, _ORANGE)
 _VIDEO = Node("Video and\nquestion", 4.7, 2.1, _GREY)
+_KEYFRAMES = Node("STGR's\nkeyframes", 0.7, 3.6, _GREY)
+_TRACKS = Node("Dense tracks,\nfrom masks", 2.7, 3.6, _GREY)
+_TAGGED = Node("Traces with\nmotion tags", 4.7, 3.6, _GREY)
+_FROZEN = Node("Frozen\nframes", 4.7, 0.6, _GREY)
+_SAME_POLICY = Node("The same\npolicy", 6.7, 0.6, _BLUE)
 _FLOWS = (
-    (
-        Node("STGR's\nkeyframes", 0.7, 3.6, _GREY),
-        Node("Dense tracks,\nfrom masks", 2.7, 3.6, _GREY),
-        Node("Traces with\nmotion tags", 4.7, 3.6, _GREY),
-        _SFT,
-        _POLICY,
-    ),
+    (_KEYFRAMES, _TRACKS, _TAGGED, _SFT, _POLICY),
     (_VIDEO, _POLICY, _GROUP, _TERMS, Node("GSPO updates\nthe policy", 10.7, 3.6, _BLUE)),
-    (
-        _VIDEO,
-        Node("Frozen\nframes", 4.7, 0.6, _GREY),
-        Node("The same\npolicy", 6.7, 0.6, _BLUE),
-        _STILL,
-        _GROUNDING,
-        _TERMS,
-    ),
+    (_VIDEO, _FROZEN, _SAME_POLICY, _STILL, _GROUNDING, _TERMS),
     (_GROUP, _GROUNDING),
 )
 
@@ -59,14 +49,11 @@ def figure1(_: Report, stem: Path) -> None:
 def figure2(_: Report, stem: Path) -> None:
     clip, _question, trace = _story(turning=0)
     claims = " ".join(str(step) for step in trace.steps if isinstance(step, Claim))
-    chains = {
-        "Snapshots leave the motion unsaid": Trace(claims, trace.answer),
-        "A tag states it": trace,
-    }
+    titles = "Snapshots leave the motion unsaid", "A tag states it"
+    chains = Trace(claims, trace.answer), trace
     with figure(stem, 7, 2.9) as canvas:
-        for half, (title, chain) in zip(
-            canvas.subfigures(1, 2, squeeze=False)[0], chains.items(), strict=True
-        ):
+        halves = canvas.subfigures(1, 2, squeeze=False)[0]
+        for half, title, chain in zip(halves, titles, chains, strict=True):
             draw_trace(half, clip, str(chain))
             half.suptitle(title, fontweight="bold", fontsize=9)
             write(half, [*wrapped(list(map(str, chain.steps)), 58), *[""] * 6][:6])
@@ -79,7 +66,7 @@ def figure3(_: Report, stem: Path) -> None:
 
 
 def _story(turning: int) -> tuple[Clip, str, Trace]:
-    """The first that is fast, and turns back so many times."""
+    """Find the first story that is fast, and turns back `turning` times."""
     clips = Geometry(shown=2 + turning)
     stories = (story_row(number, "validation", clips, turning=turning) for number in count())
     row, source = next(x for x in stories if x[0]["reasoning_process"].count("fast") == 1 + turning)

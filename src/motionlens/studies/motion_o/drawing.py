@@ -24,7 +24,7 @@ _ARROW = 0.15  # of the frame's shorter side
 
 @contextmanager
 def captioned(stem: Path, height: float, paragraphs: Sequence[str]) -> Iterator[Figure]:
-    """A figure of the page's width, which grows by its caption."""
+    """Yield a figure of the page's width, which grows by its caption."""
     lines = wrapped(paragraphs)
     with figure(stem, 7, height + LINE * len(lines)) as canvas:
         write(canvas, lines)
@@ -41,7 +41,7 @@ def write(canvas: FigureBase, lines: Sequence[str]) -> None:
 
 
 def draw_trace(canvas: FigureBase, clip: Clip, text: str) -> None:
-    """On the frames that its claims are nearest to, or on the clip's ends if those are too few."""
+    """Draw a trace on the frames nearest its claims, adding the clip's ends if those are few."""
     steps, (width, height) = Trace.parse(text).steps, clip.frame_size
 
     def frame_of(claim: Claim) -> int:
@@ -60,10 +60,8 @@ def draw_trace(canvas: FigureBase, clip: Clip, text: str) -> None:
     for step in steps:
         if isinstance(step, Claim):
             if step.time is not None and frame_of(step) in panels and (box := step.boxes[0]):
-                axes, (start, end) = (
-                    panels[frame_of(step)],
-                    np.reshape(box, (2, 2)) * (width, height),
-                )
+                axes = panels[frame_of(step)]
+                start, end = np.reshape(box, (2, 2)) * (width, height)
                 axes.add_patch(Rectangle(start, *(end - start), fill=False, color=_INK, lw=1.5))
                 last_seen[words_of(step.name)] = axes, (start + end) / 2
         elif step.motion and words_of(step.name) in last_seen:
@@ -72,7 +70,7 @@ def draw_trace(canvas: FigureBase, clip: Clip, text: str) -> None:
 
 
 def _draw_heading(axes: Axes, x: float, y: float, direction: str | None, length: float) -> None:
-    """A dot for an object at rest."""
+    """Draw an arrow in the direction of motion, or a dot for an object at rest."""
     if direction in COMPASS:
         angle = COMPASS.index(direction) * np.pi / 4
         step = length * np.cos(angle), -length * np.sin(angle)

@@ -23,14 +23,14 @@ _BOX_OR_TIME = re.compile(rf"\[{','.join([_CORNER] * 4)}\]|{_TIME.pattern}")
 
 
 def answer_in(reply: str) -> str:
-    """The answer block, or else what follows the thinking. A reply cut off in that has none."""
+    """Return the answer block, or else what follows the thinking, unless that was cut off."""
     answer = Trace.parse(reply).answer
     rest = reply.rpartition("</think>")[2] if answer is None else answer
     return "" if "<think>" in rest else rest
 
 
 def span_of(reply: str, strict: bool = False) -> tuple[float, float] | None:
-    """One in the form that was asked for, or else the reply's two times, if it has just two.
+    """Read a span in the form that was asked for, or else from the reply's only two times.
 
     `strict` reads as V-STaR does, to which 3.5s is 3.
     """
@@ -41,8 +41,8 @@ def span_of(reply: str, strict: bool = False) -> tuple[float, float] | None:
 
 
 def boxes_of(reply: str, units: Sequence[float]) -> dict[float, list[Box]]:
-    """By second, as fractions. Each box goes with the time before it, as in JSON, or with the
-    time after it if the answer begins with a box, as claims do."""
+    """Read a reply's boxes as fractions, by second. Each goes with the time before it, as in JSON,
+    or with the time after it if the answer begins with a box, as claims do."""
     parts = list(_BOX_OR_TIME.finditer(answer_in(reply)))
     step = -1 if parts and parts[0][1] else 1
     found, second, (width, height) = defaultdict(list), None, units
@@ -62,7 +62,7 @@ def _seconds(time: str) -> float:
 def visual_iou(
     said: Mapping[float, Sequence[Box]], true: Sequence[tuple[float, Box]], tries: int | None = None
 ) -> float:
-    """Over the true boxes. As in V-STaR, a second's best box counts, of the first `tries`."""
+    """Average IoU over true boxes. As in V-STaR, a second's best of its first `tries` counts."""
     return fmean(
         max((iou(guess, box) for guess in said.get(second, ())[:tries]), default=0)
         for second, box in true
@@ -70,15 +70,15 @@ def visual_iou(
 
 
 def grade_of(reply: str | None) -> int | None:
-    """The judge's, from 0 to 3."""
+    """Read the judge's grade, from 0 to 3."""
     match = re.fullmatch(r"\W{0,9}([0-3])\W{0,9}", reply or "")
     return int(match[1]) if match else None
 
 
 def totals(scores: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    """Each item's part in mAM and in mLGM, given its score in each of STEPS. Their means are those.
+    """Split mAM and mLGM into a part for each item, given its score in each of STEPS.
 
-    mLGM is no mean over items, so its parts are its tangent: they give it an interval.
+    Each is its parts' mean. mLGM is not linear, so its tangent stands in, to give it an interval.
     """
     steps = scores[list(STEPS)]
     misses = (1 - steps.mean()).where(steps.mean() < 1)  # a perfect score leaves it undefined
@@ -88,12 +88,9 @@ def totals(scores: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
 
 def follows(printed: Mapping[str, float]) -> tuple[bool, bool]:
     """Whether rounding explains the mAM and the mLGM of a row, all in percent to one decimal."""
-    low, high = (
-        [100 * x.iloc[0] for x in totals((pd.DataFrame([printed]) + error) / 100)]
-        for error in (-0.05, 0.05)
-    )
+    lows, highs = (totals((pd.DataFrame([printed]) + error) / 100) for error in (-0.05, 0.05))
     mam, mlgm = (
-        bool(a - 0.05 <= printed[x] <= b + 0.05)
-        for x, a, b in zip(("mAM", "mLGM"), low, high, strict=True)
+        bool(100 * low.iloc[0] - 0.05 <= printed[name] <= 100 * high.iloc[0] + 0.05)
+        for name, low, high in zip(("mAM", "mLGM"), lows, highs, strict=True)
     )
     return mam, mlgm

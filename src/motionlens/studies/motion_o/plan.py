@@ -18,6 +18,7 @@ from motionlens.studies.motion_o.stages import GRADING, Instruct, PairAnswers
 
 GRADES = "What"  # the name of the judge's replies
 
+_Plans = dict[str, Callable[[], Path]]  # by name; each plans a file, or raises Absent
 
 _ABLATIONS = {
     "Dense/Disc.": DEFAULT,
@@ -86,12 +87,10 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     # Methods.
 
     def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[Method]:
-        keys = self.settings.motion_o.baselines.get(
-            table.removeprefix("motion_o_"), [self.settings.model] if default is None else default
-        )
-        return [
-            Method(self._name(key), key, self.settings.motion_o.prompted.get(key)) for key in keys
-        ]
+        motion_o = self.settings.motion_o
+        default = [self.settings.model] if default is None else default
+        keys = motion_o.baselines.get(table.removeprefix("motion_o_"), default)
+        return [Method(self._name(key), key, motion_o.prompted.get(key)) for key in keys]
 
     def _sft(self, key: str) -> Method:
         label = f"{self.stgr.tunings[key].name}, SFT only"
@@ -124,10 +123,9 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     def _zero_shot(self) -> list[Method]:
         methods, share = [], self.settings.motion_o.zero_shot_share
         for name, key, *_ in self._baselines("tableS5"):
-            methods += [
-                without := Method(f"{name}, w/o tags", key, "none", share=share),
-                Method(f"{name}, w/ tags", key, "discrete", without.label, share=share),
-            ]
+            without = Method(f"{name}, w/o tags", key, "none", share=share)
+            told = Method(f"{name}, w/ tags", key, "discrete", without.label, share=share)
+            methods += [without, told]
         return methods
 
     def _name(self, key: str) -> str:
@@ -146,7 +144,7 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
         noted, _ = plan_available(mixes if any(x.adapter for x in chosen) else {})
         return self._report(name, sets, rows=rows, columns=tuple(sets), noted=noted)
 
-    def sets(self, names: Sequence[str]) -> dict[str, Callable[[], Path]]:
+    def sets(self, names: Sequence[str]) -> _Plans:
         titles = list(map(title_of, self.settings.columns or names))
         return {
             name: self.stgr.test if name == TEST else partial(self.data.examples, name)
@@ -157,8 +155,8 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     def _row(
         self, table: str, method: Method, rows: Sequence[Method], names: list[str], judged: bool
     ) -> Row:
-        wanted = self.answers(method, names, judged)
-        (records, absent), labels = plan_available(wanted), [row.label for row in rows]
+        records, absent = plan_available(self.answers(method, names, judged))
+        labels = [row.label for row in rows]
         parents = [method.parent, self._name(method.key)] if method.parent else []
         published = self.published(table).get(method.label, {})
         return Row(
@@ -170,27 +168,21 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
             published=published,
         )
 
-    def answers(
-        self, method: Method, names: Sequence[str], judged: bool
-    ) -> dict[str, Callable[[], Path]]:
-        wanted: dict[str, Callable[[], Path]] = {
-            x: partial(self._records, method, x) for x in names
-        }
-        return wanted | (
-            {GRADES: partial(self._grades, method)} if judged and VSTAR in names else {}
-        )
+    def answers(self, method: Method, names: Sequence[str], judged: bool) -> _Plans:
+        wanted: _Plans = {name: partial(self._records, method, name) for name in names}
+        if judged and VSTAR in names:
+            wanted[GRADES] = partial(self._grades, method)
+        return wanted
 
     def _examples(self, method: Method, name: str) -> Path:
-        """Only V-STaR's prompts, of all benchmarks', describe a trace (appendix F.4)."""
+        """Plan the questions. Of the benchmarks, only V-STaR describes a trace (appendix F.4)."""
         if name == TEST:
             return self.stgr.test(method.told)
         examples = self.data.examples(name)
         if name != VSTAR or not method.told:
             return examples
-        seed = self.settings.motion_o.stgr.seed
-        stage = Instruct(
-            name=name, examples=examples, tags=method.told, share=method.share, seed=seed
-        )
+        share, seed = method.share, self.settings.motion_o.stgr.seed
+        stage = Instruct(name=name, examples=examples, tags=method.told, share=share, seed=seed)
         return self.stages.add(stage).output
 
     def _records(self, method: Method, name: str) -> Path:

@@ -13,7 +13,7 @@ from motionlens.studies.motion_o.stgr_stages import Densify, MixStgr, ReadStgr
 
 
 class Variant(NamedTuple):
-    """Of the data: the defaults are the paper's, and the others its ablations."""
+    """A variant of the data. The defaults are the paper's, and the others its ablations."""
 
     dense: bool = True
     tags: Tags | None = "discrete"
@@ -60,10 +60,8 @@ class StgrPlan(StudyPlan[MotionOSettings]):
     def sft(
         self, key: str, variant: Variant = DEFAULT, recipe: Recipe | None = None, suffix: str = ""
     ) -> Path:
-        mix, recipe = (
-            self.tunings.get(key, Tuning(name=key)).mix,
-            recipe or self.settings.motion_o.sft,
-        )
+        mix = self.tunings.get(key, Tuning(name=key)).mix
+        recipe = recipe or self.settings.motion_o.sft
         stage = Train(
             version=2 if recipe.motion_loss_weight else 1,  # of how a partial track gives steps
             name=f"{key}-sft{variant.suffix}{suffix}",
@@ -73,22 +71,18 @@ class StgrPlan(StudyPlan[MotionOSettings]):
         return self.stages.add(stage).output
 
     def gspo(self, key: str, variant: Variant = DEFAULT, grounding: bool = True) -> Path:
+        recipe = self.settings.motion_o.gspo
         stage = Reinforce(
             name=f"{key}-gspo{variant.suffix}" + "_no_grounding" * (not grounding),
             adapter=self.sft(key, variant),
-            recipe=self.settings.motion_o.gspo
-            if grounding
-            else self.settings.motion_o.gspo.without_grounding,
+            recipe=recipe if grounding else recipe.without_grounding,
             **self._on(key, self.mix(GSPO_MIX, variant)),
         )
         return self.stages.add(stage).output
 
     def _on(self, key: str, examples: Path) -> dict[str, Any]:
-        """No features are kept: those of 60,000 videos would take terabytes."""
-        return self.models.model_on(key, examples) | {
-            "features": None,
-            "seed": self.settings.seed,
-        }
+        """Return a training's fields. It keeps no features: 60,000 videos' would take terabytes."""
+        return self.models.model_on(key, examples) | {"features": None, "seed": self.settings.seed}
 
     def _mixed(self, name: str, variant: Variant, **parts: Any) -> Path:
         stage = MixStgr(
@@ -102,7 +96,7 @@ class StgrPlan(StudyPlan[MotionOSettings]):
         return self.stages.add(stage).output
 
     def _rows(self, file: Literal["SFT", "RL"], dense: bool) -> Path:
-        """Only the tasks that some mix has, so that nobody needs the media of the others."""
+        """Plan reading only the tasks that some mix has, so that nobody needs the others' media."""
         stgr = self.settings.motion_o.stgr
         mixes = [x for name, x in stgr.mixes.items() if (name == GSPO_MIX) == (file == "RL")]
         tasks = {task for mix in mixes for task in mix.counts}
@@ -117,13 +111,11 @@ class StgrPlan(StudyPlan[MotionOSettings]):
         rows = self.stages.add(stage).output
         if not (dense and stgr.stride):
             return rows
-        masks = self.data.dataset("sa_v")
-        return self.stages.add(
-            Densify(
-                name=file,
-                rows=rows,
-                dataset=masks,
-                stride=stgr.stride,
-                leave_out_bad_media=stage.leave_out_bad_media,
-            )
-        ).output
+        densify = Densify(
+            name=file,
+            rows=rows,
+            dataset=self.data.dataset("sa_v"),
+            stride=stgr.stride,
+            leave_out_bad_media=stage.leave_out_bad_media,
+        )
+        return self.stages.add(densify).output

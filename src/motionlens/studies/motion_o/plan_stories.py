@@ -39,26 +39,23 @@ class StoryPlan(StudyPlan[MotionOSettings]):
         return self._stories(self.settings.synbench.split)
 
     def sft(self, tags: bool, recipe: Recipe, suffix: str = "") -> Path:
-        name = f"{SFT}{'' if tags else '_none'}{suffix}"
-        on = self._on("sft", tags=tags)
-        return self.stages.add(
-            Train(name=name, recipe=recipe, seed=self.settings.seed, **on)
-        ).output
+        name, seed = f"{SFT}{'' if tags else '_none'}{suffix}", self.settings.seed
+        stage = Train(name=name, recipe=recipe, seed=seed, **self._on("sft", tags=tags))
+        return self.stages.add(stage).output
 
     def gspo(self, sft: Path, grounding: bool) -> Path:
+        recipe = self.settings.motion_o.gspo
         stage = Reinforce(
             name="motion_o_gspo" if grounding else "motion_o_gspo_no_grounding",
             **self._on("gspo"),
             adapter=sft,
-            recipe=self.settings.motion_o.gspo
-            if grounding
-            else self.settings.motion_o.gspo.without_grounding,
+            recipe=recipe if grounding else recipe.without_grounding,
             seed=self.settings.seed,
         )
         return self.stages.add(stage).output
 
     def records(self, adapter: Path | None, tags: bool = True) -> Path:
-        """The untuned model is always told the format: it has no other way to know it."""
+        """Plan a model's traces. The untuned one is told the format, which it cannot know."""
         wording = {"tags": tags} if adapter else {"brief": False}
         stage = Evaluate(
             name=f"{self.stages[adapter.parent].name if adapter else 'untuned'}-on-stories",
@@ -85,8 +82,7 @@ class StoryPlan(StudyPlan[MotionOSettings]):
         return self.stages.add(stage).output
 
     def _on(self, use: str, **wording: bool) -> dict[str, Any]:
-        """In any wording, they have the same frames."""
+        """Return the fields that put the model on stories. All wordings share their features."""
         features = self.models.features(self._key, f"stories-{use}", self._stories(use))
-        return self.models.model_on(self._key, self._stories(use, **wording)) | {
-            "features": features
-        }
+        examples = self._stories(use, **wording)
+        return self.models.model_on(self._key, examples) | {"features": features}

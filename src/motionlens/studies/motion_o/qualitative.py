@@ -49,9 +49,9 @@ def _is_right_but_misplaced(example: Example, said: str) -> bool:
     return is_right and score_trace(said, json.loads(example.record))["spatial"] < 0.3
 
 
-_MOVING = {"whose objects move": _moves}
+_MOVING: dict[str, Rule] = {"whose objects move": _moves}
 RULES: dict[str, dict[str, Rule]] = {
-    "motion_o_trace": {**_MOVING},
+    "motion_o_trace": _MOVING,
     "motion_o_figure4": {"with an object at rest": _rests, **_MOVING},
     "motion_o_figureS8": {"where an object at rest is tagged so": _rests_and_is_called_still},
     "motion_o_figureS9": {"whose object turns back": _turns_back},
@@ -60,7 +60,7 @@ RULES: dict[str, dict[str, Rule]] = {
 
 
 def traces(report: Report, stem: Path) -> None:
-    """The last row's trace of the first held-out clip that fits each rule."""
+    """Draw the last row's trace of the first held-out clip that fits each rule."""
     shown: list[tuple[Example, str, list[str]]] = []
     notes = [f"{report.scale.capitalize()} scale.", *footnotes(report)]
     for row in report.rows[-1:]:

@@ -19,13 +19,13 @@ _GAIN = ("gain", "gain_low", "gain_high", "p_value")
 
 
 def by_column(found: Iterable[tuple[str, str, float]]) -> Scores:
-    """From (scene, column, score)."""
+    """Group (scene, column, score) triples by column."""
     table = pd.DataFrame(found, columns=["scene", "column", "value"]).set_index("scene")
-    return {str(x): own["value"].astype(float) for x, own in table.groupby("column", sort=False)}
+    return {str(x): rows["value"].astype(float) for x, rows in table.groupby("column", sort=False)}
 
 
 def traces_of(row: Row, name: str) -> dict[str, str]:
-    """By example, with their boxes as fractions."""
+    """Read a row's traces, by example, with their boxes as fractions."""
     records = read_records(row.records[name])[["example", "reply", "box_units"]]
     return {example: as_fractions(reply, units) for example, reply, units in records.to_numpy()}
 
@@ -39,26 +39,18 @@ def tabulate(
     unbounded: Collection[str] = (),
     counts: Collection[str] = (),
 ) -> Table:
-    """In percent, but for `counts`. The long form also has the scores beyond `columns`."""
+    """Tabulate `columns` in percent, but for `counts`. The long form has every score."""
     rows, cells = {row.label: row for row in report.rows}, []
-    for label, own in scores.items():
-        parent, published = (
-            (rows[label].parent, rows[label].published) if label in rows else ("", {})
-        )
-        for column in dict.fromkeys([*columns, *own]):
-            theirs = scores.get(parent or "", {}).get(column)
-            cell = (
-                _cell(
-                    own[column],
-                    theirs,
-                    column in (*unbounded, *counts),
-                    1 if column in counts else 100,
-                )
-                if column in own
-                else {}
-            )
-            cell |= {"parent": parent, "published": published.get(column)}
-            cells.append({"scale": report.scale, "method": label, "column": column} | cell)
+    for label, measured in scores.items():
+        row = rows.get(label)
+        parent, published = (row.parent, row.published) if row else ("", {})
+        for column in dict.fromkeys([*columns, *measured]):
+            cell = {"scale": report.scale, "method": label, "column": column, "parent": parent}
+            if column in measured:
+                baseline = scores.get(parent or "", {}).get(column)
+                unit = 1 if column in counts else 100
+                cell |= _cell(measured[column], baseline, column in (*unbounded, *counts), unit)
+            cells.append(cell | {"published": published.get(column)})
     fields = ["scale", "method", "column", *_VALUE, "parent", *_GAIN, "published"]
     long = pd.DataFrame(cells, columns=fields).astype(dict.fromkeys(_VALUE[:2], "Int64"))
     wide = long.pivot(index="method", columns="column", values="value").astype(float)

@@ -3,13 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from motionlens.core.section import Key, Label, Section, overlay, refuse, require
 from motionlens.datasets.stgr.tasks import Tags, Task
@@ -115,11 +109,10 @@ class MotionO(Section):
             refuse("sft", cause=cause)
         if set(self.gspo.terms) == {"grounding"}:
             refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
+        sft_mixes = sorted(self.stgr.mixes.keys() - {GSPO_MIX})
         for key, tuning in self.tuned.items():
             if tuning:
-                require(
-                    tuning.mix, sorted(self.stgr.mixes.keys() - {GSPO_MIX}), "tuned", key, "mix"
-                )
+                require(tuning.mix, sft_mixes, "tuned", key, "mix")
         return self
 
 
@@ -140,16 +133,16 @@ class MotionOSettings(Settings):
     @model_validator(mode="after")
     def _motion_o_resolves(self) -> Self:
         motion_o, models = self.motion_o, self.models
-        here, at_hand = self.local_models, self.askable_models
+        local, askable = self.local_models, self.askable_models
         for key in motion_o.tuned:
-            require(key, here, "motion_o", "tuned")
+            require(key, local, "motion_o", "tuned")
         for key in motion_o.prompted:
-            require(key, at_hand, "motion_o", "prompted")
+            require(key, askable, "motion_o", "prompted")
         if motion_o.judge:
-            require(motion_o.judge, at_hand, "motion_o", "judge")
+            require(motion_o.judge, askable, "motion_o", "judge")
         for table, keys in motion_o.baselines.items():
             require(table, _TABLES, "motion_o", "baselines")
-            accepted = {"table1": models, "table2": models, "tokens": here}.get(table, at_hand)
+            accepted = {"table1": models, "table2": models, "tokens": local}.get(table, askable)
             for key in keys:
                 require(key, accepted, "motion_o", "baselines", table)
                 if keys.count(key) > 1:

@@ -69,9 +69,8 @@ class Reinforce(Training):
 
     def execute(self, output: Path, options: Options) -> None:
         if options.zero != 2:
-            raise InputError(
-                "--zero: GSPO runs under ZeRO-2 alone, since ranks sample unequal lengths"
-            )
+            cause = "GSPO runs under ZeRO-2 alone, since ranks sample unequal lengths"
+            raise InputError(f"--zero: {cause}")
         super().execute(output, options)
 
     def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
@@ -98,10 +97,8 @@ class Instruct(Stage):
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.stgr.prompts import instruction
 
-        examples, opening = (
-            read_examples(self.examples),
-            instruction(Task.SPATIO_TEMPORAL, self.tags),
-        )
+        examples = read_examples(self.examples)
+        opening = instruction(Task.SPATIO_TEMPORAL, self.tags)
         videos = sorted({x.scene for x in examples}, key=lambda x: digest_text(f"{self.seed} {x}"))
         drawn = set(videos[: max(2, ceil(self.share * len(videos)))])  # an interval needs two
         kept = (example for example in examples if example.scene in drawn)

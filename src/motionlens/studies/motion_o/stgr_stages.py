@@ -93,9 +93,8 @@ class MixStgr(Stage):
         with about(self.rows):
             rows = draw_rows(every, self.mix.counts, is_test, self.split, self.seed)
         shown = partial(source_of, frames=self.frames, pixels=self.pixels, decoder=self.decoder)
-        write_examples(
-            output, (example_of(x, shown(x), self.frames, self.tags, is_test) for x in rows)
-        )
+        examples = (example_of(row, shown(row), self.frames, self.tags, is_test) for row in rows)
+        write_examples(output, examples)
         untagged = count_untagged(rows) if self.use == "sft" else 0
         note = f"{untagged} row(s) have a track, but no claims that a tag can follow"
         return with_parents_notes(self, [note] if untagged else [])

@@ -33,33 +33,29 @@ from motionlens.studies.motion_o.tag_scores import (
 )
 
 _TOTALS = ("mAM", "mLGM")
-_ASTRAY = "the published total does not follow from its row"
+_INCONSISTENT = "the published total does not follow from its row"
 _MISSING_TAGS = "Every true tag counts, and a missing one is wrong."
 
 
 def table1(report: Report) -> Table:
     scores = {row.label: vstar(report, row) for row in report.rows}
-    notes = [line for row in report.rows for line in unread_grades(row)]
-    astray = [(row.label, total) for row in report.rows for total in _astray(row)]
-    if astray:
-        labels = "; ".join(dict(astray))
-        notes.append(
-            f"In the long form, a published total does not follow from its row for {labels}."
-        )
+    notes = list(unread_grades(report))
+    inconsistent = [(row.label, total) for row in report.rows for total in _inconsistent(row)]
+    if labels := "; ".join(dict(inconsistent)):
+        note = f"In the long form, a published total does not follow from its row for {labels}."
+        notes.append(note)
     columns = (*map(column_of, STEPS), *_TOTALS)
     table = tabulate(report, "Table 1. V-STaR (%)", scores, columns, notes, unbounded=["mLGM"])
     cells = zip(table.long["method"], table.long["column"], strict=True)
-    marks = [_ASTRAY if cell in astray else "" for cell in cells]
+    marks = [_INCONSISTENT if cell in inconsistent else "" for cell in cells]
     return replace(table, long=table.long.assign(published_note=marks))
 
 
-def _astray(row: Row) -> list[str]:
+def _inconsistent(row: Row) -> list[str]:
     if not row.published:
         return []
     printed = row.published | {step: row.published[column_of(step)] for step in STEPS}
-    return [
-        total for total, is_right in zip(_TOTALS, follows(printed), strict=True) if not is_right
-    ]
+    return [total for total, fits in zip(_TOTALS, follows(printed), strict=True) if not fits]
 
 
 def table2(report: Report) -> Table:
@@ -73,7 +69,7 @@ def table2(report: Report) -> Table:
 
 def table3(report: Report) -> Table:
     scores = {row.label: vstar(report, row) | choices(row) for row in report.rows}
-    notes = [line for row in report.rows for line in unread_grades(row)]
+    notes = list(unread_grades(report))
     title = "Table 3. The density of the tracks, and the form of the tags (%)"
     return tabulate(report, title, scores, (*_TOTALS, "Video-MME"), notes, unbounded=["mLGM"])
 
@@ -101,7 +97,7 @@ def _tags(report: Report, row: Row) -> Scores:
 
 
 def table_s6(report: Report) -> Table:
-    """From the very texts that the prompts are made of."""
+    """List the prompts, from the very texts that they are made of."""
     training, evaluation = report.sources["training"], report.sources["evaluation"]
     rows = [
         ("Frames", f"{training} in training, {evaluation} in evaluation", evaluation),

@@ -9,15 +9,14 @@ ATTRIBUTES = ("direction", "speed", "scale")
 
 
 def paired_tags(said: Trace, true: Trace) -> Iterator[tuple[Motion | None, Motion]]:
-    """Each true tag, with the first unused one of its object, or None. Equal names pair first."""
+    """Pair each true tag with its object's first unused one, or None. Equal names pair first."""
     unused = [step for step in said.steps if isinstance(step, Tag)]
     truths = [(x.name, x.motion) for x in true.steps if isinstance(x, Tag) and x.motion]
     paired: dict[int, Motion | None] = {}
     for fits in _is_named_alike, may_name:
         for number, (name, _) in enumerate(truths):
-            if number not in paired and (
-                tag := next((x for x in unused if fits(x.name, name)), None)
-            ):
+            candidates = (x for x in unused if fits(x.name, name))
+            if number not in paired and (tag := next(candidates, None)):
                 unused.remove(tag)
                 paired[number] = tag.motion
     return ((paired.get(number), motion) for number, (_, motion) in enumerate(truths))

@@ -26,7 +26,7 @@ def tag_accuracy(examples: Sequence[Example], traces: Mapping[str, str]) -> Scor
 
 
 def constant_guess(examples: Sequence[Example]) -> Scores:
-    """For each column, the one tag that would score most on these very clips."""
+    """Score, for each column, the one tag that would do best on these very clips."""
     tags = [(x.scene, y) for x in examples for _, y in paired_tags(*[Trace.parse(x.answer)] * 2)]
     guesses = [
         _scores((scene, Motion(*words), true) for scene, true in tags)
