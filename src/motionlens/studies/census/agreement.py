@@ -44,9 +44,9 @@ def _judged(counts: Counts, judgement: Judgement) -> int:
 
 def _draw_rates(axes: Axes, counts: Counts) -> None:
     size = counts.total()
-    shares = share(_labelled(counts, True), size)
-    judges = share(_judged(counts, True), size, _judged(counts, None))
-    value, low, high = 100 * np.array([shares, judges]).T
+    by_user = share(_labelled(counts, True), size)
+    by_judge = share(_judged(counts, True), size, _judged(counts, None))
+    value, low, high = 100 * np.array([by_user, by_judge]).T
     bars = axes.bar(
         ["Your labels", "Model-labelled"],
         value,
@@ -72,12 +72,11 @@ def _draw_confusion(axes: Axes, counts: Counts) -> None:
             text = _percent(share(count, size), "\n") + f"\n{count:,} of {size:,}"
         colour = "white" if shades[row, column] > 0.8 else "black"
         axes.text(column, row, text, ha="center", va="center", color=colour)
-    axes.pcolormesh(
-        range(len(judgements)), range(len(labels)), shades, cmap=_SHADES, vmin=0, vmax=1, ec="grey"
-    ).set_linewidth(0.5)
+    columns, rows = range(len(judgements)), range(len(labels))
+    axes.pcolormesh(columns, rows, shades, cmap=_SHADES, vmin=0, vmax=1, ec="grey", linewidth=0.5)
     axes.invert_yaxis()
-    axes.set_xticks(range(len(judgements)), [_NAMES[x] for x in judgements])
-    axes.set_yticks(range(len(labels)), [_NAMES[x].replace(" ", "\n") for x in labels])
+    axes.set_xticks(columns, [_NAMES[x] for x in judgements])
+    axes.set_yticks(rows, [_NAMES[x].replace(" ", "\n") for x in labels])
     axes.set(title="(b) Share of each row", xlabel="Model-labelled", ylabel="Your labels")
 
 

@@ -1,8 +1,7 @@
-"""From a judge's replies to counts, and from a sample's counts to intervals."""
+"""Reading a judge's replies, and estimating shares from a sample's counts."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 from scipy import stats
 
@@ -15,26 +14,22 @@ _YES_OR_NO = re.compile(r"[\W_]*(?:answer[\W_]+)?(yes|no)[ *_\"'`]*(?:$|[\r\n.,:
 
 
 def parse_judgement(reply: str | None) -> Judgement:
-    """A reply that opens with yes or no, and does not hold the other word too."""
+    """Read a reply that opens with yes or no, and does not hold the other word too."""
     text = (reply or "").lower()
     if not (found := _YES_OR_NO.match(text)) or {"yes", "no"} <= set(re.findall(r"[a-z]+", text)):
         return None
     return found[1] == "yes"
 
 
-def tally(replies: Iterable[str | None]) -> Counter[Judgement]:
-    return Counter(map(parse_judgement, replies))
-
-
 def share(yes: int, size: int, unparsed: int = 0) -> Estimate:
-    """With Clopper and Pearson's 95% interval, whose ends take the unparsed as no and as yes."""
+    """Estimate a share. Its 95% Clopper-Pearson interval takes the unparsed as no, then as yes."""
     low = stats.binomtest(yes, size).proportion_ci().low
     high = stats.binomtest(yes + unparsed, size).proportion_ci().high
     return Estimate(yes / size, float(low), float(high))
 
 
 def directional_pairs(judgements: Counter[Judgement], matched: int) -> Estimate:
-    """Among all matches, given those of a random sample. Judged pairs leave no doubt."""
+    """Estimate the directional matches from a random sample. Judged pairs leave no doubt."""
     if not matched:
         return Estimate(0, 0, 0)
     value, low, high = share(judgements[True], judgements.total(), judgements[None])

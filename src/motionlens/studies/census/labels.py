@@ -16,11 +16,11 @@ _MEANINGS = {"": None} | dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 
 
 def labelled_pairs(sample: Iterable[Pair], file: Path) -> list[Pair]:
-    """The pairs that the file labels. A row whose label is empty has not been looked at."""
+    """Return the pairs that the file labels. A row with an empty label has not been looked at."""
     pairs, labels = {pair.id: pair for pair in sample}, dict[str, bool]()
 
     class Row(Annotation):
-        """It is checked against the sample here, since the reader then names the line."""
+        """A row of the file. It checks itself against the sample, so that errors name the line."""
 
         id: str
         directional: bool | None

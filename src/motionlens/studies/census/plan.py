@@ -49,10 +49,10 @@ class CensusPlan(StudyPlan[CensusSettings]):
             sample = self._drawn(key, self._census.to_label)
         except Absent as reason:
             absent["The sample"] = str(reason)
-        return self._report(name, [self._counted(key, sample=sample)], absent)
+        return self._report(name, [self._counted(key, sample=sample)], absent, judge=None)
 
     def figure(self, name: str) -> Report:
-        """Judge only the labelled pairs, so that a bad label file stops it before any call."""
+        """Plan Figure 7. It judges labelled pairs only, so a bad label file costs no call."""
         census, sample, judged, absent = self._census, None, None, {}
         key = census.label_dataset
         try:
@@ -83,16 +83,11 @@ class CensusPlan(StudyPlan[CensusSettings]):
         )
 
     def _counted(self, key: str, **parts: Any) -> CountedDataset:
-        settings = self.settings
-        stand_in = settings.stand_ins and key not in settings.datasets
+        stand_in = self.settings.stand_ins and key not in self.settings.datasets
         return CountedDataset(name=INSTRUCTIONS[key].name, stand_in=stand_in, **parts)
 
     def _report(
-        self,
-        name: str,
-        datasets: list[CountedDataset],
-        absent: dict[str, str],
-        judge: str | None = None,
+        self, name: str, datasets: list[CountedDataset], absent: dict[str, str], judge: str | None
     ) -> Report:
         results = CensusResults(datasets=tuple(datasets), judge=judge)
         return self.report(name, CensusReport, absent=absent, census=results)

@@ -89,7 +89,7 @@ class ImportLabels(Stage):
 
 
 class CountedDataset(Section):
-    """What there is of one dataset. The report's `absent` says why the rest is missing."""
+    """The files that there are of one dataset. The report's `absent` says why any is missing."""
 
     name: str
     stand_in: bool = False

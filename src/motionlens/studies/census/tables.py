@@ -14,7 +14,7 @@ from motionlens.core.paths import PROVENANCE
 from motionlens.report.footnotes import footnotes
 from motionlens.report.table import Table
 from motionlens.studies.census import agreement
-from motionlens.studies.census.judgements import directional_pairs, parse_judgement, tally
+from motionlens.studies.census.judgements import directional_pairs, parse_judgement
 from motionlens.studies.census.stages import CensusReport, CountedDataset
 
 _COLUMNS = {
@@ -53,14 +53,11 @@ def table9(report: CensusReport) -> Table:
 
 
 def sample(report: CensusReport, stem: Path) -> None:
-    """The judge has no part in it, so whoever labels it cannot be swayed."""
+    """Write the sample to label. It omits the judge's replies, which could sway the labeller."""
     (dataset,) = report.census.datasets
     pairs = read_pairs(dataset.sample) if dataset.sample else ()
-    # Excel takes a file for UTF-8 only if it has the mark.
-    with (
-        atomic(stem.with_suffix(".csv")) as scratch,
-        scratch.open("w", encoding="utf-8-sig", newline="") as stream,
-    ):
+    file, encoding = stem.with_suffix(".csv"), "utf-8-sig"  # Excel needs the byte order mark
+    with atomic(file) as scratch, scratch.open("w", encoding=encoding, newline="") as stream:
         writer = csv.writer(stream)
         writer.writerow(["id", "directional", "question", "answer"])
         writer.writerows([x.id, "", _as_text(x.question), _as_text(x.answer)] for x in pairs)
@@ -85,10 +82,10 @@ def _count(dataset: CountedDataset) -> dict[str, Any]:
     row: dict[str, Any] = {"dataset": dataset.name}
     row |= {f"published_{key}": dataset.published.get(x) for key, x in _COLUMNS.items()}
     if dataset.matches:
-        facts = read_json(dataset.matches.with_name(PROVENANCE))
-        row |= {"files": len(facts["files"]), "total": facts["total"], "matched": facts["matched"]}
+        counts = read_json(dataset.matches.with_name(PROVENANCE))
+        row |= {"files": len(counts["files"])} | {x: counts[x] for x in ("total", "matched")}
     if dataset.judged:
-        judgements = tally(pair.reply for pair in read_pairs(dataset.judged))
+        judgements = Counter(parse_judgement(pair.reply) for pair in read_pairs(dataset.judged))
         estimate = directional_pairs(judgements, row["matched"])
         row |= {"judged": judgements.total(), "directional": judgements[True]}
         row |= {"unparsed": judgements[None], "estimate": round(estimate.value)}
@@ -111,5 +108,5 @@ def _caveats(row: dict[str, Any]) -> list[str]:
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would turn it into a formula, a number, a date or a truth value."""
+    """Quote a cell that a spreadsheet would turn into a formula, number, date or truth value."""
     return f"'{cell}" if re.match(r"[\W\d]|(?:true|false)$|\w+[ -]\d+$", cell, re.I) else cell

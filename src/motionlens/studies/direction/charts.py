@@ -32,7 +32,7 @@ def bar_chart(report: Report, table: Table, stem: Path) -> None:
 
 
 def first_look(report: Report, table: Table, stem: Path) -> None:
-    """The benchmark's first clip and its reversal, with the replies, beside the accuracies."""
+    """Draw the first clip and its reversal, with the replies, beside the accuracies."""
     (row,) = report.rows
     clips = by_clip(read_examples(report.examples["P-Syn"]))
     records = read_records(row.records["P-Syn"])
@@ -48,16 +48,15 @@ def first_look(report: Report, table: Table, stem: Path) -> None:
 
 
 def figure1(report: Report, stem: Path) -> None:
-    """A clip with each model's replies, and their accuracy on colour beside that on direction."""
+    """Draw a clip with each model's replies, and their accuracy on colour and on direction."""
     clip = by_clip(read_examples(report.examples["P-Syn"]))[0][0]
     said = [
         f"{row.label}\n" + _replies(read_records(file), clip.clip)
         for row in report.rows
         for file in row.records.values()
     ]
-    asked = (
-        blindness(report).long.query("column.str.endswith('(letter)')").dropna(subset="accuracy")
-    )
+    lettered = blindness(report).long.query("column.str.endswith('(letter)')")
+    asked = lettered.dropna(subset="accuracy")
     by_model = asked.assign(column=asked["method"], method=asked["column"])
     notes = [line for gap in footnotes(report) for line in textwrap.wrap(gap, 125)]
     with figure(stem, 7, max(3.2, 1.6 + 0.38 * len(said)) + 0.12 * len(notes)) as canvas:
@@ -83,12 +82,12 @@ def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
     chance = cells.groupby("column", sort=False)["chance"].first()
     places, width = np.arange(len(chance)), 0.8 / cells["method"].nunique()
     methods = cells.groupby("method", sort=False)
-    for number, ((method, own), colour) in enumerate(zip(methods, cycle(COLOURS), strict=False)):
+    for number, ((method, rows), colour) in enumerate(zip(methods, cycle(COLOURS), strict=False)):
         bars = axes.bar(
-            chance.index.get_indexer(own["column"]) - 0.4 + (number + 0.5) * width,
-            own["accuracy"],
+            chance.index.get_indexer(rows["column"]) - 0.4 + (number + 0.5) * width,
+            rows["accuracy"],
             width,
-            yerr=[own["accuracy"] - own["low"], own["high"] - own["accuracy"]],
+            yerr=[rows["accuracy"] - rows["low"], rows["high"] - rows["accuracy"]],
             error_kw={"linewidth": 0.8},
             color=colour,
             label=method,

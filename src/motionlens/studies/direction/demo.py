@@ -17,7 +17,7 @@ _RIGHT, _WRONG = "#00704F", "#B34700"
 
 
 def demo(report: Report, stem: Path) -> None:
-    """It is P-Syn's first scene, whatever the replies are."""
+    """Animate P-Syn's first scene, whatever the replies are."""
     asked = [x for x in read_examples(report.examples["P-Syn"]) if x.task == "direction_word"][:2]
     scene = Scene.from_json(asked[0].source.locator)
     frames, card = scene.render(scene.frames).frames, _card(report, asked)
@@ -33,7 +33,7 @@ def demo(report: Report, stem: Path) -> None:
 
 
 def _card(report: Report, asked: list[Example]) -> Image.Image:
-    """The titles and the replies, around room for the two clips."""
+    """Draw the titles and the replies, around room for the two clips."""
     below = 2 * _MARGIN + _LINE + _SIDE
     card = Image.new("RGB", (_left(2), below + _LINE * len(report.rows) + _MARGIN // 2), "white")
     draw, font = ImageDraw.Draw(card), ImageFont.load_default(17)
@@ -46,9 +46,8 @@ def _card(report: Report, asked: list[Example]) -> Image.Image:
             is_right = parse_word(reply, example.options) == example.options.index(example.answer)
             who = "With flow injection" if row.reads_flow else "Before"
             text = f"{who}: {reply!a:.14} ({'correct' if is_right else 'wrong'})"
-            draw.text(
-                (_left(column), below + line * _LINE), text, _RIGHT if is_right else _WRONG, font
-            )
+            colour = _RIGHT if is_right else _WRONG
+            draw.text((_left(column), below + line * _LINE), text, colour, font)
     return card
 
 

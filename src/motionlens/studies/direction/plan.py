@@ -57,9 +57,8 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
 
     def ablation(self, name: str) -> Report:
         ablations, rows = self.settings.ablations, self.settings.rows
-        labelled = {
-            x: y for x, y in ablations.tables.get(name, {}).items() if y and y in (rows or [y])
-        }
+        listed = ablations.tables.get(name, {})
+        labelled = {label: key for label, key in listed.items() if key and key in (rows or [key])}
         return self.accuracy(name, ablations.columns, labelled)
 
     def backbones(self, name: str) -> Report:
@@ -70,9 +69,8 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
 
     def retention(self, name: str) -> Report:
         compared = self._methods(name, rows) if (rows := self._flow_rows()) else []
-        described = [
-            x for x in ("P-Real", "Everyday") if x in self._direction and x in self._chosen
-        ]
+        shown = set(self._direction) & set(self._chosen)
+        described = [x for x in ("P-Real", "Everyday") if x in shown]
         kept = [*[LOOKS] * ("P-Syn" in self._chosen), *map(descriptions_of, described)]
         return self._answers(name, list(dict.fromkeys([*rows, *compared])), kept)
 
@@ -132,20 +130,18 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         self, name: str, methods: Sequence[str] | Labelled, columns: Sequence[str]
     ) -> Report:
         data, settings = self._examples(columns), self.settings
-        labelled = (
-            methods if isinstance(methods, Mapping) else {settings.label(x): x for x in methods}
-        )
-        rows = tuple(self._row(name, label, labelled, data["examples"]) for label in labelled)
+        if not isinstance(methods, Mapping):
+            methods = {settings.label(x): x for x in methods}
+        rows = tuple(self._row(name, label, methods, data["examples"]) for label in methods)
         score_by = settings.evaluation.score_by
         data["noted"] = self._real_training_data(rows)
         return self.report(name, rows=rows, columns=tuple(columns), score_by=score_by, **data)
 
     def _real_training_data(self, rows: Iterable[Row]) -> dict[str, Path]:
-        """Whatever was left out of it is said beside the table."""
+        """Find the rows' real training data, so that the table can say what was left out of it."""
         runs = (self.stages[file.parent] for row in rows for file in row.records.values())
-        trainings = (
-            self.stages[x.adapter.parent] for x in runs if isinstance(x, Asking) and x.adapter
-        )
+        adapters = (x.adapter for x in runs if isinstance(x, Asking) and x.adapter)
+        trainings = (self.stages[adapter.parent] for adapter in adapters)
         files = (x.examples for x in trainings if isinstance(x, Train))
         real = sorted({x for x in files if not isinstance(self.stages[x.parent], MakeInst)})
         return {f"The mix {self.stages[file.parent].name}": file for file in real}
@@ -179,16 +175,14 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         )
 
     def _parent(self, method: str, rows: Labelled) -> str | None:
-        """The label of the row that trains as its nearest ancestor does."""
+        """Return the label of the row that trains as the method's nearest ancestor does."""
         settings = self.settings
 
         def run_of(key: str) -> str:
             return first_alike(settings, key) if key in settings.tunings else key
 
-        labels, parent = (
-            {run_of(key): label for label, key in rows.items()},
-            settings.parent_of(method),
-        )
+        labels = {run_of(key): label for label, key in rows.items()}
+        parent = settings.parent_of(method)
         del labels[run_of(method)]
         while parent and run_of(parent) not in labels:
             parent = settings.parent_of(parent)

@@ -17,7 +17,7 @@ _LINE = 0.15  # inches
 
 
 def figure14(report: Report, stem: Path) -> None:
-    """The first example of each benchmark."""
+    """Draw the first example of each benchmark."""
     samples = {x: found[0] for x, file in report.examples.items() if (found := read_examples(file))}
     lines = _wrapped(footnotes(report))
     with figure(stem, 7, 0.2 + 1.35 * len(samples) + _LINE * len(lines)) as canvas:

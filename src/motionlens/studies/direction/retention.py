@@ -28,7 +28,7 @@ def retention(report: Report) -> Table:
 
 
 def with_retention(report: Report, title: str, columns: Mapping[str, Column]) -> Table:
-    """A table of `columns`, and then of colour, shape and the report's descriptions."""
+    """Tabulate `columns`, and then colour, shape and the report's descriptions."""
     table = table_of(report, title, {**columns, **(_LOOKS if LOOKS in report.columns else {})})
     names = list(filter(is_description, report.columns))
     cells = [cell for name in names for cell in _agreements(report, name)]
@@ -61,21 +61,18 @@ def _agreements(report: Report, name: str) -> list[dict[str, Any]]:
         scores = sum(_rouge(replies, each) for each in _replies(row, name)) / (1 + len(row.reruns))
         mean, low, high = average([pd.Series(scores).set_axis(scenes)])
         frames = FLOW_FRAMES if row.reads_flow else None
-        bounds = {"low": max(low, 0), "high": min(high, 100)}
-        cells.append(
-            shared | {"method": row.label, "accuracy": mean, "flow_frames": frames} | bounds
-        )
+        estimate = {"accuracy": mean, "low": max(low, 0), "high": min(high, 100)}
+        cells.append(shared | {"method": row.label, "flow_frames": frames} | estimate)
     return cells
 
 
 def _replies(row: Row, name: str) -> list[list[str]]:
-    """Under each of its seeds."""
+    """Read a row's replies under each of its seeds."""
     return [list(read_records(run[name])["reply"]) for run in (row.records, *row.reruns)]
 
 
 def _rouge(ours: Sequence[str], theirs: Sequence[str]) -> pd.Series:
-    """In percent. Equal replies agree wholly, even if they hold no word that ROUGE knows."""
+    """Compute ROUGE-L in percent. Equal replies score 100, even with no word that ROUGE knows."""
     scorer, pairs = RougeScorer(["rougeL"]), zip(ours, theirs, strict=True)
-    return 100 * pd.Series(
-        [x == y or scorer.score(x, y)["rougeL"].fmeasure for x, y in pairs], dtype=float
-    )
+    scores = [x == y or scorer.score(x, y)["rougeL"].fmeasure for x, y in pairs]
+    return 100 * pd.Series(scores, dtype=float)

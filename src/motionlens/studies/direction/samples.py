@@ -14,7 +14,7 @@ from motionlens.video.encode import write_video
 
 
 def figure12(report: Report, stem: Path) -> None:
-    """The first example of each motion in MoDirect-Inst."""
+    """Draw the first example of each motion in MoDirect-Inst."""
     (file,) = report.examples.values()
     samples: dict[str, Example] = {}
     for example in read_examples(file):
@@ -24,7 +24,7 @@ def figure12(report: Report, stem: Path) -> None:
 
 
 def figure13(report: Report, stem: Path) -> None:
-    """The first example of each domain of MoDirect-SynBench."""
+    """Draw the first example of each domain of MoDirect-SynBench."""
     _draw({name: read_examples(file)[0] for name, file in report.examples.items()}, stem)
 
 

@@ -24,18 +24,9 @@ ABLATIONS = {
     "table39": "The number of frames",
     "table40": "Branches that stay for inference",
 }
+_ACCURACY_TABLES = ("table1", "table4", "table41", "table42", "table43")
 # Those whose rows `tables` can choose. The diagnosis, which builds on this study, has table19.
-_TABLES = (
-    "table1",
-    "table4",
-    "table41",
-    "table42",
-    "table43",
-    "controls",
-    "figures",
-    "table19",
-    "retention",
-)
+_TABLES = (*_ACCURACY_TABLES, "controls", "figures", "table19", "retention")
 _WITH_BASELINES = ("table1", "table42")
 # The prompts are those of appendix F, which does not say which clips it shows.
 _DESCRIPTIONS = {

@@ -41,15 +41,13 @@ def flow(report: Report) -> Table:
 
 
 def table42(report: Report) -> Table:
-    return table_of(
-        report, "Table 42. Direction of motion, with all baselines", direction_columns(report)
-    )
+    title = "Table 42. Direction of motion, with all baselines"
+    return table_of(report, title, direction_columns(report))
 
 
 def table4(report: Report) -> Table:
-    columns = average_of(report, STANDARD, "Standard") | average_of(
-        report, FINE_GRAINED, "Fine-grained"
-    )
+    columns = average_of(report, STANDARD, "Standard")
+    columns |= average_of(report, FINE_GRAINED, "Fine-grained")
     return table_of(report, "Table 4. General video understanding", columns, chance=False)
 
 
@@ -60,11 +58,10 @@ def table43(report: Report) -> Table:
 
 
 def ablation(report: Report) -> Table:
-    """The short tables have only averages, and the others each task."""
+    """Build an ablation's table. The short ones have only averages, and the others each task."""
     tasks, general = (*DOMAINS, *REAL_BENCH), columns_of(report, ["MVBench"])
-    averages = average_of(report, DOMAINS, "SynBench Avg.") | average_of(
-        report, REAL_BENCH, "RealBench Avg."
-    )
+    averages = average_of(report, DOMAINS, "SynBench Avg.")
+    averages |= average_of(report, REAL_BENCH, "RealBench Avg.")
     columns = columns_of(report, tasks, OVERALL) | columns_of(report, REAL_FOOTAGE)
     if averages and report.name in ("table2", "table3", "table40"):
         columns = averages

@@ -1,6 +1,6 @@
 """SmolVLM2 at its real sizes, with random weights, so that the benchmark needs no download."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from transformers import AutoModelForImageTextToText
@@ -24,35 +24,29 @@ def _layers(count: int, width: int, hidden: int, heads: int, **more: int) -> dic
     }
 
 
-class _Sizes(NamedTuple):
-    encoder: dict[str, Any]
-    decoder: dict[str, Any]
-    shuffle: int  # a visual token joins so many patches each way
-
-
-_SIZES = {
-    "256M": _Sizes(
+_SIZES = {  # the encoder, the decoder, and how many patches a visual token joins each way
+    "256M": (
         _layers(12, 768, 3072, 12, image_size=512, patch_size=16),
         _layers(30, 576, 1536, 9, num_key_value_heads=3),
-        shuffle=4,
+        4,
     ),
-    "2.2B": _Sizes(
+    "2.2B": (
         _layers(27, 1152, 4304, 16, image_size=384, patch_size=14),
         _layers(24, 2048, 8192, 32, num_key_value_heads=32),
-        shuffle=3,
+        3,
     ),
 }
 
 
 def architecture(size: str, corpus: str = "") -> tuple[Any, Any]:
-    """Its processor and its configuration."""
+    """Return the processor and the configuration of SmolVLM2 at this size."""
     encoder, decoder, shuffle = _SIZES[size]
     decoder = decoder | {"vocab_size": _VOCABULARY, "max_position_embeddings": 8192}
     return smolvlm(encoder, decoder, shuffle, corpus)
 
 
 def write_random(setup: Setup) -> None:
-    """Its tokenizer learns the prompts' words, to make them about as long as a real one does."""
+    """Save a random model. Its tokenizer learns the prompts' words, to give real lengths."""
     clips = setup.stage.clips
     texts = [wording.DEFAULT_VIDEO_INTRO, wording.FRAME_TIMESTAMP_MESSAGE]
     texts += [story(clips).text, scenes(2, clips)[0].text]

@@ -39,23 +39,18 @@ def measure(stage: MeasureSpeed, checkpoint: Path | None, output: Path) -> dict[
         raise InputError(f"model: {cause}; choose one of those, or set speed.random")
     cases = {name: x for name, x in CASES.items() if name != "decode" or find_spec("decord")}
     if stage.precision != "float32":  # whose rounding would hide a wrong result
-        list(
-            compare(
-                cases, stage.model_copy(update={"precision": "float32", "videos": 2}), checkpoint
-            )
-        )
+        check = stage.model_copy(update={"precision": "float32", "videos": 2})
+        list(compare(cases, check, checkpoint))
     repeats = track(range(stage.repeats), "Timing")
-    write_json(
-        output,
-        {
-            "format": FORMAT,
-            "laps": [row for _ in repeats for row in compare(cases, stage, checkpoint)],
-            "clips_a_second": in_fresh_process(rates.clips_a_second, stage, checkpoint),
-            "share_of_peak": in_fresh_process(rates.share_of_peak, stage, checkpoint),
-            "scaling": [_scaled(stage, checkpoint, factor) for factor in (1, 10)],
-            "machine": in_fresh_process(rates.machine, stage, checkpoint),
-        },
-    )
+    measured = {
+        "format": FORMAT,
+        "laps": [row for _ in repeats for row in compare(cases, stage, checkpoint)],
+        "clips_a_second": in_fresh_process(rates.clips_a_second, stage, checkpoint),
+        "share_of_peak": in_fresh_process(rates.share_of_peak, stage, checkpoint),
+        "scaling": [_scaled(stage, checkpoint, factor) for factor in (1, 10)],
+        "machine": in_fresh_process(rates.machine, stage, checkpoint),
+    }
+    write_json(output, measured)
     return {"notes": [] if "decode" in cases else ["Install decord for the row decode."]}
 
 

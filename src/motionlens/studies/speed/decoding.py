@@ -1,4 +1,4 @@
-"""Eight frames of ten-second videos, against decord's own calls. Both give some pixels."""
+"""Decoding eight frames of ten-second videos, against decord's calls. Both give some pixels."""
 
 from pathlib import Path
 

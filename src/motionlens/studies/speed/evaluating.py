@@ -26,7 +26,7 @@ def ours(setup: Setup, rotations: int, cached: bool = False) -> Work:
 
 
 def as_a_job(setup: Setup) -> Work:
-    """At the frame size that the workflow uses."""
+    """Evaluate at the frame size that the workflow uses."""
     backbone, examples = setup.backbone(setup.stage.frame_size), questions(setup, rotations=4)
     return partial(_evaluate, backbone, examples, None, setup.folder / "records")
 
@@ -42,11 +42,10 @@ def _evaluate(
 
 def baseline(setup: Setup, rotations: int) -> Work:
     (model, processor), examples = plain.load(setup), questions(setup, rotations)
-    letters = [
-        processor.tokenizer.encode(f" {x}", add_special_tokens=False) for x in examples[0].replies
-    ]
+    tokenizer = processor.tokenizer
+    letters = [tokenizer.encode(f" {x}", add_special_tokens=False) for x in examples[0].replies]
     firsts = [token for (token,) in letters]
-    end = processor.tokenizer.convert_tokens_to_ids(processor.end_of_utterance_token)
+    end = tokenizer.convert_tokens_to_ids(processor.end_of_utterance_token)
     size = _BATCH * rotations if setup.device == "cuda" else _BATCH  # a CPU gains nothing by more
 
     @torch.inference_mode()

@@ -23,14 +23,15 @@ def load(setup: Setup) -> tuple[Any, Any]:
     return model, AutoProcessor.from_pretrained(setup.checkpoint, trust_remote_code=False)
 
 
-def hardware(setup: Setup) -> dict[str, Any]:
-    """A Trainer's arguments, as ours has them."""
+def trainer_arguments(setup: Setup) -> dict[str, Any]:
+    """Return a Trainer's arguments for logging and hardware, as ours has them."""
     on_gpu, halved = setup.device == "cuda", setup.stage.precision == "bfloat16"
-    return {"use_cpu": not on_gpu, "activation_checkpointing": on_gpu, "bf16": halved}
+    logging = {"logging_steps": 1, "disable_tqdm": True, "report_to": "none"}
+    return logging | {"use_cpu": not on_gpu, "activation_checkpointing": on_gpu, "bf16": halved}
 
 
 def inputs(processor: Any, examples: Sequence[Example], endings: Sequence[str]) -> Any:
-    """A batch, in which each prompt is followed by its ending."""
+    """Make a batch in which each prompt is followed by its ending."""
     videos, metadata = zip(*map(_video, examples), strict=True)
     chats = (
         [{"role": "user", "content": [{"type": "video"}, {"type": "text", "text": x.text}]}]

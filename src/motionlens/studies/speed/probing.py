@@ -24,7 +24,7 @@ def baseline(setup: Setup) -> Work:
 
 
 def _states(setup: Setup) -> tuple[Array, Array]:
-    """Random, in the model's shape: the time does not depend on their values."""
+    """Draw random states in the model's shape. The time does not depend on their values."""
     decoder = AutoConfig.from_pretrained(setup.checkpoint, trust_remote_code=False).text_config
     rng, rows = np.random.default_rng(0), setup.stage.probe_rows
     shape = (decoder.num_hidden_layers, rows, decoder.hidden_size)

@@ -21,14 +21,14 @@ _SIDES = {"cpu": 2048, "cuda": 8192}  # of a product that is large enough to rea
 
 
 def clips_a_second(setup: Setup) -> float:
-    """Of P-Syn at the paper's size, on one core."""
+    """Measure how fast one core renders P-Syn's clips, at the paper's size."""
     sources = [example.source for example in scenes(_RENDERED, Geometry())]
     times = repeat(lambda: list(map(load_clip, sources)), number=1, repeat=setup.stage.repeats)
     return _RENDERED / min(times)
 
 
 def share_of_peak(setup: Setup) -> float:
-    """The rate of matrix products in a forward and backward pass, over that of one large one."""
+    """Divide the FLOP rate of a forward and backward pass by that of one large matrix product."""
     backbone, cache = setup.backbone(), setup.folder / "features"
     scene = by_scene(questions(setup, ROTATIONS))[0]
     fill_cache(cache, backbone, scene, "Encoding")

@@ -38,7 +38,7 @@ _HOT = 1e5
 
 class _Stock(GRPOTrainer):
     def _send_telemetry(self) -> None:
-        """TRL would report each run to the hub."""
+        """Send nothing. TRL would report each run to the hub."""
 
 
 class _SameDraws(TrainerCallback):
@@ -47,7 +47,7 @@ class _SameDraws(TrainerCallback):
 
 
 class _Gradients(TrainerCallback):
-    """Of LoRA's B, which alone has one at first, in units of their root mean square."""
+    """Samples the gradient of LoRA's B, which alone has one at first, in units of its RMS."""
 
     def __init__(self) -> None:
         self.sample: list[float] = []
@@ -108,10 +108,7 @@ def baseline(setup: Setup) -> Work:
         temperature=recipe.temperature,
         top_p=recipe.top_p,
         max_completion_length=recipe.max_new_tokens,
-        logging_steps=1,
-        disable_tqdm=True,
-        report_to="none",
-        **plain.hardware(setup),
+        **plain.trainer_arguments(setup),
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # as many as ours has
     trainer = _Stock(
@@ -127,17 +124,16 @@ def baseline(setup: Setup) -> Work:
 
 
 def _prepare(setup: Setup) -> tuple[Gspo, Example]:
-    """A new adapter stands for SFT's."""
+    """Save a new adapter that stands for SFT's, and return the recipe and the example."""
     torch.manual_seed(0)
     save_tuned(add_adapter(setup.backbone(), LORA), setup.folder / "sft")
     recipe = Gspo(prompts=1, max_new_tokens=setup.stage.max_new_tokens, top_p=1)
-    return recipe.without_grounding.model_copy(update={"temperature": _HOT}), story(
-        setup.stage.clips
-    )
+    recipe = recipe.without_grounding.model_copy(update={"temperature": _HOT})
+    return recipe, story(setup.stage.clips)
 
 
 def _as_images(backbone: Backbone, example: Example) -> dict[str, Any]:
-    """A chat with images, whose tokens are those of the chat with the video."""
+    """Build a chat with images, whose tokens are those of the chat with the video."""
     clip = load_clip(example.source)
     first, *others = _FRAME.split(backbone.video_text(clip.times, ()) + example.text_at(clip.times))
     content = [{"type": "text", "text": first}]
@@ -151,7 +147,7 @@ def _train(trainer: GRPOTrainer) -> list[float]:
     reward, checksums = trainer.reward_funcs[0], list[float]()
 
     def noting(completion_ids: list[list[int]], **others: Any) -> Any:
-        """An untuned model's rewards tie, which would leave no gradient to compare."""
+        """Record checksums, and add them to the rewards, whose ties would leave no gradient."""
         checksums.extend(map(sum, completion_ids))
         return [(x or 0) + y % 97 / 97 for x, y in zip(reward(**others), checksums, strict=True)]
 

@@ -15,7 +15,7 @@ class Speed(Section):
     max_new_tokens: int = Field(default=128, gt=0, le=4096)  # of a trace
     probe_rows: int = Field(default=184, ge=8, le=100_000)  # as in the laptop's diagnosis
     repeats: int = Field(default=3, ge=1, le=100)
-    precision: Literal["float32", "bfloat16"] = "float32"  # of both sides
+    precision: Literal["float32", "bfloat16"] = "float32"  # of ours and the baseline
     random: Literal["256M", "2.2B"] | None = None  # SmolVLM2 of this size, in the place of `model`
 
 

@@ -16,11 +16,10 @@ from motionlens.studies.speed.stages import FORMAT
 def speed(report: Report) -> Table:
     measured = read_json(file := report.noted["laps"])
     if measured["format"] != FORMAT:
-        raise InputError(
-            f"{file}: its format is {measured['format']}, and this release reads {FORMAT}"
-        )
-    laps = pd.DataFrame(measured["laps"]).eval("ratio = baseline_s / ours_s")
-    cases = laps.groupby("case", sort=False).agg(
+        cause = f"its format is {measured['format']}, and this release reads {FORMAT}"
+        raise InputError(f"{file}: {cause}")
+    timings = pd.DataFrame(measured["laps"]).eval("ratio = baseline_s / ours_s")
+    cases = timings.groupby("case", sort=False).agg(
         ours_s=("ours_s", "median"),
         baseline_s=("baseline_s", "median"),
         ratio_low=("ratio", "min"),
@@ -30,9 +29,8 @@ def speed(report: Report) -> Table:
     )
     cases.insert(2, "ratio", cases["baseline_s"] / cases["ours_s"])
     caption = "Median seconds, beside plain code with the same results."
-    return Table(
-        caption, cases.reset_index(), laps, (*_notes(measured), *notes_of(file)), decimals=2
-    )
+    notes = (*_notes(measured), *notes_of(file))
+    return Table(caption, cases.reset_index(), timings, notes, decimals=2)
 
 
 def _notes(measured: dict[str, Any]) -> Iterator[str]:

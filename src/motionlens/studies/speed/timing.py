@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Setup:
-    """What a side is given."""
+    """What an implementation is given."""
 
     stage: MeasureSpeed
     checkpoint: Path
@@ -57,13 +57,13 @@ class Timing(NamedTuple):
 
 
 class DisagreementError(RuntimeError):
-    """A time means nothing if the result is another."""
+    """Ours and the baseline give different results, so their times mean nothing."""
 
 
 def compare(
     cases: Mapping[str, Case], stage: MeasureSpeed, checkpoint: Path
 ) -> Iterator[dict[str, object]]:
-    """Time both sides of each case once. Cases that have the same baseline share its timing."""
+    """Time ours and the baseline of each case once. Cases with one baseline share its timing."""
     timing_of = cache(partial(in_fresh_process, timed, stage, checkpoint))
     for name, case in cases.items():
         ours, baseline = timing_of(case.ours), timing_of(case.baseline)
@@ -86,21 +86,21 @@ def compare(
 def in_fresh_process(
     measure: Callable[..., T], stage: MeasureSpeed, checkpoint: Path, *more: object
 ) -> T:
-    """In a new process, which inherits no cache and no peak of memory, but has its imports."""
+    """Run `measure` in a new process, which inherits the imports but no cache or peak memory."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([f"{__package__}.cases"])
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as process:
         return process.submit(measure, Setup(stage, checkpoint, Path(folder)), *more).result()
 
 
-def timed(setup: Setup, side: Implementation) -> Timing:
-    """Its memory is the GPU's, if the work was done there."""
+def timed(setup: Setup, implementation: Implementation) -> Timing:
+    """Time an implementation. Its peak memory is the GPU's, if the work was done there."""
     if setup.device == "cuda":  # a kernel's first use loads it
         with TemporaryDirectory() as folder:
-            side(replace(setup, folder=Path(folder)))()
+            implementation(replace(setup, folder=Path(folder)))()
         gc.collect()
         torch.cuda.reset_peak_memory_stats()
-    work = side(setup)
+    work = implementation(setup)
     gc.collect()
     started = clock()
     output = work()

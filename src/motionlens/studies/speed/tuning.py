@@ -31,10 +31,8 @@ def ours(setup: Setup) -> Work:
         fill_cache(cache, backbones[0], examples, "Encoding")
         losses = []
         for rate in _RATES:
-            output = setup.folder / str(rate) / "adapter"
-            train(
-                backbones.pop(), examples, _recipe(rate), output, output.with_name("work"), 0, cache
-            )
+            output, scratch = (setup.folder / str(rate) / name for name in ("adapter", "work"))
+            train(backbones.pop(), examples, _recipe(rate), output, scratch, 0, cache)
             losses += [step["loss"] for step in read_json(output / "losses.json")]
         return losses
 
@@ -77,18 +75,14 @@ def _train_plainly(
         train_sampling_strategy="sequential",
         per_device_train_batch_size=ROTATIONS,
         learning_rate=rate,
-        logging_steps=1,
         save_steps=1 / SAVES,
         save_total_limit=2,
         remove_unused_columns=False,
-        disable_tqdm=True,
-        report_to="none",
-        **plain.hardware(setup),
+        **plain.trainer_arguments(setup),
     )
     arguments._n_gpu = min(arguments.n_gpu, 1)  # as many as ours has
-    trainer = Trainer(
-        get_peft_model(model, lora), arguments, partial(_labelled, processor), examples
-    )
+    collate = partial(_labelled, processor)
+    trainer = Trainer(get_peft_model(model, lora), arguments, collate, examples)
     trainer.remove_callback(PrinterCallback)
     trainer.train()
     trainer.save_model()
@@ -96,7 +90,7 @@ def _train_plainly(
 
 
 def _labelled(processor: Any, examples: Sequence[Example]) -> Any:
-    """The loss is on the letter and the end of the turn."""
+    """Make a batch whose loss is on the letter and the end of the turn."""
     endings = [f" {x.right_reply}{processor.end_of_utterance_token}" for x in examples]
     batch = plain.inputs(processor, examples, endings)
     batch["labels"] = batch["input_ids"].clone()

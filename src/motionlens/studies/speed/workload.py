@@ -1,4 +1,4 @@
-"""The clips and questions that both sides get."""
+"""The clips and questions that both ours and the baselines get."""
 
 from dataclasses import replace
 
@@ -14,8 +14,8 @@ from motionlens.video.encode import write_video
 
 
 def scenes(count: int, clips: Geometry) -> list[Example]:
-    """P-Syn's direction question, on all of a scene's frames. No clip is another's reversal,
-    which would share its frames and favour us."""
+    """Make P-Syn's direction question, on all of each scene's frames. No clip is another's
+    reversal, which would share its frames and favour us."""
     whole = clips.model_copy(update={"shown": clips.frames})
     return [scene[0] for scene in by_scene(synbench("P-Syn", count, "validation", 0, whole))]
 
@@ -25,7 +25,7 @@ def story(clips: Geometry) -> Example:
 
 
 def questions(setup: Setup, rotations: int) -> list[Example]:
-    """Those of `scenes`, on video files."""
+    """Write the clips of `scenes` to video files, and return the questions on those."""
     stage, examples = setup.stage, []
     for example in scenes(stage.videos, stage.clips):
         file = setup.folder / f"{example.scene}.mp4"
