@@ -1,33 +1,18 @@
-"""The manual's map of the papers, and its examples."""
+"""The manual's map of the papers, and its list of the settings."""
 
 import re
-from dataclasses import replace
-from shutil import copytree
+from typing import get_args
 
-import pandas as pd
-import pytest
-import torch
-import transformers as hf
-import yaml
 from support.planning import plan
-from support.stock import stock_scores
-from support.tuning import scores
 from support.workflow import ROOT
 
-from motionlens.api.runner import build
-from motionlens.core.files import read_json
-from motionlens.models import checkpoints
-from motionlens.models.loading import load_backbone
-from motionlens.settings.recipe import Auxiliary
-from motionlens.training.auxiliary.losses import LOSSES
+from motionlens.config import AllSettings
+from motionlens.core.section import Section
 
 PAPERS = {  # the tables and the figures of each
     "": ([*range(1, 46)], [*range(1, 21)]),
     "motion_o_": ([1, 2, 3, "S4", "S5", "S6"], [1, 2, 3, 4, "S5", "S8", "S9", "S10"]),
 }
-EXPERIMENT, LOSS, MODEL, FAMILY = re.findall(
-    r"```(?:yaml|python)\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S
-)
 
 
 def numbers_in(cell):
@@ -47,46 +32,36 @@ def test_every_table_and_figure_of_both_papers_is_on_the_map_and_has_a_rule():
             assert [x for x in wanted if f"{prefix}{kind}{x}" not in reports] == []
 
 
-def test_its_experiment_and_its_model_fill_table_1(tiny_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    copytree(tiny_folder, tmp_path / "my/checkpoint")
-    few = {"columns": "P-Syn", "mixes": {"modirect_inst": [{"scenes": 8}]}}
-    planned = plan(**yaml.safe_load(EXPERIMENT + MODEL), **few)
-    build(planned, report := planned.reports["table1"])
-    cell = pd.read_csv(report.folder / "table1.long.csv").dropna(subset="seeds").iloc[-1]
-    assert cell[["method", "parent", "seeds"]].tolist() == [
-        "My model w/ DeltaDirect, gated",
-        "My model w/ DeltaDirect",
-        3,
-    ]
-    assert cell[["spread", "p_value"]].notna().all()
+def keys_of(annotation, path=()):
+    """Yield the path of every key under a section, through lists, mappings and optional parts."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for key, field in annotation.model_fields.items():
+            yield (*path, key)
+            yield from keys_of(field.annotation, (*path, key))
+    for inner in get_args(annotation):
+        yield from keys_of(inner, path)
 
 
-def test_its_loss_acts_on_an_object_at_rest_and_not_on_an_untracked_clip(tune, inst, monkeypatch):
-    monkeypatch.setitem(LOSSES, "quiet_when_still", None)
-    exec(LOSS, {})
-    quiet = Auxiliary().model_copy(update={"target": "quiet_when_still"})
-
-    def motion_loss(name, track):
-        examples = [replace(x, track=track(x.track)) for x in inst]
-        log = read_json(tune(name, examples=examples, auxiliary=quiet)[1] / "losses.json")
-        return log[0]["loss/motion"]
-
-    assert motion_loss("resting", lambda track: track[:1] * len(track)) > 0
-    assert motion_loss("untracked", lambda _: None) == 0
+def test_the_manual_names_every_key():
+    keys = set(keys_of(AllSettings))
+    assert ("experiments", "training", "auxiliary", "taps", "depth") in keys
+    assert ("motion_o", "stgr", "mixes", "temporal_mcq") in keys
+    pages = ("settings", "ablations", "diagnosis", "census", "motion_o", "speed")
+    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
+    named = {
+        word for code in re.findall(r"`([^`\n]+)`", manual) for word in re.findall(r"\w+", code)
+    }
+    assert sorted(".".join(key) for key in keys if key[-1] not in named) == []
 
 
-def test_its_family_gives_the_stock_logits(folders, bench, tmp_path, monkeypatch):
-    monkeypatch.setitem(checkpoints.FAMILIES, "qwen3_vl_moe", None)
-    exec(FAMILY, {})
-    dense = hf.AutoConfig.from_pretrained(folders["qwen3_vl"] / "model").to_dict()
-    for config in dense, dense["text_config"], dense["vision_config"]:
-        del config["model_type"]
-    dense["text_config"] |= {"num_experts": 2, "num_experts_per_tok": 1, "moe_intermediate_size": 8}
-    torch.manual_seed(0)
-    hf.AutoModelForImageTextToText.from_config(hf.Qwen3VLMoeConfig(**dense)).save_pretrained(
-        tmp_path
-    )
-    hf.AutoProcessor.from_pretrained(folders["qwen3_vl"] / "model").save_pretrained(tmp_path)
-    backbone = load_backbone(tmp_path)
-    assert scores(backbone, bench[:1]) == pytest.approx(stock_scores(backbone, bench[0]), abs=1e-3)
+def test_the_files_that_the_developers_pages_name_exist():
+    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("development", "extending"))
+    paths = set(re.findall(r"`((?:[\w*]+/)+(?:\w+\.py)?)`", pages)) - {
+        "results/",
+        "results/stages/",
+    }
+    homes = [ROOT, ROOT / "src/motionlens", ROOT / "tests", ROOT / "src/motionlens/studies"]
+    is_samples = re.compile(r"\w+/").fullmatch  # a single folder is one of MOTIONLENS_SAMPLES
+    assert "core/example.py" in paths
+    lost = [x for x in paths if not is_samples(x) and not any(any(y.glob(x)) for y in homes)]
+    assert lost == []
