@@ -25,10 +25,10 @@ from motionlens.core.example import write_examples
 from motionlens.core.modirect import CARDINALS, LETTERS
 from motionlens.core.records import Record
 from motionlens.datasets.rephrasing import rephrase
-from motionlens.evaluation.headings import parse_heading
+from motionlens.evaluation.headings import parse_direction
 from motionlens.motion.directions import STEPS
 from motionlens.motion.tracks import centres
-from motionlens.studies.diagnosis.claims import verdict
+from motionlens.studies.diagnosis.claims import outcome
 from motionlens.studies.diagnosis.settings import Claim
 
 WIDTH, PROTOCOL = 64, Probe(epochs=30, learning_rate=1e-2)
@@ -286,15 +286,15 @@ def test_a_bad_store_is_named_with_its_cause(store, tmp_path, change, cause):
     ],
 )
 def test_an_open_reply_is_read_for_where_the_object_goes(reply, heading):
-    assert parse_heading(reply) == heading
+    assert parse_direction(reply) == heading
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.text(), st.permutations(["left", "right", "top", "bottom"]))
 def test_any_text_is_read_and_the_origin_is_never_the_heading(text, sides):
-    assert parse_heading(text) in (None, *CARDINALS)
+    assert parse_direction(text) in (None, *CARDINALS)
     heading = {"top": "up", "bottom": "down"}.get(sides[1], sides[1])
-    assert parse_heading(f"From the {sides[0]} to the {sides[1]}") == heading
+    assert parse_direction(f"From the {sides[0]} to the {sides[1]}") == heading
 
 
 @pytest.mark.parametrize(
@@ -310,4 +310,4 @@ def test_any_text_is_read_and_the_origin_is_never_the_heading(text, sides):
 )
 def test_a_verdict_needs_the_whole_interval(rule, interval, expected):
     claim = Claim(says="x", section="1", statistic="gap", published=0, **rule)
-    assert verdict(claim, *interval) == expected
+    assert outcome(claim, *interval) == expected

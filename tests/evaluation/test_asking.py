@@ -66,7 +66,7 @@ def test_only_a_reply_that_has_picked_nothing_gets_more_room(backbone, bench):
     roomy = ask(backbone, examples, 2, longest_reply=7)
     assert roomy[0].tokens == 2  # it has no options to pick from
     for record, before, after in list(zip(roomy, short, long, strict=True))[1:]:
-        assert record.reply == (after if before.needs_room else before).reply
+        assert record.reply == (after if before.needs_more_tokens else before).reply
     assert any(x.tokens == 7 and x.ended == "length" for x in roomy)
 
 

@@ -136,7 +136,7 @@ def test_our_answers_equal_those_through_load(ours, base, loaded, clips):
 
 def last_logits(backbone, examples):
     packed = pack(backbone, examples, None)
-    return backbone.logits(backbone.decode(packed.batch)[packed.places_of_readouts])
+    return backbone.logits(backbone.decode(packed.batch)[packed.readout_indices])
 
 
 def test_a_photo_and_plain_text_get_the_base_models_logits_even_after_a_video(base, loaded, clips):

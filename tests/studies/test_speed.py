@@ -61,8 +61,8 @@ def in_this_process(tmp_path, monkeypatch):
         (folder := tmp_path / str(next(numbers))).mkdir()
         return measure(Setup(stage, checkpoint, folder), *more)
 
-    monkeypatch.setattr(timing, "alone", here)
-    monkeypatch.setattr(cases, "alone", here)
+    monkeypatch.setattr(timing, "in_fresh_process", here)
+    monkeypatch.setattr(cases, "in_fresh_process", here)
 
 
 def reverse_the_colours(monkeypatch):

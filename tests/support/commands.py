@@ -12,7 +12,9 @@ HOSTILE = "=1+1 <img src=x onerror=alert(1)> \\input{x} $&"  # a name that must 
 
 def motionlens(*arguments):
     """What it prints. An InputError is raised."""
-    with patch("motionlens.models.backbone._fastest", lambda _: "float32"):  # on any processor
+    with patch(
+        "motionlens.models.backbone._fastest_precision", lambda _: "float32"
+    ):  # on any processor
         run = CliRunner().invoke(app, [*arguments, "--config=scale=smoke"], catch_exceptions=False)
     assert run.exit_code == 0, run.output
     return run.stdout

@@ -27,7 +27,7 @@ from motionlens.motion.traces import Tag, as_fractions
 from motionlens.settings.gspo import TERMS
 from motionlens.training.gspo import GspoTrainer, make_trainer
 from motionlens.training.policy import Policy, Rollout
-from motionlens.training.ranks import _MEETING
+from motionlens.training.ranks import _RENDEZVOUS
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -254,7 +254,7 @@ def test_two_ranks_agree_and_resume_under_deepspeed(folders, whole, tmp_path):
         *(folders[x] for x in FAMILIES),
         whole,
     ]
-    shared = {_MEETING: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
+    shared = {_RENDEZVOUS: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
     shared |= {"PYTHONPATH": str(ROOT / "tests"), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
     jobs = [
         subprocess.Popen(command, env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})

@@ -27,16 +27,16 @@ from motionlens.core.options import Options
 from motionlens.core.paths import SETTINGS
 from motionlens.models.tuned import WEIGHTS
 from motionlens.settings.recipe import Recipe
-from motionlens.synth.quota import deal
+from motionlens.synth.quota import sample_exactly
 from motionlens.training.micro_batches import accumulation, within_memory
-from motionlens.training.ranks import _MEETING
+from motionlens.training.ranks import _RENDEZVOUS
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
 @given(ranks=st.integers(1, 7), micro=st.integers(1, 3), steps=st.integers(1, 4))
 def test_a_steps_scenes_weigh_the_same_on_any_number_of_ranks(inst, ranks, micro, steps):
     scenes, recipe = by_scene(inst), Recipe(batch_size=micro * steps, micro_batch_size=micro)
-    hands, count = deal(scenes, recipe, ranks), ranks * accumulation(recipe, ranks)
+    hands, count = sample_exactly(scenes, recipe, ranks), ranks * accumulation(recipe, ranks)
     assert all(1 <= len(hand.scenes) <= micro for hand in hands)
     for step, start in enumerate(range(0, len(scenes), recipe.batch_size)):
         batch = scenes[start : start + recipe.batch_size]
@@ -138,7 +138,7 @@ def test_deepspeed_on_a_gpu_equals_one_process(alone, tmp_path, zero):
     folder, stage = alone
     copytree(folder, tmp_path, dirs_exist_ok=True)
     remove(tmp_path / stage.output)
-    rank = {_MEETING: str(tmp_path), "RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"}
+    rank = {_RENDEZVOUS: str(tmp_path), "RANK": "0", "LOCAL_RANK": "0", "WORLD_SIZE": "1"}
     env = os.environ | rank | {"NCCL_SOCKET_IFNAME": "lo"}
     command = [sys.executable, "-c", AS_RANK, stage.folder / SETTINGS, zero]
     subprocess.run(command, cwd=tmp_path, env=env, check=True, timeout=600)
@@ -166,7 +166,7 @@ with ranks.as_rank():
 
 
 def test_a_rank_that_is_done_succeeds_though_a_thread_of_gloo_lingers(tmp_path):
-    rank = {_MEETING: str(tmp_path), "RANK": "0", "WORLD_SIZE": "1"}
+    rank = {_RENDEZVOUS: str(tmp_path), "RANK": "0", "WORLD_SIZE": "1"}
     env = os.environ | rank | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
     env.pop("PYTHONUNBUFFERED", None)  # what it printed must get out all the same
     command = [sys.executable, "-c", LINGERING]

@@ -98,7 +98,7 @@ def test_on_an_unrelated_question_the_loss_is_the_divergence_from_the_base_model
 
     def log_probs(model):
         packed = pack(model, asked[:1], None)
-        clip, row = packed.footage.clips[0], Pack(packed.visual.tokens, model.placeholder)
+        clip, row = packed.loaded.clips[0], Pack(packed.visual.tokens, model.placeholder)
         prompt = model.prompt(asked[0], clip.times, packed.visual.tokens[0].shape[:-1])
         row.add(prompt.followed_by(reply[:-1]), packed.visual.slots[0])
         hidden = model.decode(collate([row], model.embed))[0, -len(reply) :]
@@ -193,7 +193,7 @@ def test_frames_load_one_hand_ahead_however_many_a_step_has(tune, monkeypatch):
         return due
 
     monkeypatch.setattr(ObjectiveTrainer, "_load", lambda *x: loads.append(x) or load(*x))
-    monkeypatch.setattr(ObjectiveTrainer, "_footage", noting)
+    monkeypatch.setattr(ObjectiveTrainer, "_next_frames", noting)
     tune("adapter", batch_size=6, micro_batch_size=2)
     assert ahead == [1, 1, 1, 1, 1, 0]
 

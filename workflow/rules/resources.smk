@@ -27,7 +27,7 @@ def on_every_node(wildcards, resources, threads):
 
 
 def folders_to_see(wildcards):
-    return image.users_folders(PLAN)
+    return image.user_folders(PLAN)
 
 
 # Models that run in lmms-eval.

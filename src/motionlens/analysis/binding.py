@@ -11,7 +11,7 @@ from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
 from motionlens.core.choices import pick
 from motionlens.core.modirect import CARDINALS
-from motionlens.evaluation.headings import parse_heading
+from motionlens.evaluation.headings import parse_direction
 
 
 def visual(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
@@ -56,6 +56,6 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
 def _direction_in(store: Store, row: int) -> str | None:
     reply, example, is_cut = store.replies[row], store.examples[row], row in store.cut
     if not example.options:  # of a cut reply, only the whole sentences are read
-        return parse_heading(reply.rpartition(".")[0] if is_cut else reply)
+        return parse_direction(reply.rpartition(".")[0] if is_cut else reply)
     picked = pick(reply, example.options, example.lettered, is_cut=is_cut)
     return None if picked is None else example.options[picked].lower()

@@ -56,9 +56,9 @@ def record(
 def _record(
     backbone: Backbone, packed: Packed, max_new_tokens: int, longest_reply: int | None
 ) -> tuple[list[Record], dict[str, Array]]:
-    rows, readouts = packed.places_of_readouts
+    rows, readouts = packed.readout_indices
     frames = torch.tensor([asked[0].visual for asked in packed.asked], device=backbone.device)
-    clips, steps = torch.arange(len(frames))[:, None], len(packed.footage.clips[0].frames)
+    clips, steps = torch.arange(len(frames))[:, None], len(packed.loaded.clips[0].frames)
     visual, readout = [], []
 
     def keep(_: int, hidden: Tensor) -> None:
@@ -68,7 +68,7 @@ def _record(
     with after_each_layer(backbone, keep):
         hidden, keys = prefill(backbone, packed.batch)
     taps = {
-        "encoder": _pooled(packed.features, [clip.frames for clip in packed.footage.clips]),
+        "encoder": _pooled(packed.features, [clip.frames for clip in packed.loaded.clips]),
         "projector": _pooled(packed.visual.tokens, [x[:steps] for x in packed.visual.slots]),
         "visual": torch.stack(visual),
         "readout": torch.stack(readout),

@@ -137,7 +137,7 @@ def _steer(backbone: Backbone, packed: Packed, trials: Mapping[str, Intervention
         Record.of(
             replace(asked.example, task=name),
             reply="",
-            frame_times=packed.footage.clips[row].times,
+            frame_times=packed.loaded.clips[row].times,
             prompt_hash=asked.prompt_hash,
             option_scores=tuple(log_probs[row, column, asked.deciding_tokens].tolist()),
         )

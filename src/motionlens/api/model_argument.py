@@ -25,7 +25,7 @@ from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.datasets.clip_lists.shots import spans_of
 from motionlens.datasets.clip_lists.spans import Span
 from motionlens.datasets.stgr.prompts import opening_of
-from motionlens.models.checkpoints import newest
+from motionlens.models.checkpoints import latest_commit
 from motionlens.models.label import LABEL, REPAIR_PROVENANCE, Label, read_label
 from motionlens.planning.planner import Planner
 from motionlens.settings.clips import Geometry
@@ -107,7 +107,9 @@ class ModelArguments:
         if listed and listed.checkpoint and (Path(listed.checkpoint) / LABEL).exists():
             folder = Path(listed.checkpoint)
         if not os.path.isdir(folder):  # noqa: PTH112 (Path's raises for a name that is too long)
-            model = listed or Model(name=name, checkpoint=self.model, revision=newest(self.model))
+            model = listed or Model(
+                name=name, checkpoint=self.model, revision=latest_commit(self.model)
+            )
             return _Found(model)
         whole = Model(name=name, checkpoint=str(folder := folder.resolve()))
         if (folder / LABEL).exists():

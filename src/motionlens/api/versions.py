@@ -29,7 +29,9 @@ class Version(NamedTuple):
     @property
     def is_current(self) -> bool:
         """Whether the target in results/ is a copy of it."""
-        target = Path(f"{TARGETS[self.name].stem}.{PROVENANCE}")
+        target = Path(
+            f"{TARGETS[self.name].stem if self.name in TARGETS else self.folder}.{PROVENANCE}"
+        )
         return target.exists() and _read(target) == self.provenance
 
 

@@ -229,7 +229,7 @@ def doctor(
     context: typer.Context,
     submit: Annotated[bool, typer.Option(help="Also run a short job on the GPUs.")] = False,
 ) -> None:
-    """Check a cluster before anything is queued, and say how to cure what is wrong.
+    """Check a cluster before anything is queued, and say how to fix what is wrong.
 
     It takes snakemake's arguments, with --profile slurm by default: motionlens doctor --submit
     """

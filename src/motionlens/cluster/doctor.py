@@ -114,7 +114,7 @@ def _container(run: Invocation) -> Iterator[Finding]:
 
 
 def _binds(run: Invocation, file: Path) -> Finding:
-    paths = image.users_folders(run.plan)
+    paths = image.user_folders(run.plan)
     answer = Client.execute(
         str(file),
         ["sh", "-c", 'ls -dL "$HF_HOME" /opt/code/motionlens/cli "$@" >/dev/null', "sh", *paths],

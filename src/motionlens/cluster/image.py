@@ -72,7 +72,7 @@ def environment(plan: Plan) -> dict[str, str]:
     return {"APPTAINER_BIND": ",".join(map(str, filter(None, binds))), "HF_HOME": str(caches[0])}
 
 
-def users_folders(plan: Plan) -> list[str]:
+def user_folders(plan: Plan) -> list[str]:
     """List the user's folders that jobs read or write, with links resolved."""
     paths = map(Path.resolve, _users_paths(plan))
     return sorted({str(path if path.is_dir() else path.parent) for path in paths})

@@ -64,7 +64,7 @@ class Record:
         return pick(self.reply, list(self.options), self.lettered, self.numbered, is_cut)
 
     @property
-    def needs_room(self) -> bool:
+    def needs_more_tokens(self) -> bool:
         """Whether the reply ran out of tokens before it picked one of its options."""
         return self.ended == CUT and len(self.options) > 0 and self.picked is None
 

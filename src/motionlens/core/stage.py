@@ -140,7 +140,7 @@ def size_of(planned: Planned, output: Path) -> Size:
     return planned[output.parent].workload(planned)
 
 
-def is_users(path: Path) -> bool:
+def is_user_path(path: Path) -> bool:
     """Whether a path is the user's, and not a stage's output."""
     return not path.is_relative_to(ROOT)
 

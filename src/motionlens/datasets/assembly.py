@@ -64,10 +64,10 @@ def bad_media(examples: Iterable[Example], name: str, is_allowed: bool, workers:
     faults = {locator: text for locator, text in zip(sources, found, strict=True) if text}
     listing = "".join(f"\n  {fault}" for fault in sorted(set(faults.values())))
     if faults and not is_allowed:
-        cure = "mend them, or set leave_out_bad_media: true"
+        fix = "mend them, or set leave_out_bad_media: true"
         if any("nturgbd" in fault for fault in faults.values()):
-            cure += "; the clips in nturgbd must be requested from NTU RGB+D"
-        raise InputError(f"{name}: {len(faults)} clip(s) cannot be read; {cure}{listing}")
+            fix += "; the clips in nturgbd must be requested from NTU RGB+D"
+        raise InputError(f"{name}: {len(faults)} clip(s) cannot be read; {fix}{listing}")
     if faults:
         print(f"{name}: leaving out{listing}")
     return set(faults)

@@ -53,7 +53,7 @@ class Asked:
 class Packed:
     """Some clips and their questions, ready for the decoder."""
 
-    footage: LoadedFrames
+    loaded: LoadedFrames
     features: list[Tensor]  # of each loaded frame
     visual: Visual
     asked: list[list[Asked]]  # by clip
@@ -64,7 +64,7 @@ class Packed:
         return [asked for row in self.asked for asked in row]
 
     @property
-    def places_of_readouts(self) -> tuple[list[int], list[int]]:
+    def readout_indices(self) -> tuple[list[int], list[int]]:
         """The row and the column of each question's readout token."""
         rows = [row for row, questions in enumerate(self.asked) for _ in questions]
         return rows, [asked.readout for asked in self.questions]
@@ -130,7 +130,7 @@ def answer(
 
     def extend(row: int, at: int, reply: list[int]) -> int:
         so_far = Record.of(packed.asked[row][at].example, decode(reply), ended=CUT)
-        if longest_reply and so_far.needs_room:
+        if longest_reply and so_far.needs_more_tokens:
             limits[row, at] = max(max_new_tokens, longest_reply)
         return limits.get((row, at), max_new_tokens)
 
@@ -139,7 +139,7 @@ def answer(
     replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, extend=extend)
     return [
         _record(backbone, asked, clip, hidden[row], reply, limits.get((row, at), max_new_tokens))
-        for row, clip in enumerate(packed.footage.clips)
+        for row, clip in enumerate(packed.loaded.clips)
         for at, (asked, reply) in enumerate(zip(packed.asked[row], replies[row], strict=True))
     ]
 

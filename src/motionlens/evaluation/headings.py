@@ -15,7 +15,7 @@ _REWRITES = (
 )
 
 
-def parse_heading(reply: str) -> str | None:
+def parse_direction(reply: str) -> str | None:
     """Return the one of CARDINALS that a reply names, places aside, or None if not just one."""
     text = " ".join(reply.lower().split())
     for pattern, replacement in _REWRITES:

@@ -68,8 +68,8 @@ class Identity:
         return None
 
     def _changed(self, cause: str) -> InputError:
-        cure = "run the command again, which then asks it anew"
-        return InputError(f"{self._server.name}: has changed, since {cause}; {cure}")
+        fix = "run the command again, which then asks it anew"
+        return InputError(f"{self._server.name}: has changed, since {cause}; {fix}")
 
     def _renaming(self, reply: Reply) -> str | None:
         if reply.model and self._model and reply.model != self._model:

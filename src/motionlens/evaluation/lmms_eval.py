@@ -31,8 +31,8 @@ def run_lmms_eval(
     logs = work.absolute() / "logs"
     python = wrapper.python or Path(str(environment), "bin/python")
     if not python.is_file():
-        cure = "" if wrapper.python else "; it is for another Python: --forcerun make_environment"
-        raise InputError(f"lmms_eval.python: {python} is not a file{cure}")
+        fix = "" if wrapper.python else "; it is for another Python: --forcerun make_environment"
+        raise InputError(f"lmms_eval.python: {python} is not a file{fix}")
     remove(logs)
     options = {
         "model": wrapper.model,

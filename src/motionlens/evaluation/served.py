@@ -62,7 +62,7 @@ class ServedQuestions:
         has_room = room > limit and bool(question.example.options)
         request = self._server.request(question.content, limit)
         reply = self._reply(question, request, may_be_empty=has_room)
-        if has_room and question.record(reply).needs_room:
+        if has_room and question.record(reply).needs_more_tokens:
             reply = self._reply(question, request := self._server.request(question.content, room))
         if is_probe:
             self.identity.keep(request, reply, question.example)
@@ -83,7 +83,7 @@ class ServedQuestions:
         if not (file := self._first_replies / file.name).exists():
             return None
         text = read_json(file)  # all that the first release kept. It may be a failure's, or cut
-        is_doubtful = not text.strip() or question.record(Reply(text, CUT)).needs_room
+        is_doubtful = not text.strip() or question.record(Reply(text, CUT)).needs_more_tokens
         return None if is_doubtful else Reply(text, "unknown")
 
 

@@ -20,7 +20,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
 from motionlens.models import attention
 from motionlens.models.branches import Branch
-from motionlens.models.checkpoints import SAFELY
+from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.motion.traces import FRACTIONS, in_units
@@ -42,7 +42,7 @@ def video_metadata(times: Sequence[float]) -> VideoMetadata:
     return VideoMetadata(length, fps=_TICKS_PER_SECOND, frames_indices=ticks)
 
 
-def _fastest(device: torch.device) -> Precision:
+def _fastest_precision(device: torch.device) -> Precision:
     """Pick bfloat16 only where it is native: emulated, it is far slower than float32."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
@@ -71,7 +71,7 @@ class Backbone(ABC):
 
     def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.precision = _fastest(self.device) if precision == "auto" else precision
+        self.precision = _fastest_precision(self.device) if precision == "auto" else precision
         self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
         self.tokenizer = self.processor.tokenizer
         # Older checkpoints keep it in tokenizer_config.json alone.
@@ -80,7 +80,10 @@ class Backbone(ABC):
         halve = self.device.type == "cuda" and self.precision == "bfloat16"
         self.model: Any
         self.model, loading = AutoModelForImageTextToText.from_pretrained(
-            folder, dtype="auto" if halve else torch.float32, output_loading_info=True, **SAFELY
+            folder,
+            dtype="auto" if halve else torch.float32,
+            output_loading_info=True,
+            **SAFE_LOADING,
         )
         if missing := loading["missing_keys"]:  # transformers would leave them random
             raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")
@@ -105,8 +108,8 @@ class Backbone(ABC):
         except (ValueError, TypeError, TemplateError):  # there is none, or it takes text alone
             has_place = False
         if not has_place:
-            cure = "copy chat_template.jinja or chat_template.json from the model it was made from"
-            raise InputError(f"{folder.resolve()}: has no chat template that shows a video; {cure}")
+            fix = "copy chat_template.jinja or chat_template.json from the model it was made from"
+            raise InputError(f"{folder.resolve()}: has no chat template that shows a video; {fix}")
 
     def halve_decoder(self) -> None:
         """Store the layers' frozen matrices in the precision to which autocast would cast them.

@@ -30,7 +30,7 @@ FAMILIES = {
 ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to llava_onevision
 
 # For from_pretrained, which on a GPU would fetch compiled kernels from the hub and run them.
-SAFELY = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": False}
+SAFE_LOADING = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": False}
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
@@ -60,7 +60,7 @@ def _check(folder: Path, name: str) -> None:
         raise InputError(f"{name}: has no tokenizer, which is one of {', '.join(_VOCABULARIES)}")
 
 
-def newest(repo: str) -> str:
+def latest_commit(repo: str) -> str:
     """Return the commit of a repo's main branch, or offline the last one that was fetched."""
     return _download(repo, "main", _SMALL_FILES).name
 

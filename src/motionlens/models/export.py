@@ -5,7 +5,7 @@ from pathlib import Path
 
 from motionlens.core.checkpoints import ADAPTER_CONFIG
 from motionlens.core.files import read_json, write_json
-from motionlens.models.checkpoints import SAFELY
+from motionlens.models.checkpoints import SAFE_LOADING
 
 _WEIGHTS = "adapter_model.safetensors"
 
@@ -22,7 +22,7 @@ def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
     from peft import PeftModel
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    model = AutoModelForImageTextToText.from_pretrained(checkpoint, dtype="float32", **SAFELY)
+    model = AutoModelForImageTextToText.from_pretrained(checkpoint, dtype="float32", **SAFE_LOADING)
     PeftModel.from_pretrained(model, str(adapter)).merge_and_unload().save_pretrained(folder)
     AutoProcessor.from_pretrained(checkpoint, trust_remote_code=False).save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read

@@ -32,8 +32,8 @@ def in_passes(
         except torch.OutOfMemoryError:
             if count == 1:
                 cause = f"its {tokens[0]:,} visual tokens do not fit in the GPU's memory"
-                cure = "show fewer frames, or use a larger GPU. Finished work is kept"
-                raise InputError(f"{waiting[0].examples[0].id}: {cause}; {cure}") from None
+                fix = "show fewer frames, or use a larger GPU. Finished work is kept"
+                raise InputError(f"{waiting[0].examples[0].id}: {cause}; {fix}") from None
             backbone.tokens_at_once = padded[count - 1] // 2
             print(f"The GPU has no room for {count} clips; trying fewer", file=sys.stderr)
         else:

@@ -11,7 +11,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor, logging
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
-from motionlens.models.checkpoints import SAFELY
+from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.tuned import WEIGHTS
 
 _PREFIX = "base_model.model."
@@ -54,7 +54,7 @@ def _adapted(adapter: Path, base: Path) -> Any:
             by_module = getattr(config, pattern, {})
             setattr(config, pattern, {_renamed(name): x for name, x in by_module.items()})
     config.base_model_name_or_path = config.revision = None  # or peft asks the hub about it
-    model = AutoModelForImageTextToText.from_pretrained(base, dtype="float32", **SAFELY)
+    model = AutoModelForImageTextToText.from_pretrained(base, dtype="float32", **SAFE_LOADING)
     tuned = get_peft_model(model, config)
     needed = get_peft_model_state_dict(tuned, save_embedding_layers=False)
     allowed = get_peft_model_state_dict(tuned, save_embedding_layers=True)

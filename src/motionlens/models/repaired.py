@@ -8,7 +8,7 @@ from motionlens.core.errors import InputError
 from motionlens.models.checkpoints import fetch
 from motionlens.models.label import LABEL, read_label
 from motionlens.models.loading import load_backbone
-from motionlens.models.stock import inject_flow, reading_videos
+from motionlens.models.stock import inject_flow, video_processor
 from motionlens.models.tuned import load_adapter
 
 
@@ -30,4 +30,4 @@ def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
     backbone.align_stock_model()
     if backbone.injection:
         inject_flow(backbone)
-    return backbone.model, reading_videos(backbone, label.frames)
+    return backbone.model, video_processor(backbone, label.frames)

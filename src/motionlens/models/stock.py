@@ -25,7 +25,7 @@ from motionlens.video.clip import Clip
 _FLOW, _IS_VIDEO = "video_flow", "is_video"
 
 
-def reading_videos(backbone: Backbone, frames: int) -> Any:
+def video_processor(backbone: Backbone, frames: int) -> Any:
     """Copy the backbone's processor, and make it sample `frames` of each video, with their flow."""
     processor = copy(backbone.processor)
     stock: Any = type(processor)
@@ -123,8 +123,8 @@ class _CurrentFlow:
         self._flow, videos = inputs.pop(_FLOW, None), inputs.pop(_IS_VIDEO, None)
         prompts = [] if tokens is None else tokens.tolist()
         if self._flow is None and any(map(self._backbone.shows_video, prompts)):
-            cure = "pass on all that the processor of motionlens.load gives"
-            raise InputError(f"the video has no flow; {cure}")
+            fix = "pass on all that the processor of motionlens.load gives"
+            raise InputError(f"the video has no flow; {fix}")
         if self._backbone.gate:
             self._backbone.gate.videos = videos
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
-from motionlens.evaluation.generations import generation_of
+from motionlens.evaluation.server_generations import generation_of
 from motionlens.planning.data import Absent, DataPlan
 from motionlens.planning.tuning import first_alike, training_examples
 from motionlens.settings.clips import Geometry
@@ -68,7 +68,7 @@ class ModelPlan:
             if name in (WORDINGS, "TOMATO"):
                 raise Absent("it reads no words, and these options are not the directions' names")
             return self._stages.add(AnswerByFlow(name=job, examples=examples)).output
-        key, model = self._settings.key_of(method), self._settings.model_of(method)
+        key, model = self._settings.model_key_of(method), self._settings.model_of(method)
         told = self._stages.add(TellFlow(name=name, examples=examples)).output
         if model.runs_here:
             return self.evaluate(method, key, None, name, examples=told)
@@ -113,7 +113,7 @@ class ModelPlan:
         return self._stages.add(ExportTask(name=name, examples=examples, max_new_tokens=limit))
 
     def _evaluate_tuned(self, method: str, name: str, seed: int) -> Path:
-        key = self._settings.key_of(method)
+        key = self._settings.model_key_of(method)
         adapter = self._adapter(key, method, seed)
         run = self._stages[adapter.parent]
         assert isinstance(run, Train)
@@ -180,7 +180,7 @@ class ModelPlan:
         settings, method = self._settings, first_alike(self._settings, method, key)
         plan, experiment = self._plan_for(method, seed), settings.tunings[method]
         examples, name = training_examples(plan._data, method), method
-        name = name if key == settings.key_of(method) else f"{key}-{name}"
+        name = name if key == settings.model_key_of(method) else f"{key}-{name}"
         is_cached = not experiment.training.encoder_learning_rate
         mix = self._stages[examples.parent].name
         stage = Train(

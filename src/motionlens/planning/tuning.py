@@ -18,9 +18,9 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
     def signature(key: str) -> tuple[Any, ...]:
         tuning = settings.tunings[key]
         data = tuning.mix, tuning.videochat2_rows, settings.clips_of(key)
-        return settings.key_of(key), data, tuning.training.in_effect
+        return settings.model_key_of(key), data, tuning.training.in_effect
 
-    wanted = model or settings.key_of(method), *signature(method)[1:]
+    wanted = model or settings.model_key_of(method), *signature(method)[1:]
     return next((key for key in settings.tunings if signature(key) == wanted), method)
 
 

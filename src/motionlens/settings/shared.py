@@ -99,7 +99,7 @@ class Settings(Section):
             return Protocol(frames, limit)
         return Protocol(frames, evaluation.max_new_tokens, evaluation.longest_reply)
 
-    def key_of(self, method: str) -> str:
+    def model_key_of(self, method: str) -> str:
         """Return the key of a method's model."""
         built_on = self.tunings.get(method) or self.baselines.get(method)
         return (built_on.model or self.model) if built_on else method
@@ -109,14 +109,14 @@ class Settings(Section):
         return is_injected or bool(self.baselines.get(method))
 
     def model_of(self, method: str) -> Model:
-        return self.models[self.key_of(method)]
+        return self.models[self.model_key_of(method)]
 
     def parent_of(self, method: str) -> str | None:
         """Return the method to test against: its parent if on the same model, or else the model."""
         if method not in self.tunings:
-            return self.key_of(method) if self.baselines.get(method) else None
-        parent, model = self.tunings[method].parent, self.key_of(method)
-        return parent if parent and self.key_of(parent) == model else model
+            return self.model_key_of(method) if self.baselines.get(method) else None
+        parent, model = self.tunings[method].parent, self.model_key_of(method)
+        return parent if parent and self.model_key_of(parent) == model else model
 
     def clips_of(self, method: str) -> Geometry:
         if not (shown := method in self.tunings and self.tunings[method].frames):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.stage import Stage
-from motionlens.evaluation.generations import folder_of
+from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.shared import Settings
 from motionlens.stages.external import AskServed
 from motionlens.stages.judges import JudgeServed

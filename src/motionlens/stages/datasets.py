@@ -13,7 +13,7 @@ from motionlens.core.folders import find_files
 from motionlens.core.options import Options
 from motionlens.core.paths import MANIFEST
 from motionlens.core.section import omit_default
-from motionlens.core.stage import Details, Planned, Stage, is_users
+from motionlens.core.stage import Details, Planned, Stage, is_user_path
 from motionlens.datasets.folder import DatasetFolder
 from motionlens.settings.catalogue import BENCHMARKS, DATASETS, Download
 from motionlens.settings.clips import Description
@@ -107,7 +107,7 @@ class ReadBenchmark(DatasetReader):
     pixels: int | None = omit_default(None)
 
     def user_datasets(self) -> list[Path]:
-        return list(filter(is_users, [self.dataset]))
+        return list(filter(is_user_path, [self.dataset]))
 
     def read(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.assembly import assemble
@@ -141,7 +141,7 @@ class ReadVideoChat2(DatasetReader):
     seed: int
 
     def user_datasets(self) -> list[Path]:
-        return list(filter(is_users, [self.dataset, self.videos]))
+        return list(filter(is_user_path, [self.dataset, self.videos]))
 
     def read(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.videochat2 import sample

@@ -98,7 +98,9 @@ class Asking(Sharded):
     def would_repeat(self, records: list[Record]) -> bool:
         """Whether the first release's replies stand: none ran past a stop token or needs room."""
         has_run_on = any(has_stop_token(x.reply, self.model.parent) for x in records)
-        return not has_run_on and not (self.longest_reply and any(x.needs_room for x in records))
+        return not has_run_on and not (
+            self.longest_reply and any(x.needs_more_tokens for x in records)
+        )
 
 
 class Evaluate(Asking):

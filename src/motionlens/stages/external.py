@@ -11,8 +11,8 @@ from motionlens.core.files import digest, remove, resumable
 from motionlens.core.options import Options
 from motionlens.core.records import CUT, load_records, write_records
 from motionlens.core.section import omit_default
-from motionlens.core.stage import Details, Planned, Stage, is_users, size_of
-from motionlens.evaluation.generations import folder_of
+from motionlens.core.stage import Details, Planned, Stage, is_user_path, size_of
+from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.models import LmmsEval, Served
 from motionlens.training.ranks import require_gpus
 
@@ -61,7 +61,9 @@ class AskServed(Stage):
         records = load_records(first.output)
         doubted = (x for x in records if self.longest_reply or x.picked is not None)
         as_if_cut = (replace(x, ended=CUT) for x in doubted)
-        return all(x.reply.strip() for x in records) and not any(x.needs_room for x in as_if_cut)
+        return all(x.reply.strip() for x in records) and not any(
+            x.needs_more_tokens for x in as_if_cut
+        )
 
     def paid_calls(self, planned: Planned) -> Cost | None:
         """Count the calls, except for the job's check of its server, which takes about eight."""
@@ -149,7 +151,7 @@ class ImportReplies(Stage):
     partial: bool
 
     def user_files(self) -> list[Path]:
-        return list(filter(is_users, [self.replies]))
+        return list(filter(is_user_path, [self.replies]))
 
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.evaluation.exchange import import_replies

@@ -10,8 +10,8 @@ from motionlens.core.options import Options
 from motionlens.core.pairs import read_pairs, write_pairs
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage
-from motionlens.evaluation.generations import folder_of
 from motionlens.evaluation.judging import Ask, concurrently, in_batches, judge
+from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.models import Precision, Served
 from motionlens.stages.models import CHECKPOINT, hardware_of, require_gpus_for
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from motionlens.core.folders import find_files, find_photos
 from motionlens.core.options import Options
 from motionlens.core.section import omit_default
-from motionlens.core.stage import Details, Stage, is_users
+from motionlens.core.stage import Details, Stage, is_user_path
 from motionlens.datasets.folder import DatasetFolder
 from motionlens.settings.pictures import Cutouts, Photos
 
@@ -25,7 +25,7 @@ class StorePhotos(Stage):
 
     def user_files(self) -> list[Path]:
         folder = self.photos.folder or self.dataset
-        return find_photos(folder) if folder and is_users(folder) else []
+        return find_photos(folder) if folder and is_user_path(folder) else []
 
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.packaged import packaged_photos
@@ -45,7 +45,7 @@ class StoreCutouts(Stage):
     dataset: Path | None = omit_default(None)
 
     def user_files(self) -> list[Path]:
-        if self.dataset and is_users(self.dataset):
+        if self.dataset and is_user_path(self.dataset):
             return [file for file in find_files(self.dataset) if "val2017" in str(file)]
         masks, images = self.cutouts.annotations, self.cutouts.images
         return [masks, *find_photos(images)] if masks and images else []

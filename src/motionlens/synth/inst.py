@@ -14,8 +14,8 @@ from motionlens.core.modirect import WOBBLE
 from motionlens.settings.clips import Geometry
 from motionlens.settings.mix import Cell, MixStage
 from motionlens.synth import sampling
-from motionlens.synth.quota import deal
-from motionlens.synth.shots import Shot
+from motionlens.synth.quota import sample_exactly
+from motionlens.synth.shots import ShownScene
 
 _CHUNK = 2000  # scenes that a worker takes at once
 
@@ -48,8 +48,8 @@ def modirect_inst(
 def _specs(seed: int, number: int, stage: MixStage) -> Iterator[_SceneSpec]:
     stream = (seed, sampling.SPLITS.index("train"), number)
     rng = np.random.default_rng(stream)
-    cells = deal(rng, *stage.joint_shares(), stage.scenes)
-    textures = deal(rng, list(stage.textures), stage.textures.values(), stage.scenes)
+    cells = sample_exactly(rng, *stage.joint_shares(), stage.scenes)
+    textures = sample_exactly(rng, list(stage.textures), stage.textures.values(), stage.scenes)
     for visit in range(1, stage.visits + 1):
         for index, (cell, texture) in enumerate(zip(cells, textures, strict=True), start=1):
             name = f"inst-{number + 1}-{index:06}"
@@ -73,7 +73,7 @@ def _spread(rotations: list[Example], wanted: int, offset: int) -> list[Example]
     return [rotations[(offset + step * total // wanted) % total] for step in range(wanted)]
 
 
-def _shots(geometry: Geometry, spec: _SceneSpec) -> Iterator[Shot]:
+def _shots(geometry: Geometry, spec: _SceneSpec) -> Iterator[ShownScene]:
     rng = np.random.default_rng(spec.seed)
     if sizes := spec.stage.object_size:  # a larger object has less room to move
         shortest = min(geometry.min_displacement, 1 - 2 * WOBBLE - max(sizes))
@@ -86,7 +86,7 @@ def _shots(geometry: Geometry, spec: _SceneSpec) -> Iterator[Shot]:
         _, motion, direction = spec.cell
         scenes = [sampling.random_scene(rng, geometry, "train", *looks, motion, direction)]
     for number, scene in enumerate(scenes, start=1):
-        shot = Shot(spec.name, f"{spec.name}-{spec.visit}-{number}", scene, geometry.shown)
+        shot = ShownScene(spec.name, f"{spec.name}-{spec.visit}-{number}", scene, geometry.shown)
         yield shot
         if spec.stage.clips != "single":
             yield shot.reversed()

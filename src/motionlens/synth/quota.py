@@ -9,7 +9,9 @@ from numpy.random import Generator
 T = TypeVar("T")
 
 
-def deal(rng: Generator, items: Sequence[T], weights: Iterable[float], total: int) -> list[T]:
+def sample_exactly(
+    rng: Generator, items: Sequence[T], weights: Iterable[float], total: int
+) -> list[T]:
     """Draw `total` items in random order, each as often as its weight asks, to within one."""
     running = np.cumsum(list(weights))
     counts = np.diff(np.round(running / running[-1] * total).astype(int), prepend=0)

@@ -1,4 +1,4 @@
-"""Shot: a scene with the order in which its frames are shown. It turns questions into Examples."""
+"""ShownScene: a scene with the order in which its frames are shown. It turns questions into Examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,14 +13,14 @@ _QUESTIONS = questions.QUESTIONS | varied.QUESTIONS
 
 
 @dataclass(frozen=True)
-class Shot:
+class ShownScene:
     scene_name: str
     name: str
     scene: Scene
     shown: int
     backwards: bool = False
 
-    def reversed(self) -> "Shot":
+    def reversed(self) -> "ShownScene":
         return replace(self, name=f"{self.name}-reversed", backwards=not self.backwards)
 
     def ask(self, task: str, seed: Sequence[int]) -> Example:

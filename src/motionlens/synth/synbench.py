@@ -13,7 +13,7 @@ from motionlens.synth.media import Stored
 from motionlens.synth.questions import pick
 from motionlens.synth.sampling import SPLITS, random_primitive, random_scene, random_texture
 from motionlens.synth.scene import Cutout, Photo
-from motionlens.synth.shots import Shot
+from motionlens.synth.shots import ShownScene
 
 # A scene and its reversal cover an axis, so any even number of scenes is balanced.
 _DIRECTIONS = ("right", "down", "left", "up")
@@ -76,7 +76,7 @@ def _shots(
     clips: Geometry,
     photos: Sequence[Stored] = (),
     cutouts: Sequence[Stored] = (),
-) -> Iterator[tuple[Shot, tuple[int, ...]]]:
+) -> Iterator[tuple[ShownScene, tuple[int, ...]]]:
     for index in range(scenes):
         key = (seed, SPLITS.index(split), DOMAINS.index(domain), index + 1)
         rng = np.random.default_rng(key)
@@ -91,7 +91,7 @@ def _shots(
         else:
             scene = random_scene(*place, random_primitive(rng), *motion)
         name = f"{domain}-{split}-{index + 1:05}"
-        yield Shot(name, name, scene, clips.shown), key
+        yield ShownScene(name, name, scene, clips.shown), key
 
 
 def _photo(rng: Generator, photos: Sequence[Stored]) -> Photo:

@@ -22,7 +22,7 @@ from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
 from motionlens.settings.recipe import Recipe
 from motionlens.training.auxiliary.losses import LOSSES
-from motionlens.training.auxiliary.taps import Places, Scene, read_tap, watching
+from motionlens.training.auxiliary.taps import Places, Scene, capture_outputs, read_tap
 
 
 class _Target(NamedTuple):
@@ -68,7 +68,7 @@ class Objective(nn.Module):
         base_logits = self._base_logits(encoded)  # first, since a pass leaves its gate for backward
         packed = [self._pack(scene, row, targets) for row, scene in enumerate(encoded)]
         packs, places = zip(*packed, strict=True)
-        with watching(self.backbone, self.taps, "decoder") as layers:
+        with capture_outputs(self.backbone, self.taps, "decoder") as layers:
             hidden = self.backbone.decode(collate(packs, self.backbone.embed))
         losses = self._answer_losses(hidden, targets, base_logits)
         if self.taps:
@@ -85,7 +85,7 @@ class Objective(nn.Module):
 
     def _encode_scene(self, scene: Questions) -> Scene:
         loaded = load_frames(scene, self.backbone.fuse, self.backbone.reads_flow)
-        with watching(self.backbone, self.taps, "encoder") as layers:
+        with capture_outputs(self.backbone, self.taps, "encoder") as layers:
             features = features_of(loaded, self.backbone, self.cache)
         return Scene(loaded, layers, features, visual_of(loaded, features, self.backbone))
 

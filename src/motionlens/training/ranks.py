@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from motionlens.core.errors import InputError
 from motionlens.core.files import work_folder
 
-_MEETING = "MOTIONLENS_MEETING"  # a folder: ranks meet through files, so no port has to be free
+_RENDEZVOUS = "MOTIONLENS_MEETING"  # a folder: ranks meet through files, so no port has to be free
 LAUNCH_VARIABLE = "MOTIONLENS_LAUNCH"  # the same on all nodes, and new for each attempt
 
 
@@ -19,18 +19,18 @@ def require_gpus(count: int) -> None:
         return
     import torch
 
-    cure = "`motionlens doctor --submit` checks --nv and the driver"
+    fix = "`motionlens doctor --submit` checks --nv and the driver"
     try:
         torch.cuda.init()  # the count alone would include GPUs whose driver is too old
     except (RuntimeError, AssertionError) as error:
         cause = str(error).split(". ")[0]
-        raise InputError(f"this job needs a GPU, and has none ({cause}); {cure}") from error
+        raise InputError(f"this job needs a GPU, and has none ({cause}); {fix}") from error
     if (found := torch.cuda.device_count()) < count:
-        raise InputError(f"this job needs {count} GPUs, and has {found}; {cure}")
+        raise InputError(f"this job needs {count} GPUs, and has {found}; {fix}")
 
 
 def is_rank() -> bool:
-    return _MEETING in os.environ
+    return _RENDEZVOUS in os.environ
 
 
 def launch(gpus: int, nodes: int, shared: Path) -> None:
@@ -45,7 +45,7 @@ def launch(gpus: int, nodes: int, shared: Path) -> None:
         folder = Path(local)
         if nodes > 1:
             folder = work_folder(shared / "meeting", os.environ[LAUNCH_VARIABLE])
-        os.environ[_MEETING] = str(folder.absolute())
+        os.environ[_RENDEZVOUS] = str(folder.absolute())
         os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"
         os.environ["OMP_NUM_THREADS"] = str(max(1, torch.get_num_threads() // gpus))
         if nodes == 1:
@@ -76,7 +76,7 @@ def as_rank() -> Iterator[int]:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     else:
         os.environ["DS_ACCELERATOR"] = "cpu"
-    store = distributed.FileStore(f"{os.environ[_MEETING]}/ranks", ranks)
+    store = distributed.FileStore(f"{os.environ[_RENDEZVOUS]}/ranks", ranks)
     backend = "nccl" if on_gpu else "gloo"
     distributed.init_process_group(backend, store=store, rank=rank, world_size=ranks)
     yield rank

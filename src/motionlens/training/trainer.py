@@ -34,7 +34,7 @@ class ObjectiveTrainer(Trainer):
         self._queue += micro_batches
         return {"micro_batch": micro_batches}
 
-    def _footage(self) -> list[LoadedFrames]:
+    def _next_frames(self) -> list[LoadedFrames]:
         """Return the frames of the micro-batch that is due, and start loading the next one's."""
         due, started = self._queue.popleft(), self._next
         self._next = self._loader.submit(self._load, self._queue[0]) if self._queue else None
@@ -71,7 +71,7 @@ class ObjectiveTrainer(Trainer):
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
         (micro_batch,) = inputs["micro_batch"]
         assert micro_batch == self._queue[0]
-        parts: dict[str, Tensor] = model(self._footage())
+        parts: dict[str, Tensor] = model(self._next_frames())
         loss = parts.pop("loss")
         if not loss.isfinite():
             cause = f"the loss is {loss.item()} at step {self.state.global_step + 1}"

@@ -54,8 +54,8 @@ def read_columns(file: Path, header: Sequence[str]) -> list[str | None]:
         words = " ".join(re.findall("[a-z]+[0-9]?", re.sub("(?=frame|time|ms|milli)", " ", name)))
         for meant, pattern in suspects.items():
             if meant not in meanings and re.search(pattern, words):
-                cure = "Rename it, and convert it if need be, or else delete it"
-                raise InputError(f"{file}: is column {name!r:.40} meant as {_CURES[meant]}? {cure}")
+                fix = "Rename it, and convert it if need be, or else delete it"
+                raise InputError(f"{file}: is column {name!r:.40} meant as {_CURES[meant]}? {fix}")
     if "duration" in meanings and "start" not in meanings:
         raise InputError(f"{file}: has a duration and no start; add the starts, or delete it")
     return meanings

@@ -48,8 +48,8 @@ def densify(
     files = {row["file"]: _files(dataset, Path(row["file"]).stem) for row in of_plm}
     missing = sorted(Path(video).stem for video, found in files.items() if not found)
     if missing and not leave_out_bad_media:
-        cure = "add them, or keep their rows sparse with leave_out_bad_media: true"
-        raise InputError(f"{sa_v}: lacks some NAME_manual.json; {cure}: {', '.join(missing)}")
+        fix = "add them, or keep their rows sparse with leave_out_bad_media: true"
+        raise InputError(f"{sa_v}: lacks some NAME_manual.json; {fix}: {', '.join(missing)}")
     reach = _REACH * stride if is_for_rl else 0
 
     dense, objects, followed = {}, 0, 0

@@ -41,8 +41,8 @@ def draw_rows(
         found = (row for row in eligible if row["task"] == task)
         chosen += islice(filter(_gets_a_tag, found) if is_test else found, count)
     if len({video_name(row["file"]) for row in chosen}) < (2 if is_test else 1):
-        cure = f"{'raise' if is_test else 'lower'} motion_o.stgr.held_out"
-        raise InputError(f"has too few videos for {'the test' if is_test else 'this mix'}; {cure}")
+        fix = f"{'raise' if is_test else 'lower'} motion_o.stgr.held_out"
+        raise InputError(f"has too few videos for {'the test' if is_test else 'this mix'}; {fix}")
     return _shuffled(chosen, seed, 1)
 
 

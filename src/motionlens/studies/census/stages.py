@@ -11,7 +11,7 @@ from motionlens.core.files import digest, read_json
 from motionlens.core.options import Options
 from motionlens.core.pairs import count_pairs, draw, read_pairs, write_pairs
 from motionlens.core.section import Section
-from motionlens.core.stage import Details, Planned, Stage, is_users, size_of
+from motionlens.core.stage import Details, Planned, Stage, is_user_path, size_of
 from motionlens.report.stage import Report
 from motionlens.settings.catalogue import INSTRUCTIONS
 
@@ -37,7 +37,7 @@ class MatchKeywords(Stage):
     keywords: tuple[str, ...]
 
     def user_files(self) -> list[Path]:
-        found = INSTRUCTIONS[self.name].find(self.dataset) if is_users(self.dataset) else []
+        found = INSTRUCTIONS[self.name].find(self.dataset) if is_user_path(self.dataset) else []
         return sorted(file for _, file in found)
 
     def run(self, output: Path, options: Options) -> Details:

@@ -102,7 +102,7 @@ _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
 }
 
 
-def verdict(claim: Claim, low: float, high: float) -> str:
+def outcome(claim: Claim, low: float, high: float) -> str:
     if claim.above is not None:
         holds, fails = low > claim.above, high < claim.above
     else:
@@ -120,7 +120,7 @@ def claims(found: Findings) -> Table:
         reasons += [f"{measure.reason}."] if measure.reason else []
         rule = f"above {claim.above:g}" if claim.above is not None else f"below {claim.below:g}"
         stated = [claim.says, claim.section, statistic, rule, claim.published]
-        rows.append([*stated, measure.value, low, high, verdict(claim, low, high)])
+        rows.append([*stated, measure.value, low, high, outcome(claim, low, high)])
     columns = ["claim", "section", "statistic", "rule", "published", "ours", "low", "high"]
     table = pd.DataFrame(rows, columns=[*columns, "verdict"])
     caption = (

@@ -42,7 +42,7 @@ class DiagnosisPlan(AnalysisPlan):
             "backbones, plainly tuned": [Method(x, y) for x in backbones for y in tunings[:1]],
             "backbones, tuned": [Method(x, y) for x in backbones for y in tunings],
             "table19": [
-                Method(settings.key_of(key), key if key in settings.tunings else None)
+                Method(settings.model_key_of(key), key if key in settings.tunings else None)
                 for key in settings.tables.get("table19", [settings.model])
             ],
         }

@@ -14,7 +14,7 @@ from motionlens.core.folders import find_files
 from motionlens.core.options import Options
 from motionlens.core.records import CUT, Record, load_records, write_records
 from motionlens.core.sources import sources_of
-from motionlens.core.stage import Details, Planned, Stage, is_users
+from motionlens.core.stage import Details, Planned, Stage, is_user_path
 from motionlens.stages.evaluation import Asking
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Analyse(Stage):
     layer: int | None = None  # for concepts; None chooses it on the fitting split
 
     def user_files(self) -> list[Path]:
-        folders = filter(is_users, (store.states for store in self.stores.values()))
+        folders = filter(is_user_path, (store.states for store in self.stores.values()))
         return [file for folder in folders for file in find_files(folder)]
 
     def source_files(self) -> list[Path]:

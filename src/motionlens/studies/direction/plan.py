@@ -111,8 +111,8 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         repairs = [x for x in settings.experiments if settings.reads_flow(x)]
         if not (repairs := [x for x in repairs if x in (settings.rows or repairs)]):
             return []
-        base = settings.key_of(repairs[0])
-        return [base, *(x for x in repairs if settings.key_of(x) == base)]
+        base = settings.model_key_of(repairs[0])
+        return [base, *(x for x in repairs if settings.model_key_of(x) == base)]
 
     def _methods(self, table: str, default: Sequence[str] = ()) -> list[str]:
         settings = self.settings

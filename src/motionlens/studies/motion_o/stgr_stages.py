@@ -10,7 +10,7 @@ from motionlens.core.errors import about
 from motionlens.core.example import Decoder, write_examples
 from motionlens.core.options import Options
 from motionlens.core.provenance import notes_of
-from motionlens.core.stage import Details, Planned, Stage, is_users
+from motionlens.core.stage import Details, Planned, Stage, is_user_path
 from motionlens.datasets.stgr.rows import read_stgr, write_stgr
 from motionlens.datasets.stgr.tasks import Tags, Task
 from motionlens.stages.datasets import DatasetReader
@@ -30,7 +30,7 @@ class ReadStgr(DatasetReader):
     leave_out_bad_rows: bool
 
     def user_datasets(self) -> list[Path]:
-        return list(filter(is_users, [self.dataset]))
+        return list(filter(is_user_path, [self.dataset]))
 
     def media(self) -> Iterable[Path]:
         return (Path(row["file"]) for row in read_stgr(self.output))
@@ -55,7 +55,7 @@ class Densify(DatasetReader):
     leave_out_bad_media: bool
 
     def user_datasets(self) -> list[Path]:
-        return list(filter(is_users, [self.dataset]))
+        return list(filter(is_user_path, [self.dataset]))
 
     def media(self) -> Iterable[Path]:
         return []

@@ -11,14 +11,14 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.video_utils import VideoMetadata
 
 from motionlens.core.example import Example
-from motionlens.models.checkpoints import SAFELY
+from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.studies.speed.timing import Setup
 
 
 def load(setup: Setup) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     model = AutoModelForImageTextToText.from_pretrained(
-        setup.checkpoint, dtype=setup.stage.precision, **SAFELY
+        setup.checkpoint, dtype=setup.stage.precision, **SAFE_LOADING
     ).to(setup.device)
     return model, AutoProcessor.from_pretrained(setup.checkpoint, trust_remote_code=False)
 

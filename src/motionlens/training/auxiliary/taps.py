@@ -36,7 +36,7 @@ class Places:
 
 
 @contextmanager
-def watching(backbone: Backbone, taps: Iterable[Tap], part: str) -> Iterator[Outputs]:
+def capture_outputs(backbone: Backbone, taps: Iterable[Tap], part: str) -> Iterator[Outputs]:
     """Keep the outputs of the layers that are tapped in `part`, the encoder or the decoder."""
     outputs: dict[Tap, list[Tensor]] = {tap: [] for tap in taps if tap.at == part}
     with ExitStack() as hooks:

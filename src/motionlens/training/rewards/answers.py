@@ -8,7 +8,7 @@ from typing import Any
 from motionlens.core.example import Box
 from motionlens.datasets.stgr.tasks import Task
 from motionlens.datasets.stgr.truth import Truth
-from motionlens.evaluation.headings import parse_heading
+from motionlens.evaluation.headings import parse_direction
 from motionlens.motion.traces import Trace, boxes_in, span_in
 from motionlens.motion.tracks import iou, temporal_iou
 
@@ -76,7 +76,7 @@ def _contradicts(said: str, truth: str) -> bool:
         return True
     if any(pair & added and not pair.isdisjoint(true) for pair in _OPPOSITES):
         return True
-    headings = {parse_heading(" ".join(words)) for words in (given, true)}
+    headings = {parse_direction(" ".join(words)) for words in (given, true)}
     if None not in headings:  # "left to right" has both words
         return len(headings) > 1
     directions = set().union(*_OPPOSITES)
