@@ -1,9 +1,8 @@
 """The plan of all studies. It alone says what a target is, and what has yet to run for it."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from motionlens.planning.data import Absent
 from motionlens.planning.planner import Planner
 from motionlens.report.stage import Report
 from motionlens.report.targets import TARGETS
-from motionlens.settings.columns import COLUMNS
 from motionlens.stages.external import ExportTask
 
 STUDIES = ("direction", "diagnosis", "census", "motion_o", "combined", "speed", "user_model")
@@ -33,26 +31,21 @@ class Plan(Planner):
         self.reports: dict[str, Report] = {
             name: x.plan(self._plans[x.study], name) for name, x in TARGETS.items() if x.plan
         }
-        self._tasks: dict[str, Callable[[], ExportTask]] = {
-            x: partial(self.models.task, x) for x in COLUMNS
-        }
-        for plan in self._plans.values():
-            self._tasks |= plan.tasks()
-        for task in self._tasks.values():
+        for task in self.tasks.values():
             with suppress(Absent):
                 task()
 
     def task(self, name: str) -> ExportTask:
         """Return the stage that results/tasks/`name` is a copy of."""
-        if name not in self._tasks:
-            accepted = ", ".join(self._tasks)
+        if name not in self.tasks:
+            accepted = ", ".join(self.tasks)
             raise InputError(f"results/tasks/{name}: is unknown; accepted: {accepted}")
         with about(Path("results/tasks", name)):
-            return self._tasks[name]()
+            return self.tasks[name]()
 
     def group(self, name: str) -> list[Report]:
         """List the reports that a rule such as `all` or `diagnosis` asks for."""
-        return [report for report in self.reports.values() if name in report.target.groups]
+        return [report for report in self.reports.values() if report.target.group == name]
 
     def stages_of(self, target: str) -> Sequence[Stage]:
         """List what a target stands for: a group, a result, a task, or a file of any stage."""

@@ -23,7 +23,7 @@ from motionlens.datasets.clips import load_clip
 from motionlens.models import loading
 from motionlens.report.targets import TARGETS
 
-DIAGNOSIS = [name for name, target in TARGETS.items() if "diagnosis" in target.groups]
+DIAGNOSIS = [name for name, target in TARGETS.items() if target.group == "diagnosis"]
 
 pytestmark = pytest.mark.xdist_group("diagnosis")  # they share its stages
 

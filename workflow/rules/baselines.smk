@@ -1,4 +1,4 @@
-# The two uses of optical flow that train nothing: stages/flow_baselines.py.
+# The two uses of optical flow that train nothing: stages/evaluation.py and examples.py.
 
 
 rule answer_by_flow:

@@ -6,16 +6,9 @@ from pathlib import Path
 from motionlens.api.evaluate import Result, build_report, require_local, summarise, videos_of
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import in_subprocess
+from motionlens.core import files
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.core.files import (
-    atomic,
-    locked,
-    read_json,
-    require_writable,
-    write_json,
-    write_text,
-)
 from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.paths import PROVENANCE, ROOT
 from motionlens.datasets.annotations import read_document
@@ -59,9 +52,9 @@ def repair(
     assert isinstance(training, Train)
     _already_holds(output, report, merge)
     build_report(plan, report)
-    with locked(report.folder):
+    with files.locked(report.folder):
         if not _already_holds(output, report, merge):  # again, since hours may have passed
-            with atomic(output.resolve()) as scratch:
+            with files.atomic(output.resolve()) as scratch:
                 _export(plan, report, training, merge, scratch)
     return summarise(plan, tables.repair(report), output)
 
@@ -79,7 +72,7 @@ def _check_experiment(settings: Settings, method: str) -> None:
 
 def _already_holds(output: Path, report: Report, merge: bool) -> bool:
     """Whether `output` holds this very result already. Refuse one that holds anything else."""
-    require_writable(output)
+    files.require_writable(output)
     if ROOT.resolve().is_relative_to(output.resolve()):
         raise InputError(f"{output}: is where the work is kept; name another folder with --output")
     if (output / LABEL).exists():
@@ -95,12 +88,12 @@ def _export(
     plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path
 ) -> None:
     model, checkpoint = plan.model, training.model.with_name(CHECKPOINT)
-    commit, frames = read_json(training.model)["hub_commit"], plan.settings.clips.shown
+    commit, frames = files.read_json(training.model)["hub_commit"], plan.settings.clips.shown
     converted = None if model.checkpoint and checkpoint.is_symlink() else checkpoint.resolve()
     base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
     pinned = model.model_copy(update={"revision": commit or model.revision})
     spans = *plan.trained_on(), *spans_in(read_examples(training.examples))
-    weights = None if commit else read_json(training.model)["weights"]
+    weights = None if commit else files.read_json(training.model)["weights"]
     on_base = {"base": pinned, "converted": converted, "weights": weights}
     label = Label(base=None, frames=frames, run=report.folder.name, trained_on=spans)
     label = label if merge else label.model_copy(update=on_base)
@@ -111,7 +104,7 @@ def _export(
         shutil.copyfile(training.output / FLOW_WEIGHTS, folder / FLOW_WEIGHTS)
     else:
         export_adapter(training.output, *base, folder)
-    write_json(folder / LABEL, label.model_dump(mode="json"))
-    write_text(folder / "README.md", card(report, training.recipe, base, frames, merge))
+    files.write_json(folder / LABEL, label.model_dump(mode="json"))
+    files.write_text(folder / "README.md", card(report, training.recipe, base, frames, merge))
     for suffix in "long.csv", PROVENANCE:
         shutil.copy(report.folder / f"{report.name}.{suffix}", folder)

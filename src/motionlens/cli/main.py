@@ -112,12 +112,8 @@ def repair(
         typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
     ] = "flow",
     clips: Clips = None,
-    epochs: Annotated[
-        int | None, typer.Option(min=1, max=100, help="Passes over the training clips.")
-    ] = None,
-    merge: Annotated[
-        bool, typer.Option("--merge", help="Write whole weights. Not for flow.")
-    ] = False,
+    epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Of training.")] = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Whole weights; not for flow.")] = False,
     output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
     frames: Frames = None,
     config: Config = None,
@@ -251,7 +247,7 @@ def results(
     from motionlens.cli import show
 
     if not versions:
-        show.versions(name)
+        show.list_versions(name)
     elif len(versions) == 2:
         show.differences(name, *versions)
     else:

@@ -5,15 +5,17 @@ from typing import Any
 
 from tabulate import tabulate
 
+from motionlens.api import versions
+from motionlens.cluster import estimates
+from motionlens.cluster.doctor import examine
+from motionlens.cluster.invocation import Invocation
+
 
 def _table(rows: Iterable[Sequence[Any]], *headers: str) -> None:
     print(tabulate(rows, headers, missingval="-", disable_numparse=True), end="\n\n")
 
 
 def plan(arguments: Sequence[str]) -> None:
-    from motionlens.cluster import estimates
-    from motionlens.cluster.invocation import Invocation
-
     run = Invocation(arguments)
     counts = estimates.jobs(run.plan, run.pending)
     print(f"Still to run at {run.plan.settings.scale} scale:\n")
@@ -34,9 +36,6 @@ def plan(arguments: Sequence[str]) -> None:
 
 def doctor(arguments: Sequence[str], submit: bool) -> bool:
     """Print the findings, and return whether none is a problem."""
-    from motionlens.cluster.doctor import examine
-    from motionlens.cluster.invocation import Invocation
-
     if not any(argument.startswith("--profile") for argument in arguments):
         arguments = ["--profile=slurm", *arguments]
     levels = set()
@@ -46,11 +45,9 @@ def doctor(arguments: Sequence[str], submit: bool) -> bool:
     return "problem" not in levels
 
 
-def versions(name: str) -> None:
-    from motionlens.api.versions import versions
-
+def list_versions(name: str) -> None:
     rows = []
-    for version in versions(name):
+    for version in versions.versions(name):
         run, mark = version.provenance, "current" if version.is_current else ""
         commit = run["commit"] and run["commit"][:10] + run["commit"][40:]  # keeps "-dirty"
         scale = run["settings"]["scale"]
@@ -59,8 +56,6 @@ def versions(name: str) -> None:
 
 
 def differences(name: str, first: str, second: str) -> None:
-    from motionlens.api import versions
-
     pair = versions.find(name, first), versions.find(name, second)
     hashes = [version.hash for version in pair]
     _table(versions.differing_settings(*pair), "setting", *hashes)

@@ -76,7 +76,7 @@ class Invocation:
         in_image = bool(self.options.software_deployment_method)
         self.plan = make_plan(self.home, config, self.options.configfile, in_image)
         for target in filterfalse(self.plan.stages_of, self.options.targets):
-            groups = dict.fromkeys(name for x in TARGETS.values() for name in x.groups)
+            groups = dict.fromkeys(x.group for x in TARGETS.values() if x.group)
             stems = (f"{report.target.stem}.*" for report in self.plan.reports.values())
             raise InputError(f"{target}: is no target; accepted: {', '.join([*groups, *stems])}")
         self.wanted = self.plan.wanted(self.options.targets)

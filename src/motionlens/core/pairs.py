@@ -9,19 +9,18 @@ from typing import NamedTuple, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, digest_text
+from motionlens.core.parquet import KEY, open_table
 
 FORMAT = "pairs/1"
 
 T = TypeVar("T")
 
 _ROWS = 4096  # in memory at once
-_KEY = b"motionlens.format"
 _SCHEMA = pa.schema(
     dict.fromkeys(("id", "question", "answer"), pa.string())
     | {"label": pa.bool_(), "reply": pa.string()},
-    metadata={_KEY: FORMAT},
+    metadata={KEY: FORMAT},
 )
 
 
@@ -46,26 +45,16 @@ def write_pairs(path: Path, pairs: Iterable[Pair]) -> None:
 
 
 def read_pairs(path: Path) -> Iterator[Pair]:
-    with _open(path) as file:
+    with open_table(path, FORMAT) as file:
         for group in range(file.num_row_groups):
             yield from (Pair(**row) for row in file.read_row_group(group).to_pylist())
 
 
 def count_pairs(path: Path) -> int:
-    with _open(path) as file:
+    with open_table(path, FORMAT) as file:
         return int(file.metadata.num_rows)
 
 
 def draw(pairs: Iterable[Pair], size: int, seed: int) -> list[Pair]:
     """Draw a sample in random order. A larger one begins with it, and so loses no label."""
     return heapq.nsmallest(size, pairs, key=lambda pair: digest_text(f"{seed} {pair.id}"))
-
-
-def _open(path: Path) -> pq.ParquetFile:
-    try:
-        file = pq.ParquetFile(path)
-    except (OSError, pa.ArrowException) as error:
-        raise InputError(f"{path}: cannot be read as Parquet ({error})") from error
-    if (found := (file.schema_arrow.metadata or {}).get(_KEY, b"none").decode()) != FORMAT:
-        raise InputError(f"{path}: its format is {found}, and this release reads {FORMAT}")
-    return file

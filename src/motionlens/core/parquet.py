@@ -1,5 +1,7 @@
 """Parquet files that state their format and its version."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +11,26 @@ import pyarrow.parquet as pq
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 
-_KEY = b"motionlens.format"
+KEY = b"motionlens.format"
 
 
 def write_rows(path: Path, rows: list[dict[str, Any]], format: str) -> None:
-    table = pa.Table.from_pylist(rows).replace_schema_metadata({_KEY: format})
+    table = pa.Table.from_pylist(rows).replace_schema_metadata({KEY: format})
     with atomic(path) as scratch:
         pq.write_table(table, scratch, compression="zstd")
 
 
-def read_table(path: Path, format: str) -> pa.Table:
+@contextmanager
+def open_table(path: Path, format: str) -> Iterator[pq.ParquetFile]:
     try:
-        table = pq.read_table(path)
+        with pq.ParquetFile(path) as file:
+            if (found := (file.schema_arrow.metadata or {}).get(KEY, b"none").decode()) != format:
+                raise InputError(f"{path}: its format is {found}, and this release reads {format}")
+            yield file
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: cannot be read as Parquet ({error})") from error
-    found = (table.schema.metadata or {}).get(_KEY, b"none").decode()
-    if found != format:
-        raise InputError(f"{path}: its format is {found}, and this release reads {format}")
-    return table
+
+
+def read_table(path: Path, format: str) -> pa.Table:
+    with open_table(path, format) as file:
+        return file.read()

@@ -63,7 +63,7 @@ class Stage(Section):
 
     def parents_in(self, *fields: str) -> list[Path]:
         """List the other stages' outputs that these fields name, or that any does."""
-        paths = _paths(self.model_dump(include=set(fields) or None))
+        paths = paths_in(self.model_dump(include=set(fields) or None))
         return sorted({path for path in paths if path.is_relative_to(ROOT)})
 
     def user_files(self) -> list[Path]:
@@ -80,14 +80,14 @@ class Stage(Section):
 
     # How it runs.
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> Details | None:
         """Write the product to `output`. Import libraries here, so that planning stays quick."""
         raise NotImplementedError
 
     def execute(self, output: Path, options: Options) -> None:
         """Run the stage, and record its provenance."""
         job = Job(self)
-        job.record(output, **self.run(output, options))
+        job.record(output, **self.run(output, options) or {})
 
     # When it is done.
 
@@ -165,9 +165,9 @@ class _Header(BaseModel):
     name: str
 
 
-def _paths(value: Any) -> Iterator[Path]:
+def paths_in(value: Any) -> Iterator[Path]:
     if isinstance(value, Path):
         yield value
     elif isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _paths(item)
+            yield from paths_in(item)

@@ -3,14 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import (
-    GatedRepoError,
-    HFValidationError,
-    LocalEntryNotFoundError,
-    RepositoryNotFoundError,
-    RevisionNotFoundError,
-)
+from huggingface_hub import errors, snapshot_download
 from huggingface_hub.utils import httpx
 
 from motionlens.core.checkpoints import base_of
@@ -95,16 +88,16 @@ def _download(repo: str, revision: str, patterns: list[str]) -> Path:
             repo, revision=revision, allow_patterns=patterns, ignore_patterns=_NESTED
         )
         return Path(folder)
-    except GatedRepoError as error:
+    except errors.GatedRepoError as error:
         cause = "is gated: accept its terms on huggingface.co, and set HF_TOKEN"
         raise InputError(f"checkpoint {repo} {cause}") from error
-    except (RepositoryNotFoundError, HFValidationError) as error:
+    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
         cause = "is neither a folder nor a model on huggingface.co"
         raise InputError(f"checkpoint {repo} {cause}") from error
-    except RevisionNotFoundError as error:
+    except errors.RevisionNotFoundError as error:
         cause = f"has no revision {revision}; accepted: a commit, a tag or a branch such as main"
         raise InputError(f"checkpoint {repo} {cause}") from error
-    except (LocalEntryNotFoundError, httpx.HTTPError) as error:
+    except (errors.LocalEntryNotFoundError, httpx.HTTPError) as error:
         raise InputError(
             f"{repo} is needed, and huggingface.co cannot be reached or does not serve it: "
             f"with a network, run `hf download {repo} --revision {revision}`"

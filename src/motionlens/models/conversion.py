@@ -10,17 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers as hf
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
-from transformers import (
-    LlavaOnevisionConfig,
-    LlavaOnevisionForConditionalGeneration,
-    LlavaOnevisionImageProcessor,
-    LlavaOnevisionProcessor,
-    LlavaOnevisionVideoProcessor,
-    Qwen2Config,
-    Qwen2Tokenizer,
-)
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, read_json, write_json
@@ -83,13 +75,13 @@ def _shapes(shard: Path) -> dict[str, list[int]]:
 
 
 def _processor(source: Path) -> Any:
-    tokenizer = Qwen2Tokenizer.from_pretrained(source)
+    tokenizer = hf.Qwen2Tokenizer.from_pretrained(source)
     tokenizer.add_tokens(["<image>", "<video>"], special_tokens=True)
     pixels = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}  # the defaults are CLIP's
-    return LlavaOnevisionProcessor(
-        LlavaOnevisionImageProcessor(**pixels),
+    return hf.LlavaOnevisionProcessor(
+        hf.LlavaOnevisionImageProcessor(**pixels),
         tokenizer,
-        LlavaOnevisionVideoProcessor(**pixels),
+        hf.LlavaOnevisionVideoProcessor(**pixels),
         num_image_tokens=(_SIZE // _PATCH) ** 2,
         vision_feature_select_strategy="full",
         chat_template=_CHAT,
@@ -113,11 +105,11 @@ def _config(
     if not blocks:
         raise InputError(f"{source}: its weights lack the vision tower")
     inner, width = blocks[0]
-    text_keys = {*Qwen2Config().to_dict(), "rope_theta"}
+    text_keys = {*hf.Qwen2Config().to_dict(), "rope_theta"}
     text = {key: original[key] for key in original.keys() & text_keys}
     if embeddings := shapes.get("model.language_model.embed_tokens.weight"):
         text.setdefault("vocab_size", embeddings[0])  # some fine-tunes' configs lack it
-    return LlavaOnevisionConfig(
+    return hf.LlavaOnevisionConfig(
         vision_config={
             "model_type": "siglip_vision_model",
             "hidden_size": width,
@@ -141,7 +133,7 @@ def _config(
 
 def _require_exact_fit(source: Path, shapes: Mapping[str, list[int]], config: Any) -> None:
     with torch.device("meta"):
-        model = LlavaOnevisionForConditionalGeneration(config)
+        model = hf.LlavaOnevisionForConditionalGeneration(config)
     wanted = {name: list(weight.shape) for name, weight in model.state_dict().items()}
     if config.tie_word_embeddings and "lm_head.weight" not in shapes:
         del wanted["lm_head.weight"]

@@ -8,14 +8,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import peft
 import torch
-from peft import (
-    LoraConfig,
-    PeftModel,
-    get_peft_model,
-    get_peft_model_state_dict,
-    set_peft_model_state_dict,
-)
 from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -55,7 +49,7 @@ def make_trainable(backbone: Backbone, recipe: Recipe) -> nn.Module:
 
 def add_adapter(
     backbone: Backbone, lora: Lora, encoder_layers: int = 0, trains_projector: bool = True
-) -> PeftModel:
+) -> peft.PeftModel:
     layers = backbone.decoder.layers
     if lora.layers and lora.layers > len(layers):
         raise InputError(f"training.lora.layers: must be at most the model's {len(layers)}")
@@ -65,7 +59,7 @@ def add_adapter(
     linear = {x for x in nn.ModuleList(parts).modules() if isinstance(x, nn.Linear)}
     names = (name for name, module in backbone.model.named_modules() if module in linear)
     tunes_whole_projector = trains_projector and not lora.projector
-    config = LoraConfig(
+    config = peft.LoraConfig(
         r=lora.rank,
         lora_alpha=lora.alpha,
         lora_dropout=lora.dropout,
@@ -80,7 +74,7 @@ def trained_weights(model: nn.Module) -> dict[str, torch.Tensor]:
 
 
 def save_tuned(tuned: nn.Module, folder: Path) -> None:
-    if isinstance(tuned, PeftModel):
+    if isinstance(tuned, peft.PeftModel):
         tuned.save_pretrained(str(folder), selected_adapters=["default"])
     else:
         folder.mkdir(exist_ok=True)
@@ -111,7 +105,7 @@ def load_adapter(backbone: Backbone, folder: Path) -> None:
         tuned = attach_tuned(backbone, folder)
         backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
         is_float32 = all(x.dtype == torch.float32 for x in tuned.parameters())
-        if isinstance(tuned, PeftModel) and is_float32:  # bfloat16 would round much of it away
+        if isinstance(tuned, peft.PeftModel) and is_float32:  # bfloat16 would round much of it away
             tuned.merge_and_unload()
     backbone.model.requires_grad_(False).eval()
     if branch := load_branch(folder, backbone.token_width):
@@ -153,26 +147,26 @@ def _load_flow_repair(backbone: Backbone, file: Path) -> None:
     backbone.injection = FlowInjection(matrix).to(backbone.device).requires_grad_(False)
 
 
-def _attach_adapter(backbone: Backbone, folder: Path) -> PeftModel:
+def _attach_adapter(backbone: Backbone, folder: Path) -> peft.PeftModel:
     try:
         stored = load_file(folder / WEIGHTS)
-        config = LoraConfig.from_pretrained(str(folder))
+        config = peft.LoraConfig.from_pretrained(str(folder))
     except (OSError, ValueError, SafetensorError) as error:
         raise InputError(f"{folder}: is not a whole adapter ({error})") from error
     config.inference_mode = False
     config.base_model_name_or_path = config.revision = None  # or peft warns of our folder's name
     tuned = _with_lora(backbone, config)
     # peft only warns of missing weights, and would leave an untuned projector in their place.
-    if odd := stored.keys() ^ get_peft_model_state_dict(tuned).keys():
+    if odd := stored.keys() ^ peft.get_peft_model_state_dict(tuned).keys():
         raise InputError(f"{folder / WEIGHTS}: does not fit the model: {min(odd)} is in only one")
-    set_peft_model_state_dict(tuned, stored)
+    peft.set_peft_model_state_dict(tuned, stored)
     return tuned
 
 
-def _with_lora(backbone: Backbone, config: LoraConfig) -> PeftModel:
+def _with_lora(backbone: Backbone, config: peft.LoraConfig) -> peft.PeftModel:
     config._register_custom_module({nn.Linear: InPlaceLora})  # documented, despite its name
-    tuned = get_peft_model(backbone.model, config)
-    assert isinstance(tuned, PeftModel)
+    tuned = peft.get_peft_model(backbone.model, config)
+    assert isinstance(tuned, peft.PeftModel)
     return tuned
 
 

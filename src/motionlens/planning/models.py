@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
-from motionlens.evaluation.server_generations import generation_of
 from motionlens.planning.data import Absent, DataPlan
 from motionlens.planning.tuning import first_alike, training_examples
 from motionlens.settings.clips import Geometry
 from motionlens.settings.columns import ORDER_CONTROLS, WORDINGS, source_of
 from motionlens.settings.experiments import Baseline
 from motionlens.settings.models import LmmsEval, Model, Served
-from motionlens.stages.evaluation import Encode, Evaluate
+from motionlens.stages.evaluation import AnswerByFlow, Encode, Evaluate
+from motionlens.stages.examples import TellFlow
 from motionlens.stages.external import (
     AskServed,
     ExportTask,
@@ -20,7 +20,6 @@ from motionlens.stages.external import (
     MakeEnvironment,
     RunLmmsEval,
 )
-from motionlens.stages.flow_baselines import AnswerByFlow, TellFlow
 from motionlens.stages.judges import JudgeLocally, JudgeServed
 from motionlens.stages.models import FetchModel
 from motionlens.stages.training import Train
@@ -96,7 +95,7 @@ class ModelPlan:
                 served=model.served,
                 max_new_tokens=protocol.max_new_tokens,
                 longest_reply=protocol.longest_reply,
-                generation=generation_of(model.served),
+                generation=model.served.latest_generation(),
             )
             return self._add_served(asking)
         if model.lmms_eval:
@@ -197,7 +196,9 @@ class ModelPlan:
         if not (served := judge.served):
             local = JudgeLocally(**how, model=self.fetched(key), precision=judge.precision)
             return self._stages.add(local).output
-        return self._add_served(JudgeServed(**how, served=served, generation=generation_of(served)))
+        return self._add_served(
+            JudgeServed(**how, served=served, generation=served.latest_generation())
+        )
 
     def _add_served(self, stage: AskServed | JudgeServed) -> Path:
         # A finished stage needs no access: its job makes no call that is not allowed.

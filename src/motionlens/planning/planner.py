@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -9,6 +10,7 @@ from motionlens.planning.data import DataPlan
 from motionlens.planning.graph import Graph
 from motionlens.planning.models import ModelPlan
 from motionlens.report.stage import Report
+from motionlens.settings.columns import COLUMNS
 from motionlens.settings.shared import Settings
 from motionlens.stages.external import ExportTask
 
@@ -23,6 +25,8 @@ class Planner:
         self.settings, self.stages = settings, Graph()
         self.data = DataPlan(settings, self.stages)
         self.models = ModelPlan(self.data, home / "envs/lmms-eval.txt")
+        self.tasks: dict[str, Callable[[], ExportTask]]  # results/tasks, to which a study may add
+        self.tasks = {column: partial(self.models.task, column) for column in COLUMNS}
         self.published = {x.stem: _read(x) for x in (home / "workflow/published").glob("*.csv")}
 
 
@@ -43,10 +47,6 @@ class StudyPlan(Generic[S]):
 
     def absences(self, report: Report) -> list[str]:
         return report.absences()
-
-    def tasks(self) -> dict[str, Callable[[], ExportTask]]:
-        """Return the tasks that the study adds to results/tasks, by name."""
-        return {}
 
 
 def _read(table: Path) -> dict[str, dict[str, float]]:

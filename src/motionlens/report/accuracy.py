@@ -7,7 +7,6 @@ import pandas as pd
 from motionlens.core.modirect import DOMAINS
 from motionlens.evaluation.scoring import all_right, by_question
 from motionlens.report.cells import Column, Stratum, cells
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.settings.catalogue import REAL_BENCH
@@ -64,7 +63,7 @@ def table_of(
         f"{title}: accuracy (%) of the {basis}, at {report.scale} scale.",
         wide.rename_axis(index="method", columns=None).reset_index(),
         long.round(2).assign(**{x: long[x].astype(float).round(4) for x in ("p_value", "p_seeds")}),
-        (*_unparsed(long.dropna(subset="unparsed")), *_spreads(long), *footnotes(report)),
+        (*_unparsed(long.dropna(subset="unparsed")), *_spreads(long), *report.footnotes()),
     )
 
 

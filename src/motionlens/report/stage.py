@@ -9,9 +9,10 @@ from pydantic import Field
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json, write_json
+from motionlens.core.flow import flow_notes
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
-from motionlens.core.provenance import Job
+from motionlens.core.provenance import Job, notes_of
 from motionlens.core.section import Section, omit_default
 from motionlens.core.stage import Stage, read_stage
 from motionlens.report.targets import TARGETS, Target
@@ -79,6 +80,17 @@ class Report(Stage):
             for reason, names in (reasons := by_reason(row.absent)).items():
                 where = f" in {', '.join(names)}" if row.records or len(reasons) > 1 else ""
                 lines.append(f"{row.label} is empty{where}: {reason}.")
+        return lines
+
+    def footnotes(self) -> list[str]:
+        """List the absences that were planned, and what its stages noted."""
+        lines = flow_notes(row.label for row in self.rows if row.reads_flow)
+        lines += self.absences()
+        for name, file in (self.examples | self.noted).items():
+            lines += [f"{name}: {note}." for note in notes_of(file)]
+        for row in self.rows:
+            for name, file in row.records.items():
+                lines += [f"{row.label}, {name}: {note}." for note in notes_of(file)]
         return lines
 
 

@@ -24,7 +24,7 @@ class Target:
     suffixes: tuple[str, ...]  # of its files
     caption: str = ""  # a table brings its own
     chart: str = ""  # module:function, which draws the table
-    groups: tuple[str, ...] = ()  # the rules that ask for it among others, such as `all`
+    group: str = ""  # the rule that asks for it among others, such as `all`
     stage: type[Stage] | None = None  # its class, if that extends Report
 
     @property

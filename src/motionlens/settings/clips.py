@@ -2,14 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from motionlens.core.modirect import WOBBLE
 from motionlens.core.section import Section, refuse, require
@@ -64,7 +57,7 @@ class Description(Section):
     video: str | None = None  # the end of its path in the dataset
     start: NonNegativeFloat | None = None
     end: NonNegativeFloat | None = None
-    max_new_tokens: PositiveInt = 1024  # appendix A.2
+    max_new_tokens: int = Field(default=1024, gt=0)  # appendix A.2
 
     @model_validator(mode="after")
     def _dataset_is_known(self) -> Self:

@@ -1,12 +1,15 @@
 """The settings of a model: one that runs here, on a server, in lmms-eval, or anywhere else."""
 
 import re
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from motionlens.core.files import digest_text
 from motionlens.core.folders import UserPath
 from motionlens.core.options import Options
+from motionlens.core.paths import ROOT
 from motionlens.core.section import Label, Section, refuse
 
 Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
@@ -32,6 +35,14 @@ class Served(Section):
     key_variable: str | None = None
     paid: bool = True
     reasoning_effort: str | None = None
+
+    def folder_of(self, generation: int) -> Path:
+        """Return the folder of its replies. Each change of its model begins a generation."""
+        return ROOT / "servers" / digest_text(f"{self.url} {self.model}")[:10] / str(generation)
+
+    def latest_generation(self) -> int:
+        folders = self.folder_of(0).parent.glob("[0-9]*")
+        return max((int(x.name) for x in folders if x.name.isdigit()), default=0)
 
     @model_validator(mode="after")
     def _holds_no_key(self) -> Self:

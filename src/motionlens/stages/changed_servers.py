@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.stage import Stage
-from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.shared import Settings
 from motionlens.stages.external import AskServed
 from motionlens.stages.judges import JudgeServed
@@ -18,12 +17,12 @@ def notice_changed_servers(stages: Iterable[Stage], settings: Settings) -> bool:
     The stages must then be planned again. A server that charges is not asked anew in this run.
     """
     asking = [x for x in stages if isinstance(x, AskServed | JudgeServed)]
-    by_server = {folder_of(x.served, x.generation): x for x in sorted(asking, key=_has_replies)}
+    by_server = {x.served.folder_of(x.generation): x for x in sorted(asking, key=_has_replies)}
     has_changed = False
     for stage in by_server.values():
         if not (cause := _change(stage, settings)):
             continue
-        (folder := folder_of(stage.served, stage.generation + 1)).mkdir(parents=True, exist_ok=True)
+        (folder := stage.served.folder_of(stage.generation + 1)).mkdir(parents=True, exist_ok=True)
         found = f"{stage.served.url}: {stage.served.model}: has changed, since {cause}"
         if stage.served.paid:
             keep = f"To keep the old ones, delete {folder} and set allow_paid_calls: false"
@@ -45,7 +44,7 @@ def _change(stage: AskServed | JudgeServed, settings: Settings) -> str | None:
     try:
         if isinstance(stage, AskServed) and _has_replies(stage):
             stage.asker(server).recall(read_examples(stage.examples))
-        return Identity(server, folder_of(stage.served, stage.generation)).change()
+        return Identity(server, stage.served.folder_of(stage.generation)).change()
     except InputError as error:  # a job that needs it will fail, and stored replies stay true
         print(f"motionlens: its stored replies are not checked: {error}", file=sys.stderr)
         return None

@@ -13,7 +13,7 @@ from motionlens.core.folders import find_files
 from motionlens.core.options import Options
 from motionlens.core.paths import MANIFEST
 from motionlens.core.section import omit_default
-from motionlens.core.stage import Details, Planned, Stage, is_user_path
+from motionlens.core.stage import Details, Planned, Stage, is_user_path, paths_in
 from motionlens.datasets.folder import DatasetFolder
 from motionlens.settings.catalogue import BENCHMARKS, DATASETS, Download
 from motionlens.settings.clips import Description
@@ -75,6 +75,9 @@ class DatasetReader(Stage):
     def read(self, output: Path, options: Options) -> Details:
         raise NotImplementedError
 
+    def user_datasets(self) -> list[Path]:
+        return list(filter(is_user_path, paths_in(self.model_dump())))
+
     def media(self) -> Iterable[Path]:
         """List the videos and photos that its finished output names."""
         return (example.source.file for example in read_examples(self.output))
@@ -106,9 +109,6 @@ class ReadBenchmark(DatasetReader):
     clip: Description | None = None
     pixels: int | None = omit_default(None)
 
-    def user_datasets(self) -> list[Path]:
-        return list(filter(is_user_path, [self.dataset]))
-
     def read(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.assembly import assemble
 
@@ -139,9 +139,6 @@ class ReadVideoChat2(DatasetReader):
     decoder: Decoder
     leave_out_bad_media: bool
     seed: int
-
-    def user_datasets(self) -> list[Path]:
-        return list(filter(is_user_path, [self.dataset, self.videos]))
 
     def read(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.videochat2 import sample

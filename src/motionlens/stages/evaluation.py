@@ -1,4 +1,4 @@
-"""The stages that run a local model over clips: encoding their frames, and asking questions."""
+"""The stages that run over clips here: encoding their frames, and answering their questions."""
 
 import sys
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from motionlens.core.costs import Cost
-from motionlens.core.example import Example
+from motionlens.core.example import Example, read_examples
 from motionlens.core.files import remove, remove_half_written
 from motionlens.core.options import Options
 from motionlens.core.records import Record, batches, join_records, load_records, write_records
 from motionlens.core.section import omit_default
 from motionlens.core.shard import WHOLE
-from motionlens.core.stage import Details, Planned
+from motionlens.core.stage import Details, Planned, Stage
 from motionlens.stages.migration import has_stop_token
+from motionlens.stages.models import Backbone
 from motionlens.stages.sharded import Sharded
 
 if TYPE_CHECKING:
-    from motionlens.models.backbone import Backbone
     from motionlens.models.frames import LoadedFrames
 
 _SHORT_REPLY, _CLIPS_A_TRACE = 256, 4  # tokens; what a longer reply counts as in a job's share
@@ -36,7 +36,7 @@ class Encode(Sharded):
         return super().run_shard(work, options)
 
     def process(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
     ) -> Details:
         from motionlens.models.cache import Budget
         from motionlens.models.features import fill_cache
@@ -72,7 +72,7 @@ class Asking(Sharded):
     batch_size: int
     longest_reply: int | None = omit_default(None)  # for one that has picked no option by then
 
-    def load(self) -> "Backbone":
+    def load(self) -> Backbone:
         from motionlens.models.tuned import load_adapter
 
         backbone = super().load()
@@ -82,7 +82,7 @@ class Asking(Sharded):
         return backbone
 
     def unanswered(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
     ) -> Iterator[tuple[Path, "LoadedFrames"]]:
         from motionlens.evaluation.asking import unanswered
 
@@ -111,14 +111,13 @@ class Evaluate(Asking):
     version: int = 2
 
     def process(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
-    ) -> Details:
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
+    ) -> None:
         from motionlens.evaluation.asking import ask
 
         how = self.max_new_tokens, self.features, self.longest_reply
         for file, batch in self.unanswered(backbone, examples, work, options):
             write_records(file, ask(backbone, batch, *how))
-        return {}
 
     def accepts(self, first: Self) -> bool:
         return self.would_repeat(load_records(first.output))
@@ -127,3 +126,16 @@ class Evaluate(Asking):
         if clips_per_job and self.max_new_tokens > _SHORT_REPLY:
             return ceil(_CLIPS_A_TRACE * self.workload(planned).questions / clips_per_job)
         return super().count_shards(planned, clips_per_job)
+
+
+class AnswerByFlow(Stage):
+    """Answer from optical flow alone, with no model."""
+
+    product = "records.parquet"
+    kind: Literal["flow"] = "flow"
+    examples: Path
+
+    def run(self, output: Path, options: Options) -> None:
+        from motionlens.evaluation.baselines import answer_by_flow
+
+        write_records(output, answer_by_flow(read_examples(self.examples), options.workers))

@@ -124,3 +124,16 @@ class Rephrase(Stage):
 def save_examples(output: Path, examples: Sequence[Example]) -> Details:
     write_examples(output, examples)
     return {"examples": len(examples)}
+
+
+class TellFlow(Stage):
+    """Put a sentence that describes the clip's optical flow before each question."""
+
+    product = "examples.parquet"
+    kind: Literal["told"] = "told"
+    examples: Path
+
+    def run(self, output: Path, options: Options) -> None:
+        from motionlens.evaluation.baselines import tell_flow
+
+        write_examples(output, tell_flow(read_examples(self.examples), options.workers))

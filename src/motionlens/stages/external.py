@@ -12,7 +12,6 @@ from motionlens.core.options import Options
 from motionlens.core.records import CUT, load_records, write_records
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage, is_user_path, size_of
-from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.models import LmmsEval, Served
 from motionlens.training.ranks import require_gpus
 
@@ -41,7 +40,7 @@ class AskServed(Stage):
     def asker(self, server: "Server") -> "ServedQuestions":
         from motionlens.evaluation.served import ServedQuestions
 
-        folder = folder_of(self.served, self.generation)
+        folder = self.served.folder_of(self.generation)
         limits = self.max_new_tokens, self.longest_reply
         return ServedQuestions(server, folder, *limits, self.first_replies)
 
@@ -80,14 +79,13 @@ class ExportTask(Stage):
     examples: Path
     max_new_tokens: int
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.evaluation.exchange import export_task
 
         with resumable(output, digest(self.examples)) as work:
             export_task(read_examples(self.examples), self.name, self.max_new_tokens, work / "task")
             remove(output)
             (work / "task").rename(output)
-        return {}
 
 
 class MakeEnvironment(Stage):
@@ -97,11 +95,10 @@ class MakeEnvironment(Stage):
     kind: Literal["environment"] = "environment"
     pins: tuple[str, ...]
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.evaluation.lmms_eval import make_environment
 
         make_environment(self.pins, output)
-        return {}
 
     def gigabytes(self, planned: Planned) -> Cost | None:
         return Cost(8, "lmms-eval's environment: our rough figure")
@@ -124,16 +121,15 @@ class RunLmmsEval(Stage):
     def user_files(self) -> list[Path]:
         return local_model_files(self.weights)
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.evaluation.lmms_eval import run_lmms_eval
 
         if not any(self.task.glob("videos/*")):  # an optional dataset is absent
             output.touch()
-            return {}
+            return
         require_gpus(options.gpus)
         with resumable(output, "logs") as work:
             run_lmms_eval(self.wrapper, self.environment, self.task, output, work)
-        return {}
 
     def gpu_work(self, planned: Planned) -> GpuWork:
         size = size_of(planned, self.task)

@@ -11,7 +11,6 @@ from motionlens.core.pairs import read_pairs, write_pairs
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage
 from motionlens.evaluation.judging import Ask, concurrently, in_batches, judge
-from motionlens.evaluation.server_generations import folder_of
 from motionlens.settings.models import Precision, Served
 from motionlens.stages.models import CHECKPOINT, hardware_of, require_gpus_for
 
@@ -36,12 +35,12 @@ class JudgeServed(Judge):
     served: Served
     generation: int = omit_default(0)  # how often the server has changed its model
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.evaluation.identity import Identity
         from motionlens.evaluation.server import Server
 
         server = Server(self.served, options.retries, options.may_pay)
-        identity = Identity(server, folder_of(self.served, self.generation))
+        identity = Identity(server, self.served.folder_of(self.generation))
         identity.require_unchanged()
 
         def reply(prompt: str) -> str:
@@ -54,7 +53,6 @@ class JudgeServed(Judge):
         name += f"-{self.generation}" if self.generation else ""
         store = output.absolute().parents[1] / f"replies-{name}.sqlite"
         self.write(output, concurrently(reply, options.concurrency), store)
-        return {}
 
     def accepts(self, first: Self) -> bool:
         return all((pair.reply or "").strip() for pair in read_pairs(first.output))

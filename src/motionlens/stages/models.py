@@ -2,17 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
+from motionlens.core import costs
 from motionlens.core.checkpoints import local_model_files
-from motionlens.core.costs import (
-    FORWARD_PASS,
-    PAPERS_BILLIONS,
-    TRAINING_SECONDS_A_FRAME,
-    Cost,
-    GpuWork,
-    Size,
-)
 from motionlens.core.files import digest, read_json, work_folder, write_json
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
@@ -23,6 +16,8 @@ from motionlens.training.ranks import require_gpus
 
 if TYPE_CHECKING:
     from motionlens.models.backbone import Backbone
+else:  # for the stages' annotations, since planning must not import torch
+    Backbone = Any
 
 CHECKPOINT = "checkpoint"  # beside a model's model.json
 
@@ -78,16 +73,16 @@ class FetchModel(Stage):
         name = self.assembled.decoder if self.assembled else str(self.checkpoint)
         if stated := re.search(r"(\d+(?:\.\d+)?)([bm])\b", name.lower()):
             return float(stated[1]) / (1000 if stated[2] == "m" else 1)
-        return 0 if self.random else PAPERS_BILLIONS
+        return 0 if self.random else costs.PAPERS_BILLIONS
 
     @property
     def download(self) -> str | None:
         is_on_the_hub = self.checkpoint and not Path(self.checkpoint).is_dir()
         return f"the model {self.checkpoint}" if is_on_the_hub else None
 
-    def gigabytes(self, planned: Planned) -> Cost | None:
+    def gigabytes(self, planned: Planned) -> costs.Cost | None:
         basis = "weights: 2 bytes for each that the name states, or 7B; twice if converted"
-        return Cost(2 * self.billions, basis) if self.download else None
+        return costs.Cost(2 * self.billions, basis) if self.download else None
 
 
 class ModelStage(Stage):
@@ -98,7 +93,7 @@ class ModelStage(Stage):
     precision: Precision
     examples: Path
 
-    def load(self) -> "Backbone":
+    def load(self) -> Backbone:
         from motionlens.models.loading import load_backbone
 
         return load_backbone(self.model.with_name(CHECKPOINT), self.frame_size, self.precision)
@@ -107,19 +102,21 @@ class ModelStage(Stage):
         """Return the folder of its work in progress, which is valid for these very inputs."""
         return work_folder(output, digest(*(x.with_name(PROVENANCE) for x in self.parents)))
 
-    def workload(self, planned: Planned) -> Size:
+    def workload(self, planned: Planned) -> costs.Size:
         return size_of(planned, self.examples)
 
     def billions(self, planned: Planned) -> float:
         return cast(FetchModel, planned[self.model.parent]).billions
 
-    def gpu_work(self, planned: Planned) -> GpuWork:
-        return self.passes(planned, 1 / 3, FORWARD_PASS)
+    def gpu_work(self, planned: Planned) -> costs.GpuWork:
+        return self.passes(planned, 1 / 3, costs.FORWARD_PASS)
 
-    def passes(self, planned: Planned, count: float, basis: str) -> GpuWork:
+    def passes(self, planned: Planned, count: float, basis: str) -> costs.GpuWork:
         """Estimate its work as so many of the paper's training passes over each frame."""
-        rate = count * TRAINING_SECONDS_A_FRAME * self.billions(planned) / PAPERS_BILLIONS
-        return GpuWork(self.model, self.workload(planned), rate, basis)
+        rate = (
+            count * costs.TRAINING_SECONDS_A_FRAME * self.billions(planned) / costs.PAPERS_BILLIONS
+        )
+        return costs.GpuWork(self.model, self.workload(planned), rate, basis)
 
 
 def require_gpus_for(model: Path | None, count: int) -> None:
@@ -128,7 +125,7 @@ def require_gpus_for(model: Path | None, count: int) -> None:
         require_gpus(count)
 
 
-def hardware_of(backbone: "Backbone") -> Details:
+def hardware_of(backbone: Backbone) -> Details:
     import torch
 
     details: Details = {"device": backbone.device.type, "precision": backbone.precision}

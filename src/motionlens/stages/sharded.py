@@ -2,7 +2,6 @@
 
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, read_examples
@@ -11,10 +10,7 @@ from motionlens.core.options import Options
 from motionlens.core.provenance import Job
 from motionlens.core.shard import shards
 from motionlens.core.stage import Details, Planned
-from motionlens.stages.models import ModelStage, hardware_of, require_gpus_for
-
-if TYPE_CHECKING:
-    from motionlens.models.backbone import Backbone
+from motionlens.stages.models import Backbone, ModelStage, hardware_of, require_gpus_for
 
 
 class Sharded(ModelStage):
@@ -26,8 +22,8 @@ class Sharded(ModelStage):
         return read_examples(self.examples)
 
     def process(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
-    ) -> Details:
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
+    ) -> Details | None:
         """Do this shard's share of the examples, and leave the results in `work`."""
         raise NotImplementedError
 
@@ -60,7 +56,7 @@ class Sharded(ModelStage):
         if not (examples := self.questions()):  # an optional dataset is absent
             return {}
         backbone = self.load()
-        return self.process(backbone, examples, work, options) | hardware_of(backbone)
+        return (self.process(backbone, examples, work, options) or {}) | hardware_of(backbone)
 
     def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
         return ceil(self.workload(planned).clips / clips_per_job) if clips_per_job else 1

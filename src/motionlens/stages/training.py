@@ -3,7 +3,7 @@
 import gc
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from motionlens.core.costs import Cost, GpuWork, Size
 from motionlens.core.example import read_examples
@@ -12,11 +12,8 @@ from motionlens.core.options import Options
 from motionlens.core.provenance import Job
 from motionlens.core.stage import Planned
 from motionlens.settings.recipe import Recipe
-from motionlens.stages.models import ModelStage, hardware_of, require_gpus_for
+from motionlens.stages.models import Backbone, ModelStage, hardware_of, require_gpus_for
 from motionlens.training.ranks import as_rank, is_rank, launch
-
-if TYPE_CHECKING:
-    from motionlens.models.backbone import Backbone
 
 
 class Training(ModelStage):
@@ -25,7 +22,7 @@ class Training(ModelStage):
     product = "adapter"
     features: Path | None
 
-    def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
+    def tune(self, backbone: Backbone, output: Path, work: Path, options: Options) -> None:
         raise NotImplementedError
 
     def execute(self, output: Path, options: Options) -> None:
@@ -51,7 +48,7 @@ class Train(Training):
     recipe: Recipe
     seed: int
 
-    def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
+    def tune(self, backbone: Backbone, output: Path, work: Path, options: Options) -> None:
         from motionlens.training.supervised import train
 
         examples, how = read_examples(self.examples), (self.seed, self.features, self.name)

@@ -1,4 +1,4 @@
-"""ShownScene: a scene with the order in which its frames are shown. It turns questions into Examples."""
+"""A scene with the order in which its frames are shown. It turns questions into Examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

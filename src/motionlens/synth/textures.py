@@ -5,7 +5,6 @@ the only saturated thing in the frame.
 """
 
 import colorsys
-from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
@@ -74,18 +73,9 @@ def _vignette(rng: Generator, size: int) -> Field:
     return (x**2 + y**2) * rng.uniform(2, 4)
 
 
-TEXTURES: dict[str, Callable[[Generator, int], Field]] = {
-    "gradient": _gradient,
-    "stripes": _stripes,
-    "solid": _solid,
-    "checker": _checker,
-    "noise": _noise,
-    "gaussian_noise": _gaussian_noise,
-    "blobs": _blobs,
-    "speckle": _speckle,
-    "paper": _paper,
-    "vignette": _vignette,
-}
+_REGULAR = _gradient, _stripes, _solid, _checker
+_IRREGULAR = _noise, _gaussian_noise, _blobs, _speckle, _paper, _vignette
+TEXTURES = {draw.__name__[1:]: draw for draw in (*_REGULAR, *_IRREGULAR)}
 
 
 def _muted_colour(rng: Generator, value: float) -> Field:

@@ -2,4 +2,6 @@
 
 from motionlens.datasets.stand_ins import benchmarks, instructions, motion_o
 
-STAND_INS = benchmarks.WRITERS | instructions.WRITERS | motion_o.WRITERS
+# A writer is named after its dataset's key.
+_WRITERS = {write.__name__[1:]: write for write in (*benchmarks.WRITERS, *motion_o.WRITERS)}
+STAND_INS = _WRITERS | instructions.WRITERS

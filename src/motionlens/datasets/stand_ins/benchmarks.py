@@ -1,7 +1,7 @@
 """Stand-ins for the benchmarks of "Which Way Did It Move?"."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -153,20 +153,10 @@ def _motionbench(folder: Path) -> None:
     write_text(folder / "MotionBench/video_info.meta.jsonl", "\n".join(map(json.dumps, rows)))
 
 
-WRITERS: dict[str, Callable[[Path], None]] = {
-    "ssv2": _ssv2,
-    "kth": _kth,
-    "tomato": _tomato,
-    "walkers": _walkers,
-    "everyday": _everyday,
-    "youcook2": lambda folder: write_video(folder / "left.mp4", walk("left"), fps=8),
-    "mvbench": _mvbench,
-    "nextqa": _nextqa,
-    "perception_test": _perception_test,
-    "egoschema": _egoschema,
-    "tgif_qa": _tgif_qa,
-    "tempcompass": _tempcompass,
-    "vinoground": _vinoground,
-    "favor": _favor,
-    "motionbench": _motionbench,
-}
+def _youcook2(folder: Path) -> None:
+    write_video(folder / "left.mp4", walk("left"), fps=8)
+
+
+WRITERS = [_ssv2, _kth, _tomato, _walkers, _everyday, _youcook2]
+WRITERS += [_mvbench, _nextqa, _perception_test, _egoschema, _tgif_qa]
+WRITERS += [_tempcompass, _vinoground, _favor, _motionbench]

@@ -1,6 +1,5 @@
 """Stand-ins for STGR, SA-V and Motion-o's benchmarks. Their boxes are those of the bar."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -135,11 +134,4 @@ def _worldsense(folder: Path) -> None:
     write_json(folder / "worldsense_qa.json", rows)
 
 
-WRITERS: dict[str, Callable[[Path], None]] = {
-    "stgr": _stgr,
-    "sa_v": _sa_v,
-    "vstar": _vstar,
-    "tvgbench": _tvgbench,
-    "video_mme": _video_mme,
-    "worldsense": _worldsense,
-}
+WRITERS = [_stgr, _sa_v, _vstar, _tvgbench, _video_mme, _worldsense]

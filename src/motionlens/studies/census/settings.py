@@ -3,14 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    StringConstraints,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, PositiveInt, StringConstraints, field_validator, model_validator
 
 from motionlens.core.folders import UserPath
 from motionlens.core.section import Section, refuse, require
@@ -25,7 +18,7 @@ class Census(Section):
     judge: str | None = None  # a key of `models`; without one, only the keywords are counted
     judged: PositiveInt | None = 5000  # of each dataset's matches; None is all, as in the paper
     max_new_tokens: PositiveInt = 8
-    seed: NonNegativeInt = 0
+    seed: int = Field(default=0, ge=0)
     label_dataset: str = "llava_onevision_video"  # these two are those of appendix D.1.2
     to_label: PositiveInt = 5000
     labels: UserPath | None = None

@@ -62,9 +62,8 @@ class DrawSample(Stage):
     size: int
     seed: int
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         write_pairs(output, draw(read_pairs(self.pairs), self.size, self.seed))
-        return {}
 
     def workload(self, planned: Planned) -> Size:
         return Size(0, min(self.size, size_of(planned, self.pairs).questions), 0)

@@ -11,7 +11,6 @@ import pandas as pd
 from motionlens.core.files import atomic, read_json
 from motionlens.core.pairs import count_pairs, read_pairs
 from motionlens.core.paths import PROVENANCE
-from motionlens.report.footnotes import footnotes
 from motionlens.report.table import Table
 from motionlens.studies.census import agreement
 from motionlens.studies.census.judgements import directional_pairs, parse_judgement
@@ -46,7 +45,7 @@ def table9(report: CensusReport) -> Table:
         f"that are model-labelled so{f' by {census.judge}' if census.judge else ''}. "
         "Final Ratio is their share of all pairs, in percent."
     )
-    notes = [*footnotes(report), *(line for row in rows for line in _caveats(row))]
+    notes = [*report.footnotes(), *(line for row in rows for line in _caveats(row))]
     if stand_ins := [dataset.name for dataset in census.datasets if dataset.stand_in]:
         notes.append(f"{', '.join(stand_ins)}: these are {_STAND_INS}.")
     return Table(caption, wide, long, tuple(notes), decimals=2)
@@ -67,7 +66,7 @@ def figure7(report: CensusReport, stem: Path) -> None:
     census = report.census
     (dataset,) = census.datasets
     if not (dataset.judged and dataset.sample):
-        agreement.draw_absence(stem, " ".join(footnotes(report)))
+        agreement.draw_absence(stem, " ".join(report.footnotes()))
         return
     counts = Counter((bool(x.label), parse_judgement(x.reply)) for x in read_pairs(dataset.judged))
     source = f"{dataset.name}{f' ({_STAND_INS})' if dataset.stand_in else ''}"

@@ -7,12 +7,7 @@ from motionlens.studies.census.stages import CensusReport
 study = Study(__package__, CensusPlan, defaults={"stage": CensusReport})
 
 study.table("table9", CensusPlan.table, "tables:table9")
-study.figure(
-    "figure7",
-    CensusPlan.figure,
-    "tables:figure7",
-    "The judge's labels of the instruction data, against those of a label file.",
-)
-study.figure(
-    "census_sample", CensusPlan.sample, "tables:sample", "Pairs to label.", suffixes=(".csv",)
-)
+caption = "The judge's labels of the instruction data, against those of a label file."
+study.figure("figure7", CensusPlan.figure, "tables:figure7", caption)
+caption = "Pairs to label."
+study.figure("census_sample", CensusPlan.sample, "tables:sample", caption, suffixes=(".csv",))

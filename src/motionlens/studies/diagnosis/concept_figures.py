@@ -6,40 +6,29 @@ from pathlib import Path
 import numpy as np
 
 from motionlens.core.modirect import DOMAINS, OOD, SOURCE
+from motionlens.studies.diagnosis import drawing
 from motionlens.studies.diagnosis.concept_tables import alignment
-from motionlens.studies.diagnosis.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PINK,
-    RED,
-    as_accuracy,
-    draw_bars,
-    draw_curve,
-    noted_figure,
-)
 from motionlens.studies.diagnosis.findings import Findings, Measured
 from motionlens.studies.diagnosis.perception_tables import CONSTRUCTIONS
 
-_TUNED = (ORANGE, BLUE, GREEN, PINK)
-_OF_DOMAINS = ("black", GREEN, PINK, RED)
+_TUNED = (drawing.ORANGE, drawing.BLUE, drawing.GREEN, drawing.PINK)
+_OF_DOMAINS = ("black", drawing.GREEN, drawing.PINK, drawing.RED)
 _DASHES = ("solid", "dashed", "dashdot", "dotted")
 
 
 def figure5(found: Findings, stem: Path) -> None:
-    with noted_figure(found, stem, 7, 2.7) as canvas:
+    with drawing.noted_figure(found, stem, 7, 2.7) as canvas:
         gap, orientation, magnitude = canvas.subplots(1, 3)
         gaps = {x.tuning: [x.binding(domain)[2] for domain in DOMAINS] for x in found.tuned}
-        draw_bars(gap, DOMAINS, gaps, _TUNED)
+        drawing.draw_bars(gap, DOMAINS, gaps, _TUNED)
         gap.axhline(0, color="black", linewidth=0.8)
         gap.tick_params("x", labelsize=8)
         gap.set(title="(a) Binding gap", ylabel="Probe less answer (points)")
 
-        styles = cycle(zip((GREY, *_TUNED), _DASHES, strict=False))
+        styles = cycle(zip((drawing.GREY, *_TUNED), _DASHES, strict=False))
         for model, (colour, dashes) in zip(found.models, styles, strict=False):
             cosines = [alignment(model, layer) for layer in model.layers]
-            draw_curve(orientation, cosines, colour, model.tuning, linestyle=dashes)
+            drawing.draw_curve(orientation, cosines, colour, model.tuning, linestyle=dashes)
         orientation.set(title="(b) Orientation", ylabel="Cosine across domains")
         orientation.set_ylim(orientation.get_ylim()[0] - 0.3, 1)  # room for the legend
         orientation.legend(fontsize=7, loc="lower right")
@@ -47,7 +36,7 @@ def figure5(found: Findings, stem: Path) -> None:
         model = found.plain
         for domain, colour, dashes in zip(DOMAINS, _OF_DOMAINS, _DASHES, strict=True):
             norms = [model.magnitude(domain, layer) for layer in model.layers]
-            draw_curve(magnitude, norms, colour, domain, linestyle=dashes)
+            drawing.draw_curve(magnitude, norms, colour, domain, linestyle=dashes)
         title = f"(c) Magnitude, {model.spec.experiment}"
         magnitude.set(title=title, ylabel="Norm", ylim=(0, None))
         magnitude.legend(fontsize=7, loc="upper left")
@@ -55,12 +44,12 @@ def figure5(found: Findings, stem: Path) -> None:
 
 def figure9(found: Findings, stem: Path) -> None:
     """Draw the magnitude ratios as lines, not the paper's heat map, so that the intervals show."""
-    with noted_figure(found, stem, 3.4 if len(found.models) < 2 else 7, 2.6) as canvas:
+    with drawing.noted_figure(found, stem, 3.4 if len(found.models) < 2 else 7, 2.6) as canvas:
         panels = canvas.subplots(1, max(1, len(found.models)), sharey=True, squeeze=False)[0]
         for axes, model in zip(panels, found.models, strict=False):
             for domain, colour, dashes in zip(OOD, _OF_DOMAINS[1:], _DASHES[1:], strict=True):
                 ratios = [model.relative_magnitude(domain, layer) for layer in model.layers]
-                draw_curve(axes, ratios, colour, domain, linestyle=dashes)
+                drawing.draw_curve(axes, ratios, colour, domain, linestyle=dashes)
             axes.axhline(1, color="black", linewidth=0.8, label=SOURCE)
             axes.set_title(model.spec.label)
         panels[0].set(ylabel="Magnitude over P-Syn's", ylim=(0, None))
@@ -72,14 +61,19 @@ def figure9(found: Findings, stem: Path) -> None:
 
 def figure10(found: Findings, stem: Path) -> None:
     model = found.untuned
-    with noted_figure(found, stem, 3.4, 3.3, "bars span the domains") as canvas:
+    with drawing.noted_figure(found, stem, 3.4, 3.3, "bars span the domains") as canvas:
         axes = canvas.subplots()
-        styles = zip(CONSTRUCTIONS, (GREY, PINK, ORANGE, BLUE, GREEN), "vsDo+", strict=True)
+        styles = zip(
+            CONSTRUCTIONS,
+            (drawing.GREY, drawing.PINK, drawing.ORANGE, drawing.BLUE, drawing.GREEN),
+            "vsDo+",
+            strict=True,
+        )
         for name, colour, marker in styles:
             x, across = _span(model, "identity", name)
             y, along = _span(model, "direction", name)
             axes.errorbar(x, y, along, across, marker, color=colour, linewidth=0.8, label=name)
-        as_accuracy(axes)
+        drawing.as_accuracy(axes)
         axes.set(xlim=(0, 100), xlabel=f"Identity (%), after the projector\nof {model.spec.label}")
         canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1)
 
@@ -93,7 +87,7 @@ def _span(model: Measured, target: str, construction: str) -> tuple[float, list[
 
 def figure11(found: Findings, stem: Path) -> None:
     backbones = list(dict.fromkeys(model.spec.backbone for model in found.models))
-    with noted_figure(found, stem, 3.4 if len(backbones) < 2 else 7, 2.6) as canvas:
+    with drawing.noted_figure(found, stem, 3.4 if len(backbones) < 2 else 7, 2.6) as canvas:
         panels = canvas.subplots(1, max(1, len(backbones)), sharey=True, squeeze=False)[0]
         for axes, backbone in zip(panels, backbones, strict=False):
             layer = found.layer(backbone)
@@ -102,7 +96,7 @@ def figure11(found: Findings, stem: Path) -> None:
                 for model in found.models
                 if model.spec.backbone == backbone
             }
-            draw_bars(axes, OOD, ratios, _TUNED)
+            drawing.draw_bars(axes, OOD, ratios, _TUNED)
             axes.axhline(1, color="black", linestyle="dashed", linewidth=0.8)
             axes.set_title(f"{backbone}, layer {layer}" if layer else backbone)
         panels[0].set(ylabel="Magnitude over P-Syn's", ylim=(0, None))

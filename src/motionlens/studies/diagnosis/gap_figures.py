@@ -7,24 +7,13 @@ from matplotlib.axes import Axes
 
 from motionlens.analysis.measures import Measure
 from motionlens.core.modirect import LETTERS, SOURCE
-from motionlens.studies.diagnosis.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PINK,
-    as_accuracy,
-    draw_bars,
-    draw_curve,
-    errors,
-    noted_figure,
-)
+from motionlens.studies.diagnosis import drawing
 from motionlens.studies.diagnosis.findings import Findings, Measured
 
 _FRONT = ("encoder", "projector")
 _VISUAL = {
-    "Stack": ("Probe of the stacked frames", GREEN, "o"),
-    "Delta": ("Probe of the frames' difference", PINK, "s"),
+    "Stack": ("Probe of the stacked frames", drawing.GREEN, "o"),
+    "Delta": ("Probe of the frames' difference", drawing.PINK, "s"),
 }
 
 
@@ -33,7 +22,7 @@ def _at_readout(model: Measured, name: str) -> list[Measure]:
 
 
 def _draw_points(axes: Axes, points: dict[str, Measure], colour: str, marker: str) -> None:
-    values, reach = [x.value for x in points.values()], errors(list(points.values()))
+    values, reach = [x.value for x in points.values()], drawing.errors(list(points.values()))
     axes.errorbar(list(points), values, reach, fmt=marker, color=colour, linewidth=1)
     for place, value in enumerate(values):
         axes.annotate(f"{value:.0f}", (place, value), (6, 1), textcoords="offset points", size=8)
@@ -48,25 +37,29 @@ def draw_layers(axes: Axes, model: Measured) -> None:
     for name in _of_frames(model):
         label, colour, marker = _VISUAL[name]
         visual = [model("probe", SOURCE, "visual", layer, name) for layer in model.layers]
-        draw_curve(axes, visual, colour, label, marker=marker, markersize=2.5)
-    draw_curve(axes, readout := _at_readout(model, "probe"), BLUE, "Probe of the readout")
-    draw_curve(axes, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
+        drawing.draw_curve(axes, visual, colour, label, marker=marker, markersize=2.5)
+    drawing.draw_curve(
+        axes, readout := _at_readout(model, "probe"), drawing.BLUE, "Probe of the readout"
+    )
+    drawing.draw_curve(
+        axes, _at_readout(model, "lens"), drawing.ORANGE, "Logit lens", linestyle="dashed"
+    )
     shuffled = np.array([measure.shuffled for measure in readout], dtype=float)
-    axes.plot(model.layers, shuffled, ".", color=GREY, label="Probe of shuffled labels")
+    axes.plot(model.layers, shuffled, ".", color=drawing.GREY, label="Probe of shuffled labels")
 
 
 def figure2(found: Findings, stem: Path) -> None:
     model = found.untuned
-    with noted_figure(found, stem, 7, 3.3) as canvas:
+    with drawing.noted_figure(found, stem, 7, 3.3) as canvas:
         before, decoder, after = canvas.subplots(1, 3, sharey=True, width_ratios=(2.4, 7, 1.1))
         for name in _of_frames(model):
             front = {x.capitalize(): model("probe", SOURCE, x, variant=name) for x in _FRONT}
             _draw_points(before, front, *_VISUAL[name][1:])
         draw_layers(decoder, model)
-        _draw_points(after, {"Answer": model.binding(SOURCE)[1]}, ORANGE, "D")
-        as_accuracy(before, "Direction on P-Syn (%)")
+        _draw_points(after, {"Answer": model.binding(SOURCE)[1]}, drawing.ORANGE, "D")
+        drawing.as_accuracy(before, "Direction on P-Syn (%)")
         for axes in decoder, after:
-            as_accuracy(axes, "")
+            drawing.as_accuracy(axes, "")
         decoder.set_xlabel(f"Layer of {model.spec.label}")
         canvas.legend(loc="outside upper center", ncols=3, fontsize=8, columnspacing=1.2)
 
@@ -75,21 +68,25 @@ def figure3(found: Findings, stem: Path) -> None:
     labels, count = [model.spec.label for model in found.models], len(found.models)
     probes, answers = ([x.binding(SOURCE)[part] for x in found.models] for part in (0, 1))
     width, height = max(3.4, min(7, 0.8 * count)), 2.6 + 0.5 * (count > 2)
-    with noted_figure(found, stem, width, height) as canvas:
+    with drawing.noted_figure(found, stem, width, height) as canvas:
         series = {"Probe of the readout": probes, "Answer": answers}
-        draw_bars(axes := canvas.subplots(), labels, series, (BLUE, ORANGE))
-        as_accuracy(axes, "Direction on P-Syn (%)")
+        drawing.draw_bars(axes := canvas.subplots(), labels, series, (drawing.BLUE, drawing.ORANGE))
+        drawing.as_accuracy(axes, "Direction on P-Syn (%)")
         if count > 2:
             axes.set_xticks(range(count), labels, rotation=25, ha="right")
         canvas.legend(loc="outside upper center", ncols=2)
 
 
 def figure4(found: Findings, stem: Path) -> None:
-    with noted_figure(found, stem, 7, 2.7) as canvas:
+    with drawing.noted_figure(found, stem, 7, 2.7) as canvas:
         panels = canvas.subplots(1, len(found.models), sharey=True, squeeze=False)[0]
         for axes, model in zip(panels, found.models, strict=True):
-            draw_curve(axes, _at_readout(model, "probe"), BLUE, "Probe of the readout")
-            draw_curve(axes, _at_readout(model, "lens"), ORANGE, "Logit lens", linestyle="dashed")
-            as_accuracy(axes, "Direction on P-Syn (%)" if axes is panels[0] else "")
+            drawing.draw_curve(
+                axes, _at_readout(model, "probe"), drawing.BLUE, "Probe of the readout"
+            )
+            drawing.draw_curve(
+                axes, _at_readout(model, "lens"), drawing.ORANGE, "Logit lens", linestyle="dashed"
+            )
+            drawing.as_accuracy(axes, "Direction on P-Syn (%)" if axes is panels[0] else "")
             axes.set_title(model.spec.label)
         canvas.legend(handles=panels[0].lines[:2], loc="outside upper center", ncols=2)

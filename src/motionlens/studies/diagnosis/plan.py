@@ -1,7 +1,7 @@
 """Planning the diagnosis's tables and figures: the models in each, and what it needs of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -9,7 +9,6 @@ from motionlens.core.modirect import DOMAINS, SOURCE, Edges
 from motionlens.planning.data import Absent
 from motionlens.planning.planner import Planner
 from motionlens.report.stage import Report
-from motionlens.stages.external import ExportTask
 from motionlens.studies.diagnosis.plan_analyses import EXPORTED, AnalysisPlan, Method
 from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisInputs, DiagnosisReport
 
@@ -28,6 +27,7 @@ _COMPARING = ("table45", "claims")  # two tunings
 class DiagnosisPlan(AnalysisPlan):
     def __init__(self, planner: Planner) -> None:
         super().__init__(planner)
+        planner.tasks[EXPORTED] = self.task
         settings, diagnosis = self.settings, self.settings.diagnosis
         tunings = diagnosis.experiments
         if tunings is None:  # the claims are on the paper's methods, and not on ours
@@ -48,11 +48,11 @@ class DiagnosisPlan(AnalysisPlan):
         }
         self._plain = tunings[0] if tunings else None
 
-    def tasks(self) -> dict[str, Callable[[], ExportTask]]:
-        return {EXPORTED: self.task}
-
     def prompts(self, name: str, edges: Sequence[Edges] = ("plain",)) -> Report:
         return self.report(name, examples={x: self.scaffolded(SOURCE, x).output for x in edges})
+
+    def edges(self, name: str) -> Report:
+        return self.prompts(name, get_args(Edges))
 
     def findings(self, name: str, needs: Sequence[Need]) -> Report:
         settings, have = self.settings, len(self._groups["tuned"])

@@ -2,7 +2,7 @@
 
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from motionlens.core.folders import find_files
 from motionlens.core.options import Options
 from motionlens.core.records import CUT, Record, load_records, write_records
 from motionlens.core.sources import sources_of
-from motionlens.core.stage import Details, Planned, Stage, is_user_path
+from motionlens.core.stage import Planned, Stage, is_user_path
 from motionlens.stages.evaluation import Asking
-
-if TYPE_CHECKING:
-    from motionlens.models.backbone import Backbone
+from motionlens.stages.models import Backbone
 
 STORE_PARSER = "motionlens.evaluation.headings"  # of a store's replies
 
@@ -36,8 +34,8 @@ class StoreStates(Asking):
         return " + ".join(path.parent.name for path in (self.model, self.adapter) if path)
 
     def process(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
-    ) -> Details:
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
+    ) -> None:
         from motionlens.analysis.recording import record
 
         how = self.max_new_tokens, self.features, self.longest_reply
@@ -46,7 +44,6 @@ class StoreStates(Asking):
             with atomic(file.with_suffix(".npz")) as scratch:
                 np.savez(scratch, allow_pickle=False, **states)
             write_records(file, records)  # last, since it marks the batch as done
-        return {}
 
     def merge(self, parts: list[Path], output: Path) -> None:
         from motionlens.analysis.store import write_store
@@ -89,14 +86,13 @@ class Analyse(Stage):
     def source_files(self) -> list[Path]:
         return sources_of(STORE_PARSER) if self.study == "readout" else []
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.analysis.measures import write_measures
         from motionlens.analysis.store import Store
         from motionlens.analysis.suites import analyse
 
         stores = {domain: Store(files, self.held_out) for domain, files in self.stores.items()}
         write_measures(output, analyse(self.study, stores, self.probe, self.layer))
-        return {}
 
 
 class Steer(Asking):
@@ -116,8 +112,8 @@ class Steer(Asking):
         return list(compress(examples, label(examples, self.held_out)["held_out"]))
 
     def process(
-        self, backbone: "Backbone", examples: list[Example], work: Path, options: Options
-    ) -> Details:
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
+    ) -> None:
         from motionlens.analysis.measures import Key, read_measures
         from motionlens.analysis.steering import interventions, steer
         from motionlens.analysis.store import Store
@@ -126,7 +122,6 @@ class Steer(Asking):
         trials = interventions(store, source, int(read_measures(self.concepts)[Key("layer")].value))
         for file, batch in self.unanswered(backbone, examples, work, options):
             write_records(file, steer(backbone, batch, trials, self.features))
-        return {}
 
     def workload(self, planned: Planned) -> Size:
         return super().workload(planned).times(self.held_out)

@@ -1,14 +1,13 @@
 """The diagnosis's tables and figures, each with the analyses that it needs."""
 
 from functools import partial
-from typing import get_args
 
-from motionlens.core.modirect import OOD, SOURCE, Edges
+from motionlens.core.modirect import OOD, SOURCE
 from motionlens.report.targets import Study
 from motionlens.studies.diagnosis.plan import DiagnosisPlan, Need
 from motionlens.studies.diagnosis.report import DiagnosisReport
 
-study = Study(__package__, DiagnosisPlan, defaults={"groups": ("diagnosis",)})
+study = Study(__package__, DiagnosisPlan, defaults={"group": "diagnosis"})
 
 
 def table(name: str, module: str, *needs: Need) -> None:
@@ -53,63 +52,24 @@ table(
     *(GAP, Need("scaffolds", "untuned", [SOURCE]), *STEERING),
 )
 
-figure(
-    "figure2",
-    "gap_figures",
-    "Direction by probe at each stage of the untuned model, beside its logit lens and its answer.",
-    GAP,
-    Need("visual", "untuned", [SOURCE]),
-)
-figure(
-    "figure3",
-    "gap_figures",
-    "For each model, a probe of the last readout beside its own answer. Their difference is "
-    "the binding gap.",
-    Need("readout", "table19", [SOURCE]),
-)
-figure(
-    "figure4",
-    "gap_figures",
-    "Probe and logit lens at each layer, before and after plain tuning.",
-    GAP,
-    Need("readout", "plainly tuned", [SOURCE]),
-)
-figure(
-    "figure5",
-    "concept_figures",
-    "The binding gap in each domain, and the alignment and magnitude of the concept vectors there.",
-    CONCEPTS,
-    Need("readout", "tuned"),
-)
-figure(
-    "figure6",
-    "diagram",
-    "DeltaDirect. A head predicts each step's direction from the change in the projector's tokens.",
-)
-figure(
-    "figure9",
-    "concept_figures",
-    "The concept vectors' magnitude outside the tuning's domain, over that within it, by layer.",
-    Need("concepts", "backbones, plainly tuned"),
-)
-figure(
-    "figure10",
-    "concept_figures",
-    "How well direction and identity can be read from each way of combining the frames.",
-    PERCEPTION,
-)
-figure(
-    "figure11",
-    "concept_figures",
-    "The concept vectors' magnitude after plain tuning and after DeltaDirect.",
-    Need("concepts", "backbones, tuned"),
-)
-study.figure(
-    "figure8",
-    partial(DiagnosisPlan.prompts, edges=get_args(Edges)),
-    "prompt_figures:figure8",
-    "A frame as it is, with coloured edges, and with lettered edges.",
-)
+caption = "Direction by probe at each stage of the untuned model, with its lens and answer."
+figure("figure2", "gap_figures", caption, GAP, Need("visual", "untuned", [SOURCE]))
+caption = "For each model, a probe of the last readout beside its answer: the binding gap."
+figure("figure3", "gap_figures", caption, Need("readout", "table19", [SOURCE]))
+caption = "Probe and logit lens at each layer, before and after plain tuning."
+figure("figure4", "gap_figures", caption, GAP, Need("readout", "plainly tuned", [SOURCE]))
+caption = "The binding gap in each domain, and its concept vectors' alignment and magnitude."
+figure("figure5", "concept_figures", caption, CONCEPTS, Need("readout", "tuned"))
+caption = "DeltaDirect: a head predicts each step's direction from the visual tokens' change."
+figure("figure6", "diagram", caption)
+caption = "The concept vectors' magnitude out of domain over that in domain, by layer."
+figure("figure9", "concept_figures", caption, Need("concepts", "backbones, plainly tuned"))
+caption = "How well direction and identity can be read from each way of combining the frames."
+figure("figure10", "concept_figures", caption, PERCEPTION)
+caption = "The concept vectors' magnitude after plain tuning and after DeltaDirect."
+figure("figure11", "concept_figures", caption, Need("concepts", "backbones, tuned"))
+caption = "A frame as it is, with coloured edges, and with lettered edges."
+study.figure("figure8", DiagnosisPlan.edges, "prompt_figures:figure8", caption)
 for name, caption in {
     "figure15": "The default prompt.",
     "figure16": "The prompt that has the model compare the first frame with the last.",

@@ -13,7 +13,6 @@ from motionlens.core.flow import flow_notes
 from motionlens.core.records import read_records
 from motionlens.datasets.clips import load_clip
 from motionlens.report.filmstrips import draw_filmstrip
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report
 from motionlens.report.style import COLOURS, figure
 from motionlens.report.table import Table
@@ -58,7 +57,7 @@ def figure1(report: Report, stem: Path) -> None:
     lettered = blindness(report).long.query("column.str.endswith('(letter)')")
     asked = lettered.dropna(subset="accuracy")
     by_model = asked.assign(column=asked["method"], method=asked["column"])
-    notes = [line for gap in footnotes(report) for line in textwrap.wrap(gap, 125)]
+    notes = [line for gap in report.footnotes() for line in textwrap.wrap(gap, 125)]
     with figure(stem, 7, max(3.2, 1.6 + 0.38 * len(said)) + 0.12 * len(notes)) as canvas:
         left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
         draw_filmstrip(strip := left.subplots(), load_clip(clip.source))

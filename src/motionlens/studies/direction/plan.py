@@ -16,8 +16,8 @@ from motionlens.settings.columns import COLUMNS, LOOKS, ORDER_CONTROLS, WORDINGS
 from motionlens.stages.evaluation import Asking
 from motionlens.stages.examples import MakeInst
 from motionlens.stages.training import Train
-from motionlens.studies.direction.listed_settings import hyperparameters, model_sources
 from motionlens.studies.direction.settings import ABLATIONS, DirectionSettings
+from motionlens.studies.direction.settings_tables import hyperparameters, model_sources
 
 _FULL_MIX = "modirect_inst"  # what Table 7 counts and Figure 12 shows
 _FILTERED = ("table1", "table4", "table42", "table43")

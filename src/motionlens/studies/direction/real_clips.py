@@ -9,7 +9,6 @@ from motionlens.core.example import read_examples
 from motionlens.core.records import read_records
 from motionlens.datasets.clips import load_clip
 from motionlens.report.filmstrips import draw_filmstrip, draw_sample
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report
 from motionlens.report.style import figure
 
@@ -19,7 +18,7 @@ _LINE = 0.15  # inches
 def figure14(report: Report, stem: Path) -> None:
     """Draw the first example of each benchmark."""
     samples = {x: found[0] for x, file in report.examples.items() if (found := read_examples(file))}
-    lines = _wrapped(footnotes(report))
+    lines = _wrapped(report.footnotes())
     with figure(stem, 7, 0.2 + 1.35 * len(samples) + _LINE * len(lines)) as canvas:
         for number, (name, example) in enumerate(samples.items(), start=1):
             axes = canvas.add_subplot(len(samples), 1, number)
@@ -35,7 +34,7 @@ def descriptions(report: Report, stem: Path) -> None:
         for file in row.records.values()
         for reply in read_records(file).get("reply", [])
     ]
-    lines = _wrapped([*(f"Prompt: {x.question}" for x in examples), *said, *footnotes(report)])
+    lines = _wrapped([*(f"Prompt: {x.question}" for x in examples), *said, *report.footnotes()])
     with figure(stem, 7, 0.2 + 1.1 * len(examples) + _LINE * len(lines)) as canvas:
         for example in examples:
             draw_filmstrip(canvas.subplots(), load_clip(example.source))

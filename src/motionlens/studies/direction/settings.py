@@ -25,9 +25,9 @@ ABLATIONS = {
     "table40": "Branches that stay for inference",
 }
 _ACCURACY_TABLES = ("table1", "table4", "table41", "table42", "table43")
-# Those whose rows `tables` can choose. The diagnosis, which builds on this study, has table19.
-_TABLES = (*_ACCURACY_TABLES, "controls", "figures", "table19", "retention")
 _WITH_BASELINES = ("table1", "table42")
+# The others whose rows `tables` can choose. The diagnosis, which builds on this study, has table19.
+_WITHOUT = ("table4", "table41", "table43", "controls", "figures", "table19", "retention")
 # The prompts are those of appendix F, which does not say which clips it shows.
 _DESCRIPTIONS = {
     "figure18": {"dataset": "ssv2", "prompt": "Describe the video in detail."},
@@ -78,7 +78,7 @@ class DirectionSettings(Settings):
         require("modirect_inst", self.mixes, "mixes")
         not_baselines = [*self.models, *self.experiments, *self.variants]
         for table, rows in self.tables.items():
-            require(table, _TABLES, "tables")
+            require(table, _WITH_BASELINES + _WITHOUT, "tables")
             for row in rows:
                 require(row, [*not_baselines, *self.baselines], "tables", table)
                 if row in self.baselines and table not in _WITH_BASELINES:

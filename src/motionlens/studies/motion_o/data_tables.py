@@ -11,7 +11,6 @@ from motionlens.core.example import Example, read_examples
 from motionlens.datasets.stgr.rows import video_name
 from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, STAT
 from motionlens.motion.traces import Tag, Trace
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report
 from motionlens.report.style import COLOURS
 from motionlens.report.table import Table
@@ -33,7 +32,7 @@ def reach(report: Report) -> Table:
     wide = table.astype("Int64").rename_axis("mix").reset_index()
     caption = f"STGR's mixes, and the rows that each reward can act on, at {report.scale} scale."
     long = wide.melt("mix", var_name="column").assign(scale=report.scale)
-    return Table(caption, wide, long, tuple(footnotes(report)))
+    return Table(caption, wide, long, tuple(report.footnotes()))
 
 
 def _counts(name: str, rows: list[Example]) -> Counter[str]:
@@ -60,7 +59,7 @@ def overlap(report: Report) -> Table:
     wide = wide.astype("Int64").rename_axis("mix").reset_index()
     long = pd.DataFrame(named, columns=["scale", "mix", "benchmark", "video"])
     note = "By their names: a renamed video is missed, and a name like 1.mp4 may mislead."
-    return Table(caption, wide, long, (note, *footnotes(report)))
+    return Table(caption, wide, long, (note, *report.footnotes()))
 
 
 def figure_s5(report: Report, stem: Path) -> None:
@@ -68,7 +67,7 @@ def figure_s5(report: Report, stem: Path) -> None:
     steps = (step for row in rows for step in Trace.parse(row.answer).steps)
     motions = [step.motion for step in steps if isinstance(step, Tag) and step.motion]
     caption = f"The {len(motions):,} tags of the first SFT mix, at {report.scale} scale."
-    with captioned(stem, 2.2, [caption, *footnotes(report)]) as canvas:
+    with captioned(stem, 2.2, [caption, *report.footnotes()]) as canvas:
         vocabularies = (*COMPASS, STAT), SPEEDS, SCALES
         panels = canvas.subplots(1, 3, sharey=True, width_ratios=(6, 5, 4.6))
         for axes, attribute, words in zip(panels, ATTRIBUTES, vocabularies, strict=True):

@@ -8,7 +8,6 @@ from motionlens.core.example import Example, read_examples
 from motionlens.datasets.clips import load_clip
 from motionlens.motion.descriptors import STAT
 from motionlens.motion.traces import Tag, Trace
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report
 from motionlens.report.style import figure
 from motionlens.studies.motion_o.drawing import LINE, draw_trace, wrapped, write
@@ -62,7 +61,7 @@ RULES: dict[str, dict[str, Rule]] = {
 def traces(report: Report, stem: Path) -> None:
     """Draw the last row's trace of the first held-out clip that fits each rule."""
     shown: list[tuple[Example, str, list[str]]] = []
-    notes = [f"{report.scale.capitalize()} scale.", *footnotes(report)]
+    notes = [f"{report.scale.capitalize()} scale.", *report.footnotes()]
     for row in report.rows[-1:]:
         for name in row.records:
             examples, said = read_examples(report.examples[name]), traces_of(row, name)

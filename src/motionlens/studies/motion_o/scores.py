@@ -8,7 +8,6 @@ import pandas as pd
 from motionlens.core.records import read_records
 from motionlens.evaluation.statistics import accuracy, average, paired_gain
 from motionlens.motion.traces import as_fractions
-from motionlens.report.footnotes import footnotes
 from motionlens.report.stage import Report, Row
 from motionlens.report.table import Table
 
@@ -59,7 +58,7 @@ def tabulate(
         f"{title}, at {report.scale} scale.",
         wide.rename_axis(index="method", columns=None).reset_index(),
         long.round(4),
-        (*notes, *footnotes(report)),
+        (*notes, *report.footnotes()),
     )
 
 

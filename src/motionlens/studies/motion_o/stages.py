@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from motionlens.core.costs import GpuWork, Size
 from motionlens.core.errors import InputError
@@ -19,11 +19,9 @@ from motionlens.settings.catalogue import MOTION_O, VSTAR
 from motionlens.settings.clips import Geometry
 from motionlens.settings.gspo import Gspo
 from motionlens.stages.examples import save_examples
+from motionlens.stages.models import Backbone
 from motionlens.stages.training import Training
 from motionlens.studies.motion_o.stgr_stages import with_parents_notes
-
-if TYPE_CHECKING:
-    from motionlens.models.backbone import Backbone
 
 
 class MakeStories(Stage):
@@ -73,7 +71,7 @@ class Reinforce(Training):
             raise InputError(f"--zero: {cause}")
         super().execute(output, options)
 
-    def tune(self, backbone: "Backbone", output: Path, work: Path, options: Options) -> None:
+    def tune(self, backbone: Backbone, output: Path, work: Path, options: Options) -> None:
         from motionlens.training.gspo import reinforce
 
         examples, how = read_examples(self.examples), (self.seed, self.features, self.name)
@@ -117,7 +115,7 @@ class PairAnswers(Stage):
     examples: Path
     records: Path
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         from motionlens.studies.motion_o.grounding import answer_in
 
         said = read_records(self.records).set_index("example")["reply"].map(answer_in).str.strip()
@@ -127,7 +125,6 @@ class PairAnswers(Stage):
             if x.task == "what" and said.get(x.id)  # an empty answer is wrong, and needs no judge
         )
         write_pairs(output, pairs)
-        return {}
 
     def workload(self, planned: Planned) -> Size:
         return Size(0, MOTION_O[VSTAR].questions // 5, 0)  # one step of the five

@@ -10,7 +10,7 @@ from motionlens.core.errors import about
 from motionlens.core.example import Decoder, write_examples
 from motionlens.core.options import Options
 from motionlens.core.provenance import notes_of
-from motionlens.core.stage import Details, Planned, Stage, is_user_path
+from motionlens.core.stage import Details, Planned, Stage
 from motionlens.datasets.stgr.rows import read_stgr, write_stgr
 from motionlens.datasets.stgr.tasks import Tags, Task
 from motionlens.stages.datasets import DatasetReader
@@ -28,9 +28,6 @@ class ReadStgr(DatasetReader):
     decoder: Decoder
     leave_out_bad_media: bool
     leave_out_bad_rows: bool
-
-    def user_datasets(self) -> list[Path]:
-        return list(filter(is_user_path, [self.dataset]))
 
     def media(self) -> Iterable[Path]:
         return (Path(row["file"]) for row in read_stgr(self.output))
@@ -53,9 +50,6 @@ class Densify(DatasetReader):
     dataset: Path  # SA-V
     stride: float
     leave_out_bad_media: bool
-
-    def user_datasets(self) -> list[Path]:
-        return list(filter(is_user_path, [self.dataset]))
 
     def media(self) -> Iterable[Path]:
         return []

@@ -13,6 +13,7 @@ from motionlens.motion.traces import Trace
 from motionlens.report.stage import Report, Row
 from motionlens.report.table import Table
 from motionlens.settings.catalogue import title_of
+from motionlens.studies.motion_o import tag_scores
 from motionlens.studies.motion_o.benchmarks import (
     PARTS,
     choices,
@@ -24,13 +25,6 @@ from motionlens.studies.motion_o.benchmarks import (
 from motionlens.studies.motion_o.grounding import STEPS, follows
 from motionlens.studies.motion_o.scores import Scores, tabulate, traces_of
 from motionlens.studies.motion_o.settings import TEST
-from motionlens.studies.motion_o.tag_scores import (
-    ADJACENT,
-    CONSTANT,
-    EXACT,
-    constant_guess,
-    tag_accuracy,
-)
 
 _TOTALS = ("mAM", "mLGM")
 _INCONSISTENT = "the published total does not follow from its row"
@@ -76,24 +70,24 @@ def table3(report: Report) -> Table:
 
 def table_s4(report: Report) -> Table:
     test = report.examples.get(TEST)
-    scores = {CONSTANT: constant_guess(read_examples(test)) if test else {}}
+    scores = {tag_scores.CONSTANT: tag_scores.constant_guess(read_examples(test)) if test else {}}
     scores |= {row.label: _tags(report, row) for row in report.rows}
     notes = [_MISSING_TAGS, "Open-o3 Video and the released Motion-o were trained on these videos."]
     title = "Table S4. Motion tags (%) on STGR's held-out videos"
-    return tabulate(report, title, scores, (*EXACT, *ADJACENT), notes)
+    return tabulate(report, title, scores, (*tag_scores.EXACT, *tag_scores.ADJACENT), notes)
 
 
 def table_s5(report: Report) -> Table:
     scores = {row.label: _tags(report, row) | vstar(report, row) for row in report.rows}
     notes = [_MISSING_TAGS, "When and Where are V-STaR's first chain, on a sample of its videos."]
-    columns = (*EXACT, "When 1", "When 1, R@0.3", "Where 1")
+    columns = (*tag_scores.EXACT, "When 1", "When 1, R@0.3", "Where 1")
     return tabulate(report, "Table S5. Tags by prompting alone (%)", scores, columns, notes)
 
 
 def _tags(report: Report, row: Row) -> Scores:
     if TEST not in row.records:
         return {}
-    return tag_accuracy(read_examples(report.examples[TEST]), traces_of(row, TEST))
+    return tag_scores.tag_accuracy(read_examples(report.examples[TEST]), traces_of(row, TEST))
 
 
 def table_s6(report: Report) -> Table:

@@ -3,7 +3,7 @@
 from motionlens.report.targets import Study
 from motionlens.studies.motion_o.plan import MotionOPlan as Plan
 
-study = Study(__package__, Plan, "Motion-o", "motion_o", {"groups": ("motion_o",)})
+study = Study(__package__, Plan, "Motion-o", "motion_o", {"group": "motion_o"})
 
 study.table("table1", Plan.vstar, "tables:table1")
 study.table("table2", Plan.benchmarks, "tables:table2")
@@ -16,16 +16,11 @@ study.table("data", Plan.every_mix, "data_tables:reach")
 study.table("overlap", Plan.overlap, "data_tables:overlap")
 study.table("synthetic", Plan.stories, "synthetic:synthetic")
 
-study.figure(
-    "figureS5",
-    Plan.first_mix,
-    "data_tables:figure_s5",
-    "How often each direction, speed and scale is the true tag.",
-)
+caption = "How often each direction, speed and scale is the true tag."
+study.figure("figureS5", Plan.first_mix, "data_tables:figure_s5", caption)
 study.figure("rewards", Plan.stories, "curves:rewards", "GSPO's reward on stories as it trains.")
-study.figure(
-    "trace", Plan.stories, "qualitative:traces", "A trace of a held-out story, on its frames."
-)
+caption = "A trace of a held-out story, on its frames."
+study.figure("trace", Plan.stories, "qualitative:traces", caption)
 for name, caption in {
     "figure1": "Reasoning with nothing to check, beside a chain of evidence.",
     "figure2": "A trace of snapshots alone, beside one whose tag states the motion.",

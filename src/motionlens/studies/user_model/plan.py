@@ -11,7 +11,7 @@ from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.folders import find_photos
 from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
-from motionlens.planning.naming import with_content
+from motionlens.planning.graph import with_content
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.planning.tuning import training_examples
 from motionlens.report.stage import Report, Row

@@ -50,7 +50,6 @@ class LinkAdapter(Stage):
     def user_files(self) -> list[Path]:
         return sorted(file for file in self.of.iterdir() if file.is_file())
 
-    def run(self, output: Path, options: Options) -> Details:
+    def run(self, output: Path, options: Options) -> None:
         remove(output)
         output.symlink_to(self.of)
-        return {}

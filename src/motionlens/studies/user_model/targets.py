@@ -8,11 +8,5 @@ study = Study(__package__, plan=None)
 
 study.table("evaluation", None, "tables:evaluation")
 study.table("repair", None, "tables:repair")
-study.figure(
-    "verdict",
-    None,
-    "page:page",
-    "Where a model loses the direction.",
-    suffixes=(".html",),
-    stage=DiagnosisReport,
-)
+caption = "Where a model loses the direction."
+study.figure("verdict", None, "page:page", caption, suffixes=(".html",), stage=DiagnosisReport)
