@@ -42,18 +42,6 @@ def keys_of(annotation, path=()):
         yield from keys_of(inner, path)
 
 
-def test_the_manual_names_every_key():
-    keys = set(keys_of(AllSettings))
-    assert ("experiments", "training", "auxiliary", "taps", "depth") in keys
-    assert ("motion_o", "stgr", "mixes", "temporal_mcq") in keys
-    pages = ("settings", "ablations", "diagnosis", "census", "motion_o", "speed")
-    manual = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
-    named = {
-        word for code in re.findall(r"`([^`\n]+)`", manual) for word in re.findall(r"\w+", code)
-    }
-    assert sorted(".".join(key) for key in keys if key[-1] not in named) == []
-
-
 def test_the_files_that_the_developers_pages_name_exist():
     pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("development", "extending"))
     paths = set(re.findall(r"`((?:[\w*]+/)+(?:\w+\.py)?)`", pages)) - {
@@ -62,6 +50,23 @@ def test_the_files_that_the_developers_pages_name_exist():
     }
     homes = [ROOT, ROOT / "src/motionlens", ROOT / "tests", ROOT / "src/motionlens/studies"]
     is_samples = re.compile(r"\w+/").fullmatch  # a single folder is one of MOTIONLENS_SAMPLES
-    assert "core/example.py" in paths
+    assert "core/records.py" in paths
     lost = [x for x in paths if not is_samples(x) and not any(any(y.glob(x)) for y in homes)]
     assert lost == []
+
+
+def names_in(*pages):
+    text = "".join((ROOT / f"docs/{page}.md").read_text() for page in pages)
+    return {word for code in re.findall(r"`([^`\n]+)`", text) for word in re.findall(r"\w+", code)}
+
+
+def test_the_manual_names_every_key_on_the_page_of_its_section():
+    keys = set(keys_of(AllSettings))
+    assert ("experiments", "training", "auxiliary", "taps", "depth") in keys
+    assert ("motion_o", "stgr", "mixes", "temporal_mcq") in keys
+    pages = {x: [x] for x in ("ablations", "census", "diagnosis", "motion_o", "speed")}
+    pages |= {"claims": ["diagnosis"], "combined": ["ablations"]}
+    pages |= dict.fromkeys(["experiments", "variants"], ("settings", "ablations"))
+    named = {section: names_in(*pages.get(section, ["settings"])) for section, *_ in keys}
+    keys = {key for key in keys if key[:2] != ("motion_o", "sft") or len(key) == 2}  # a `training`
+    assert sorted(".".join(key) for key in keys if key[-1] not in named[key[0]]) == []

@@ -31,6 +31,7 @@ def test_a_target_is_a_group_a_result_a_task_or_any_stages_file(tmp_path):
     assert {"figure1", "claims"} < set(names("diagnosis"))
     assert names("motion_o") == [x for x in planned.reports if x.startswith("motion_o_")]
     assert names("results/table1.long.csv", f"{tmp_path}/results/table1.md") == ["table1"] * 2
+    assert names("build_table7", "results/table1.xyz") == ["table7"]
     assert names("results/motion_o/table1.csv") == ["motion_o_table1"]
     assert names("results/tasks/P-Syn") == ["P-Syn"]
     records = planned.reports["blindness"].rows[0].records["P-Syn"]
@@ -45,13 +46,15 @@ def test_the_plan_command_takes_a_group_and_refuses_what_is_no_target():
         Invocation(["results/table99.csv", f"--snakefile={ROOT / 'Snakefile'}"])
 
 
-def test_a_report_is_done_until_its_code_is_newer():
+def test_a_report_is_done_until_its_code_is_newer_or_a_parent_is_gone():
     planned = plan()
     report = planned.reports["table7"]
     assert [stage.kind for stage in build(planned, report)] == ["inst", "report"]
     assert build(planned, report) == []
     os.utime(report.provenance, (0, 0))
     assert build(planned, report) == [report]
+    report.parents[0].unlink()
+    assert [stage.kind for stage in build(planned, report)] == ["inst", "report"]
 
 
 @pytest.mark.parametrize("name", TARGETS)

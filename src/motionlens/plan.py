@@ -43,19 +43,19 @@ class Plan(Planner):
         with about(Path("results/tasks", name)):
             return self.tasks[name]()
 
-    def group(self, name: str) -> list[Report]:
-        """List the reports that a rule such as `all` or `diagnosis` asks for."""
-        return [report for report in self.reports.values() if report.target.group == name]
-
     def stages_of(self, target: str) -> Sequence[Stage]:
-        """List what a target stands for: a group, a result, a task, or a file of any stage."""
+        """List the stages of a target: a rule such as `all`, a result, a task or a stage's file."""
         path = Path(os.path.relpath(target))
         if path.parent == Path("results/tasks"):
             return [self.task(path.name)]
         if folder := next((x for x in path.parents if x in self.stages), None):
             return [self.stages[folder]]
-        stem = (path.parent / path.name.partition(".")[0]).as_posix()
-        return self.group(target) or [x for x in self.reports.values() if x.target.stem == stem]
+        return [
+            report
+            for name, report in self.reports.items()
+            if target in (report.target.group, f"build_{name}", f"publish_{name}")
+            or path.as_posix() in report.target.files()
+        ]
 
     def wanted(self, targets: Iterable[str]) -> list[Stage]:
         """List what Snakemake's targets stand for. Without any, that is the default job."""

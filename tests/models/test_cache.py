@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from support.planning import find, plan
+from support.planning import find, plan, rerun
 from support.small import assert_same, small_bench
 
 from motionlens.api.runner import build, run_stage
@@ -103,5 +103,5 @@ def test_a_job_says_what_it_left_out_and_no_record_changes(tmp_path, monkeypatch
     left = planned.settings.synbench.scenes
     assert f"{left} scene(s) are encoded at each use" in capsys.readouterr().err
     assert read_json(features.folder / PROVENANCE)["uncached_scenes"] == left
-    build(planned, records)
+    rerun(records)
     assert digest(records.output) == whole

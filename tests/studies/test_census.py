@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.loopback import JSON, completion, serving
-from support.planning import absences, plan
+from support.planning import absences, plan, rerun
 
 from motionlens import InputError
 from motionlens.api.runner import build
@@ -183,7 +183,7 @@ def test_a_judge_that_has_changed_stops_its_job_and_an_empty_reply_is_asked_agai
     (file,) = first.folder.parent.glob("*.sqlite")
     with closing(Store(file)) as store:
         store.keep(judge.prompts[0], "")
-    build(planned, first)
+    rerun(first)
     assert all(pair.reply for pair in read_pairs(first.output))
     for probe in Path("results/stages/servers").rglob("*.json"):
         write_json(probe, read_json(probe) | {"text": "As another model put it"})

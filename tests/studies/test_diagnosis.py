@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from support.planning import absences, find, plan
+from support.planning import absences, find, plan, rerun
 
 from motionlens import InputError
 from motionlens.analysis.protocol import sweep
@@ -132,7 +132,7 @@ def test_the_frames_of_table_1_are_not_encoded_again(smoke, monkeypatch):
     build(smoke, stage := find(smoke, "features", "C-Syn-letters"))
     encode, counts = SmolVLM.encode, []
     monkeypatch.setattr(SmolVLM, "encode", lambda self, x: counts.append(len(x)) or encode(self, x))
-    build(smoke, stage)
+    rerun(stage)
     _, *counts = counts  # loading a model encodes a blank frame
     assert (sum(counts), len(list(stage.output.iterdir()))) == ((12 - 4) * 3, 12 * 3)
 
@@ -189,7 +189,7 @@ def test_a_layer_that_does_not_exist_and_too_few_scenes_are_named():
 def test_without_a_tuned_model_what_needs_one_is_empty_and_says_why():
     planned = plan(diagnosis={"experiments": []})
     for name in DIAGNOSIS:
-        if (diagnosed := planned.reports[name].diagnosed) and diagnosed.notes:
+        if (diagnosed := getattr(planned.reports[name], "diagnosed", None)) and diagnosed.notes:
             build(planned, planned.reports[name])
     claims, _, text = table("claims", planned)
     assert set(claims[claims["ours"].isna()]["verdict"]) == {"undecided"}

@@ -1,6 +1,8 @@
 """Planning at a scale, and finding a planned stage."""
 
+from motionlens.api.runner import run_stage
 from motionlens.config import load_settings
+from motionlens.core.paths import SETTINGS
 from motionlens.plan import Plan
 from support.workflow import ROOT
 
@@ -15,3 +17,8 @@ def find(planned, kind, name):
 
 def absences(planned, name):
     return planned.absences(planned.reports[name])
+
+
+def rerun(stage):
+    """Run a finished stage again, as Snakemake's --forcerun does."""
+    run_stage(stage.folder / SETTINGS)

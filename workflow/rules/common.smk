@@ -59,8 +59,9 @@ def parent(*fields):
     return lambda wildcards: stage_of(wildcards).parents_in(*fields)
 
 
-def source_files(wildcards):
-    return stage_of(wildcards).source_files()
+def source_files(stage=None):
+    """Return an input function: the code whose edits run the stage again."""
+    return lambda wildcards: (stage or stage_of(wildcards)).source_files()
 
 
 def stage_json(wildcards):
@@ -77,14 +78,8 @@ def count_shards(wildcards, input):
     return len(input.shards)
 
 
-def files_of(report, stem=None):
-    """List a report's files in results/, or beside another stem."""
-    suffixes = [*report.target.suffixes, ".provenance.json"]
-    return [f"{stem or report.target.stem}{suffix}" for suffix in suffixes]
-
-
 def group(name):
-    return [file for each in PLAN.group(name) for file in files_of(each)]
+    return [file for each in PLAN.stages_of(name) for file in each.target.files()]
 
 
 def is_real_run():
@@ -112,7 +107,7 @@ def published_files(stage):
         "labels": {"result": label.removeprefix("results/")},
     }
     shown = target.stem + next(x for x in target.suffixes if x != ".pdf")
-    return [report(file, **entry) if file == shown else file for file in files_of(stage)]
+    return [report(file, **entry) if file == shown else file for file in target.files()]
 
 
 def is_printed(stage):
@@ -133,7 +128,3 @@ def announcing(stage):
         return stage.parents
 
     return announce
-
-
-def code_of(stage):
-    return lambda wildcards: stage.source_files()

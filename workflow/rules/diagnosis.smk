@@ -46,7 +46,7 @@ rule analyse:
     input:
         settings=STAGE_SETTINGS,
         stores=parent("stores"),
-        code=source_files,
+        code=source_files(),
     output:
         in_stage("measures", "measures.parquet"),
     log:

@@ -81,7 +81,7 @@ rule train:
     params:
         launcher=on_every_node,
         gpus=gpu_options,
-        zero=zero_stage,
+        zero=lambda wildcards, resources: resources.get("zero", 2),
     shell:
         "HF_HUB_OFFLINE=1 {params.launcher} motionlens stage {input.settings} {params.gpus} "
         "--zero {params.zero} 2>&1 | tee {log}"

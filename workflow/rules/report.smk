@@ -16,9 +16,9 @@ for name, stage in PLAN.reports.items():
         input:
             settings=stage.folder / SETTINGS,
             results=announcing(stage),
-            code=code_of(stage),  # an edit to it rebuilds the report, and loads no model
+            code=source_files(stage),  # an edit to it rebuilds the report, and loads no model
         output:
-            files_of(stage, stage.folder / name),
+            stage.target.files(stage.folder / name),
         log:
             stage.folder / "job.log",
         priority: 2
@@ -30,7 +30,7 @@ for name, stage in PLAN.reports.items():
         name:
             f"publish_{name}"
         input:
-            files_of(stage, stage.folder / name),
+            stage.target.files(stage.folder / name),
         output:
             published_files(stage),
         log:

@@ -8,10 +8,6 @@ def gpu_options(wildcards, resources):
     return f"--gpus {gpus} --nodes {resources.get('nodes', 1)}"
 
 
-def zero_stage(wildcards, resources):
-    return resources.get("zero", 2)
-
-
 def spans_nodes(rule):
     return "mpi" in workflow.resource_settings.overwrite_resources.get(rule, {})
 
@@ -39,10 +35,8 @@ def hub_weights(wildcards):
 
 
 def fetched_hub_weights(wildcards):
-    stage = stage_of(wildcards)
-    return waiting(
-        stage, [stage.folder / "weights-fetched"] * bool(IN_IMAGE and hub_weights(wildcards))
-    )
+    stage, is_fetched = stage_of(wildcards), IN_IMAGE and hub_weights(wildcards)
+    return waiting(stage, [stage.folder / "weights-fetched"] if is_fetched else [])
 
 
 def lmms_container(wildcards):

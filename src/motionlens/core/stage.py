@@ -103,9 +103,11 @@ class Stage(Section):
     @property
     def is_done(self) -> bool:
         """Whether the stage need not run again."""
-        return self.is_finished and all(
-            x.stat().st_mtime <= self.provenance.stat().st_mtime for x in self.source_files()
-        )
+        return self.is_finished and self.is_newer_than(self.source_files())
+
+    def is_newer_than(self, files: list[Path]) -> bool:
+        ended = self.provenance.stat().st_mtime
+        return all(file.exists() and file.stat().st_mtime <= ended for file in files)
 
     def accepts(self, first: Self) -> bool:
         """Whether the finished result of its version 1 is what it would compute itself."""
@@ -114,9 +116,10 @@ class Stage(Section):
     # What it costs, told from the settings alone.
 
     def workload(self, planned: Planned) -> Size:
-        """Count the clips and questions that it handles: by default, those of its one parent."""
-        (parent,) = self.parents
-        return size_of(planned, parent)
+        """Count what it yields or goes through. By default, that is all that its parents yield."""
+        sizes = [Size(0, 0, 0), *(size_of(planned, parent) for parent in self.parents)]
+        clips, questions, frames = zip(*sizes, strict=True)
+        return Size(sum(clips), sum(questions), max(frames))
 
     def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
         return 1

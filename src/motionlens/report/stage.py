@@ -61,6 +61,11 @@ class Report(Stage):
     def provenance(self) -> Path:
         return self.folder / f"{self.name}.{PROVENANCE}"
 
+    @property
+    def is_done(self) -> bool:
+        """Whether it is newer than its code, and than the results that it shows."""
+        return super().is_done and self.is_newer_than(self.parents)
+
     def source_files(self) -> list[Path]:
         return self.target.source_files()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from motionlens.core.paths import PROVENANCE
 from motionlens.core.sources import sources_of
 from motionlens.core.stage import Stage
 
@@ -32,6 +33,10 @@ class Target:
         """The target's path without a suffix, as users ask for it."""
         folder = self.study.folder
         return Path("results", folder, self.name.removeprefix(f"{folder}_")).as_posix()
+
+    def files(self, stem: str | Path = "") -> list[str]:
+        """List its files in results/, or those beside another stem."""
+        return [f"{stem or self.stem}{suffix}" for suffix in (*self.suffixes, f".{PROVENANCE}")]
 
     def source_files(self) -> list[Path]:
         modules = (x.partition(":")[0] for x in (self.builder, self.chart) if x)

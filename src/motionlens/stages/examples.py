@@ -89,10 +89,6 @@ class Blend(Stage):
         write_examples(output, chain.from_iterable(scenes))
         return {"notes": [note for part in self.parts for note in notes_of(part)]}
 
-    def workload(self, planned: Planned) -> Size:
-        clips, questions, frames = zip(*(size_of(planned, x) for x in self.parts), strict=True)
-        return Size(sum(clips), sum(questions), frames[0])
-
 
 class Rephrase(Stage):
     """Ask new questions on other examples' clips: the same, in other forms, or about looks."""

@@ -1,6 +1,6 @@
 """Splitting a stage's clips among jobs, and merging their results."""
 
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 
 from motionlens.core.errors import InputError
@@ -59,7 +59,7 @@ class Sharded(ModelStage):
         return (self.process(backbone, examples, work, options) or {}) | hardware_of(backbone)
 
     def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
-        return ceil(self.workload(planned).clips / clips_per_job) if clips_per_job else 1
+        return max(1, ceil(self.workload(planned).clips / (clips_per_job or inf)))
 
 
 def _merged_provenance(files: list[Path]) -> Details:
