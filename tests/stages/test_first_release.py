@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -56,11 +57,11 @@ pytestmark = pytest.mark.xdist_group("first release")
 @pytest.fixture(scope="module")
 def asked():
     """A server's address, and what it has been asked. At first, `empty` fails on every tenth."""
-    requests = []
+    requests, numbers = [], count(1)  # calls come side by side
 
     def respond(request):
         requests.append(body := json.loads(request.body))
-        fails = body["model"] == "empty" and len(requests) % 10 == 0 and not respond.is_mended
+        fails = body["model"] == "empty" and next(numbers) % 10 == 0 and not respond.is_mended
         reply = {"choices": [{"message": {"content": None if fails else "A"}}]}
         return 200, json.dumps(reply).encode(), {"Content-Type": "application/json"}
 
