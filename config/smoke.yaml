@@ -66,7 +66,10 @@ experiments:
       batch_size: 3
       micro_batch_size: 1
 
+clips_of_a_kind: 1
+
 variants:
+  flow_kinds: {kinds: {scenes: 12}}
   full_videochat2: {videochat2_rows: 2, frames: 3, training: {batch_size: 8, micro_batch_size: 4}}
 
 motion_o:

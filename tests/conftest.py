@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from support.planning import plan
+from support.planning import plan, with_empty_pictures
 from support.small import ALL, SMALL, STOCK, small_bench
 from support.workflow import smoke
 
@@ -60,9 +60,14 @@ def inst():
 
 
 @pytest.fixture
-def planned_folders():
+def planned_folders(tmp_path):
     """A function from settings to the folders of all the stages that they plan."""
-    return lambda **settings: list(plan(**settings).stages)
+
+    def planned(**settings):
+        with_empty_pictures(tmp_path)
+        return list(plan(**settings).stages)
+
+    return planned
 
 
 @pytest.fixture

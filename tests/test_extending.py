@@ -107,6 +107,15 @@ def test_its_table_benchmark_and_stage_go_through_the_workflow(project):
     assert pd.read_parquet(examples)["wording"].str.isupper().all()
 
 
+def test_its_kind_is_one_file_and_a_column(project):
+    assert len(EXAMPLES["A kind of motion"]) == 1
+    arguments = ["tiny_smolvlm", "--kinds=bounce", "--config=scale=smoke", "--json"]
+    bounce, control = json.loads(run_python(project, "-m", "motionlens", "evaluate", *arguments))[
+        "cells"
+    ]
+    assert (bounce["column"], bounce["chance"], control["by_option_scores"]) == ("Bounce", 50, 50)
+
+
 def test_its_experiment_and_its_model_fill_table_1(project, tiny_folder, monkeypatch):
     monkeypatch.chdir(project)
     copytree(tiny_folder, project / "my/checkpoint")

@@ -65,8 +65,8 @@ def test_the_manual_names_every_key_on_the_page_of_its_section():
     assert ("experiments", "training", "auxiliary", "taps", "depth") in keys
     assert ("motion_o", "stgr", "mixes", "temporal_mcq") in keys
     pages = {x: [x] for x in ("ablations", "census", "diagnosis", "motion_o", "speed")}
-    pages |= {"claims": ["diagnosis"], "combined": ["ablations"]}
-    pages |= dict.fromkeys(["experiments", "variants"], ("settings", "ablations"))
+    pages |= {"claims": ["diagnosis"], "combined": ["ablations"], "profile": ["kinds"]}
+    pages |= dict.fromkeys(["experiments", "variants"], ("settings", "ablations", "kinds"))
     named = {section: names_in(*pages.get(section, ["settings"])) for section, *_ in keys}
     keys = {key for key in keys if key[:2] != ("motion_o", "sft") or len(key) == 2}  # a `training`
     assert sorted(".".join(key) for key in keys if key[-1] not in named[key[0]]) == []

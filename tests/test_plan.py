@@ -61,5 +61,5 @@ def test_a_report_is_done_until_its_code_is_newer_or_a_parent_is_gone():
 def test_a_targets_builder_exists_and_its_code_is_watched(name):
     target = TARGETS[name]
     for function in filter(None, [target.builder, target.chart]):
-        code = resolve_name(f"{target.study.package}.{function}").__code__
+        code = resolve_name(target.locate(function)).__code__
         assert code.co_filename in map(str, target.source_files())

@@ -11,7 +11,7 @@ import av
 import pandas as pd
 import pytest
 from support.loopback import serving
-from support.planning import plan
+from support.planning import plan, with_empty_pictures
 from support.workflow import ROOT, smoke, snakemake
 
 from motionlens.cluster import estimates
@@ -188,6 +188,7 @@ def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
 @pytest.mark.parametrize("scale", ["smoke", "laptop", "paper"])
 def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, monkeypatch, scale):
     monkeypatch.chdir(tmp_path)
+    with_empty_pictures(tmp_path)
     planned = plan(scale)
     targets = [f"{report.target.stem}.provenance.json" for report in planned.reports.values()]
     run = snakemake(tmp_path, "results/tasks/P-Syn", *targets, "-n", "--config", f"scale={scale}")
@@ -203,8 +204,8 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
     assert [x.folder for x in pending if not inputs[x.folder] >= set(x.parents)] == []
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
-        # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, SFT, and flow.
-        assert ran["train"] == 6 + 2 + 28 + 1 + 1
+        # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, SFT, and flow twice.
+        assert ran["train"] == 6 + 2 + 28 + 1 + 2
         assert ran["merge_records"] < ran["evaluate"]
 
 

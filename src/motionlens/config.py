@@ -12,12 +12,15 @@ from motionlens.core.section import overlay
 from motionlens.studies.census.settings import CensusSettings
 from motionlens.studies.combined.settings import CombinedSettings
 from motionlens.studies.diagnosis.settings import DiagnosisSettings
+from motionlens.studies.profile.settings import ProfileSettings
 from motionlens.studies.speed.settings import SpeedSettings
 
 DEFAULT_SCALE = "laptop"
 
 
-class AllSettings(DiagnosisSettings, CensusSettings, CombinedSettings, SpeedSettings):
+class AllSettings(
+    DiagnosisSettings, CensusSettings, CombinedSettings, SpeedSettings, ProfileSettings
+):
     """Every key of config/*.yaml. docs/settings.md describes them for users."""
 
 

@@ -15,7 +15,16 @@ from motionlens.report.stage import Report
 from motionlens.report.targets import TARGETS
 from motionlens.stages.external import ExportTask
 
-STUDIES = ("direction", "diagnosis", "census", "motion_o", "combined", "speed", "user_model")
+STUDIES = (
+    "direction",
+    "diagnosis",
+    "census",
+    "motion_o",
+    "combined",
+    "speed",
+    "profile",
+    "user_model",
+)
 
 for _study in STUDIES:  # which declares its targets, and its kinds of stage
     import_module(f"motionlens.studies.{_study}.targets")

@@ -16,7 +16,7 @@ from motionlens.analysis.recording import record
 from motionlens.core.checkpoints import weights_of
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import write_json
-from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.flow import CHANNELS, FLOW_WEIGHTS
 from motionlens.evaluation.asking import ask, pack
 from motionlens.models.injection import FlowInjection
 from motionlens.models.label import LABEL, Label
@@ -57,7 +57,8 @@ def repair(request, folders, tmp_path_factory):
     add_video_lora(backbone, LORA)
     for weight in trained_weights(backbone.decoder).values():
         weight.normal_(std=0.2)
-    backbone.injection = FlowInjection(torch.randn(4, backbone.decoder.config.hidden_size), 3)
+    rows = len(CHANNELS) if request.param in ("widened", "qwen2_5_vl") else 4
+    backbone.injection = FlowInjection(torch.randn(rows, backbone.decoder.config.hidden_size), 3)
     save_flow_repair(backbone, LORA, folder)
     label = Label(base=base, frames=FRAMES, run="", weights=weights_of(weights))
     write_json(folder / LABEL, label.model_dump(mode="json"))

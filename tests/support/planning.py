@@ -2,6 +2,7 @@
 
 from motionlens.api.runner import run_stage
 from motionlens.config import load_settings
+from motionlens.core.files import write_text
 from motionlens.core.paths import SETTINGS
 from motionlens.plan import Plan
 from support.workflow import ROOT
@@ -22,3 +23,9 @@ def absences(planned, name):
 def rerun(stage):
     """Run a finished stage again, as Snakemake's --forcerun does."""
     run_stage(stage.folder / SETTINGS)
+
+
+def with_empty_pictures(folder):
+    """Give a working directory its own copies, so that no plan depends on a system's packages."""
+    for name in "stamps", "wallpapers":
+        write_text(folder / f"data/{name}/README", "")

@@ -1,4 +1,4 @@
-# MoDirect and the public benchmarks: stages/datasets.py, pictures.py and examples.py.
+# MoDirect and the public benchmarks: stages/datasets.py, pictures.py, examples.py, kinds.py.
 # These come first, so bad input shows before a model runs.
 
 
@@ -111,3 +111,38 @@ rule blend:
         LOG,
     shell:
         RUN_STAGE
+
+
+rule store_kinds_pictures:
+    input:
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
+    output:
+        in_stage("pictures", "pictures.json"),
+        directory(in_stage("pictures", "pictures")),
+    log:
+        LOG,
+    priority: 2
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+rule make_kind:
+    input:
+        settings=STAGE_SETTINGS,
+        photos=parent("photos"),
+        cutouts=parent("cutouts"),
+    output:
+        in_stage("kind", "examples.parquet"),
+    log:
+        LOG,
+    localrule: True
+    shell:
+        RUN_STAGE
+
+
+use rule make_kind as make_kinds_mix with:
+    output:
+        in_stage("kindsmix", "examples.parquet"),
+    localrule: False

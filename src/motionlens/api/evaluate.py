@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,13 @@ from motionlens.api.runner import build
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, read_json, require_writable
 from motionlens.datasets.clip_lists.reading import read_clip_list
+from motionlens.kinds import kinds
 from motionlens.motion.directions import STEPS
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.stages.changed_servers import notice_changed_servers
 from motionlens.stages.models import FetchModel
+from motionlens.studies.profile.tables import profile as profile_table
 from motionlens.studies.user_model import tables
 from motionlens.studies.user_model.plan import UserModelPlan
 from motionlens.studies.user_model.stages import ReadClips
@@ -28,11 +31,29 @@ Result = tuple[str, dict[str, Any]]
 
 def evaluate(arguments: ModelArguments, clips: Path | None) -> Result:
     videos = videos_of(clips)
-    report = (plan := arguments.resolve().plan).evaluation(clips, videos)
-    if notice_changed_servers(plan.stages.values(), plan.settings):
-        report = (plan := arguments.resolve().plan).evaluation(clips, videos)
-    build_report(plan, report)
+    plan, report = _built(arguments, lambda plan: plan.evaluation(clips, videos))
     return summarise(plan, tables.evaluation(report), report.folder)
+
+
+def profile(arguments: ModelArguments, names: str) -> Result:
+    """Score a model on the kinds of motion that are named with commas, or on `all`."""
+    chosen = [x.strip().lower().replace("-", "_").replace(" ", "_") for x in names.split(",")]
+    for name in set(chosen) - {"all", *kinds()}:
+        raise InputError(f"--kinds: {name!r} is unknown; accepted: all, {', '.join(kinds())}")
+    chosen = [] if "all" in chosen else chosen
+    plan, report = _built(arguments, lambda plan: plan.profile(chosen))
+    return summarise(plan, profile_table(report), report.folder)
+
+
+def _built(
+    arguments: ModelArguments, planning: Callable[[UserModelPlan], Report]
+) -> tuple[UserModelPlan, Report]:
+    """Plan a report and build it. If a server has changed its model, it is planned anew first."""
+    report = planning(plan := arguments.resolve().plan)
+    if notice_changed_servers(plan.stages.values(), plan.settings):
+        report = planning(plan := arguments.resolve().plan)
+    build_report(plan, report)
+    return plan, report
 
 
 def diagnose(arguments: ModelArguments, output: Path) -> Result:

@@ -63,6 +63,7 @@ def check(
 def evaluate(
     model: Model,
     clips: Clips = None,
+    kinds: Annotated[str | None, typer.Option(help="Of motion, with commas; or all.")] = None,
     url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
     key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
     frames: Frames = None,
@@ -81,7 +82,12 @@ def evaluate(
         raise InputError("--key-variable needs --url")
     served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
     arguments = ModelArguments(model, frames, config or (), configfile, served)
-    _print(commands.evaluate(arguments, clips), as_json)
+    if kinds is None:
+        _print(commands.evaluate(arguments, clips), as_json)
+    elif clips:
+        raise InputError("--kinds asks about generated clips; give it or --clips, not both")
+    else:
+        _print(commands.profile(arguments, kinds), as_json)
 
 
 @app.command()

@@ -25,7 +25,7 @@ class ClipSource:
     A reversed, shuffled or one-frame clip differs from its original in `order` alone.
     """
 
-    kind: Literal["scene", "story", "video", "photo"]
+    kind: Literal["scene", "story", "world", "video", "photo"]
     locator: str  # as JSON: a scene's or story's description, or a file and how it is read
     sampled: int
     order: tuple[int, ...]

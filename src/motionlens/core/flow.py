@@ -5,6 +5,13 @@ from collections.abc import Iterable
 FLOW_FRAMES = 256  # the most that it reads of a clip
 FLOW_WEIGHTS = "flow.safetensors"  # in the folder of a flow repair
 
+# What a visual token is told of the motion under it. A repair of direction has the first four.
+CHANNELS = (
+    *("left", "right", "up", "down", "top-left", "top-right", "bottom-left", "bottom-right"),
+    *("approaching", "receding", "clockwise", "counterclockwise", "accelerating", "decelerating"),
+    *("pan left", "pan right", "tilt up", "tilt down", "zoom in", "zoom out", "faster", "slower"),
+)
+
 
 def flow_notes(labels: Iterable[str]) -> list[str]:
     """Return a table's note on the rows that use optical flow, if it has any."""

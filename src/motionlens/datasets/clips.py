@@ -8,12 +8,16 @@ import numpy as np
 from motionlens.core.example import ClipSource
 from motionlens.synth.scene import Scene
 from motionlens.synth.stories import Story
+from motionlens.synth.world import World
 from motionlens.video.clip import Clip, sample_evenly
 from motionlens.video.edges import with_edges
 from motionlens.video.film import Film, read_film, shrink
 from motionlens.video.flow import Field, optical_flow
+from motionlens.video.flow_details import details
 from motionlens.video.photo import open_photo
 from motionlens.video.reading import check_span, read_clip
+
+_DRAWN: dict[str, type[Scene | Story | World]] = {"scene": Scene, "story": Story, "world": World}
 
 
 def load_clip(source: ClipSource) -> Clip:
@@ -30,14 +34,16 @@ def load_ends(source: ClipSource) -> Clip:
     return ends
 
 
-def load_flow(source: ClipSource) -> Field | None:
+def load_flow(source: ClipSource, detailed: bool = False) -> Field | None:
     """Compute the optical flow around each frame that is shown. A single frame has none."""
-    return optical_flow(_film(source), source.order) if len(source.order) > 1 else None
+    if len(source.order) < 2:
+        return None
+    return optical_flow(_film(source), source.order, details if detailed else None)
 
 
 def _film(source: ClipSource) -> Film:
     if source.kind != "video":
-        drawn = (Scene if source.kind == "scene" else Story).from_json(source.locator)
+        drawn = _DRAWN[source.kind].from_json(source.locator)
         frames = drawn.render(drawn.frames).frames
         return Film(list(map(shrink, frames)), sample_evenly(len(frames), source.sampled))
     where = json.loads(source.locator)
@@ -46,10 +52,8 @@ def _film(source: ClipSource) -> Film:
 
 
 def _load_frames(source: ClipSource) -> Clip:
-    if source.kind == "scene":
-        return Scene.from_json(source.locator).render(source.sampled).reordered(source.order)
-    if source.kind == "story":
-        return Story.from_json(source.locator).render(source.sampled).reordered(source.order)
+    if drawn := _DRAWN.get(source.kind):
+        return drawn.from_json(source.locator).render(source.sampled).reordered(source.order)
     where = json.loads(source.locator)
     crop, pixels, origin = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
     if source.kind == "photo":

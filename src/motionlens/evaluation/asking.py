@@ -83,7 +83,7 @@ def unanswered(
     assigned = shard.of(list(files))
     missing = [file for file in assigned if not file.exists()]
     tracked = track(missing, f"Asking {name}", done=len(assigned) - len(missing))
-    loaded = load_ahead((files[x] for x in missing), backbone.fuse, backbone.reads_flow)
+    loaded = load_ahead((files[x] for x in missing), backbone.fuse, backbone.flow_width)
     return zip(tracked, loaded, strict=True)
 
 
@@ -106,7 +106,7 @@ def ask(
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
-    loaded = load_frames(examples, backbone.fuse, backbone.reads_flow)
+    loaded = load_frames(examples, backbone.fuse, backbone.flow_width)
     features = features_of(loaded, backbone, cache)
     visual = visual_of(loaded, features, backbone)
     packs = [Pack(visual.tokens, backbone.placeholder, clip.is_video) for clip in loaded.clips]

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from motionlens.core.example import ClipSource, Example, by_clip
+from motionlens.core.flow import CHANNELS
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.progress import in_threads
 from motionlens.core.records import Record
 from motionlens.datasets.clips import load_flow
+from motionlens.kinds.examples import meaning_of
 from motionlens.synth.wording import HEADINGS
 from motionlens.video.channels import flow_channels
 
@@ -23,6 +25,8 @@ def answer_by_flow(examples: Sequence[Example], workers: int = 1) -> list[Record
 
     A question whose options are not directions, such as P-Syn's on colour, gets no record.
     """
+    if examples and examples[0].source.kind == "world":
+        return list(_answer_kinds(examples, workers))
     records = []
     for example, votes in _with_votes(examples, workers):
         if example.options and all(x.lower() in votes for x in example.options):
@@ -30,6 +34,23 @@ def answer_by_flow(examples: Sequence[Example], workers: int = 1) -> list[Record
             reply = example.replies[scores.index(max(scores))]
             records.append(Record.of(example, reply, option_scores=scores))
     return records
+
+
+def _answer_kinds(examples: Sequence[Example], workers: int) -> Iterator[Record]:
+    """Score each option by the rule that its kind of motion declares."""
+    clips = by_clip(examples)
+    totals = in_threads(_totals, [clip[0].source for clip in clips], "Measuring flow", workers)
+    for example, found in ((x, y) for clip, y in zip(clips, totals, strict=True) for x in clip):
+        question, classes = meaning_of(example)
+        assert question.by_flow
+        scores = tuple(question.by_flow(found, name) for name in classes)
+        yield Record.of(example, example.replies[scores.index(max(scores))], option_scores=scores)
+
+
+def _totals(source: ClipSource) -> dict[str, float]:
+    if (flow := load_flow(source, detailed=True)) is None:
+        return dict.fromkeys(CHANNELS, 0.0)
+    return dict(zip(CHANNELS, flow_channels(flow, _GRID).sum(axis=(0, 1, 2)).tolist(), strict=True))
 
 
 def tell_flow(examples: Sequence[Example], workers: int = 1) -> list[Example]:

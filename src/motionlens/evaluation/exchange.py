@@ -65,7 +65,7 @@ def task_name(name: str) -> str:
 
 def question_id(example: Example) -> str:
     """Hash a question, so that replies to another seed's cannot pass for these."""
-    scene = example.source.locator if example.source.kind == "scene" else ""
+    scene = example.source.locator if example.source.kind in ("scene", "world") else ""
     return f"q{digest_text(f'{example.id} {example.text} {example.source.order} {scene}')[:15]}"
 
 

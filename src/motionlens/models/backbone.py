@@ -197,8 +197,9 @@ class Backbone(ABC):
     # From optical flow to the visual tokens that it lies under.
 
     @property
-    def reads_flow(self) -> bool:
-        return self.injection is not None
+    def flow_width(self) -> int:
+        """How many channels of optical flow it reads."""
+        return len(self.injection.vectors) if self.injection else 0
 
     def view(self, frame_size: tuple[int, int]) -> Box:
         """Return the part of a frame that its tokens cover."""
@@ -209,7 +210,7 @@ class Backbone(ABC):
         return flow
 
     def flow_on_tokens(self, flow: Field, frame_size: tuple[int, int], layout: Layout) -> Tensor:
-        """Pool a clip's flow into each token's channels (T, *layout, 4). Class tokens get 0."""
+        """Pool a clip's flow into each token's channels (T, *layout, C). Class tokens get 0."""
         grid = layout if len(layout) == 2 else (isqrt(layout[0]),) * 2
         cells = torch.from_numpy(flow_channels(self.fuse_flow(flow), grid, self.view(frame_size)))
         padded = nn.functional.pad(cells.flatten(1, 2), (0, 0, prod(layout) - prod(grid), 0))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motionlens.core.example import Example, by_clip
+from motionlens.core.flow import CHANNELS
 from motionlens.datasets.clips import load_clip, load_flow
 from motionlens.video.flow import Field
 
@@ -39,7 +40,7 @@ class LoadedFrames:
 Questions = Sequence[Example] | LoadedFrames  # before or after their frames are loaded
 
 
-def load_frames(examples: Questions, fuse: Fuse, with_flow: bool = False) -> LoadedFrames:
+def load_frames(examples: Questions, fuse: Fuse, flow_width: int = 0) -> LoadedFrames:
     if isinstance(examples, LoadedFrames):
         return examples
     frames: dict[str, Frames] = {}
@@ -50,17 +51,17 @@ def load_frames(examples: Questions, fuse: Fuse, with_flow: bool = False) -> Loa
         digests = [_digest(frame) for frame in fused]
         frames.update(zip(digests, fused, strict=True))
         indices = tuple(map(list(frames).index, digests))
-        flow = load_flow(group[0].source) if with_flow else None
+        flow = load_flow(group[0].source, flow_width == len(CHANNELS)) if flow_width else None
         clips.append(ShownClip(group, indices, clip.times, clip.frame_size, flow))
     return LoadedFrames(frames, clips)
 
 
 def load_ahead(
-    groups: Iterable[Sequence[Example]], fuse: Fuse, with_flow: bool = False
+    groups: Iterable[Sequence[Example]], fuse: Fuse, flow_width: int = 0
 ) -> Iterator[LoadedFrames]:
     """Yield each group's frames, and decode or render the next group's while the model runs."""
     with ThreadPoolExecutor(1) as pool:
-        loading = (pool.submit(load_frames, group, fuse, with_flow) for group in groups)
+        loading = (pool.submit(load_frames, group, fuse, flow_width) for group in groups)
         for this, _ in pairwise(chain(loading, [None])):
             assert this
             yield this.result()

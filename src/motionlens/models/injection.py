@@ -5,26 +5,23 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from motionlens.core.modirect import CARDINALS
-
 _START = 0.4  # the size of a vector before training, beside a visual token's
 
 
 class FlowInjection(nn.Module):
-    """A map from a token's four flow channels to a vector. With no bias, no motion adds nothing."""
+    """A map from a token's flow channels to a vector. With no bias, no motion adds nothing."""
 
     scale: Tensor
 
     def __init__(self, vectors: Tensor, scale: float = 1) -> None:
-        """Take `vectors` (4, D) in units of `scale`, so one learning rate suits any model."""
+        """Take `vectors` (C, D) in units of `scale`, so one learning rate suits any model."""
         super().__init__()
         self.vectors = nn.Parameter(vectors.float())
         self.register_buffer("scale", self.vectors.new_tensor(scale))
 
     @classmethod
     def from_words(cls, words: Tensor, tokens: Tensor) -> "FlowInjection":
-        """Start from the embeddings of the four directions' names, at the size of `tokens`."""
-        assert len(words) == len(CARDINALS)
+        """Start from the embeddings of the channels' names, at the size of `tokens`."""
         centred = (words - words.mean(dim=0)).float()
         return cls(_START * centred / _rms(centred), scale=_rms(tokens.float()).item())
 

@@ -21,7 +21,7 @@ def in_passes(
 
     When a GPU runs out of memory, that limit is halved for the rest of the job.
     """
-    loaded = load_frames(examples, backbone.fuse, backbone.reads_flow)
+    loaded = load_frames(examples, backbone.fuse, backbone.flow_width)
     waiting = loaded.clips
     while waiting:
         tokens = [visual_tokens(backbone, loaded, clip) for clip in waiting]

@@ -1,6 +1,6 @@
 """Teaching transformers' own processor and model to show a video as a Backbone does.
 
-The processor reads each file and adds two inputs: `video_flow` (B, L, 4), the flow under each
+The processor reads each file and adds two inputs: `video_flow` (B, L, C), the flow under each
 token of the prompt, and `is_video` (B,). Hooks on the model then inject them.
 """
 
@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource
-from motionlens.core.flow import FLOW_FRAMES
+from motionlens.core.flow import CHANNELS, FLOW_FRAMES
 from motionlens.core.folders import PHOTO_SUFFIXES
 from motionlens.datasets.clips import load_clip, load_flow
 from motionlens.models.backbone import Backbone, video_metadata
@@ -72,7 +72,7 @@ def _files(videos: Any) -> list[Path]:
 
 def _channels(backbone: Backbone, source: ClipSource, clip: Clip) -> Tensor:
     """Measure the flow under each of a video's placeholders."""
-    flow = load_flow(source)
+    flow = load_flow(source, backbone.flow_width == len(CHANNELS))
     assert flow is not None
     layout = backbone.layout_of(backbone.fuse(clip.frames)[0])
     channels = backbone.flow_on_tokens(flow, clip.frame_size, layout)

@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from motionlens.core.errors import InputError
-from motionlens.core.flow import FLOW_WEIGHTS
+from motionlens.core.flow import CHANNELS, FLOW_WEIGHTS
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import load_branch
 from motionlens.models.injection import FlowInjection, VideoGate
@@ -26,7 +26,8 @@ from motionlens.settings.recipe import Lora, Recipe
 WEIGHTS = "adapter_model.safetensors"
 WHOLE_WEIGHTS = "tuned.safetensors"
 
-_FLOW_FORMAT, _MATRIX = "flow/1", "flow_matrix"
+_MATRIX = "flow_matrix"
+_FLOW_FORMATS = {4: "flow/1", len(CHANNELS): "flow/2"}  # by the matrix's rows
 _LORA: TypeAdapter[Lora | None] = TypeAdapter(Lora | None)
 
 
@@ -123,7 +124,10 @@ def save_flow_repair(backbone: Backbone, lora: Lora | None, folder: Path) -> Non
     """Write the matrix and the LoRA as one file that peft does not know: neither works alone."""
     assert backbone.injection
     weights = trained_weights(backbone.decoder) | {_MATRIX: backbone.injection.matrix.detach()}
-    metadata = {"format": _FLOW_FORMAT, "lora": _LORA.dump_json(lora).decode()}
+    metadata = {
+        "format": _FLOW_FORMATS[backbone.flow_width],
+        "lora": _LORA.dump_json(lora).decode(),
+    }
     folder.mkdir(exist_ok=True)
     cloned = {name: x.cpu().clone() for name, x in weights.items()}
     save_file(cloned, folder / FLOW_WEIGHTS, metadata)
@@ -133,13 +137,17 @@ def _load_flow_repair(backbone: Backbone, file: Path) -> None:
     try:
         with safe_open(file, "pt") as opened:
             metadata, stored = opened.metadata() or {}, load_file(file)
-        if (found := metadata.get("format")) != _FLOW_FORMAT:
-            cause = f"its format is {found}, and this release reads {_FLOW_FORMAT}"
-            raise InputError(f"{file}: {cause}")
+        if (found := metadata.get("format")) not in _FLOW_FORMATS.values():
+            known = " and ".join(_FLOW_FORMATS.values())
+            raise InputError(f"{file}: its format is {found}, and this release reads {known}")
         add_video_lora(backbone, _LORA.validate_json(metadata["lora"]))
         matrix = stored.pop(_MATRIX)
         is_as_wide = matrix.shape[-1] == backbone.decoder.config.hidden_size
-        if not is_as_wide or stored.keys() != trained_weights(backbone.decoder).keys():
+        if (
+            not is_as_wide
+            or _FLOW_FORMATS.get(len(matrix)) != found
+            or stored.keys() != trained_weights(backbone.decoder).keys()
+        ):
             raise InputError(f"{file}: does not fit the model")
         backbone.decoder.load_state_dict(stored, strict=False)
     except (OSError, SafetensorError, KeyError, ValidationError, RuntimeError) as error:

@@ -5,13 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
+from motionlens.kinds import columns, kinds
 from motionlens.planning.graph import Graph
 from motionlens.settings.catalogue import BENCHMARKS, DATASETS
 from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, source_of
+from motionlens.settings.experiments import KindsMix
 from motionlens.settings.shared import Protocol, Settings
 from motionlens.stages.datasets import FetchDataset, ReadBenchmark
 from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
-from motionlens.stages.pictures import StoreCutouts, StorePhotos
+from motionlens.stages.kinds import MakeKind, MakeKindsMix
+from motionlens.stages.pictures import StoreCutouts, StoreKindsPictures, StorePhotos
 
 _USER_DATASETS = Path("data")
 
@@ -52,6 +55,8 @@ class DataPlan:
             return self.given[name]
         if source_of(name) != name:
             return self._rephrased(name)
+        if name in columns():
+            return self._kind(name, *columns()[name])
         protocol = self.settings.protocol_of(name)
         if name in BENCHMARKS:
             return self._read(name, BENCHMARKS[name].dataset, protocol)
@@ -61,6 +66,38 @@ class DataPlan:
             return self._read(name, clip.dataset, protocol)
         bench = self.settings.synbench
         return self.synbench(name, bench.control_scenes if name == ORDER_CONTROLS else bench.scenes)
+
+    def kinds_mix(self, mix: KindsMix) -> Path:
+        stage = MakeKindsMix(
+            name="kinds",
+            clips=self.settings.clips,
+            seed=self.settings.seed,
+            of=(keys := mix.only or tuple(kinds())),
+            revision=sum(kinds()[key].revision for key in keys),
+            scenes=mix.scenes,
+            **(self._kinds_pictures() if mix.photos else {}),
+        )
+        return self.stages.add(stage).output
+
+    def _kind(self, name: str, key: str, ground: str) -> Path:
+        settings, bench = self.settings, self.settings.synbench
+        stage = MakeKind(
+            name=name,
+            clips=settings.clips,
+            seed=bench.seed,
+            of=key,
+            revision=kinds()[key].revision,
+            at_least=settings.clips_of_a_kind,
+            split=bench.split,
+            **(self._kinds_pictures() if ground == "photos" else {}),
+        )
+        return self.stages.add(stage).output
+
+    def _kinds_pictures(self) -> dict[str, Any]:
+        def stored(name: Any) -> Path:
+            return self.stages.add(StoreKindsPictures(name=name, dataset=self.dataset(name))).output
+
+        return {"photos": stored("wallpapers"), "cutouts": stored("stamps")}
 
     def _rephrased(self, name: str) -> Path:
         bench = self.settings.synbench

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
+from motionlens.kinds import columns, kinds
 from motionlens.planning.data import Absent, DataPlan
 from motionlens.planning.tuning import first_alike, training_examples
 from motionlens.settings.clips import Geometry
@@ -66,6 +67,10 @@ class ModelPlan:
         if baseline.flow == "alone":
             if name in (WORDINGS, "TOMATO"):
                 raise Absent("it reads no words, and these options are not the directions' names")
+            if name in columns() and not all(
+                x.by_flow for x in kinds()[columns()[name][0]].questions
+            ):
+                raise Absent("flow cannot tell which object a question names")
             return self._stages.add(AnswerByFlow(name=job, examples=examples)).output
         key, model = self._settings.model_key_of(method), self._settings.model_of(method)
         told = self._stages.add(TellFlow(name=name, examples=examples)).output

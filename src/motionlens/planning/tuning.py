@@ -17,7 +17,7 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
 
     def signature(key: str) -> tuple[Any, ...]:
         tuning = settings.tunings[key]
-        data = tuning.mix, tuning.videochat2_rows, settings.clips_of(key)
+        data = tuning.mix, tuning.kinds, tuning.videochat2_rows, settings.clips_of(key)
         return settings.model_key_of(key), data, tuning.training.in_effect
 
     wanted = model or settings.model_key_of(method), *signature(method)[1:]
@@ -27,6 +27,9 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
 def training_examples(data: DataPlan, method: str) -> Path:
     settings, experiment = data.settings, data.settings.tunings[method]
     parts = [data.inst(experiment.mix)] if experiment.mix else []
+    if experiment.kinds:
+        both = parts[0], data.kinds_mix(experiment.kinds)
+        return data.stages.add(Blend(name="kinds", parts=both, seed=0, keeps_order=True)).output
     if not experiment.videochat2_rows:
         return parts[0]
     real = ReadVideoChat2(

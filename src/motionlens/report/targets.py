@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from importlib.util import resolve_name as absolute_name
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -39,17 +40,21 @@ class Target:
         return [f"{stem or self.stem}{suffix}" for suffix in (*self.suffixes, f".{PROVENANCE}")]
 
     def source_files(self) -> list[Path]:
-        modules = (x.partition(":")[0] for x in (self.builder, self.chart) if x)
-        return sorted({file for x in modules for file in sources_of(f"{self.study.package}.{x}")})
+        modules = (self.locate(x).partition(":")[0] for x in (self.builder, self.chart) if x)
+        return sorted({file for module in modules for file in sources_of(module)})
+
+    def locate(self, function: str) -> str:
+        """Return a builder's full name. One that begins with `..` is another study's."""
+        return absolute_name(function if function[0] == "." else f".{function}", self.study.package)
 
     def build(self, report: Any, stem: Path) -> None:
-        builder = resolve_name(f"{self.study.package}.{self.builder}")
+        builder = resolve_name(self.locate(self.builder))
         if ".md" not in self.suffixes:
             builder(report, stem)
             return
         (table := builder(report)).write(stem)
         if self.chart:
-            resolve_name(f"{self.study.package}.{self.chart}")(report, table, stem)
+            resolve_name(self.locate(self.chart))(report, table, stem)
 
 
 @dataclass(frozen=True, eq=False)

@@ -177,6 +177,14 @@ DATASETS = {
         tuple(_github(*_INTEL, path, sha256) for path, sha256 in _EVERYDAY.items()),
         by_hand=f"clone github.com/{_INTEL[0]}",
     ),
+    "stamps": Dataset(
+        by_hand="install Debian's tuxpaint-stamps-default, or take the stamps from tuxpaint.org",
+        installed="/usr/share/tuxpaint/stamps",
+    ),
+    "wallpapers": Dataset(
+        by_hand="install Debian's mate-backgrounds, or take them from mate-desktop.org",
+        installed="/usr/share/backgrounds/mate",
+    ),
     "youcook2": Dataset(by_hand="take its videos from youcook2.eecs.umich.edu"),
     "mvbench": _downloadable(
         _hub("OpenGVLab/MVBench", "230a2d4fac8900333c61754641c7a13e069ac9c6", "json/*", "*.zip"),

@@ -11,12 +11,21 @@ from motionlens.settings.recipe import Recipe
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
+class KindsMix(Section):
+    """Scenes of the kinds of motion, which are spread evenly through an experiment's mix."""
+
+    scenes: int = Field(gt=0, le=1_000_000)
+    only: tuple[str, ...] = ()  # empty takes every kind
+    photos: bool = True  # whether half of the scenes are cut-outs on photos
+
+
 class Experiment(Section):
     name: Label
     parent: str | None = None  # the experiment that it inherits from and is tested against
     model: str | None = None  # None is the settings' own
     mix: str | None
     videochat2_rows: NonNegativeInt = 0  # shuffled among the mix
+    kinds: KindsMix | None = None
     frames: int | None = Field(default=None, ge=2, le=256)  # None is clips.shown
     seeds: tuple[Seed, ...] = Field(default=(), max_length=100)  # none is the settings' own
     training: Recipe = Recipe()
@@ -28,6 +37,8 @@ class Experiment(Section):
         if self.videochat2_rows and self.training.passes > 1:
             cause = "must be 1, since a row of VideoChat2-IT has one clip"
             refuse("training", "passes", cause=cause)
+        if self.kinds and (self.training.passes > 1 or self.videochat2_rows):
+            refuse("kinds", cause="needs training.passes to be 1, and no videochat2_rows")
         if len(set(self.seeds)) < len(self.seeds):
             refuse("seeds", cause="lists one twice")
         return self

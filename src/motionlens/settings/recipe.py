@@ -87,6 +87,7 @@ class Recipe(Section):
     head_gradient_scale: float = omit_default(1.0, gt=0, le=1)
     branch: Literal["appended_deltas", "residual", "dual_stream"] | None = omit_default(None)
     flow: bool = omit_default(False)  # flow injection, which trains only its matrix and any LoRA
+    flow_details: bool = omit_default(False)  # whether it gets all channels, or four directions
 
     @property
     def in_effect(self) -> Self:
@@ -107,6 +108,8 @@ class Recipe(Section):
             refuse("micro_batch_size", cause=f"must divide batch_size ({self.batch_size})")
         if self.whitening and not self.lora:
             refuse("whitening", cause="is for LoRA; set it to null too")
+        if self.flow_details and not self.flow:
+            refuse("flow_details", cause="is for flow injection; set flow too")
         others = self.branch, self.encoder_learning_rate, self.motion_loss_weight
         if self.flow and (any(others) or (self.lora and self.lora.projector)):
             cause = (

@@ -48,6 +48,7 @@ class Settings(Section):
     models: dict[Key, Model]
     clips: Geometry = Geometry()
     synbench: SynBench
+    clips_of_a_kind: int = Field(default=48, gt=0, le=1_000_000)  # at least, in the profile
     photos: Photos = Photos()
     cutouts: Cutouts = Cutouts()
     cache_features: bool = False

@@ -1,9 +1,10 @@
-"""The stages that store the backgrounds and cut-outs of MoDirect-SynBench."""
+"""The stages that store the backgrounds and cut-outs of generated clips."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from motionlens.core.errors import InputError
 from motionlens.core.folders import find_files, find_photos
 from motionlens.core.options import Options
 from motionlens.core.section import omit_default
@@ -13,6 +14,9 @@ from motionlens.settings.pictures import Cutouts, Photos
 
 if TYPE_CHECKING:
     from motionlens.synth.media import Picture
+
+_FEWEST = {"stamps": 12, "wallpapers": 4}  # so that each split has some
+_MOST = 1000
 
 
 class StorePhotos(Stage):
@@ -61,6 +65,29 @@ class StoreCutouts(Stage):
         if masks and images:
             return _store(output, read_cutouts(masks, images, self.cutouts.categories), limit)
         return _store(output, packaged_cutouts(), limit)
+
+
+class StoreKindsPictures(Stage):
+    """Store the cut-outs or the photos of the kinds of motion."""
+
+    product = "pictures.json"
+    kind: Literal["pictures"] = "pictures"
+    name: Literal["stamps", "wallpapers"]
+    dataset: Path
+
+    def user_files(self) -> list[Path]:
+        files = find_files(self.dataset) if is_user_path(self.dataset) else []
+        return [file for file in files if file.suffix in (".png", ".jpg", ".txt")]
+
+    def run(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets import debian_pictures
+
+        details = _store(output, getattr(debian_pictures, self.name)(self.dataset), _MOST)
+        if details["pictures"] < _FEWEST[self.name]:
+            output.unlink()
+            found = f"{details['pictures']} usable {self.name}"
+            raise InputError(f"{self.dataset}: has {found}, and {_FEWEST[self.name]} are needed")
+        return details
 
 
 def _store(output: Path, pictures: Iterator["Picture"], limit: int) -> Details:

@@ -1,5 +1,6 @@
 """Drawing the parts of a scene at random."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from motionlens.core.modirect import WOBBLE
 from motionlens.settings.clips import Geometry, Split
+from motionlens.synth.media import Stored
 from motionlens.synth.paths import circular_path, straight_path
 from motionlens.synth.questions import pick
 from motionlens.synth.scene import Cutout, Photo, Primitive, Scene, Texture
@@ -92,3 +94,10 @@ def random_rectangle(
 
 def _pixels(path: NDArray[np.number]) -> tuple[tuple[int, int], ...]:
     return tuple((int(x), int(y)) for x, y in path.tolist())
+
+
+def random_photo(rng: Generator, photos: Sequence[Stored]) -> Photo:
+    photo = pick(rng, photos)
+    side = max(1, int(min(photo.width, photo.height) * rng.uniform(0.7, 1)))
+    left, top = rng.integers((photo.width - side, photo.height - side), endpoint=True).tolist()
+    return Photo(photo.file, (left, top, left + side, top + side))

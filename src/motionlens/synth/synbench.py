@@ -11,8 +11,14 @@ from motionlens.core.modirect import DOMAINS
 from motionlens.settings.clips import Geometry, Split
 from motionlens.synth.media import Stored
 from motionlens.synth.questions import pick
-from motionlens.synth.sampling import SPLITS, random_primitive, random_scene, random_texture
-from motionlens.synth.scene import Cutout, Photo
+from motionlens.synth.sampling import (
+    SPLITS,
+    random_photo,
+    random_primitive,
+    random_scene,
+    random_texture,
+)
+from motionlens.synth.scene import Cutout
 from motionlens.synth.shots import ShownScene
 
 # A scene and its reversal cover an axis, so any even number of scenes is balanced.
@@ -81,7 +87,7 @@ def _shots(
         key = (seed, SPLITS.index(split), DOMAINS.index(domain), index + 1)
         rng = np.random.default_rng(key)
         is_real = domain.endswith("Real")  # "Syn" is a uniform colour (section 1)
-        background = _photo(rng, photos) if is_real else random_texture(rng, "solid")
+        background = random_photo(rng, photos) if is_real else random_texture(rng, "solid")
         place = (rng, clips, split, background)
         motion = ("linear", _DIRECTIONS[index % len(_DIRECTIONS)])
         if domain.startswith("C"):
@@ -92,10 +98,3 @@ def _shots(
             scene = random_scene(*place, random_primitive(rng), *motion)
         name = f"{domain}-{split}-{index + 1:05}"
         yield ShownScene(name, name, scene, clips.shown), key
-
-
-def _photo(rng: Generator, photos: Sequence[Stored]) -> Photo:
-    photo = pick(rng, photos)
-    side = max(1, int(min(photo.width, photo.height) * rng.uniform(0.7, 1)))
-    left, top = rng.integers((photo.width - side, photo.height - side), endpoint=True).tolist()
-    return Photo(photo.file, (left, top, left + side, top + side))

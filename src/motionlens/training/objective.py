@@ -11,6 +11,7 @@ from torch.nn.utils import parametrize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
+from motionlens.core.flow import CHANNELS
 from motionlens.core.modirect import CARDINALS, UNRELATED
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import BRANCHES
@@ -51,7 +52,9 @@ class Objective(nn.Module):
         if recipe.branch:
             backbone.branch = BRANCHES[recipe.branch](backbone.token_width).to(backbone.device)
         if recipe.flow:
-            backbone.injection = _new_injection(backbone, sample, cache)
+            backbone.injection = _new_injection(
+                backbone, sample, cache, CHANNELS if recipe.flow_details else CARDINALS
+            )
         self.branch, self.injection = backbone.branch, backbone.injection
         if self.taps or self.branch:
             with torch.no_grad():
@@ -84,7 +87,7 @@ class Objective(nn.Module):
         return losses
 
     def _encode_scene(self, scene: Questions) -> Scene:
-        loaded = load_frames(scene, self.backbone.fuse, self.backbone.reads_flow)
+        loaded = load_frames(scene, self.backbone.fuse, self.backbone.flow_width)
         with capture_outputs(self.backbone, self.taps, "encoder") as layers:
             features = features_of(loaded, self.backbone, self.cache)
         return Scene(loaded, layers, features, visual_of(loaded, features, self.backbone))
@@ -169,11 +172,11 @@ class Objective(nn.Module):
 
 @torch.no_grad()
 def _new_injection(
-    backbone: Backbone, sample: Sequence[Example], cache: Path | None
+    backbone: Backbone, sample: Sequence[Example], cache: Path | None, channels: Sequence[str]
 ) -> FlowInjection:
     loaded, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
     tokens = plain_visual(loaded, features_of(loaded, backbone, cache), backbone).tokens
-    names = (torch.tensor(backbone.tokenize(f" {name}")) for name in CARDINALS)
+    names = (torch.tensor(backbone.tokenize(f" {name}")) for name in channels)
     words = torch.stack([backbone.embed(name.to(backbone.device)).mean(dim=0) for name in names])
     return FlowInjection.from_words(words[:, :width], tokens[0][..., :width])
 

@@ -41,8 +41,8 @@ class ObjectiveTrainer(Trainer):
         return started.result() if started else self._load(due)
 
     def _load(self, micro_batch: MicroBatch) -> list[LoadedFrames]:
-        fuse, with_flow = self.objective.backbone.fuse, self.objective.backbone.reads_flow
-        return [load_frames(scene, fuse, with_flow) for scene in micro_batch.scenes]
+        fuse, width = self.objective.backbone.fuse, self.objective.backbone.flow_width
+        return [load_frames(scene, fuse, width) for scene in micro_batch.scenes]
 
     def module(self) -> nn.Module:
         return self.objective

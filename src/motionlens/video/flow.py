@@ -3,7 +3,7 @@
 Distances are fractions of the frame's side, which is the square root of its area, with y downward.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -30,24 +30,46 @@ _BLOCKS, _VOTE, _CAMERA_SHARE = 16, 0.5, 0.4  # blocks a side; grey levels; shar
 _AT_REST = np.zeros(2, np.float32)
 
 
-def optical_flow(film: Film, order: Sequence[int]) -> Field:
+class Step(NamedTuple):
+    """The motion from one frame to a later one, in pixels."""
+
+    middle: float  # between two sampled frames, from 0 to 1
+    frames: int  # how many it spans
+    flow: Field  # without the camera's shift, and weighed by its evidence
+    raw: Field  # without the camera's shift
+    evidence: Mismatch  # from 0 to 1
+    camera: Field  # the shift (x, y) of the whole picture
+
+
+def optical_flow(
+    film: Film,
+    order: Sequence[int],
+    describe: Callable[[Sequence[Step]], Iterable[Field]] | None = None,
+) -> Field:
     """Measure the motion around each of the sampled frames, when they are played in `order`.
 
     Between neighbours it follows the film, forwards or backwards. Any other pair is a cut.
-    The camera's own shift is left out.
+    The camera's own shift is left out. `describe` may turn the steps into wider fields.
     """
     frames = _in_grey(film.frames)
-    meter = _Meter(frames)
-    fields = np.zeros((len(order), *frames[0].shape, 2), np.float32)
+    meter, steps = _Meter(frames), list[tuple[int, Step]]()
     stride = min(max((len(frames) - 1) // _FEWEST_STEPS, 1), _LONGEST_STRIDE)
     for at, (one, other) in enumerate(pairwise(order)):
         start, end = film.shown[one], film.shown[other]
         way = 1 if end >= start else -1
         played = range(start, end + way, way) if abs(other - one) == 1 else [start, end]
-        for middle, step in meter.steps([frames[index] for index in played], stride):
-            later = np.sign(middle - 0.5) / 2 + 0.5  # a step counts for the nearer frame
-            fields[at] += (1 - later) * step
-            fields[at + 1] += later * step
+        steps += [(at, step) for step in meter.steps([frames[index] for index in played], stride)]
+    found = [step.flow for _, step in steps]
+    if describe and steps:
+        steps.sort(key=lambda item: (item[0], item[1].middle))
+        found = list(describe([step for _, step in steps]))
+    fields = np.zeros(
+        (len(order), *frames[0].shape, found[0].shape[-1] if found else 2), np.float32
+    )
+    for (at, step), field in zip(steps, found, strict=True):
+        later = np.sign(step.middle - 0.5) / 2 + 0.5  # a step counts for the nearer frame
+        fields[at] += (1 - later) * field
+        fields[at + 1] += later * field
     return fields / np.float32(frames[0].size ** 0.5)
 
 
@@ -84,8 +106,8 @@ class _Meter:
         some = [frames[index] for index in sample_evenly(len(frames), _BACKGROUND_FRAMES)]
         self._background = np.median(some, axis=0).astype(np.uint8)
 
-    def steps(self, frames: Sequence[Grey], stride: int) -> Iterator[tuple[float, Field]]:
-        """Yield each step's middle, from 0 to 1, and its flow in pixels.
+    def steps(self, frames: Sequence[Grey], stride: int) -> Iterator[Step]:
+        """Yield the steps from the first frame to the last, in any order.
 
         Slow motion is lost in the noise of short steps, and fast motion is lost between long
         ones. So steps begin `stride` frames long, and are halved until flow can follow them.
@@ -98,12 +120,13 @@ class _Meter:
             if (step := self._step(frames[start], frames[end], end - start == 1)) is None:
                 waiting += pairwise([start, (start + end) // 2, end])
             else:
-                yield (start + end) / 2 / last, step
+                yield step._replace(middle=(start + end) / 2 / last, frames=end - start)
 
-    def _step(self, before: Grey, after: Grey, is_shortest: bool) -> Field | None:
+    def _step(self, before: Grey, after: Grey, is_shortest: bool) -> Step | None:
         """Return the flow from one frame to the next, or None if shorter steps should be tried."""
         if _mismatch(before, after, _AT_REST).max() <= _NOISE:
-            return np.zeros((*before.shape, 2), np.float32)
+            none = np.zeros((*before.shape, 2), np.float32)
+            return Step(0, 0, none, none, none[..., 0], _AT_REST)
         match, camera = self._match(before, after), _AT_REST
         shift = np.median(match.flow[::4, ::4], axis=(0, 1))
         if _is_the_camera(match.change, panned := _mismatch(before, after, shift)):
@@ -114,8 +137,9 @@ class _Meter:
             if camera is _AT_REST:  # DIS loses a small, fast thing among the background's details
                 alone = self._match(*map(self._foreground, (before, after)))
                 match = min(match, alone, key=lambda match: match.unexplained)
-        step = (match.flow - camera) * _evidence(match, camera)
-        return step if is_shortest or np.abs(step).max() <= _LONGEST_STEP else None
+        raw, evidence = match.flow - camera, _evidence(match, camera)
+        step = Step(0, 0, raw * evidence, raw, evidence.max(axis=-1), camera)
+        return step if is_shortest or np.abs(step.flow).max() <= _LONGEST_STEP else None
 
     def _match(self, before: Grey, after: Grey) -> _Match:
         flow = self._dis.calc(before, after, None)  # type: ignore[call-overload]

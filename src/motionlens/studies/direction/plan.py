@@ -39,14 +39,14 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         self._chosen = self.settings.columns or COLUMNS
 
     def blindness(self, name: str) -> Report:
-        return self._answers(name, [self.settings.model], ["P-Syn"])
+        return self.answers(name, [self.settings.model], ["P-Syn"])
 
     def direction(self, name: str) -> Report:
         every = [self.settings.model, *self.settings.experiments, *self.settings.baselines]
         return self.accuracy(name, self._direction, self._methods(name, every))
 
     def controls(self, name: str) -> Report:
-        return self._answers(name, self._methods(name), ["P-Syn", ORDER_CONTROLS])
+        return self.answers(name, self._methods(name), ["P-Syn", ORDER_CONTROLS])
 
     def averages(self, name: str) -> Report:
         whole = [x for x in (STANDARD, FINE_GRAINED) if set(self._chosen).issuperset(x)]
@@ -72,10 +72,10 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         shown = set(self._direction) & set(self._chosen)
         described = [x for x in ("P-Real", "Everyday") if x in shown]
         kept = [*[LOOKS] * ("P-Syn" in self._chosen), *map(descriptions_of, described)]
-        return self._answers(name, list(dict.fromkeys([*rows, *compared])), kept)
+        return self.answers(name, list(dict.fromkeys([*rows, *compared])), kept)
 
     def demo(self, name: str) -> Report:
-        return self._answers(name, self._flow_rows()[:2] * ("P-Syn" in self._chosen), ["P-Syn"])
+        return self.answers(name, self._flow_rows()[:2] * ("P-Syn" in self._chosen), ["P-Syn"])
 
     def model_sources(self, name: str) -> Report:
         return self.report(name, sources=model_sources(self.settings))
@@ -93,10 +93,10 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         return self.report(name, **self._examples(self.settings.real_footage or REAL_BENCH))
 
     def descriptions(self, name: str) -> Report:
-        return self._answers(name, self._methods("figures"), [name])
+        return self.answers(name, self._methods("figures"), [name])
 
     def untuned_models(self, name: str) -> Report:
-        return self._answers(name, self._methods("table19", [self.settings.model]), ["P-Syn"])
+        return self.answers(name, self._methods("table19", [self.settings.model]), ["P-Syn"])
 
     def absences(self, report: Report) -> list[str]:
         labels, settings = {row.label for row in report.rows}, self.settings
@@ -124,9 +124,9 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         self, name: str, columns: Sequence[str], methods: Sequence[str] | Labelled | None = None
     ) -> Report:
         chosen = [x for x in columns if x in (self.settings.columns or columns)]
-        return self._answers(name, self._methods(name) if methods is None else methods, chosen)
+        return self.answers(name, self._methods(name) if methods is None else methods, chosen)
 
-    def _answers(
+    def answers(
         self, name: str, methods: Sequence[str] | Labelled, columns: Sequence[str]
     ) -> Report:
         data, settings = self._examples(columns), self.settings

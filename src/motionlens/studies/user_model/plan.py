@@ -11,6 +11,7 @@ from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.folders import find_photos
 from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
+from motionlens.kinds import columns_on
 from motionlens.planning.graph import with_content
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.planning.tuning import training_examples
@@ -56,6 +57,11 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
     def evaluation(self, clips: Path | None, videos: Sequence[Path]) -> Report:
         names = [self._clips(clips, videos, "all")] if clips else _SYNBENCH
         return self._report("evaluation", [self._row(self.model.name, names)], names)
+
+    def profile(self, names: Sequence[str]) -> Report:
+        """Plan the profile on photos. Its examples raise Absent if those are not installed."""
+        columns = columns_on("photos", names)
+        return self._report("evaluation_profile", [self._row(self.model.name, columns)], columns)
 
     def diagnosis(self) -> Report:
         analyses, method = AnalysisPlan(self.planner), Method(self._key)

@@ -7,6 +7,7 @@ from motionlens.studies.user_model import stages  # noqa: F401 (so that their ki
 study = Study(__package__, plan=None)
 
 study.table("evaluation", None, "tables:evaluation")
+study.table("evaluation_profile", None, "..profile.tables:profile")
 study.table("repair", None, "tables:repair")
 caption = "Where a model loses the direction."
 study.figure("verdict", None, "page:page", caption, suffixes=(".html",), stage=DiagnosisReport)

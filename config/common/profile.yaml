@@ -1,0 +1,8 @@
+# Flow injection on every kind of motion. docs/kinds.md says what has been measured of it.
+
+variants:
+  flow_kinds:
+    name: Flow injection, all kinds
+    parent: flow
+    kinds: {scenes: 360}
+    training: {flow_details: true}

@@ -1,0 +1,185 @@
+"""From a kind's declaration to Examples: balanced scenes for a test, or for training.
+
+A scene has one clip for each class of its question, and they all have the same middle frame.
+"""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import ClipSource, Example
+from motionlens.kinds import kinds
+from motionlens.kinds.declaration import Kind, Question
+from motionlens.kinds.props import Props, Sprite
+from motionlens.settings.clips import Geometry
+from motionlens.synth.media import Stored
+from motionlens.synth.questions import pick
+from motionlens.synth.sampling import SPLITS, random_photo, random_texture
+from motionlens.synth.scene import Cutout, Primitive
+from motionlens.synth.shapes import COLOURS, SHAPES
+from motionlens.synth.world import World
+
+ONE_FRAME = "one_frame"  # the task of a scene's middle frame, shown alone
+
+_DETAILED = ("noise", "blobs")  # textures on which a camera's motion shows
+_MOST_ROTATIONS = 4
+_CONTROL_SCENES = 2  # of each question
+
+
+class Pictures(NamedTuple):
+    photos: Sequence[Stored]
+    cutouts: Sequence[Stored]
+
+
+def scenes_of(
+    question: Question, count: int, split: str, seed: int, size: int, pictures: Pictures | None
+) -> Iterator[dict[str, World]]:
+    """Draw each scene's worlds, by class. Without pictures, they are shapes on plain grounds."""
+    for number in range(count):
+        key = (
+            seed,
+            SPLITS.index(split),
+            zlib.crc32(question.name.encode()),
+            bool(pictures),
+            number,
+        )
+        yield {x: question.draw(_props(question, key, size, pictures), x) for x in question.classes}
+
+
+def examples_of(
+    question: Question,
+    worlds: Mapping[str, World],
+    scene: str,
+    split: str,
+    shown: int,
+    take: int = 0,
+) -> list[Example]:
+    """Ask a scene's clips by letter, all in one wording of the split and one order of options."""
+    rng, wording = (
+        np.random.default_rng((zlib.crc32(scene.encode()), take)),
+        getattr(question, split),
+    )
+    names = [_name(actor.sprite) for actor in next(iter(worlds.values())).actors]
+    text = pick(rng, wording.questions).format(*names)
+    options = [option.format(*names) for option in pick(rng, wording.vocabularies)]
+    order = rng.permutation(len(options)).tolist()
+    examples, drawn = [], list[World]()
+    for (name, world), answer in zip(worlds.items(), options, strict=True):
+        step = -1 if world.reversed() in drawn else 1  # it then shares its frames' features
+        drawn.append(world if step == 1 else world.reversed())
+        source = ClipSource("world", drawn[-1].to_json(), shown, tuple(range(shown))[::step])
+        classes = "|".join([question.name, *(question.classes[at] for at in order)])
+        shuffled = tuple(options[at] for at in order)
+        examples.append(
+            Example(
+                scene,
+                f"{scene}-{name}",
+                source,
+                question.name,
+                text,
+                answer,
+                shuffled,
+                lettered=True,
+                key=classes,
+            )
+        )
+    return examples
+
+
+def meaning_of(example: Example) -> tuple[Question, list[str]]:
+    """Return an example's question, and the class that each of its options names."""
+    name, *classes = example.key.split("|")
+    (question,) = (x for kind in kinds().values() for x in kind.questions if x.name == name)
+    return question, classes[example.rotation :] + classes[: example.rotation]
+
+
+def benchmark(
+    kind: Kind, clips: int, split: str, seed: int, geometry: Geometry, pictures: Pictures | None
+) -> list[Example]:
+    """Ask about at least `clips` clips of a kind, and about some of their middle frames alone."""
+    examples, ground = [], "photos" if pictures else "plain"
+    for question in kind.questions:
+        count = count_scenes(kind, question, clips)
+        scenes = scenes_of(question, count, split, seed, geometry.size, pictures)
+        for number, worlds in enumerate(scenes, start=1):
+            scene = f"{question.name}-{ground}-{split}-{seed}-{number}"
+            asked = examples_of(question, worlds, scene, split, geometry.shown)
+            asked += list(map(_middle_frame, asked)) if number <= _CONTROL_SCENES else []
+            examples += [rotated for example in asked for rotated in _rotations(example)]
+    return examples
+
+
+def training_mix(
+    chosen: Sequence[Kind], scenes: int, seed: int, geometry: Geometry, pictures: Pictures | None
+) -> list[Example]:
+    """Take the kinds in turn, plain and then on photos, and ask two clips of each scene."""
+    examples, turns = [], [(kind, x) for x in (None, pictures) for kind in chosen]
+    for number, (kind, ground) in zip(range(scenes), cycle(turns), strict=False):
+        rng = np.random.default_rng((seed, number))
+        question, scene = pick(rng, kind.questions), f"kinds-{seed}-{number + 1}"
+        worlds = next(
+            scenes_of(question, 1, "train", int(rng.integers(2**31)), geometry.size, ground)
+        )
+        answer = pick(rng, question.classes)
+        other = question.reversed(answer)
+        other = (
+            pick(rng, [x for x in question.classes if x != answer]) if other == answer else other
+        )
+        takes = [examples_of(question, worlds, scene, "train", geometry.shown, x) for x in range(3)]
+        for at in sorted(map(question.classes.index, (answer, other))):
+            first, second, third = (take[at] for take in takes)
+            examples += [*_rotations(first)[:2], *_rotations(second)[:2], _in_words(third)]
+    return examples
+
+
+def count_scenes(kind: Kind, question: Question, clips: int) -> int:
+    """Share the clips out among a kind's questions. Each gets the two scenes of an interval."""
+    return max(2, ceil(clips / len(kind.questions) / len(question.classes)))
+
+
+def _middle_frame(example: Example) -> Example:
+    source = replace(example.source, sampled=3, order=(1,))
+    return replace(example, clip=f"{example.clip}-middle", source=source, task=ONE_FRAME)
+
+
+def _in_words(example: Example) -> Example:
+    """Ask for the answer itself, which is learned sooner than its letter."""
+    return replace(example, task="kinds_open", options=(), lettered=False)
+
+
+def _rotations(example: Example) -> list[Example]:
+    """Spread a few rotations. With every class in a scene, a favourite letter gains nothing."""
+    return example.rotations()[:: ceil(len(example.options) / _MOST_ROTATIONS)]
+
+
+def _props(question: Question, key: Sequence[int], size: int, pictures: Pictures | None) -> Props:
+    rng = np.random.default_rng(key)
+    if pictures:
+        return Props(rng, size, random_photo(rng, pictures.photos), _cutouts(rng, pictures.cutouts))
+    ground = random_texture(rng, pick(rng, _DETAILED) if question.needs_detail else "solid")
+    shapes = [shape for shape in SHAPES if shape != "circle"]  # whose spin would not show
+    looks = zip(
+        rng.permutation(shapes).tolist(), rng.permutation(list(COLOURS)).tolist(), strict=False
+    )
+    return Props(rng, size, ground, [(Primitive(*look), 1.0) for look in looks][:3])
+
+
+def _cutouts(rng: Generator, cutouts: Sequence[Stored]) -> list[Sprite]:
+    chosen: list[Stored] = []
+    for cutout in (cutouts[at] for at in rng.permutation(len(cutouts))):
+        if not any(set(cutout.name.split()) & set(other.name.split()) for other in chosen):
+            chosen.append(cutout)
+        if len(chosen) == 3:
+            return [(Cutout(x.file, x.name), x.width / x.height) for x in chosen]
+    raise InputError("the cut-outs must show three things whose names share no word")
+
+
+def _name(sprite: Primitive | Cutout) -> str:
+    return sprite.category if isinstance(sprite, Cutout) else f"{sprite.colour} {sprite.shape}"

@@ -1,0 +1,62 @@
+"""Rotation: whether an object spins, or goes round a circle, clockwise or not."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from motionlens.kinds.declaration import Kind, Question, Wording, channel
+from motionlens.kinds.props import Props
+from motionlens.synth.world import TIMES, World
+
+SENSES = ("clockwise", "counterclockwise")
+
+
+def draw_spin(props: Props, answer: str) -> World:
+    side, start, turn = props.rng.uniform((0.3, -30, 30), (0.5, 30, 55))
+    angles = start + turn * (TIMES if answer == "clockwise" else -TIMES)
+    return props.world(props.actor(0, props.place(0.65 * side), side, angles))
+
+
+def draw_circle(props: Props, answer: str) -> World:
+    side, radius, start, turn = props.rng.uniform((0.15, 0.12, 0, 100), (0.3, 0.2, 360, 150))
+    angles = np.radians(start + turn * (TIMES if answer == "clockwise" else -TIMES))
+    path = props.place(radius + side / 2) + radius * np.stack([np.cos(angles), np.sin(angles)], 1)
+    return props.world(props.actor(0, path, side))
+
+
+def question(name: str, draw: Callable[[Props, str], World], verb: str) -> Question:
+    asked = [
+        f"Which way does the {{0}} {verb}?",
+        f"Does it {verb} clockwise or counterclockwise?",
+        "In which direction is the {0} rotating?",
+        "What is the sense of the rotation?",
+    ]
+    names = [
+        ("Clockwise", "Counterclockwise"),
+        ("Clockwise", "Anticlockwise"),
+        ("Turning clockwise", "Turning counter-clockwise"),
+        ("With the clock", "Against the clock"),
+    ]
+    return Question(
+        name,
+        SENSES,
+        draw,
+        train=Wording(asked, names),
+        validation=Wording(
+            ["How does the {0} go round?"], [("It revolves clockwise", "It revolves anticlockwise")]
+        ),
+        test=Wording(
+            ["As you see it, which way round does the {0} wheel?"],
+            [("In a clockwise manner", "In a counterclockwise manner")],
+        ),
+        reversal_swaps=[SENSES],
+        mirror_swaps=[SENSES],
+        by_flow=channel,
+    )
+
+
+KIND = Kind(
+    "Rotation",
+    [question("spin", draw_spin, "spin"), question("circle", draw_circle, "circle")],
+    place=5,
+)

@@ -1,0 +1,63 @@
+"""The stages that generate the kinds of motion, for a test or for training."""
+
+from pathlib import Path
+from typing import Literal
+
+from motionlens.core.costs import Size
+from motionlens.core.options import Options
+from motionlens.core.section import omit_default
+from motionlens.core.stage import Details, Planned, Stage
+from motionlens.kinds import kinds
+from motionlens.kinds.examples import Pictures, benchmark, count_scenes, training_mix
+from motionlens.settings.clips import Geometry, Split
+from motionlens.stages.examples import save_examples
+from motionlens.synth.media import read_pictures
+
+
+class KindsStage(Stage):
+    product = "examples.parquet"
+    clips: Geometry
+    seed: int
+    photos: Path | None = None  # without these two, shapes move on plain grounds
+    cutouts: Path | None = None
+    revision: int = omit_default(0)  # the sum of its kinds'
+
+    def pictures(self, split: str) -> Pictures | None:
+        from motionlens.datasets.debian_pictures import of_split
+
+        if not (self.photos and self.cutouts):
+            return None
+        return Pictures(*(of_split(read_pictures(x), split) for x in (self.photos, self.cutouts)))
+
+
+class MakeKind(KindsStage):
+    """Generate the test of one kind of motion."""
+
+    kind: Literal["kind"] = "kind"
+    of: str
+    at_least: int  # clips
+    split: Split
+
+    def run(self, output: Path, options: Options) -> Details:
+        how = self.at_least, self.split, self.seed, self.clips, self.pictures(self.split)
+        return save_examples(output, benchmark(kinds()[self.of], *how))
+
+    def workload(self, planned: Planned) -> Size:
+        kind = kinds()[self.of]
+        clips = sum(len(x.classes) * count_scenes(kind, x, self.at_least) for x in kind.questions)
+        return Size(clips, 3 * clips, self.clips.shown)
+
+
+class MakeKindsMix(KindsStage):
+    """Generate training scenes of several kinds of motion."""
+
+    kind: Literal["kindsmix"] = "kindsmix"
+    of: tuple[str, ...]
+    scenes: int
+
+    def run(self, output: Path, options: Options) -> Details:
+        how = self.scenes, self.seed, self.clips, self.pictures("train")
+        return save_examples(output, training_mix([kinds()[x] for x in self.of], *how))
+
+    def workload(self, planned: Planned) -> Size:
+        return Size(2, 10, self.clips.shown).times(self.scenes)
