@@ -136,11 +136,13 @@ def test_after_an_interrupt_no_call_starts_and_the_same_command_continues(send):
 
 
 def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
-    own = ModelArguments("smolvlm2_256m").resolve().plan
+    user_plan = ModelArguments("smolvlm2_256m").resolve().plan
     for rows, epochs in {10: 10, 1000: 1}.items():
-        report = own.repair("deltadirect", folder / "clips.csv", [folder / "0.mp4"] * rows, None)
+        report = user_plan.repair(
+            "deltadirect", folder / "clips.csv", [folder / "0.mp4"] * rows, None
+        )
         adapter = report.rows[1].adapter
-        assert own.stages[adapter.parent].recipe.epochs == epochs
+        assert user_plan.stages[adapter.parent].recipe.epochs == epochs
 
 
 def test_repair_asks_fewer_scenes_at_laptop_scale_unless_the_user_sets_them():
@@ -154,8 +156,8 @@ def test_repair_asks_fewer_scenes_at_laptop_scale_unless_the_user_sets_them():
 
 def test_a_changed_video_is_asked_again(folder):
     def stage():
-        own = ModelArguments("tiny_smolvlm", config=["scale=smoke"]).resolve().plan
-        return own.evaluation(folder / "clips.csv", [folder / "extra.mp4"]).rows[0].records
+        user_plan = ModelArguments("tiny_smolvlm", config=["scale=smoke"]).resolve().plan
+        return user_plan.evaluation(folder / "clips.csv", [folder / "extra.mp4"]).rows[0].records
 
     write_video(folder / "extra.mp4", walk("left"), fps=8)
     assert (before := stage()) == stage()
@@ -211,9 +213,11 @@ def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, fol
     wanted = read_records(folder / stages["rows"][1]["records"]["clips"]).iloc[0]
     (blend,) = folder.glob("results/stages/blend/flow-*/examples.parquet")
     trained = [scene[0].scene for scene in by_scene(read_examples(blend))]
-    own, mix = ([x for x in trained if x.startswith(kind)] for kind in ("clip", "inst"))
-    assert (trained[1::3], mix) == (own, sorted(mix))
-    assert not {x.clip for x in read_examples(folder / stages["examples"]["clips"])} & set(own)
+    user_plan, mix = ([x for x in trained if x.startswith(kind)] for kind in ("clip", "inst"))
+    assert (trained[1::3], mix) == (user_plan, sorted(mix))
+    assert not {x.clip for x in read_examples(folder / stages["examples"]["clips"])} & set(
+        user_plan
+    )
     printed = as_json("evaluate", "injected", "--clips", "clips.csv")
     (row,) = read_json(folder / printed["output"] / "settings.json")["rows"]
     again = read_records(folder / row["records"]["clips"]).set_index("example")

@@ -17,7 +17,6 @@ from support.workflow import smoke
 from transformers import AutoModelForImageTextToText
 
 from motionlens import InputError, load
-from motionlens.api import runner as building
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import build
 from motionlens.cli import main
@@ -41,11 +40,10 @@ def adapted(base, config, folder="lora"):
 
 
 def first_record(name, tmp_path):
-    own = ModelArguments(name, config=["scale=smoke"]).resolve(precision="float32").plan
-    report = own.evaluation(None, [])
-    building.build(
-        own.stages, [own.stages[(records := report.rows[0].records["P-Syn"]).parent]], own.settings
-    )
+    user_plan = ModelArguments(name, config=["scale=smoke"]).resolve(precision="float32").plan
+    report = user_plan.evaluation(None, [])
+    records = report.rows[0].records["P-Syn"]
+    build(user_plan.planner, user_plan.stages[records.parent])
     return read_examples(tmp_path / report.examples["P-Syn"])[0], read_records(records).iloc[0]
 
 

@@ -58,8 +58,8 @@ def listing(folder, text, encoding="utf-8"):
 
 def test_a_clean_list_is_read_and_counted(folder):
     assert read_clip_list(file := listing(folder, CLEAN))[:2] == [
-        (folder / "films/Über.mp4", "right", None, None, None),
-        (folder / "films/b.mp4", "left", 0.25, 1.5, (0, 0.1, 0.75, 1)),
+        ListedClip(folder / "films/Über.mp4", "right", None, None, None),
+        ListedClip(folder / "films/b.mp4", "left", 0.25, 1.5, (0, 0.1, 0.75, 1)),
     ]
     assert check(file)[1] == {"clips": 3, "directions": {"left": 1, "right": 1, "top-left": 1}}
 
@@ -77,7 +77,7 @@ def test_a_list_as_people_save_it_equals_the_clean_one(folder, form, encoding):
 def test_a_name_with_one_odd_sign_is_found_and_ignored_columns_are_named(folder, encoding, capsys):
     write_video(folder / "€5.mp4", walk("left"), fps=8)
     check(listing(folder, "file,direction,Object,notes\n€5.mp4,left,a bar,", encoding))
-    assert "ignoring the column(s) 'object', 'notes'" in capsys.readouterr().err
+    assert "ignoring the column(s) 'notes'" in capsys.readouterr().err
 
 
 def test_every_bad_row_is_reported_with_its_line(folder):
@@ -204,3 +204,49 @@ def test_other_columns_are_read_or_passed_over():
     assert read_columns("clips.csv", others) == [None] * 5
     names = ["starting_time", "ending_time", "xtl", "ytl", "xbr", "ybr"]
     assert read_columns("clips.csv", names) == ["start", "end", "x1", "y1", "x2", "y2"]
+
+
+KINDS = """File;Direction;Object;Start;End;Question;Options;Answer
+films/Über.mp4;right;the bar;;;;;
+films/Über.mp4;Stationary;wall;;;;;
+films/b.mp4;approaching;;;0,5;;;
+films/b.mp4;Anti-clockwise;;1,2;1,5;;;
+films/b.mp4;;;;;Does it {0} stop?;It stops | it goes on;B
+"""
+
+
+def test_a_list_may_name_objects_other_motions_and_its_own_questions(folder):
+    clips = read_clip_list(file := listing(folder, KINDS))
+    assert check(file)[1]["directions"] == dict.fromkeys(
+        ["right", "approaching", "counterclockwise", "own question", "still"], 1
+    )
+    asked = {}
+    for x in examples_of(clips, "all", frames=3):
+        asked.setdefault((x.question, *sorted(x.options)), {})[x.task] = x.answer
+    controls = {"one_frame", "shuffled_frames"}
+    bar, wall = (
+        next(y for x, y in asked.items() if thing in x[0]) for thing in ("the bar", "the wall")
+    )
+    assert (bar["direction"], bar["reversed"], bar.keys() > controls) == ("Right", "Left", True)
+    assert wall == {"direction": "Still", "reversed": "Still"}
+    assert {key[1:] for key in asked if "the wall" in key[0]} == {("Left", "Right", "Still")}
+    depth = asked["Is the object approaching or receding?", "Approaching", "Receding"]
+    turn = asked["Which way does the object turn?", "Clockwise", "Counterclockwise"]
+    assert (depth["reversed"], turn["reversed"]) == ("Receding", "Clockwise")
+    own = asked["Does it {0} stop?", "It stops", "it goes on"]
+    assert own == dict.fromkeys(["question", *controls], "it goes on")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    {
+        "Why?,a|b,": "give either a direction, or else a question with options and an answer",
+        "Why?,yes,yes": "must be 2 to 26 different ones",
+        "Why?,Yes|yes,yes": "must be 2 to 26 different ones",
+        "Why?,yes|no,maybe": "answer 'maybe' is none of its options",
+        "Why?,b|a,a": "answer 'a' is one option, and the letter of another",
+    }.items(),
+)
+def test_a_bad_question_is_refused(folder, row, cause):
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        read_clip_list(listing(folder, f"file,question,options,answer\nfilms/b.mp4,{row}\n"))

@@ -10,7 +10,9 @@ from support.planning import absences, find, plan
 from motionlens import InputError
 from motionlens.api.runner import build
 from motionlens.core.example import read_examples
+from motionlens.datasets.stand_ins.parts import walk
 from motionlens.synth.world import World
+from motionlens.video.encode import write_video
 
 TITLES = ["Direction", "Named object", "Speed", "Depth", "Rotation", "Camera"]
 
@@ -72,3 +74,14 @@ def test_too_few_pictures_are_refused():
     planned = plan(datasets={"wallpapers": "few"})
     with pytest.raises(InputError, match="few: has 0 usable wallpapers, and 4 are needed"):
         build(planned, find(planned, "pictures", "wallpapers"))
+
+
+def test_evaluate_scores_a_lists_own_questions():
+    rows = ["file,question,options,answer"]
+    for way in "left", "right":
+        write_video(Path(f"{way}.mp4"), walk(way), fps=8)
+        rows.append(f"{way}.mp4,Where does it go?,left|right|nowhere,{way}")
+    Path("clips.csv").write_text("\n".join(rows))
+    cells = as_json("evaluate", "tiny_smolvlm", "--clips", "clips.csv")["cells"]
+    assert [x["column"] for x in cells] == ["Your questions", "One frame", "Shuffled frames"]
+    assert {round(x["chance"]) for x in cells} == {33}

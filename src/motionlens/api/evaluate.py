@@ -69,8 +69,9 @@ def diagnose(arguments: ModelArguments, output: Path) -> Result:
 
 
 def check(clips: Path) -> Result:
-    counts = Counter(clip.direction for clip in read_clip_list(clips, os.cpu_count() or 1))
-    found = {name: counts[name] for name in STEPS if name in counts}
+    listed = read_clip_list(clips, os.cpu_count() or 1)
+    counts = Counter("own question" if clip.question else clip.direction for clip in listed)
+    found = {name: counts[name] for name in (*STEPS, *sorted(counts)) if name in counts}
     text = tabulate([*found.items(), ("all", counts.total())], ["Direction", "Clips"])
     return text, {"clips": counts.total(), "directions": found}
 

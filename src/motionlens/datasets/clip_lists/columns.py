@@ -15,7 +15,7 @@ _EDGES = {
 _SECONDS = "(?:time|timestamp|at)?(?:in)?(?:s|secs?|seconds?)?"
 _MEANINGS = {  # patterns of names without their spaces and punctuation
     "file": "file",
-    "direction": "direction",
+    **{name: name for name in ("direction", "object", "question", "options", "answer")},
     **{edge: f"(?:clip|time)?(?:{names}){_SECONDS}" for edge, names in _EDGES.items()},
     "duration": f"(?:clip)?(?:duration|dur){_SECONDS}",
     "x1": "(?:crop)?(?:x1|xmin|minx|xtl)",

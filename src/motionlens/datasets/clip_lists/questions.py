@@ -10,12 +10,12 @@ import numpy as np
 from motionlens.core.errors import InputError
 from motionlens.core.example import Decoder, Example
 from motionlens.core.files import digest_text
+from motionlens.datasets.clip_lists.answers import STILL, declared, options_for, question_on
 from motionlens.datasets.clip_lists.reading import ListedClip
 from motionlens.datasets.clip_lists.shots import Groups, spans_of
-from motionlens.datasets.clip_lists.spans import HELD_OUT, TRAINED_ON, Part, Span
-from motionlens.motion.directions import STEPS, opposite
+from motionlens.datasets.clip_lists.spans import HELD_OUT, QUESTION, TRAINED_ON, Part, Span
+from motionlens.motion.directions import STEPS
 from motionlens.synth.synbench import reordered, shuffle_of
-from motionlens.synth.wording import BENCH_DIRECTION
 
 _FEWEST = 2  # scenes: an interval needs two
 
@@ -29,8 +29,7 @@ def examples_of(
     trained_on: Iterable[Span] = (),
 ) -> list[Example]:
     """Ask one part of a list. A shot that the model has seen is never tested on."""
-    named = {x for clip in clips for x in (clip.direction, opposite(clip.direction))}
-    options = [name.capitalize() for name in STEPS if name in named]
+    listed = {clip.direction for clip in clips if not clip.question}
     clips = sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
     groups, examples = Groups(clips, trained_on), list[Example]()
     chosen, numbers = _shots_of_part(groups, part, seed), list(range(len(clips)))
@@ -38,8 +37,9 @@ def examples_of(
         Random(seed).shuffle(numbers)
     for number in (x for x in numbers if groups.shots[x] in chosen):
         rng, scene = np.random.default_rng((seed, number)), f"scene-{groups.takes[number]}"
-        shuffled_options = rng.permutation(options).tolist()
-        both = _both_ways(clips[number], f"clip-{number + 1}", shuffled_options, frames, decoder)
+        clip = clips[number]
+        options = rng.permutation(clip.options or options_for(clip.direction, listed)).tolist()
+        both = _both_ways(clip, f"clip-{number + 1}", options, frames, decoder)
         if part == "training":
             examples += _for_training(both)
         elif groups.shots[number] in groups.seen_shots:
@@ -72,33 +72,41 @@ def _shots_of_part(groups: Groups, part: Part, seed: int) -> set[int]:
 
 def _both_ways(
     clip: ListedClip, name: str, options: list[str], frames: int, decoder: Decoder
-) -> tuple[Example, Example]:
+) -> list[Example]:
+    """Ask a clip, and also its reversal, unless the list's own question leaves that answer open."""
+    source, motion = clip.source(frames, decoder), clip.direction
+    if clip.question:
+        return [Example(name, name, source, QUESTION, clip.question, motion, tuple(options), True)]
     # The motion loss reads only the direction of each step, so a straight track stands for it.
-    centres = 0.5 + np.outer(np.linspace(-0.25, 0.25, frames), STEPS[clip.direction])
+    centres = 0.5 + np.outer(np.linspace(-0.25, 0.25, frames), STEPS.get(motion, (0, 0)))
+    track = tuple((x - 0.1, y - 0.1, x + 0.1, y + 0.1) for x, y in centres.tolist())
     forward = Example(
         scene=name,
         clip=name,
-        source=clip.source(frames, decoder),
+        source=source,
         task="direction",
-        question=BENCH_DIRECTION,
-        answer=clip.direction.capitalize(),
+        question=question_on(motion, clip.thing),
+        answer=motion.capitalize(),
         options=tuple(options),
         lettered=True,
-        track=tuple((x - 0.1, y - 0.1, x + 0.1, y + 0.1) for x, y in centres.tolist()),
+        track=track if motion in (*STEPS, STILL) else None,
     )
     backwards = reordered(forward, "reversed", range(frames)[::-1])
-    return forward, replace(backwards, answer=opposite(clip.direction).capitalize())
+    return [forward, replace(backwards, answer=declared(motion).reversed(motion).capitalize())]
 
 
 def _for_training(both: Sequence[Example]) -> Iterator[Example]:
     """Ask as the laptop's mix does. With its reversal, a clip's looks cannot settle the answer."""
     for example in both:
-        yield replace(example, task="direction_word", lettered=False)
+        if example.task != QUESTION:  # whose answer need not be one word
+            yield replace(example, task="direction_word", lettered=False)
         yield from replace(example, task="direction_letter").rotations()[:2]
 
 
 def _with_controls(both: Sequence[Example], scene: str, shuffle: list[int]) -> Iterator[Example]:
-    controls = {"one_frame": [0], "shuffled_frames": shuffle}
+    """Add the controls, except to a still clip: one frame of it is rightly called still."""
+    is_still = both[0].task != QUESTION and both[0].answer.lower() == STILL
+    controls = {} if is_still else {"one_frame": [0], "shuffled_frames": shuffle}
     for example in *both, *(reordered(both[0], *control) for control in controls.items()):
         yield from replace(example, scene=scene).rotations()
 

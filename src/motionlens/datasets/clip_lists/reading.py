@@ -1,4 +1,4 @@
-"""A clip list: a CSV of `file` and `direction`, and optionally a span and a crop box."""
+"""A clip list: a CSV of files with their motion or a question, and any span and crop."""
 
 import csv
 import re
@@ -13,20 +13,15 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Decoder
 from motionlens.core.progress import in_threads
 from motionlens.datasets.annotations import find_header, read_any_text
+from motionlens.datasets.clip_lists.answers import read_motion, read_options
 from motionlens.datasets.clip_lists.columns import CORNERS, read_columns
 from motionlens.datasets.clips import load_ends
-from motionlens.motion.directions import STEPS
 from motionlens.video.times import DECIMAL, clock_seconds
 
 MAX_ROWS = 100_000
 
 _OVERRUN = 2  # seconds by which an end may be rounded up
 _ROUNDING = 0.1  # seconds by which a duration and an end may disagree
-_DIRECTIONS = {frozenset(name.split("-")): name for name in STEPS} | {
-    frozenset(["top"]): "up",
-    frozenset(["bottom"]): "down",
-}
-_SYNONYMS = {"up": "top", "upper": "top", "down": "bottom", "lower": "bottom"}
 _NUMBER = re.compile(rf"(?:{DECIMAL})(?:e[-+]?\d{{1,2}})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
@@ -35,10 +30,13 @@ Listing = Callable[[Path], Mapping[str, list[Path]]]  # a folder's entries, by t
 
 class ListedClip(NamedTuple):
     file: Path
-    direction: str
+    direction: str  # a class of motion, or the answer to `question`
     start: float | None
     end: float | None
     crop: Box | None
+    thing: str = ""  # the object that is asked about
+    question: str = ""
+    options: tuple[str, ...] = ()
 
     def source(self, frames: int, decoder: Decoder = "pyav") -> ClipSource:
         where = {"start": self.start, "end": self.end, "crop": self.crop}
@@ -67,7 +65,14 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
     if not file.is_file():
         cause = "a folder, not a clip list" if file.is_dir() else "missing"
         raise InputError(f"{file}: is {cause}")
-    reader, header = find_header(file, read_any_text(file), ("file", "direction"))
+    text = read_any_text(file)
+    try:
+        reader, header = find_header(file, text, ("file", "direction"))
+    except InputError as error:
+        try:
+            reader, header = find_header(file, text, ("file", "question", "options", "answer"))
+        except InputError:
+            raise error from None
     while not header[-1]:
         header.pop()
     meanings = read_columns(file, header)
@@ -92,7 +97,7 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
                 raise ValueError("it has more cells than the header")
             row = {x: cell for x, cell in zip(meanings, cells, strict=False) if x}
             clip = _clip(row, locate, may_group=reader.dialect.delimiter == ",")
-            if (first := lines.setdefault(clip._replace(direction=""), line)) != line:
+            if (first := lines.setdefault(clip._replace(direction="", options=()), line)) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
             clips[line] = clip
         except ValueError as error:
@@ -119,15 +124,18 @@ def _clip(row: Mapping[str, str], locate: Callable[[str], Path], may_group: bool
         crop = left, top, right, bottom
         if not (left < right <= 1 and top < bottom <= 1):
             raise ValueError("the crop needs x1 < x2 and y1 < y2, as fractions of the frame")
-    direction = _direction(row.get("direction", ""))
-    return ListedClip(locate(row["file"]), direction, start or None, end, crop)
-
-
-def _direction(text: str) -> str:
-    words = (re.sub("wards?$", "", word) for word in re.split(r"[\s_-]+", text.lower()))
-    if not (name := _DIRECTIONS.get(frozenset(_SYNONYMS.get(word, word) for word in words))):
-        raise ValueError(f"direction {text!r:.40} is unknown; accepted: {', '.join(STEPS)}")
-    return name
+    given = [x for x in ("question", "options", "answer") if row.get(x)]
+    if not given:
+        motion = read_motion(row.get("direction", ""))
+        return ListedClip(
+            locate(row["file"]), motion, start or None, end, crop, row.get("object", "")
+        )
+    if len(given) < 3 or row.get("direction"):
+        raise ValueError("give either a direction, or else a question with options and an answer")
+    options, answer = read_options(row["options"], row["answer"])
+    return ListedClip(
+        locate(row["file"]), answer, start or None, end, crop, "", row["question"], options
+    )
 
 
 def _seconds(name: str, text: str, may_group: bool) -> float:

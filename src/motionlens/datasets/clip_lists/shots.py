@@ -74,9 +74,11 @@ def spans_of(clips: Sequence[ListedClip]) -> tuple[Span, ...]:
     """Name each clip's footage by its content."""
     digests = video_digests(clip.file for clip in clips)
     spans = []
-    for file, direction, start, end, crop in clips:
+    for file, answer, start, end, crop, *_ in clips:
         video, sketch = digests[file], sketch_of(str(file), start, end, crop)
-        spans.append(Span(video=video, start=start, end=end, direction=direction, sketch=sketch))
+        spans.append(
+            Span(video=video, start=start, end=end, direction=answer.lower(), sketch=sketch)
+        )
     return tuple(spans)
 
 

@@ -7,6 +7,7 @@ from motionlens.core.section import Section
 Part = Literal["all", "training", "held_out"]
 
 TRAINED_ON = "trained_on"  # the task of its clips whose shot the model has seen
+QUESTION = "question"  # the task of its clips that have a question of their own
 HELD_OUT = 0.3  # of a clip list's shots
 
 

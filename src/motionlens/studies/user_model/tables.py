@@ -1,12 +1,13 @@
 """The tables of `motionlens evaluate` and `motionlens repair`."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pandas as pd
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.datasets.clip_lists.spans import TRAINED_ON
+from motionlens.datasets.clip_lists.spans import QUESTION, TRAINED_ON
 from motionlens.evaluation.scoring import all_right
 from motionlens.report.accuracy import direction_columns, table_of, task
 from motionlens.report.cells import Column, Stratum
@@ -24,17 +25,27 @@ def _pairs(scored: pd.DataFrame) -> pd.DataFrame:
     return all_right(both.assign(rotation=pair))
 
 
-_ON_CLIPS: dict[str, Column] = {
-    "Direction": [task(CLIPS, "direction")],
-    "Played backwards": [task(CLIPS, "reversed")],
-    "Reversed pairs": [Stratum(CLIPS, _pairs)],
-    "One frame": [task(CLIPS, "one_frame")],
-    "Shuffled frames": [task(CLIPS, "shuffled_frames")],
+def _of(name: str) -> tuple[str, Column]:
+    return name, [task(CLIPS, name)]
+
+
+_ON_CLIPS = {  # each column, after the task that it needs
+    "Direction": _of("direction"),
+    "Played backwards": _of("reversed"),
+    "Reversed pairs": ("reversed", [Stratum(CLIPS, _pairs)]),
+    "Your questions": _of(QUESTION),
+    "One frame": _of("one_frame"),
+    "Shuffled frames": _of("shuffled_frames"),
 }
 
 
 def _direction(report: Report) -> dict[str, Column]:
-    return _ON_CLIPS if CLIPS in report.columns else direction_columns(report)
+    """Choose the columns. One of a clip list needs the two scenes of an interval."""
+    if CLIPS not in report.columns:
+        return direction_columns(report)
+    examples = read_examples(report.examples[CLIPS])
+    scenes = Counter(name for name, _ in {(x.task, x.scene) for x in examples})
+    return {title: column for title, (name, column) in _ON_CLIPS.items() if scenes[name] > 1}
 
 
 def evaluation(report: Report) -> Table:
@@ -47,8 +58,10 @@ def evaluation(report: Report) -> Table:
 def _on_clips(report: Report) -> Table:
     """Set apart the clips that the model was trained on. A single scene gives no interval."""
     examples, notes = read_examples(report.examples[CLIPS]), []
-    seen, unseen = ({x.scene for x in examples if x.task == y} for y in (TRAINED_ON, "direction"))
-    columns = dict(_ON_CLIPS) if len(unseen) > 1 else {}
+    seen, unseen = (
+        {x.scene for x in examples if (x.task == TRAINED_ON) == y} for y in (True, False)
+    )
+    columns = _direction(report)
     if len(seen) > 1:
         columns["Shots that it was trained on"] = [task(CLIPS, TRAINED_ON)]
     if seen:
@@ -57,7 +70,10 @@ def _on_clips(report: Report) -> Table:
             "which are set apart."
         )
     if not columns:
-        raise InputError(f"{notes[0]} That leaves too few to score; list clips of other videos")
+        cause = (
+            f"{notes[0]} That leaves too few" if seen else "The list has too few clips of a sort"
+        )
+        raise InputError(f"{cause} to score; list clips of other videos")
     table = table_of(report, f"{report.rows[0].label} on your clips", columns)
     return replace(table, notes=(*notes, *table.notes))
 
