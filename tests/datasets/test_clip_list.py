@@ -207,7 +207,7 @@ def test_other_columns_are_read_or_passed_over():
 
 
 KINDS = """File;Direction;Object;Start;End;Question;Options;Answer
-films/Über.mp4;right;the bar;;;;;
+films/Über.mp4;right;A Bar;;;;;
 films/Über.mp4;Stationary;wall;;;;;
 films/b.mp4;approaching;;;0,5;;;
 films/b.mp4;Anti-clockwise;;1,2;1,5;;;
@@ -234,7 +234,7 @@ def test_a_list_may_name_objects_other_motions_and_its_own_questions(folder):
     turn = asked["Which way does the object turn?", "Clockwise", "Counterclockwise"]
     assert (depth["reversed"], turn["reversed"]) == ("Receding", "Clockwise")
     own = asked["Does it {0} stop?", "It stops", "it goes on"]
-    assert own == dict.fromkeys(["question", *controls], "it goes on")
+    assert own == {"question": "it goes on"}
 
 
 @pytest.mark.parametrize(
@@ -244,9 +244,18 @@ def test_a_list_may_name_objects_other_motions_and_its_own_questions(folder):
         "Why?,yes,yes": "must be 2 to 26 different ones",
         "Why?,Yes|yes,yes": "must be 2 to 26 different ones",
         "Why?,yes|no,maybe": "answer 'maybe' is none of its options",
+        "Why?,A. walk|B. run,A": "none may have a letter",
+        "Why?,walk|run|Both A and B,A": "or refer to another",
         "Why?,b|a,a": "answer 'a' is one option, and the letter of another",
     }.items(),
 )
 def test_a_bad_question_is_refused(folder, row, cause):
     with pytest.raises(InputError, match=f"line 2: .*{cause}"):
         read_clip_list(listing(folder, f"file,question,options,answer\nfilms/b.mp4,{row}\n"))
+
+
+def test_a_clip_may_have_a_row_for_each_question_but_not_two_answers_to_one(folder):
+    rows = "file,direction,object\nfilms/b.mp4,left,car\nfilms/b.mp4,approaching,car\n"
+    assert len(read_clip_list(listing(folder, rows))) == 2
+    with pytest.raises(InputError, match="line 4: it repeats the clip of line 2"):
+        read_clip_list(listing(folder, f"{rows}films/b.mp4,right,The Car"))

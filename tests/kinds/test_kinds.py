@@ -144,9 +144,10 @@ def test_a_test_is_balanced_and_its_clips_play_as_their_worlds_were_drawn(kind):
         truths = [meaning_of(x)[1][x.options.index(x.answer)] for x in asked]
         assert len(set(Counter(truths).values())) == 1
         assert set(truths) == set(question.classes)
+        shown = max(3, question.fewest_frames)
         (worlds,) = scenes_of(question, 1, "test", 0, 64, None)
         for example, truth in zip(by_scene(asked)[0], truths, strict=False):
-            assert (load_clip(example.source).frames == worlds[truth].render(3).frames).all()
+            assert (load_clip(example.source).frames == worlds[truth].render(shown).frames).all()
     assert {len(load_clip(x.source).frames) for x in examples if x.task == ONE_FRAME} == {1}
 
 

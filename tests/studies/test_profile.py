@@ -83,5 +83,5 @@ def test_evaluate_scores_a_lists_own_questions():
         rows.append(f"{way}.mp4,Where does it go?,left|right|nowhere,{way}")
     Path("clips.csv").write_text("\n".join(rows))
     cells = as_json("evaluate", "tiny_smolvlm", "--clips", "clips.csv")["cells"]
-    assert [x["column"] for x in cells] == ["Your questions", "One frame", "Shuffled frames"]
+    assert [x["column"] for x in cells] == ["Your questions"]
     assert {round(x["chance"]) for x in cells} == {33}

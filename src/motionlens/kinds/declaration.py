@@ -30,6 +30,7 @@ class Question:
     mirror_swaps: Sequence[tuple[str, str]] = ()  # from left to right
     frozen: str | None = None  # the class of a frozen clip, if one fits
     by_flow: Callable[[Totals, str], float] | None = None  # how well flow alone supports a class
+    fewest_frames: int = 2  # that can show the answer; a model gets at least so many
     needs_detail: bool = False  # whether a uniform ground would hide the answer
 
     def reversed(self, answer: str) -> str:

@@ -69,7 +69,7 @@ def examples_of(
     names = [_name(actor.sprite) for actor in next(iter(worlds.values())).actors]
     text = pick(rng, wording.questions).format(*names)
     options = [option.format(*names) for option in pick(rng, wording.vocabularies)]
-    order = rng.permutation(len(options)).tolist()
+    order, shown = rng.permutation(len(options)).tolist(), max(shown, question.fewest_frames)
     examples, drawn = [], list[World]()
     for (name, world), answer in zip(worlds.items(), options, strict=True):
         step = -1 if world.reversed() in drawn else 1  # it then shares its frames' features

@@ -36,14 +36,14 @@ KIND = Kind(
                     "Watch the {0}. Where is it off to?",
                     "Along which direction is the {0} displaced?",
                 ],
-                PHRASINGS["validation"].vocabularies,
+                PHRASINGS["validation"].vocabularies[::2],
             ),
             test=Wording(
                 [
                     "What course does the {0} take over the clip?",
                     "Which best matches how the {0} travels?",
                 ],
-                PHRASINGS["test"].vocabularies,
+                PHRASINGS["test"].vocabularies[::3],  # none that has it cross the frame
             ),
             reversal_swaps=BOTH_AXES,
             mirror_swaps=BOTH_AXES[:1],

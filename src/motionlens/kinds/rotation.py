@@ -24,7 +24,7 @@ def draw_circle(props: Props, answer: str) -> World:
     return props.world(props.actor(0, path, side))
 
 
-def question(name: str, draw: Callable[[Props, str], World], verb: str) -> Question:
+def question(name: str, draw: Callable[[Props, str], World], verb: str, frames: int) -> Question:
     asked = [
         f"Which way does the {{0}} {verb}?",
         f"Does it {verb} clockwise or counterclockwise?",
@@ -52,11 +52,13 @@ def question(name: str, draw: Callable[[Props, str], World], verb: str) -> Quest
         reversal_swaps=[SENSES],
         mirror_swaps=[SENSES],
         by_flow=channel,
+        fewest_frames=frames,
     )
 
 
+# In fewer frames, a star that spins one way looks as if it went the other.
 KIND = Kind(
     "Rotation",
-    [question("spin", draw_spin, "spin"), question("circle", draw_circle, "circle")],
+    [question("spin", draw_spin, "spin", 5), question("circle", draw_circle, "circle", 3)],
     place=5,
 )

@@ -78,6 +78,7 @@ KIND = Kind(
             ),
             reversal_swaps=[("accelerating", "decelerating")],
             by_flow=channel,
+            fewest_frames=3,
         ),
     ],
     place=3,

@@ -28,6 +28,12 @@ _OTHERS = {  # without their spaces and hyphens
     **dict.fromkeys(["clockwise", "cw"], "clockwise"),
     **dict.fromkeys(["counterclockwise", "anticlockwise", "ccw"], "counterclockwise"),
 }
+_NAMES_A_PLACE = re.compile(r"^\(?[A-Za-z][.):]\s|\b[A-Z] (and|or|nor) [A-Z]\b|(?i:\bthe above\b)")
+
+
+def read_thing(text: str) -> str:
+    """Return an object's name as it stands after "the"."""
+    return re.sub(r"^(?:the|an?) ", "", " ".join(text.lower().split()))
 
 
 def read_motion(text: str) -> str:
@@ -43,6 +49,9 @@ def read_motion(text: str) -> str:
 def read_options(text: str, answer: str) -> tuple[tuple[str, ...], str]:
     """Split a cell of `options`, and find the one that `answer` is, or gives the letter of."""
     options = tuple(x.strip() for x in text.split("|" if "|" in text else ";") if x.strip())
+    if any(map(_NAMES_A_PLACE.search, options)):
+        cause = "are shuffled and lettered anew, so none may have a letter or refer to another"
+        raise ValueError(f"options {text!r:.40} {cause}")
     by_text = {option.casefold(): option for option in options}
     if not 2 <= len(by_text) == len(options) <= len(ascii_lowercase):
         raise ValueError(f"options {text!r:.40} must be 2 to 26 different ones, parted by |")
@@ -61,7 +70,7 @@ def declared(motion: str) -> Question:
 
 
 def question_on(motion: str, thing: str) -> str:
-    return _ASKED[declared(motion).name].replace("object", thing.removeprefix("the ") or "object")
+    return _ASKED[declared(motion).name].replace("object", thing or "object")
 
 
 def options_for(motion: str, listed: Collection[str]) -> list[str]:

@@ -104,9 +104,9 @@ def _for_training(both: Sequence[Example]) -> Iterator[Example]:
 
 
 def _with_controls(both: Sequence[Example], scene: str, shuffle: list[int]) -> Iterator[Example]:
-    """Add the controls, except to a still clip: one frame of it is rightly called still."""
-    is_still = both[0].task != QUESTION and both[0].answer.lower() == STILL
-    controls = {} if is_still else {"one_frame": [0], "shuffled_frames": shuffle}
+    """Add the controls to a moving clip. One frame may rightly answer any other question."""
+    moves = both[0].task != QUESTION and both[0].answer.lower() != STILL
+    controls = {"one_frame": [0], "shuffled_frames": shuffle} if moves else {}
     for example in *both, *(reordered(both[0], *control) for control in controls.items()):
         yield from replace(example, scene=scene).rotations()
 

@@ -13,7 +13,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Decoder
 from motionlens.core.progress import in_threads
 from motionlens.datasets.annotations import find_header, read_any_text
-from motionlens.datasets.clip_lists.answers import read_motion, read_options
+from motionlens.datasets.clip_lists.answers import declared, read_motion, read_options, read_thing
 from motionlens.datasets.clip_lists.columns import CORNERS, read_columns
 from motionlens.datasets.clips import load_ends
 from motionlens.video.times import DECIMAL, clock_seconds
@@ -97,7 +97,10 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
                 raise ValueError("it has more cells than the header")
             row = {x: cell for x, cell in zip(meanings, cells, strict=False) if x}
             clip = _clip(row, locate, may_group=reader.dialect.delimiter == ",")
-            if (first := lines.setdefault(clip._replace(direction="", options=()), line)) != line:
+            asked = clip.question or declared(clip.direction).name
+            if (
+                first := lines.setdefault(clip._replace(direction=asked, options=()), line)
+            ) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
             clips[line] = clip
         except ValueError as error:
@@ -128,7 +131,7 @@ def _clip(row: Mapping[str, str], locate: Callable[[str], Path], may_group: bool
     if not given:
         motion = read_motion(row.get("direction", ""))
         return ListedClip(
-            locate(row["file"]), motion, start or None, end, crop, row.get("object", "")
+            locate(row["file"]), motion, start or None, end, crop, read_thing(row.get("object", ""))
         )
     if len(given) < 3 or row.get("direction"):
         raise ValueError("give either a direction, or else a question with options and an answer")

@@ -24,4 +24,7 @@ def profile(report: Report) -> Table:
     cells["One frame"] = [task(name, ONE_FRAME) for name in report.columns]
     ground = _GROUNDS[columns()[report.columns[0]][1]]
     table = table_of(report, f"Kinds of motion, as {ground}", cells)
-    return replace(table, notes=(_NOTE, *table.notes))
+    questions = (x for name in report.columns for x in kinds()[columns()[name][0]].questions)
+    frames = ", ".join(f"{x.fewest_frames} for {x.name}" for x in questions if x.fewest_frames > 2)
+    shown = [f"A model is always shown the frames that a question needs: {frames}."] * bool(frames)
+    return replace(table, notes=(_NOTE, *shown, *table.notes))

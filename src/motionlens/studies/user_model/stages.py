@@ -18,7 +18,7 @@ class ReadClips(Stage):
 
     product = "examples.parquet"
     kind: Literal["clips"] = "clips"
-    version: int = 2
+    version: int = 3
     clips: Path
     fingerprint: str | None = omit_default(None)  # in stages of the first release
     part: Part
