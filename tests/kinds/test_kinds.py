@@ -9,10 +9,12 @@ import pytest
 from motionlens.core.example import by_scene
 from motionlens.datasets.clips import load_clip
 from motionlens.kinds import kinds
-from motionlens.kinds.examples import ONE_FRAME, benchmark, meaning_of, scenes_of, training_mix
+from motionlens.kinds.controls import CONTROLS, ONE_FRAME
+from motionlens.kinds.examples import benchmark, class_of, question_test, scenes_of, training_mix
 from motionlens.motion.directions import STEPS
 from motionlens.settings.clips import Geometry
 from motionlens.synth.shapes import COLOURS
+from motionlens.synth.world import World
 
 SIZE = 128
 QUESTIONS = {x.name: x for kind in kinds().values() for x in kind.questions}
@@ -118,6 +120,21 @@ def test_the_label_is_in_the_pixels_and_changes_as_declared(question):
 
 
 @EACH
+def test_a_controls_answer_is_in_its_own_pixels_and_differs_from_its_originals(question):
+    examples = question_test(
+        question, 1, "test", 0, Geometry(size=SIZE, frames=9, shown=9), None, 1
+    )
+    truths = {x.clip: class_of(x) for x in examples}
+    controls = [x for x in examples if x.task in CONTROLS and not x.rotation]
+    assert {x.task for x in controls} == {x for x in CONTROLS if CONTROLS[x].changes(question)}
+    for example in controls:
+        colours = [x.sprite.colour for x in World.from_json(example.source.locator).actors]
+        seen = Seen(load_clip(example.source).frames, colours)
+        original = truths[example.clip.removesuffix(f"-{example.task}")]
+        assert MEASURED[question.name](seen) == class_of(example) != original
+
+
+@EACH
 def test_all_answers_have_the_same_middle_frame_and_no_other(question):
     (worlds,) = scenes_of(question, 1, "test", 0, 64, None)
     first, middle, _ = zip(*(world.render(3).frames for world in worlds.values()), strict=True)
@@ -141,7 +158,7 @@ def test_a_test_is_balanced_and_its_clips_play_as_their_worlds_were_drawn(kind):
     assert len({x.id for x in examples}) == len(examples)
     for question in kind.questions:
         asked = [x for x in examples if x.task == question.name]
-        truths = [meaning_of(x)[1][x.options.index(x.answer)] for x in asked]
+        truths = list(map(class_of, asked))
         assert len(set(Counter(truths).values())) == 1
         assert set(truths) == set(question.classes)
         shown = max(3, question.fewest_frames)

@@ -4,17 +4,21 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from safetensors.numpy import load_file
 from support.commands import as_json, motionlens
 from support.planning import absences, find, plan
 
 from motionlens import InputError
 from motionlens.api.runner import build
 from motionlens.core.example import read_examples
+from motionlens.core.flow import CHANNELS
 from motionlens.datasets.stand_ins.parts import walk
+from motionlens.evaluation.scoring import with_originals
 from motionlens.synth.world import World
 from motionlens.video.encode import write_video
 
 TITLES = ["Direction", "Named object", "Speed", "Depth", "Rotation", "Camera"]
+CONTROLS = ["One frame", "Reversed pairs", "Mirrored pairs", "Frozen pairs"]
 
 
 @pytest.fixture(autouse=True)
@@ -31,9 +35,9 @@ def table(planned, name):
 def test_flow_alone_answers_what_names_no_object():
     planned = plan(profile={"rows": ["flow_alone"]}, clips={"size": 128})
     wide = table(planned, "profile_plain")
-    assert list(wide) == [*TITLES, "One frame"]
+    assert list(wide) == [*TITLES, *CONTROLS]
     assert wide.loc["Random Chance", ["Direction", "Depth"]].tolist() == [11.1, 50]
-    row = wide.loc["Optical flow alone"].drop("One frame")
+    row = wide.loc["Optical flow alone"].drop(CONTROLS[:3])  # which take in the kinds that it lacks
     assert list(row[row.isna()].index) == ["Named object", "Speed"]
     assert row.min() > 85
     assert "flow cannot tell which object" in absences(planned, "profile_plain")[0]
@@ -44,7 +48,7 @@ def test_a_repair_of_all_kinds_trains_on_other_pictures_and_fills_its_row():
         profile={"kinds": ["depth", "named_object"], "rows": ["tiny_smolvlm", "flow_kinds"]}
     )
     wide = table(planned, "profile")
-    assert list(wide) == ["Named object", "Depth", "One frame"]
+    assert list(wide) == ["Named object", "Depth", *CONTROLS[:3]]
     assert wide.notna().all(axis=None)
     long = pd.read_csv(planned.reports["profile"].folder / "profile.long.csv")
     control = long.query("column == 'One frame'")  # one picture, so one reply to every class
@@ -64,9 +68,33 @@ def test_a_repair_of_all_kinds_trains_on_other_pictures_and_fills_its_row():
 
 def test_evaluate_takes_kinds():
     cells = as_json("evaluate", "tiny_smolvlm", "--kinds", "Depth, named object")["cells"]
-    assert [cell["column"] for cell in cells] == ["Named object", "Depth", "One frame"]
+    assert [cell["column"] for cell in cells] == ["Named object", "Depth", *CONTROLS[:3]]
     with pytest.raises(InputError, match="'size' is unknown; accepted: all, direction"):
         motionlens("evaluate", "tiny_smolvlm", "--kinds", "size")
+
+
+def test_a_pair_counts_only_if_both_of_its_clips_are_right():
+    clips = ["a", "a-reversed", "b", "b-reversed", "b-mirrored", "c"]
+    scored = pd.DataFrame({"clip": clips, "reply": [True, True, True, False, True, False]}).assign(
+        task=[x[2:] or "way" for x in clips], scene="one", rotation=0, chance=0.5, example=clips
+    )
+    scored = scored.assign(option_scores=0, unparsed=False, cut=False)
+    assert list(with_originals(scored, "reversed")["reply"]) == [True, False]
+    assert with_originals(scored, "mirrored")[["reply", "chance"]].to_numpy().tolist() == [
+        [True, 0.25]
+    ]
+
+
+def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
+    cells = as_json("repair", "tiny_smolvlm", "--kinds", "depth")["cells"]
+    assert [x["method"] for x in cells if x["column"] == "Depth (kind)"] == ["Before", "After"]
+    (mix,) = Path().glob("results/stages/kindsmix/*/examples.parquet")
+    assert {x.task for x in read_examples(mix)} == {"depth", "kinds_open"}
+    assert "# Repaired for kinds of motion: depth\n" in Path("repaired/README.md").read_text()
+    weights = load_file("repaired/flow.safetensors").values()
+    assert any(len(CHANNELS) in x.shape for x in weights)
+    with pytest.raises(InputError, match="--kinds: tuning teaches direction alone"):
+        motionlens("repair", "tiny_smolvlm", "--kinds", "depth", "--method", "tuning")
 
 
 def test_too_few_pictures_are_refused():

@@ -1,4 +1,4 @@
-"""What is true of each question of SynBench, and which side of the split it is on."""
+"""What is true of each question of a diagnosis, and which side of the split it is on."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from motionlens.analysis.protocol import FEWEST_SCENES
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
+from motionlens.kinds.examples import class_of, meaning_of
 from motionlens.motion.directions import opposite
 from motionlens.synth.scene import Primitive, Scene
 
@@ -20,6 +21,8 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
     The first scenes of each axis are held out. They are drawn at random already, and are the ones
     that a smaller benchmark has. A scene takes its reversal with it, so each side is balanced.
     """
+    if examples[0].source.kind == "world":
+        return _label_kind(examples, held_out)
     rows = pd.DataFrame(map(_labels_of, examples))
     rows["identity"] = pd.factorize(rows["identity"], sort=True)[0]
     axes = rows.groupby("scene", sort=False)["direction"].first().map(lambda x: x // 2)
@@ -32,6 +35,17 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
         )
     rows["held_out"] = rows["scene"].map(axes.groupby(axes).cumcount() < axes.map(quota))
     return rows
+
+
+def _label_kind(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
+    """Label one question of a kind of motion with its `answer`. A scene has every class."""
+    classes = meaning_of(examples[0])[0].classes
+    rows = pd.DataFrame(
+        {"scene": x.scene, "clip": x.clip, "task": x.task, "answer": classes.index(class_of(x))}
+        for x in examples
+    )
+    scenes = rows["scene"].unique()
+    return rows.assign(held_out=rows["scene"].isin(scenes[: round(len(scenes) * held_out)]))
 
 
 def _labels_of(example: Example) -> dict[str, object]:

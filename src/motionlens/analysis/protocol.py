@@ -20,7 +20,7 @@ INTERVENTIONS = (  # Table 27, and one that is not told the direction
     "Label-free",
 )
 
-Suite = Literal["readout", "visual", "perception", "transfer", "concepts"]
+Suite = Literal["readout", "visual", "perception", "transfer", "concepts", "kind"]
 
 
 def around(layer: int, offsets: Iterable[int], depth: int) -> list[int]:

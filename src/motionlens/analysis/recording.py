@@ -85,7 +85,8 @@ def _pooled(frames: Sequence[Tensor], clips: Sequence[Sequence[int]]) -> Tensor:
 
 def _lens(backbone: Backbone, packed: Packed, readout: Tensor) -> Tensor:
     """Compute each option's logit at each layer (Eq. 6). A question without options gets zeros."""
-    logits = readout.new_zeros(*readout.shape[:2], len(CARDINALS), dtype=torch.float32)
+    options = max(len(asked.options) for asked in packed.questions) or len(CARDINALS)
+    logits = readout.new_zeros(*readout.shape[:2], options, dtype=torch.float32)
     for column, asked in enumerate(packed.questions):
         if asked.options:
             logits[:, column] = backbone.lens(readout[:, column], asked.deciding_tokens)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from motionlens.analysis import binding, deltas
 from motionlens.analysis.concepts import concepts
+from motionlens.analysis.kinds import along_the_model
 from motionlens.analysis.measures import ABSENT, Finding, Measure
 from motionlens.analysis.position import position
 from motionlens.analysis.protocol import Probe, Suite
@@ -23,6 +24,8 @@ def analyse(
         yield from binding.readout(domain, store, protocol)
     elif suite == "visual":
         yield from binding.visual(domain, store, protocol)
+    elif suite == "kind":
+        yield from along_the_model(domain, store, protocol)
     elif store.read("projector").shape[1] < 2:
         yield ABSENT, Measure.empty(_FUSED)
     elif suite == "transfer":

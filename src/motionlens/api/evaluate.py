@@ -35,12 +35,16 @@ def evaluate(arguments: ModelArguments, clips: Path | None) -> Result:
     return summarise(plan, tables.evaluation(report), report.folder)
 
 
-def profile(arguments: ModelArguments, names: str) -> Result:
-    """Score a model on the kinds of motion that are named with commas, or on `all`."""
+def kinds_named(names: str) -> list[str]:
+    """Read `--kinds`: keys or titles with commas between them, or `all`."""
     chosen = [x.strip().lower().replace("-", "_").replace(" ", "_") for x in names.split(",")]
-    for name in set(chosen) - {"all", *kinds()}:
+    for name in sorted(set(chosen) - {"all", *kinds()}):
         raise InputError(f"--kinds: {name!r} is unknown; accepted: all, {', '.join(kinds())}")
-    chosen = [] if "all" in chosen else chosen
+    return [key for key in kinds() if {key, "all"} & set(chosen)]
+
+
+def profile(arguments: ModelArguments, names: str) -> Result:
+    chosen = kinds_named(names)
     plan, report = _built(arguments, lambda plan: plan.profile(chosen))
     return summarise(plan, profile_table(report), report.folder)
 
@@ -56,15 +60,18 @@ def _built(
     return plan, report
 
 
-def diagnose(arguments: ModelArguments, output: Path) -> Result:
+def diagnose(arguments: ModelArguments, output: Path, names: str | None) -> Result:
     require_writable(output, ".html")
+    chosen = [] if names is None else kinds_named(names)
     plan = require_local(arguments.resolve()).plan
-    build_report(plan, report := plan.diagnosis())
+    build_report(plan, report := plan.diagnosis(chosen))
     stem = report.folder / report.name
     with atomic(output) as scratch:
         shutil.copyfile(stem.with_suffix(".html"), scratch)
     summary = read_json(stem.with_suffix(".json"))
     text = "{headline}\n{reason}\n".format(**summary["verdict"])
+    if lines := [(x["kind"], x["question"], x["verdict"]) for x in summary["profile"]]:
+        text = f"{tabulate(lines, ['Kind', 'Question', 'Verdict'])}\n\n{text}"
     return f"{text}\nThe report is {output}", summary | {"output": str(output)}
 
 

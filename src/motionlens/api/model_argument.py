@@ -171,7 +171,7 @@ def _workflow_adapter(adapter: Path, name: str) -> _Found:
     model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)
     examples = read_examples(root / training.examples)
     opening = next(filter(None, map(opening_of, examples)), None)
-    has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow-*/*")
+    has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow*/*")
     spans = partial(spans_in, examples if has_clips else ())
     return _Found(model, adapter, max(x.source.sampled for x in examples), opening, spans)
 

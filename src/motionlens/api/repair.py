@@ -1,9 +1,16 @@
-"""`repair`: train a model on the direction of motion, test it, and write it to a folder."""
+"""`repair`: train a model on motion, test it, and write it to a folder."""
 
 import shutil
 from pathlib import Path
 
-from motionlens.api.evaluate import Result, build_report, require_local, summarise, videos_of
+from motionlens.api.evaluate import (
+    Result,
+    build_report,
+    kinds_named,
+    require_local,
+    summarise,
+    videos_of,
+)
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import in_subprocess
 from motionlens.core import files
@@ -21,7 +28,7 @@ from motionlens.stages.models import CHECKPOINT
 from motionlens.stages.training import Train
 from motionlens.studies.user_model import tables
 from motionlens.studies.user_model.card import Base, card
-from motionlens.studies.user_model.plan import REPAIRS, UserModelPlan
+from motionlens.studies.user_model.plan import KINDS_REPAIR, REPAIRS, UserModelPlan
 
 _SCENES = 12  # of each domain: enough to see a repair, which asks them twice
 
@@ -29,6 +36,7 @@ _SCENES = 12  # of each domain: enough to see a repair, which asks them twice
 def repair(
     arguments: ModelArguments,
     method: str,
+    kinds: str,
     clips: Path | None,
     epochs: int | None,
     merge: bool,
@@ -39,6 +47,9 @@ def repair(
             "--merge: whole weights cannot hold a flow repair, which computes optical flow; "
             "leave it out and use motionlens.load, or add --method deltadirect or tuning"
         )
+    taught = [] if (chosen := kinds_named(kinds)) == ["direction"] else chosen
+    if taught and method != "flow":
+        raise InputError(f"--kinds: {method} teaches direction alone; use --method flow")
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
     of_model = {} if method == "flow" else {"frame_size": None}
     found = require_local(arguments.resolve(laptop_scenes=_SCENES, **of_model))
@@ -46,8 +57,9 @@ def repair(
         fix = "name its base, or a merged model"
         raise InputError(f"{arguments.model}: is repaired already; {fix}")
     plan = found.plan
-    _check_experiment(plan.settings, method)
-    report = plan.repair(REPAIRS[method], clips, videos_of(clips), epochs)
+    experiment = KINDS_REPAIR if taught else REPAIRS[method]
+    _check_experiment(plan.settings, method, experiment)
+    report = plan.repair(experiment, clips, videos_of(clips), epochs, taught)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, Train)
     _already_holds(output, report, merge)
@@ -59,10 +71,12 @@ def repair(
     return summarise(plan, tables.repair(report), output)
 
 
-def _check_experiment(settings: Settings, method: str) -> None:
-    key = f"experiments.{REPAIRS[method]}"
-    if not (experiment := settings.tunings.get(REPAIRS[method])):
+def _check_experiment(settings: Settings, method: str, name: str) -> None:
+    key = f"{'variants' if name in settings.variants else 'experiments'}.{name}"
+    if not (experiment := settings.tunings.get(name)):
         raise InputError(f"{key}: is null, and --method {method} trains it")
+    if name == KINDS_REPAIR and not experiment.kinds:
+        raise InputError(f"{key}: must have kinds, for --kinds")
     recipe = experiment.training
     if method == "flow" and not recipe.flow:
         raise InputError(f"{key}: must have training.flow, for --method flow")

@@ -22,6 +22,7 @@ Gpus = Annotated[int, typer.Option(min=0, help="GPUs on each node. Fewer found i
 Nodes = Annotated[int, typer.Option(min=1, help="Nodes on which srun starts this training.")]
 Model = Annotated[str, typer.Argument(help="A hub id, a folder, or a checkpoint of motionlens.")]
 Clips = Annotated[Path | None, typer.Option(help="A clip list, in place of synthetic clips.")]
+Kinds = Annotated[str | None, typer.Option(help="Of motion, with commas; or all.")]
 Frames = Annotated[int | None, typer.Option(min=2, max=256, help="Shown of each clip.")]
 Config = Annotated[list[str] | None, typer.Option(help="KEY=VALUE of the settings; repeatable.")]
 ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")]
@@ -63,7 +64,7 @@ def check(
 def evaluate(
     model: Model,
     clips: Clips = None,
-    kinds: Annotated[str | None, typer.Option(help="Of motion, with commas; or all.")] = None,
+    kinds: Kinds = None,
     url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
     key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
     frames: Frames = None,
@@ -93,6 +94,7 @@ def evaluate(
 @app.command()
 def diagnose(
     model: Model,
+    kinds: Kinds = None,
     output: Annotated[Path, typer.Option(help="The report.")] = Path("diagnosis.html"),
     frames: Frames = None,
     config: Config = None,
@@ -107,7 +109,7 @@ def diagnose(
     from motionlens.api.model_argument import ModelArguments
 
     arguments = ModelArguments(model, frames, config or (), configfile)
-    _print(commands.diagnose(arguments, output), as_json)
+    _print(commands.diagnose(arguments, output, kinds), as_json)
 
 
 @app.command()
@@ -117,6 +119,7 @@ def repair(
         Literal["flow", "deltadirect", "tuning"],
         typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
     ] = "flow",
+    kinds: Annotated[str, typer.Option(help="Of motion, with commas; or all.")] = "direction",
     clips: Clips = None,
     epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Of training.")] = None,
     merge: Annotated[bool, typer.Option("--merge", help="Whole weights; not for flow.")] = False,
@@ -126,7 +129,7 @@ def repair(
     configfile: ConfigFile = None,
     as_json: Json = False,
 ) -> None:
-    """Teach a model the direction of motion, and compare it before and after on held-out clips.
+    """Teach a model to tell motion, and compare it before and after on held-out clips.
 
     For example: motionlens repair HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
     """
@@ -134,7 +137,7 @@ def repair(
     from motionlens.api.repair import repair
 
     arguments = ModelArguments(model, frames, config or (), configfile)
-    _print(repair(arguments, method, clips, epochs, merge, output), as_json)
+    _print(repair(arguments, method, kinds, clips, epochs, merge, output), as_json)
 
 
 @app.command()

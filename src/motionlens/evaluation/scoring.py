@@ -39,6 +39,13 @@ def all_right(scored: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def with_originals(scored: pd.DataFrame, control: str) -> pd.DataFrame:
+    """Score each clip of the task `control` with the clip that it was made from, as one."""
+    originals = scored["clip"].str.removesuffix(f"-{control}")
+    both = scored[originals.isin(originals[scored["task"] == control])]
+    return all_right(both.assign(rotation=originals + "/" + both["rotation"].astype(str)))
+
+
 def by_question(scored: pd.DataFrame) -> pd.DataFrame:
     """Average each question's rotations, so that one with more options weighs no more."""
     question = scored["example"].str.rpartition("/")[0]

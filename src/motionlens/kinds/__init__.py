@@ -5,7 +5,7 @@ from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
 
-from motionlens.kinds.declaration import Kind
+from motionlens.kinds.declaration import Kind, Question
 
 
 @cache
@@ -14,6 +14,11 @@ def kinds() -> dict[str, Kind]:
     modules = {x.name: import_module(f"{__name__}.{x.name}") for x in iter_modules(__path__)}
     found = {name: module.KIND for name, module in modules.items() if hasattr(module, "KIND")}
     return dict(sorted(found.items(), key=lambda item: (item[1].place, item[0])))
+
+
+def question_named(name: str) -> Question:
+    (question,) = (x for kind in kinds().values() for x in kind.questions if x.name == name)
+    return question
 
 
 def columns() -> dict[str, tuple[str, str]]:

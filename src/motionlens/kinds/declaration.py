@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from motionlens.kinds.props import Props
 from motionlens.synth.world import World
@@ -32,6 +32,8 @@ class Question:
     by_flow: Callable[[Totals, str], float] | None = None  # how well flow alone supports a class
     fewest_frames: int = 2  # that can show the answer; a model gets at least so many
     needs_detail: bool = False  # whether a uniform ground would hide the answer
+    # Where a probe can read the class. The frames alone cannot say which object a question means.
+    probed_in: Sequence[Literal["frames", "readout"]] = ("frames", "readout")
 
     def reversed(self, answer: str) -> str:
         return _swapped(answer, self.reversal_swaps)

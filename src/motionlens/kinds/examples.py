@@ -15,7 +15,8 @@ from numpy.random import Generator
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
-from motionlens.kinds import kinds
+from motionlens.kinds import question_named
+from motionlens.kinds.controls import CONTROLS, ONE_FRAME, middle_frame
 from motionlens.kinds.declaration import Kind, Question
 from motionlens.kinds.props import Props, Sprite
 from motionlens.settings.clips import Geometry
@@ -25,8 +26,6 @@ from motionlens.synth.sampling import SPLITS, random_photo, random_texture
 from motionlens.synth.scene import Cutout, Primitive
 from motionlens.synth.shapes import COLOURS, SHAPES
 from motionlens.synth.world import World
-
-ONE_FRAME = "one_frame"  # the task of a scene's middle frame, shown alone
 
 _DETAILED = ("noise", "blobs")  # textures on which a camera's motion shows
 _MOST_ROTATIONS = 4
@@ -96,23 +95,43 @@ def examples_of(
 def meaning_of(example: Example) -> tuple[Question, list[str]]:
     """Return an example's question, and the class that each of its options names."""
     name, *classes = example.key.split("|")
-    (question,) = (x for kind in kinds().values() for x in kind.questions if x.name == name)
-    return question, classes[example.rotation :] + classes[: example.rotation]
+    return question_named(name), classes[example.rotation :] + classes[: example.rotation]
+
+
+def class_of(example: Example) -> str:
+    """Return the class that an example's answer names."""
+    return meaning_of(example)[1][example.options.index(example.answer)]
 
 
 def benchmark(
     kind: Kind, clips: int, split: str, seed: int, geometry: Geometry, pictures: Pictures | None
 ) -> list[Example]:
-    """Ask about at least `clips` clips of a kind, and about some of their middle frames alone."""
-    examples, ground = [], "photos" if pictures else "plain"
+    """Ask about at least `clips` clips of a kind, and about the controls of its first scenes."""
+    examples = []
     for question in kind.questions:
         count = count_scenes(kind, question, clips)
-        scenes = scenes_of(question, count, split, seed, geometry.size, pictures)
-        for number, worlds in enumerate(scenes, start=1):
-            scene = f"{question.name}-{ground}-{split}-{seed}-{number}"
-            asked = examples_of(question, worlds, scene, split, geometry.shown)
-            asked += list(map(_middle_frame, asked)) if number <= _CONTROL_SCENES else []
-            examples += [rotated for example in asked for rotated in _rotations(example)]
+        examples += question_test(question, count, split, seed, geometry, pictures, _CONTROL_SCENES)
+    return examples
+
+
+def question_test(
+    question: Question,
+    scenes: int,
+    split: str,
+    seed: int,
+    geometry: Geometry,
+    pictures: Pictures | None,
+    control_scenes: int = 0,
+) -> list[Example]:
+    """Ask one question about every clip of some scenes, in a few rotations of its options."""
+    examples, ground = [], "photos" if pictures else "plain"
+    drawn = scenes_of(question, scenes, split, seed, geometry.size, pictures)
+    for number, worlds in enumerate(drawn, start=1):
+        scene = f"{question.name}-{ground}-{split}-{seed}-{number}"
+        asked = examples_of(question, worlds, scene, split, geometry.shown)
+        if number <= control_scenes:
+            asked += [control for example in asked for control in _controls(example)]
+        examples += [rotated for example in asked for rotated in _rotations(example)]
     return examples
 
 
@@ -144,9 +163,17 @@ def count_scenes(kind: Kind, question: Question, clips: int) -> int:
     return max(2, ceil(clips / len(kind.questions) / len(question.classes)))
 
 
-def _middle_frame(example: Example) -> Example:
-    source = replace(example.source, sampled=3, order=(1,))
-    return replace(example, clip=f"{example.clip}-middle", source=source, task=ONE_FRAME)
+def _controls(example: Example) -> Iterator[Example]:
+    def changed(task: str, source: ClipSource, answer: str) -> Example:
+        clip = f"{example.clip}-{task}"
+        return replace(example, clip=clip, source=source, task=task, answer=answer)
+
+    yield changed(ONE_FRAME, middle_frame(example.source), example.answer)
+    (question, classes), truth = meaning_of(example), class_of(example)
+    for task, control in CONTROLS.items():
+        if (name := control.answer(question, truth)) != truth:
+            answer = example.options[classes.index(name)]
+            yield changed(task, control.change(example.source), answer)
 
 
 def _in_words(example: Example) -> Example:

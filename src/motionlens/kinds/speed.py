@@ -48,6 +48,7 @@ KIND = Kind(
                 ["Which of the two objects travels more rapidly?"],
                 [("That is the {0}", "That is the {1}")],
             ),
+            probed_in=[],  # nothing that a model is shown says which object is the first
         ),
         Question(
             "acceleration",

@@ -183,7 +183,7 @@ class ModelPlan:
     def _adapter(self, key: str, method: str, seed: int) -> Path:
         settings, method = self._settings, first_alike(self._settings, method, key)
         plan, experiment = self._plan_for(method, seed), settings.tunings[method]
-        examples, name = training_examples(plan._data, method), method
+        examples, name = training_examples(plan._data, experiment), method
         name = name if key == settings.model_key_of(method) else f"{key}-{name}"
         is_cached = not experiment.training.encoder_learning_rate
         mix = self._stages[examples.parent].name

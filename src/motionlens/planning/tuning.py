@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.planning.data import DataPlan
+from motionlens.settings.experiments import Experiment
 from motionlens.settings.shared import Settings
 from motionlens.stages.datasets import ReadVideoChat2
 from motionlens.stages.examples import Blend
@@ -24,8 +25,8 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
     return next((key for key in settings.tunings if signature(key) == wanted), method)
 
 
-def training_examples(data: DataPlan, method: str) -> Path:
-    settings, experiment = data.settings, data.settings.tunings[method]
+def training_examples(data: DataPlan, experiment: Experiment) -> Path:
+    settings = data.settings
     parts = [data.inst(experiment.mix)] if experiment.mix else []
     if experiment.kinds:
         both = parts[0], data.kinds_mix(experiment.kinds)

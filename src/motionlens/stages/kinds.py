@@ -1,4 +1,4 @@
-"""The stages that generate the kinds of motion, for a test or for training."""
+"""The stages that generate the kinds of motion, for a test, a diagnosis or training."""
 
 from pathlib import Path
 from typing import Literal
@@ -7,8 +7,8 @@ from motionlens.core.costs import Size
 from motionlens.core.options import Options
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage
-from motionlens.kinds import kinds
-from motionlens.kinds.examples import Pictures, benchmark, count_scenes, training_mix
+from motionlens.kinds import kinds, question_named
+from motionlens.kinds.examples import Pictures, benchmark, count_scenes, question_test, training_mix
 from motionlens.settings.clips import Geometry, Split
 from motionlens.stages.examples import save_examples
 from motionlens.synth.media import read_pictures
@@ -45,6 +45,22 @@ class MakeKind(KindsStage):
     def workload(self, planned: Planned) -> Size:
         kind = kinds()[self.of]
         clips = sum(len(x.classes) * count_scenes(kind, x, self.at_least) for x in kind.questions)
+        return Size(2 * clips, 6 * clips, self.clips.shown)  # the controls about double it
+
+
+class MakeQuestion(KindsStage):
+    """Generate the scenes on which the question `name` is diagnosed."""
+
+    kind: Literal["question"] = "question"
+    scenes: int
+    split: Split
+
+    def run(self, output: Path, options: Options) -> Details:
+        how = self.scenes, self.split, self.seed, self.clips, self.pictures(self.split)
+        return save_examples(output, question_test(question_named(self.name), *how))
+
+    def workload(self, planned: Planned) -> Size:
+        clips = self.scenes * len(question_named(self.name).classes)
         return Size(clips, 3 * clips, self.clips.shown)
 
 

@@ -51,6 +51,7 @@ class World:
     ground: Texture | Photo
     actors: tuple[Actor, ...]  # a question about one object is about the first
     views: tuple[View, ...] = (View(),) * FRAMES
+    is_mirrored: bool = False  # from left to right, once it is drawn
 
     @property
     def frames(self) -> int:
@@ -79,6 +80,7 @@ class World:
             for actor, sprite in zip(self.actors, sprites, strict=True):
                 layer = self._place(sprite, actor.poses[index], self.views[index])
                 frame = frame * (1 - layer[..., 3:] / 255) + layer[..., :3]
+            frame = frame[:, ::-1] if self.is_mirrored else frame
             frames.append(frame.round().clip(0, 255).astype(np.uint8))
         return Clip(np.stack(frames), tuple(index / FPS for index in indices))
 

@@ -1,16 +1,19 @@
 """Planning the diagnosis's jobs: the stores of states, and what is measured on them."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from motionlens.analysis.protocol import StoreFiles, Suite
+from motionlens.analysis.protocol import FEWEST_SCENES, StoreFiles, Suite
 from motionlens.core.modirect import SOURCE, Edges
+from motionlens.kinds import kinds
 from motionlens.planning.data import Absent
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.stages.evaluation import Evaluate
 from motionlens.stages.examples import Rephrase
 from motionlens.stages.external import ExportTask
+from motionlens.stages.kinds import MakeQuestion
 from motionlens.studies.diagnosis.settings import DiagnosisSettings
 from motionlens.studies.diagnosis.stages import Analyse, Steer, StoreStates
 
@@ -48,6 +51,36 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
             layer=self._diagnosis.layers.get(method.model) if suite == "concepts" else None,
         )
         return self.stages.add(stage).output
+
+    def kind_analyses(self, method: Method, key: str) -> list[Path]:
+        """Plan the probes of a kind of motion. Each question has its own frames, and so a store."""
+        settings, held_out, outputs = self.settings, self._diagnosis.held_out, []
+        fewest = ceil(FEWEST_SCENES / min(held_out, 1 - held_out))
+        for question in kinds()[key].questions:
+            examples = MakeQuestion(
+                name=question.name,
+                clips=settings.clips,
+                seed=settings.synbench.seed,
+                revision=kinds()[key].revision,
+                scenes=max(fewest, ceil(self._diagnosis.scenes / len(question.classes))),
+                split=settings.synbench.split,
+            )
+            states = StoreStates(
+                name=f"{self._name(method)}-on-{question.name}",
+                **self.models.asking(*method, self.stages.add(examples).output),
+                features=None,
+                max_new_tokens=settings.evaluation.max_new_tokens,
+                longest_reply=settings.evaluation.longest_reply,
+            )
+            analysis = Analyse(
+                name=f"kind-of-{states.name}",
+                study="kind",
+                stores={question.name: self._stored(states)},
+                held_out=held_out,
+                probe=self._diagnosis.probe,
+            )
+            outputs.append(self.stages.add(analysis).output)
+        return outputs
 
     def steering(self, method: Method, domain: str, concepts: Path) -> Path:
         asking: dict[str, Any] = self._asking(method, domain, "letters")
@@ -87,8 +120,7 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
         if (key := (method, domain, form)) not in self._stores:
             model, examples = self.settings.models[method.model], self._examples(domain, form)
             if model.runs_here:
-                stage = self.stages.add(StoreStates(**self._asking(method, domain, form)))
-                store = StoreFiles(examples=examples, states=stage.output, model=stage.weights_name)
+                store = self._stored(StoreStates(**self._asking(method, domain, form)))
             elif model.states and model.states.exists():
                 store = StoreFiles(examples=examples, states=model.states, model=model.name)
             else:
@@ -98,6 +130,10 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
                 )
             self._stores[key] = store
         return self._stores[key]
+
+    def _stored(self, stage: StoreStates) -> StoreFiles:
+        stage = self.stages.add(stage)
+        return StoreFiles(examples=stage.examples, states=stage.output, model=stage.weights_name)
 
     def _asking(self, method: Method, domain: str, form: str) -> dict[str, Any]:
         examples, is_open = self._examples(domain, form), form == "formats"

@@ -40,6 +40,7 @@ class DiagnosisInputs(Section):
     held_out: float
     claims: dict[str, Claim] = Field(default_factory=dict)
     store: StoreFiles | None = omit_default(None)  # where its replies are shown
+    kinds: tuple[str, ...] = omit_default(())  # of motion, whose questions were probed too
 
 
 class DiagnosisReport(Report):

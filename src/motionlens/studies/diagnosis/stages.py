@@ -84,7 +84,7 @@ class Analyse(Stage):
         return [file for folder in folders for file in find_files(folder)]
 
     def source_files(self) -> list[Path]:
-        return sources_of(STORE_PARSER) if self.study == "readout" else []
+        return sources_of(STORE_PARSER) if self.study in ("readout", "kind") else []
 
     def run(self, output: Path, options: Options) -> None:
         from motionlens.analysis.measures import write_measures

@@ -1,30 +1,52 @@
 """The profile: a column for each kind of motion, which weighs the kind's questions equally."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
+from motionlens.evaluation.scoring import with_originals
 from motionlens.kinds import columns, kinds
-from motionlens.kinds.examples import ONE_FRAME
+from motionlens.kinds.controls import CONTROLS, ONE_FRAME
+from motionlens.kinds.declaration import Kind
 from motionlens.report.accuracy import table_of, task
-from motionlens.report.cells import Column
+from motionlens.report.cells import Column, Stratum
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
 
 _GROUNDS = {"photos": "cut-outs on photos", "plain": "shapes on plain grounds"}
 _NOTE = (
-    "Ours, and in neither paper. The wordings are held out from training. One frame is the "
-    "control: the middle frame alone, over all these kinds."
+    "Ours, and in neither paper. The wordings are held out from training. The last columns are "
+    "controls, over these kinds. One frame is the middle frame alone. A pair is a clip and a "
+    "changed copy with another answer, and is right if both are."
 )
 
 
 def profile(report: Report) -> Table:
-    cells: dict[str, Column] = {}
-    for name in report.columns:
-        kind = kinds()[columns()[name][0]]
-        cells[kind.title] = [task(name, question.name) for question in kind.questions]
-    cells["One frame"] = [task(name, ONE_FRAME) for name in report.columns]
-    ground = _GROUNDS[columns()[report.columns[0]][1]]
+    asked, ground = _kinds_of(report), _GROUNDS[columns()[report.columns[0]][1]]
+    cells = kind_columns(report) | _controls(asked)
     table = table_of(report, f"Kinds of motion, as {ground}", cells)
-    questions = (x for name in report.columns for x in kinds()[columns()[name][0]].questions)
+    questions = (question for kind in asked.values() for question in kind.questions)
     frames = ", ".join(f"{x.fewest_frames} for {x.name}" for x in questions if x.fewest_frames > 2)
     shown = [f"A model is always shown the frames that a question needs: {frames}."] * bool(frames)
     return replace(table, notes=(_NOTE, *shown, *table.notes))
+
+
+def kind_columns(report: Report) -> dict[str, Column]:
+    return {
+        kind.title: [task(name, question.name) for question in kind.questions]
+        for name, kind in _kinds_of(report).items()
+    }
+
+
+def _kinds_of(report: Report) -> dict[str, Kind]:
+    """Return a report's kinds, by the name of their examples."""
+    return {name: kinds()[columns()[name][0]] for name in report.columns if name in columns()}
+
+
+def _controls(asked: Mapping[str, Kind]) -> dict[str, Column]:
+    cells = {"One frame": [task(name, ONE_FRAME) for name in asked]}
+    for key, control in CONTROLS.items():
+        names = [name for name, kind in asked.items() if any(map(control.changes, kind.questions))]
+        if names:
+            cells[control.title] = [Stratum(x, partial(with_originals, control=key)) for x in names]
+    return cells

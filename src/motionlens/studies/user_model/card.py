@@ -9,6 +9,7 @@ from motionlens.core.flow import FLOW_FRAMES
 from motionlens.report.stage import Report
 from motionlens.report.table import Table, as_markdown
 from motionlens.settings.recipe import Recipe
+from motionlens.studies.profile.tables import kind_columns
 from motionlens.studies.user_model.tables import by_measure, repair
 
 _PAPER = "*Which Way Did It Move?* (arXiv 2605.22823)"
@@ -37,6 +38,8 @@ class Base(NamedTuple):
 
 def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: bool) -> str:
     table, (tag, how) = repair(report), _method(recipe)
+    titles = ", ".join(kind_columns(report)).lower()
+    taught = f"kinds of motion: {titles}" if titles else "direction of motion"
     metadata = {
         "library_name": "motionlens" if recipe.flow else "transformers" if is_merged else "peft",
         **({} if base.checkpoint.startswith("/") else {"base_model": base.checkpoint}),
@@ -45,7 +48,7 @@ def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: boo
     }
     paragraphs = [
         f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---",
-        "# Repaired for direction of motion",
+        f"# Repaired for {taught}",
         f"This is {as_markdown(base.checkpoint)}, repaired by motionlens with {how} "
         "It keeps that model's licence.",
         indent(_EXAMPLE, "    "),

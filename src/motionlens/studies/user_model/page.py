@@ -10,7 +10,6 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from motionlens.analysis.measures import Measure
 from motionlens.analysis.store import Store
 from motionlens.core.choices import pick
 from motionlens.core.files import write_json, write_text
@@ -21,7 +20,8 @@ from motionlens.report.style import figure
 from motionlens.studies.diagnosis.drawing import as_accuracy
 from motionlens.studies.diagnosis.findings import Findings, Measured
 from motionlens.studies.diagnosis.gap_figures import draw_layers
-from motionlens.studies.user_model.verdict import BAR, judge, places
+from motionlens.studies.user_model.profile import profile
+from motionlens.studies.user_model.verdict import BAR, judge, places, rounded
 from motionlens.synth.scene import Scene
 from motionlens.video.encode import write_video
 
@@ -41,11 +41,12 @@ def page(found: Findings, stem: Path) -> None:
     summary = {
         "model": found.untuned.spec.label,
         "scale": found.scale,
+        "profile": list(profile(found.untuned, found.diagnosed.kinds)),
         "verdict": judge(accuracies, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
         "frames": store.examples[0].source.sampled,
         "scenes": asked["scene"].nunique(),
         "questions": len(asked),
-        "accuracy": {place: _rounded(accuracy) for place, accuracy in accuracies.items()},
+        "accuracy": {place: rounded(accuracy) for place, accuracy in accuracies.items()},
         "confusion": confusion.to_dict("index"),
         "letters": {
             letter: {x: round(100 * (asked[x] == letter).mean(), 1) for x in ("picked", "right")}
@@ -58,11 +59,6 @@ def page(found: Findings, stem: Path) -> None:
     media = {"curves": _curves(found.untuned, stem), "mistakes": list(_mistakes(asked, stem))}
     text = template.render(summary, **media, notes=found.notes, bar=BAR, version=VERSION)
     write_text(stem.with_suffix(".html"), text)
-
-
-def _rounded(measure: Measure) -> dict[str, float]:
-    value, low, high = (round(float(x), 1) for x in (measure.value, *measure.interval))
-    return {"value": value, "low": low, "high": high}
 
 
 def _held_out(store: Store) -> pd.DataFrame:

@@ -12,11 +12,13 @@ from motionlens.core.folders import find_photos
 from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
 from motionlens.kinds import columns_on
+from motionlens.kinds import kinds as every_kind
 from motionlens.planning.graph import with_content
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.planning.tuning import training_examples
 from motionlens.report.stage import Report, Row
 from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, descriptions_of
+from motionlens.settings.experiments import KindsMix
 from motionlens.stages import migration
 from motionlens.stages.examples import Blend
 from motionlens.stages.training import Train
@@ -28,6 +30,7 @@ from motionlens.studies.user_model.stages import LinkAdapter, ReadClips
 CLIPS = "clips"  # the name of a clip list's examples
 METHOD = "method"  # among a repair's sources
 REPAIRS = {"flow": "flow", "deltadirect": "deltadirect", "tuning": "modirect_inst"}  # experiments
+KINDS_REPAIR = "flow_kinds"  # the variant that teaches more than direction
 
 _FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
 _SYNBENCH = (*DOMAINS, ORDER_CONTROLS)
@@ -63,8 +66,10 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         columns = columns_on("photos", names)
         return self._report("evaluation_profile", [self._row(self.model.name, columns)], columns)
 
-    def diagnosis(self) -> Report:
+    def diagnosis(self, kinds: Sequence[str] = ()) -> Report:
         analyses, method = AnalysisPlan(self.planner), Method(self._key)
+        measures = [analyses.analysis(x, method, [SOURCE]) for x in ("visual", "readout")]
+        measures += [file for key in kinds for file in analyses.kind_analyses(method, key)]
         diagnosed = DiagnosedModel(
             label=self.model.name,
             published_as=self.model.name,
@@ -72,32 +77,42 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             experiment=None,
             is_plain=False,
             reads_flow=self.reads_flow,
-            measures=tuple(analyses.analysis(x, method, [SOURCE]) for x in ("visual", "readout")),
+            measures=tuple(measures),
         )
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
         inputs = DiagnosisInputs(
-            subjects=(diagnosed,), store=analyses.store(method, SOURCE), **protocol
+            subjects=(diagnosed,),
+            store=analyses.store(method, SOURCE),
+            kinds=tuple(kinds),
+            **protocol,
         )
         return self.report("verdict", DiagnosisReport, diagnosed=inputs)
 
     def repair(
-        self, experiment: str, clips: Path | None, videos: Sequence[Path], epochs: int | None
+        self,
+        experiment: str,
+        clips: Path | None,
+        videos: Sequence[Path],
+        epochs: int | None,
+        kinds: Sequence[str] = (),
     ) -> Report:
         """Plan a repair, whose adapter is in the last row. `videos` has one per row of `clips`."""
         tuning = self.settings.tunings[experiment]
         recipe = tuning.training
+        if kinds and tuning.kinds:
+            tuning = tuning.model_copy(update={"kinds": _only(tuning.kinds, kinds)})
         if clips:
             examples = self.data.examples(self._clips(clips, videos, "training"))
             names, described = [self._clips(clips, videos, "held_out")], CLIPS
             if recipe.flow:  # the wordings, and what is to be kept, come from its own mix
-                parts = training_examples(self.data, experiment), examples
+                parts = training_examples(self.data, tuning), examples
                 blend = Blend(name=experiment, parts=parts, seed=0, keeps_order=True)
                 examples = self.stages.add(blend).output
             else:
                 enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
                 epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
         else:
-            examples = training_examples(self.data, experiment)
+            examples = training_examples(self.data, tuning)
             names, described = [*DOMAINS, WORDINGS], "P-Real"
         training = Train(
             name=experiment,
@@ -106,6 +121,8 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             recipe=recipe.model_copy(update={"epochs": epochs or recipe.epochs}),
             seed=self.settings.seed,
         )
+        if mix := tuning.kinds:
+            names += columns_on("photos" if mix.photos else "plain", mix.only)
         names += [LOOKS, descriptions_of(described)]
         rows = [self._row("Before", names), self._row("After", names, self.stages.add(training))]
         return self._report("repair", rows, names, sources={METHOD: tuning.name})
@@ -144,3 +161,9 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             examples={x: self.data.examples(x) for x in names},
             **more,
         )
+
+
+def _only(mix: KindsMix, kinds: Sequence[str]) -> KindsMix:
+    """Narrow a mix to some kinds, each of which keeps its number of scenes."""
+    scenes = ceil(mix.scenes * len(kinds) / len(mix.only or every_kind()))
+    return mix.model_copy(update={"only": tuple(kinds), "scenes": scenes})

@@ -15,6 +15,7 @@ from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.studies.direction.retention import with_retention
 from motionlens.studies.direction.tables import CONTROLS
+from motionlens.studies.profile.tables import kind_columns
 from motionlens.studies.user_model.plan import CLIPS, METHOD
 
 
@@ -80,7 +81,9 @@ def _on_clips(report: Report) -> Table:
 
 def repair(report: Report) -> Table:
     where = "your held-out clips" if CLIPS in report.columns else "SynBench"
-    return with_retention(report, f"{report.sources[METHOD]}, on {where}", _direction(report))
+    taught = {f"{title} (kind)": column for title, column in kind_columns(report).items()}
+    title = f"{report.sources[METHOD]}, on {where}"
+    return with_retention(report, title, _direction(report) | taught)
 
 
 def by_measure(long: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Whether a model does not see the direction, sees it and does not say it, or answers it."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from motionlens.analysis.measures import Measure
@@ -42,12 +43,24 @@ def judge(accuracies: dict[str, Measure], unparsed: float = 0) -> Verdict:
     if round(unparsed):
         reason += f" In {unparsed:.0f}% it picks no one option, which counts as wrong."
     place, best = max(probes, key=lambda probe: probe[1].value)
-    kind: Kind = "answered"
-    deciding = [answers]
-    if answers.value < BAR:
-        kind = "not_reaching" if best.value >= BAR else "not_seen"
+    kind, is_certain = locate(answers, [best], BAR)
+    if kind != "answered":
         reason += f" A linear probe gets {best.value:.0f}% right at the {place}."
-        deciding.append(best)
-    if any(x.interval[0] < BAR < x.interval[1] for x in deciding):
+    if not is_certain:
         reason += f" This is not certain: an interval spans the bar of {BAR}%."
     return Verdict(kind, _HEADLINES[kind], reason)
+
+
+def locate(answers: Measure, probes: Sequence[Measure], bar: float) -> tuple[Kind, bool]:
+    """Hold the answers, and then the best probe, to the bar. Say too if no interval spans it."""
+    kind: Kind = "answered"
+    deciding = [answers]
+    if answers.value < bar:
+        deciding += sorted(probes, key=lambda probe: probe.value)[-1:]
+        kind = "not_reaching" if deciding[-1].value >= bar else "not_seen"
+    return kind, not any(x.interval[0] < bar < x.interval[1] for x in deciding)
+
+
+def rounded(measure: Measure) -> dict[str, float]:
+    value, low, high = (round(float(x), 1) for x in (measure.value, *measure.interval))
+    return {"value": value, "low": low, "high": high}
