@@ -1,6 +1,7 @@
 """`diagnose --kinds` finds what is planted in a model's states and replies."""
 
 from pathlib import Path
+from shutil import rmtree
 
 import numpy as np
 from support.commands import as_json
@@ -30,6 +31,7 @@ def plant(question, is_seen, is_answered):
         np.save(store / f"{tap}.npy", states)
     replies = [x.right_reply if is_answered else "A" for x in examples]
     write_json(store / "states.json", read_json(store / "states.json") | {"replies": replies})
+    rmtree(*Path().glob(f"results/stages/measures/*-on-{question}-*"))
 
 
 def test_each_question_gets_the_verdict_of_its_own_states_and_replies(tmp_path, monkeypatch):
