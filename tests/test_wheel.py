@@ -37,7 +37,7 @@ def test_an_installed_wheel_builds_table_1_in_an_empty_folder(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.check_call([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT])
     (wheel,) = tmp_path.glob("*.whl")
-    assert "motionlens/report/own/page.html" in ZipFile(wheel).namelist()
+    assert "motionlens/studies/user_model/page.html" in ZipFile(wheel).namelist()
 
     venv.create(home := tmp_path / "env", symlinks=True)
     subprocess.check_call([*pip, "--python", home / "bin/python", "install", "--no-deps", wheel])

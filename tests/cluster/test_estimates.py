@@ -45,5 +45,5 @@ def test_an_estimate_leaves_out_finished_jobs_and_learns_from_them():
     done.output.mkdir(parents=True)
     write_json(done.folder / "provenance.json", {"device": "cuda", "seconds": 7200, "ranks": 4})
     pending = [x for x in planned.stages.pending([done, other]) if x.kind == "training"]
-    ((hours, basis),) = estimates.gpu_hours(planned, pending)
-    assert (hours, "finished jobs" in basis) == (pytest.approx(8), True)
+    (cost,) = estimates.gpu_hours(planned, pending)
+    assert (cost.amount, "finished jobs" in cost.basis) == (pytest.approx(8), True)

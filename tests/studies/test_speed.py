@@ -77,11 +77,11 @@ def test_a_side_that_sees_other_frames_fails(name, tiny_folder, monkeypatch, in_
         list(compare({name: CASES[name]}, find(plan(), "speed", "tiny_smolvlm"), tiny_folder))
 
 
-def test_random_weights_race_in_bfloat16_after_a_check_in_float32(
+def test_random_weights_are_timed_in_bfloat16_after_a_check_in_float32(
     tmp_path, monkeypatch, in_this_process
 ):
     """With the 2.2B model's patches and shuffle, on thin layers."""
-    thin = architectures._Sizes({"image_size": 90, "patch_size": 14}, {}, shuffle=3)
+    thin = {"image_size": 90, "patch_size": 14}, {}, 3
     monkeypatch.setitem(architectures._SIZES, "2.2B", thin)
     monkeypatch.setattr(architectures, "_VOCABULARY", 1000)
     monkeypatch.setitem(rates._SIDES, "cpu", 64)  # bfloat16 may be emulated

@@ -5,11 +5,11 @@ import pytest
 from support.small import small_bench, small_controls
 
 from motionlens import InputError
-from motionlens.api.runner import build
 from motionlens.core.example import write_examples
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.records import Record, read_records, write_records
 from motionlens.evaluation.scoring import score
+from motionlens.plan import TARGETS
 from motionlens.report.stage import Report, Row
 from motionlens.studies.direction.tables import controls, table1
 
@@ -92,14 +92,14 @@ def test_a_letter_does_not_answer_a_question_that_listed_no_options(tmp_path):
     example = next(x for x in EXAMPLES["P-Syn"] if x.task == "direction_word")
     replies = ["B", " Right.", "A ball rolls right", "Left"]
     write_records(tmp_path / "records", [record(example, reply) for reply in replies])
-    verdicts = score(read_records(tmp_path / "records"))
-    assert verdicts["reply"].tolist() == [False, True, True, False]
-    assert verdicts["unparsed"].tolist() == [True, False, False, False]
+    scored = score(read_records(tmp_path / "records"))
+    assert scored["reply"].tolist() == [False, True, True, False]
+    assert scored["unparsed"].tolist() == [True, False, False, False]
 
 
 def test_a_name_stays_text_in_every_format(report, tmp_path):
     label = r"=SUM(A1) | <b>$\input{x}_$ 5%"
-    build(report(label=label), tmp_path / "table1")
+    TARGETS["table1"].build(report(label=label), tmp_path / "table1")
     assert pd.read_csv(tmp_path / "table1.csv")["method"].iloc[-1] == f"'{label}"
     assert r"=SUM(A1) \| \<b\>\$\\input{x}\_\$ 5%" in (tmp_path / "table1.md").read_text()
     assert r"\$\textbackslash{}input\{x\}\_\$ 5\%" in (tmp_path / "table1.tex").read_text()

@@ -27,8 +27,7 @@ from motionlens.core.options import Options
 from motionlens.core.paths import SETTINGS
 from motionlens.models.tuned import WEIGHTS
 from motionlens.settings.recipe import Recipe
-from motionlens.synth.quota import sample_exactly
-from motionlens.training.micro_batches import accumulation, within_memory
+from motionlens.training.micro_batches import accumulation, micro_batches, within_memory
 from motionlens.training.ranks import _RENDEZVOUS
 
 
@@ -36,14 +35,14 @@ from motionlens.training.ranks import _RENDEZVOUS
 @given(ranks=st.integers(1, 7), micro=st.integers(1, 3), steps=st.integers(1, 4))
 def test_a_steps_scenes_weigh_the_same_on_any_number_of_ranks(inst, ranks, micro, steps):
     scenes, recipe = by_scene(inst), Recipe(batch_size=micro * steps, micro_batch_size=micro)
-    hands, count = sample_exactly(scenes, recipe, ranks), ranks * accumulation(recipe, ranks)
-    assert all(1 <= len(hand.scenes) <= micro for hand in hands)
+    every, count = micro_batches(scenes, recipe, ranks), ranks * accumulation(recipe, ranks)
+    assert all(1 <= len(x.scenes) <= micro for x in every)
     for step, start in enumerate(range(0, len(scenes), recipe.batch_size)):
         batch = scenes[start : start + recipe.batch_size]
-        dealt = [hand for hand in hands[step * count :][:count] if hand.weight]
-        assert [scene for hand in dealt for scene in hand.scenes] == batch
-        shares = [hand.weight / len(hand.scenes) / count for hand in dealt]
-        assert shares == pytest.approx([1 / len(batch)] * len(dealt))
+        weighed = [x for x in every[step * count :][:count] if x.weight]
+        assert [scene for x in weighed for scene in x.scenes] == batch
+        shares = [x.weight / len(x.scenes) / count for x in weighed]
+        assert shares == pytest.approx([1 / len(batch)] * len(weighed))
 
 
 def test_a_pass_holds_as_many_scenes_as_their_tokens_allow():
@@ -121,9 +120,9 @@ def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path
 AS_RANK = """
 import sys
 from pathlib import Path
-from motionlens.cli.jobs import run_stage
-from motionlens.cli.options import Options
-from motionlens.cluster import ranks
+from motionlens.api.runner import run_stage
+from motionlens.core.options import Options
+from motionlens.training import ranks
 
 with ranks.as_rank():
     run_stage(Path(sys.argv[1]), Options(zero=int(sys.argv[2])))
@@ -150,7 +149,7 @@ def test_deepspeed_on_a_gpu_equals_one_process(alone, tmp_path, zero):
 LINGERING = """
 import threading, time, torch
 from torch import distributed
-from motionlens.cluster import ranks
+from motionlens.training import ranks
 
 def linger(_):  # as one of gloo's threads does on a busy machine
     while threading.current_thread() is not threading.main_thread():

@@ -181,12 +181,12 @@ def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, ins
     assert losses(cached) == pytest.approx(losses(tune("fresh")[1]), abs=1e-3)
 
 
-def test_frames_load_one_hand_ahead_however_many_a_step_has(tune, monkeypatch):
+def test_frames_load_one_micro_batch_ahead_however_many_a_step_has(tune, monkeypatch):
     loads, ahead = [], []
-    load, footage = ObjectiveTrainer._load, ObjectiveTrainer._footage
+    load, next_frames = ObjectiveTrainer._load, ObjectiveTrainer._next_frames
 
     def noting(trainer):
-        due = footage(trainer)
+        due = next_frames(trainer)
         if trainer._next:
             trainer._next.result()
         ahead.append(len(loads) - len(ahead) - 1)

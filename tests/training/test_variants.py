@@ -97,7 +97,8 @@ def test_a_variants_gradient_reaches_what_it_should_and_differs_from_its_parents
     assert (reached_by(parts["motion"], objective) if "motion" in parts else set()) == expected
     assert all(x.grad is not None and x.grad.any() for x in objective.auxiliary.parameters())
     whole = set() if recipe.lora else {"decoder", "encoder", "encoder 1", "encoder 2"}
-    assert reached_by(parts["loss"], objective) == expected | PROJECTOR | DECODER | whole
+    entrance = {"injection"} if recipe.flow else PROJECTOR
+    assert reached_by(parts["loss"], objective) == expected | entrance | DECODER | whole
     trained = {name for name, x in objective.named_parameters() if x.requires_grad}
     assert not any("base_layer" in name or "original_module" in name for name in trained)
     assert any("connector" in x and "lora_" in x for x in trained) == key.startswith("rank")

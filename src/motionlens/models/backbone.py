@@ -199,7 +199,7 @@ class Backbone(ABC):
     @property
     def flow_width(self) -> int:
         """How many channels of optical flow it reads."""
-        return len(self.injection.vectors) if self.injection else 0
+        return self.injection.channels if self.injection else 0
 
     def view(self, frame_size: tuple[int, int]) -> Box:
         """Return the part of a frame that its tokens cover."""

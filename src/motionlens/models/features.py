@@ -50,7 +50,7 @@ def visual_of(loaded: LoadedFrames, features: Sequence[Tensor], backbone: Backbo
         if backbone.branch:
             blocks = backbone.branch(torch.stack([features[x] for x in clip.frames]), tokens)
         elif backbone.injection and clip.is_video:
-            assert clip.flow is not None, "the footage was loaded without its flow"
+            assert clip.flow is not None, "the frames were loaded without their flow"
             channels = backbone.flow_on_tokens(clip.flow, clip.frame_size, tokens.shape[1:-1])
             blocks = backbone.injection(tokens, channels)
         visual.slots.append(tuple(range(len(visual.tokens), len(visual.tokens) + len(blocks))))

@@ -17,6 +17,7 @@ class FlowInjection(nn.Module):
         """Take `vectors` (C, D) in units of `scale`, so one learning rate suits any model."""
         super().__init__()
         self.vectors = nn.Parameter(vectors.float())
+        self.channels = len(vectors)  # kept, since ZeRO-3 empties a weight between its uses
         self.register_buffer("scale", self.vectors.new_tensor(scale))
 
     @classmethod
