@@ -9,6 +9,7 @@ from support.commands import as_json, motionlens
 from support.planning import absences, find, plan
 
 from motionlens import InputError
+from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import build
 from motionlens.core.example import read_examples
 from motionlens.core.flow import CHANNELS
@@ -86,11 +87,19 @@ def test_a_pair_counts_only_if_both_of_its_clips_are_right():
 
 
 def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
-    cells = as_json("repair", "tiny_smolvlm", "--kinds", "depth")["cells"]
-    assert [x["method"] for x in cells if x["column"] == "Depth (kind)"] == ["Before", "After"]
+    more = "--config=variants={flow_kinds: {kinds: {scenes: 48}}}"  # enough for both questions
+    cells = as_json("repair", "tiny_smolvlm", "--kinds", "rotation", more)["cells"]
+    rows = [x["method"] for x in cells if x["column"] == "Rotation (generated)"]
+    assert rows == ["Before", "After"]
     (mix,) = Path().glob("results/stages/kindsmix/*/examples.parquet")
-    assert {x.task for x in read_examples(mix)} == {"depth", "kinds_open"}
-    assert "# Repaired for kinds of motion: depth\n" in Path("repaired/README.md").read_text()
+    assert {x.task for x in read_examples(mix)} == {"circle", "spin", "kinds_open"}
+    card = Path("repaired/README.md").read_text()
+    assert "# Repaired for kinds of motion: rotation\n" in card
+    assert "5 for spin, 3 for circle. For those, give the processor `num_frames`." in card
+    (adapter,) = Path().glob("results/stages/training/*/adapter")
+    for model in "repaired", str(adapter):
+        found = ModelArguments(model, config=["scale=smoke"]).resolve()
+        assert found.plan.settings.clips.shown == plan().settings.clips.shown < 5
     weights = load_file("repaired/flow.safetensors").values()
     assert any(len(CHANNELS) in x.shape for x in weights)
     with pytest.raises(InputError, match="--kinds: tuning teaches direction alone"):

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from motionlens.analysis.deltas import CONSTRUCTIONS
 from motionlens.analysis.measures import Finding, Key, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.protocol import Probe
@@ -18,7 +17,8 @@ def along_the_model(name: str, store: Store, protocol: Probe) -> Iterator[Findin
     probed_in = question_named(name).probed_in
     for tap in ("encoder", "projector") if "frames" in probed_in else ():
         frames = store.read(tap)
-        states = CONSTRUCTIONS["Concat. Delta" if frames.shape[1] > 1 else "Stack"](frames)
+        # The mean too, since injected flow, and frames fused in pairs, hold motion in each frame.
+        states = np.concatenate([np.diff(frames, axis=1), frames.mean(axis=1, keepdims=True)], 1)
         ((_, measure),) = probe([states], store.clips, "answer", protocol)
         yield Key("kind probe", name, tap), measure
     if "readout" in probed_in:

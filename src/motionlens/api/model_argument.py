@@ -173,7 +173,9 @@ def _workflow_adapter(adapter: Path, name: str) -> _Found:
     opening = next(filter(None, map(opening_of, examples)), None)
     has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow*/*")
     spans = partial(spans_in, examples if has_clips else ())
-    return _Found(model, adapter, max(x.source.sampled for x in examples), opening, spans)
+    # Some kinds of motion are shown more frames than the rest of a mix.
+    frames = max(x.source.sampled for x in examples if x.source.kind != "world")
+    return _Found(model, adapter, frames, opening, spans)
 
 
 def _is_same(one: Model, other: Model) -> bool:

@@ -25,10 +25,14 @@ def profile(report: Report) -> Table:
     asked, ground = _kinds_of(report), _GROUNDS[columns()[report.columns[0]][1]]
     cells = kind_columns(report) | _controls(asked)
     table = table_of(report, f"Kinds of motion, as {ground}", cells)
-    questions = (question for kind in asked.values() for question in kind.questions)
+    return replace(table, notes=(_NOTE, *frames_notes(report), *table.notes))
+
+
+def frames_notes(report: Report) -> list[str]:
+    """Say which of a report's questions may be shown more frames than the others."""
+    questions = (question for kind in _kinds_of(report).values() for question in kind.questions)
     frames = ", ".join(f"{x.fewest_frames} for {x.name}" for x in questions if x.fewest_frames > 2)
-    shown = [f"A model is always shown the frames that a question needs: {frames}."] * bool(frames)
-    return replace(table, notes=(_NOTE, *shown, *table.notes))
+    return [f"These questions were shown at least so many frames: {frames}."] * bool(frames)
 
 
 def kind_columns(report: Report) -> dict[str, Column]:

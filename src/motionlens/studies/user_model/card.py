@@ -9,7 +9,7 @@ from motionlens.core.flow import FLOW_FRAMES
 from motionlens.report.stage import Report
 from motionlens.report.table import Table, as_markdown
 from motionlens.settings.recipe import Recipe
-from motionlens.studies.profile.tables import kind_columns
+from motionlens.studies.profile.tables import frames_notes, kind_columns
 from motionlens.studies.user_model.tables import by_measure, repair
 
 _PAPER = "*Which Way Did It Move?* (arXiv 2605.22823)"
@@ -54,6 +54,7 @@ def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: boo
         indent(_EXAMPLE, "    "),
         f"It was trained and tested on {frames} evenly spaced frames of each clip, which is what "
         "this processor shows it.",
+        *(f"{note} For those, give the processor `num_frames`." for note in frames_notes(report)),
         *_without_motionlens(recipe, base, is_merged),
         Table(table.caption, by_measure(table.long), table.long, table.notes).markdown().strip(),
         "Colour, shape and descriptions show what it has kept. Other skills were not measured. "

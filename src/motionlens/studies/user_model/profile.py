@@ -28,7 +28,7 @@ def profile(model: Measured, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
             said = _SAID[where] if probes or where == "answered" else "Not answered"
             yield {
                 "kind": kind.title,
-                "question": question.train.questions[0].format("object"),
+                "question": question.train.questions[0].format("object", "other object"),
                 "scenes": answers.scenes,
                 "chance": round(chance, 1),
                 "bar": round(bar, 1),

@@ -15,7 +15,7 @@ from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.studies.direction.retention import with_retention
 from motionlens.studies.direction.tables import CONTROLS
-from motionlens.studies.profile.tables import kind_columns
+from motionlens.studies.profile.tables import frames_notes, kind_columns
 from motionlens.studies.user_model.plan import CLIPS, METHOD
 
 
@@ -81,9 +81,10 @@ def _on_clips(report: Report) -> Table:
 
 def repair(report: Report) -> Table:
     where = "your held-out clips" if CLIPS in report.columns else "SynBench"
-    taught = {f"{title} (kind)": column for title, column in kind_columns(report).items()}
+    taught = {f"{title} (generated)": column for title, column in kind_columns(report).items()}
     title = f"{report.sources[METHOD]}, on {where}"
-    return with_retention(report, title, _direction(report) | taught)
+    table = with_retention(report, title, _direction(report) | taught)
+    return replace(table, notes=(*frames_notes(report), *table.notes))
 
 
 def by_measure(long: pd.DataFrame) -> pd.DataFrame:
