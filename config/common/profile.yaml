@@ -2,7 +2,7 @@
 
 variants:
   flow_kinds:
-    name: Flow injection for kinds of motion
+    name: Flow injection, all kinds
     parent: flow
     kinds: {scenes: 360}
     training: {flow_details: true}

@@ -100,7 +100,8 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         tuning = self.settings.tunings[experiment]
         recipe = tuning.training
         if kinds and tuning.kinds:
-            tuning = tuning.model_copy(update={"kinds": _only(tuning.kinds, kinds)})
+            narrowed = {"name": "Flow injection", "kinds": _only(tuning.kinds, kinds)}
+            tuning = tuning.model_copy(update=narrowed)
         if clips:
             examples = self.data.examples(self._clips(clips, videos, "training"))
             names, described = [self._clips(clips, videos, "held_out")], CLIPS
