@@ -9,7 +9,6 @@ from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
-from motionlens.core.choices import pick
 from motionlens.core.modirect import CARDINALS
 from motionlens.evaluation.headings import parse_direction
 
@@ -57,5 +56,5 @@ def _direction_in(store: Store, row: int) -> str | None:
     reply, example, is_cut = store.replies[row], store.examples[row], row in store.cut
     if not example.options:  # of a cut reply, only the whole sentences are read
         return parse_direction(reply.rpartition(".")[0] if is_cut else reply)
-    picked = pick(reply, example.options, example.lettered, is_cut=is_cut)
+    picked = store.picked(row)
     return None if picked is None else example.options[picked].lower()

@@ -8,7 +8,6 @@ from motionlens.analysis.measures import Finding, Key, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
-from motionlens.core.choices import pick
 from motionlens.kinds import question_named
 
 
@@ -31,6 +30,5 @@ def along_the_model(name: str, store: Store, protocol: Probe) -> Iterator[Findin
 
 
 def _is_right(store: Store, row: int) -> bool:
-    example = store.examples[row]
-    picked = pick(store.replies[row], example.options, is_cut=row in store.cut)
+    example, picked = store.examples[row], store.picked(row)
     return picked is not None and example.options[picked] == example.answer

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from motionlens.analysis.labels import label
 from motionlens.analysis.measures import Array
 from motionlens.analysis.protocol import StoreFiles
+from motionlens.core.choices import pick
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import atomic, write_text
@@ -43,6 +44,11 @@ class Store:
         self.replies, self.cut = index.replies, set(index.cut)
         self.questions = label(self.examples, held_out)
         self.clips = self.questions.drop_duplicates("clip")  # indexed by their first questions
+
+    def picked(self, row: int) -> int | None:
+        """Return the number of the option that a question's reply picks, if it picks one."""
+        example = self.examples[row]
+        return pick(self.replies[row], example.options, example.lettered, is_cut=row in self.cut)
 
     def has(self, tap: str) -> bool:
         return self._file(tap).exists()

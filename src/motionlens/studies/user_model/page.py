@@ -11,7 +11,6 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from motionlens.analysis.store import Store
-from motionlens.core.choices import pick
 from motionlens.core.files import write_json, write_text
 from motionlens.core.modirect import CARDINALS
 from motionlens.core.version import VERSION
@@ -65,7 +64,7 @@ def _held_out(store: Store) -> pd.DataFrame:
     rows = []
     for row in store.questions.index[store.questions["held_out"]]:
         example, reply = store.examples[row], store.replies[row]
-        at = pick(reply, example.options, is_cut=row in store.cut)
+        at = store.picked(row)
         rows.append(
             {"example": example, "scene": example.scene, "reply": reply}
             | {"true": example.answer.lower(), "right": example.right_reply}

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.datasets.clip_lists.spans import QUESTION, TRAINED_ON
-from motionlens.evaluation.scoring import all_right
+from motionlens.evaluation.scoring import with_originals
 from motionlens.report.accuracy import direction_columns, table_of, task
 from motionlens.report.cells import Column, Stratum
 from motionlens.report.stage import Report
@@ -19,13 +20,6 @@ from motionlens.studies.profile.tables import frames_notes, kind_columns
 from motionlens.studies.user_model.plan import CLIPS, METHOD
 
 
-def _pairs(scored: pd.DataFrame) -> pd.DataFrame:
-    """Score each clip together with its reversal. A scene may hold several listed clips."""
-    both = scored[scored["task"].isin(["direction", "reversed"])]
-    pair = both["clip"].str.removesuffix("-reversed") + "/" + both["rotation"].astype(str)
-    return all_right(both.assign(rotation=pair))
-
-
 def _of(name: str) -> tuple[str, Column]:
     return name, [task(CLIPS, name)]
 
@@ -33,7 +27,7 @@ def _of(name: str) -> tuple[str, Column]:
 _ON_CLIPS = {  # each column, after the task that it needs
     "Direction": _of("direction"),
     "Played backwards": _of("reversed"),
-    "Reversed pairs": ("reversed", [Stratum(CLIPS, _pairs)]),
+    "Reversed pairs": ("reversed", [Stratum(CLIPS, partial(with_originals, control="reversed"))]),
     "Your questions": _of(QUESTION),
     "One frame": _of("one_frame"),
     "Shuffled frames": _of("shuffled_frames"),
