@@ -96,6 +96,13 @@ experiments:
       micro_batch_size: 1
       whitening: {scenes: 2, lora_damping: 0.3, projector_damping: 1.0}
 
+variants:
+  flow_kinds:
+    training:
+      lora: {rank: 16, alpha: 32}
+      learning_rate: 8.0e-4
+      head_learning_rate: 0.07
+
 motion_o:  # not tuned on stories: SFT borrows the recipe above, and does not learn the tags
   stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}
   sft:

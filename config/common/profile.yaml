@@ -4,5 +4,5 @@ variants:
   flow_kinds:
     name: Flow injection, all kinds
     parent: flow
-    kinds: {scenes: 360}
+    kinds: {scenes: 540}
     training: {flow_details: true}

@@ -69,6 +69,8 @@ KIND = Kind(
                     moves("It pans {}", "It tilts {}", "It zooms {}"),
                     moves("Panning to the {}", "Tilting {}ward", "Zooming {}"),
                     moves("Camera moves {}", "Camera moves {}", "Camera zooms {}"),
+                    moves("Swinging {}ward", "Swinging {}ward", "Zoom-{}"),
+                    moves("To the {}", "Straight {}", "Zooms {}"),
                 ],
             ),
             validation=Wording(
@@ -81,6 +83,7 @@ KIND = Kind(
             reversal_swaps=_OPPOSITES,
             mirror_swaps=_OPPOSITES[:1],
             by_flow=channel,
+            practice=3,
             needs_detail=True,
         ),
         Question(
@@ -94,8 +97,13 @@ KIND = Kind(
                     "What causes the motion in this video?",
                 ],
                 [
-                    ("The camera", "The {0}"),
                     ("Camera", "Object"),
+                    ("The camera", "The {0}"),
+                    (
+                        "The camera does, and the {0} is still",
+                        "The {0} does, and the camera is still",
+                    ),
+                    ("The whole view", "Just the thing"),
                     ("The camera moves", "The object moves"),
                     ("Camera motion", "Object motion"),
                 ],

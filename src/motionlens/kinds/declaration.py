@@ -14,7 +14,7 @@ class Wording(NamedTuple):
     """Ways to ask, and ways to name the classes. {0} and {1} stand for the first two objects."""
 
     questions: Sequence[str]
-    vocabularies: Sequence[Sequence[str]]  # each names the classes, in their order
+    vocabularies: Sequence[Sequence[str]]  # each names the classes in order; the first is plainest
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Question:
     frozen: str | None = None  # the class of a frozen clip, if one fits
     by_flow: Callable[[Totals, str], float] | None = None  # how well flow alone supports a class
     fewest_frames: int = 2  # that can show the answer; a model gets at least so many
+    practice: float = 1  # its share of the training scenes, beside the other questions'
     needs_detail: bool = False  # whether a uniform ground would hide the answer
     # Where a probe can read the class. The frames alone cannot say which object a question means.
     probed_in: Sequence[Literal["frames", "readout"]] = ("frames", "readout")

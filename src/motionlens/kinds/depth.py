@@ -27,10 +27,14 @@ KIND = Kind(
                     "How does its distance change?",
                 ],
                 [
+                    ("Closer", "Farther"),
                     ("Approaching", "Receding"),
                     ("Toward the camera", "Away from the camera"),
                     ("It comes closer", "It moves away"),
-                    ("Closer", "Farther"),
+                    ("It comes at the viewer", "It leaves the viewer behind"),
+                    ("Coming forward", "Going back"),
+                    ("It closes in", "It withdraws"),
+                    ("To the foreground", "To the background"),
                     ("Getting nearer", "Getting further away"),
                     ("It grows", "It shrinks"),
                 ],
@@ -44,6 +48,7 @@ KIND = Kind(
             ),
             reversal_swaps=[("approaching", "receding")],
             by_flow=channel,
+            practice=1.5,
         )
     ],
     place=4,

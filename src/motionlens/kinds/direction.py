@@ -46,6 +46,9 @@ KIND = Kind(
                     named("{}", "top", "bottom", "{}-{}", "No motion"),
                     named("moving {}", "up", "down", "{} and to the {}", "Not moving"),
                     named("toward the {} side", "upper", "lower", "{} {}", "It stays still"),
+                    named("{}ward", "up", "down", "{}ward and {}", "None"),
+                    named("it heads {}", "up", "down", "{} and {}", "It remains in place"),
+                    named("to the {} of the frame", "top", "bottom", "{}-{}", "Neither way"),
                 ],
             ),
             validation=Wording(
@@ -60,6 +63,7 @@ KIND = Kind(
             mirror_swaps=SIDEWAYS,
             frozen="still",
             by_flow=by_flow,
+            practice=3,
         )
     ],
     place=1,

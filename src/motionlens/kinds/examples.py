@@ -1,4 +1,4 @@
-"""From a kind's declaration to Examples: balanced scenes for a test, or for training.
+"""From a kind's declaration to Examples: balanced scenes, and the test that is made of them.
 
 A scene has one clip for each class of its question, and they all have the same middle frame.
 """
@@ -6,7 +6,6 @@ A scene has one clip for each class of its question, and they all have the same 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import cycle
 from math import ceil
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.kinds import question_named
 from motionlens.kinds.controls import CONTROLS, ONE_FRAME, middle_frame
-from motionlens.kinds.declaration import Kind, Question
+from motionlens.kinds.declaration import Kind, Question, Wording
 from motionlens.kinds.props import Props, Sprite
 from motionlens.settings.clips import Geometry
 from motionlens.synth.media import Stored
@@ -56,15 +55,12 @@ def examples_of(
     question: Question,
     worlds: Mapping[str, World],
     scene: str,
-    split: str,
+    wording: Wording,
     shown: int,
     take: int = 0,
 ) -> list[Example]:
-    """Ask a scene's clips by letter, all in one wording of the split and one order of options."""
-    rng, wording = (
-        np.random.default_rng((zlib.crc32(scene.encode()), take)),
-        getattr(question, split),
-    )
+    """Ask a scene's clips by letter, all in one of the wordings and one order of options."""
+    rng = np.random.default_rng((zlib.crc32(scene.encode()), take))
     names = [_name(actor.sprite) for actor in next(iter(worlds.values())).actors]
     text = pick(rng, wording.questions).format(*names)
     options = [option.format(*names) for option in pick(rng, wording.vocabularies)]
@@ -128,33 +124,10 @@ def question_test(
     drawn = scenes_of(question, scenes, split, seed, geometry.size, pictures)
     for number, worlds in enumerate(drawn, start=1):
         scene = f"{question.name}-{ground}-{split}-{seed}-{number}"
-        asked = examples_of(question, worlds, scene, split, geometry.shown)
+        asked = examples_of(question, worlds, scene, getattr(question, split), geometry.shown)
         if number <= control_scenes:
             asked += [control for example in asked for control in _controls(example)]
-        examples += [rotated for example in asked for rotated in _rotations(example)]
-    return examples
-
-
-def training_mix(
-    chosen: Sequence[Kind], scenes: int, seed: int, geometry: Geometry, pictures: Pictures | None
-) -> list[Example]:
-    """Take the kinds in turn, plain and then on photos, and ask two clips of each scene."""
-    examples, turns = [], [(kind, x) for x in (None, pictures) for kind in chosen]
-    for number, (kind, ground) in zip(range(scenes), cycle(turns), strict=False):
-        rng = np.random.default_rng((seed, number))
-        question, scene = pick(rng, kind.questions), f"kinds-{seed}-{number + 1}"
-        worlds = next(
-            scenes_of(question, 1, "train", int(rng.integers(2**31)), geometry.size, ground)
-        )
-        answer = pick(rng, question.classes)
-        other = question.reversed(answer)
-        other = (
-            pick(rng, [x for x in question.classes if x != answer]) if other == answer else other
-        )
-        takes = [examples_of(question, worlds, scene, "train", geometry.shown, x) for x in range(3)]
-        for at in sorted(map(question.classes.index, (answer, other))):
-            first, second, third = (take[at] for take in takes)
-            examples += [*_rotations(first)[:2], *_rotations(second)[:2], _in_words(third)]
+        examples += [rotated for example in asked for rotated in spread_rotations(example)]
     return examples
 
 
@@ -176,12 +149,7 @@ def _controls(example: Example) -> Iterator[Example]:
             yield changed(task, control.change(example.source), answer)
 
 
-def _in_words(example: Example) -> Example:
-    """Ask for the answer itself, which is learned sooner than its letter."""
-    return replace(example, task="kinds_open", options=(), lettered=False)
-
-
-def _rotations(example: Example) -> list[Example]:
+def spread_rotations(example: Example) -> list[Example]:
     """Spread a few rotations. With every class in a scene, a favourite letter gains nothing."""
     return example.rotations()[:: ceil(len(example.options) / _MOST_ROTATIONS)]
 

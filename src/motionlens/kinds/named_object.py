@@ -47,6 +47,7 @@ KIND = Kind(
             ),
             reversal_swaps=BOTH_AXES,
             mirror_swaps=BOTH_AXES[:1],
+            practice=4,
             probed_in=["readout"],
         )
     ],

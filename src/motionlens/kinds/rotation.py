@@ -53,6 +53,7 @@ def question(name: str, draw: Callable[[Props, str], World], verb: str, frames: 
         mirror_swaps=[SENSES],
         by_flow=channel,
         fewest_frames=frames,
+        practice=0.75,  # the two questions share their words
     )
 
 

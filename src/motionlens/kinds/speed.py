@@ -39,7 +39,7 @@ KIND = Kind(
                     "Which of the two goes quicker?",
                     "Which object covers more ground?",
                 ],
-                [("The {0}", "The {1}"), ("{0}", "{1}"), ("The {0} does", "The {1} does")],
+                [("{0}", "{1}"), ("The {0}", "The {1}"), ("The {0} does", "The {1} does")],
             ),
             validation=Wording(
                 ["Which of them is the speedier?"], [("It is the {0}", "It is the {1}")]
@@ -48,6 +48,7 @@ KIND = Kind(
                 ["Which of the two objects travels more rapidly?"],
                 [("That is the {0}", "That is the {1}")],
             ),
+            practice=2,
             probed_in=[],  # nothing that a model is shown says which object is the first
         ),
         Question(
@@ -62,9 +63,12 @@ KIND = Kind(
                     "Is the {0} accelerating or decelerating?",
                 ],
                 [
+                    ("Faster", "Slower"),
                     ("Speeding up", "Slowing down"),
                     ("Accelerating", "Decelerating"),
                     ("It gets faster", "It gets slower"),
+                    ("It hurries more", "It eases off"),
+                    ("The speed rises", "The speed drops"),
                     ("It increases", "It decreases"),
                     ("Gaining speed", "Losing speed"),
                     ("It accelerates", "It brakes"),
@@ -80,6 +84,7 @@ KIND = Kind(
             reversal_swaps=[("accelerating", "decelerating")],
             by_flow=channel,
             fewest_frames=3,
+            practice=1.5,
         ),
     ],
     place=3,

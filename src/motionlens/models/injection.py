@@ -5,8 +5,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_START = 0.4  # the size of a vector before training, beside a visual token's
-
 
 class FlowInjection(nn.Module):
     """A map from a token's flow channels to a vector. With no bias, no motion adds nothing."""
@@ -21,10 +19,10 @@ class FlowInjection(nn.Module):
         self.register_buffer("scale", self.vectors.new_tensor(scale))
 
     @classmethod
-    def from_words(cls, words: Tensor, tokens: Tensor) -> "FlowInjection":
-        """Start from the embeddings of the channels' names, at the size of `tokens`."""
+    def from_words(cls, words: Tensor, tokens: Tensor, size: float) -> "FlowInjection":
+        """Start from a vector for each channel's name, at `size` times that of `tokens`."""
         centred = (words - words.mean(dim=0)).float()
-        return cls(_START * centred / _rms(centred), scale=_rms(tokens.float()).item())
+        return cls(size * centred / _rms(centred), scale=_rms(tokens.float()).item())
 
     @property
     def matrix(self) -> Tensor:

@@ -8,7 +8,8 @@ from motionlens.core.options import Options
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage
 from motionlens.kinds import kinds, question_named
-from motionlens.kinds.examples import Pictures, benchmark, count_scenes, question_test, training_mix
+from motionlens.kinds.curriculum import training_mix
+from motionlens.kinds.examples import Pictures, benchmark, count_scenes, question_test
 from motionlens.settings.clips import Geometry, Split
 from motionlens.stages.examples import save_examples
 from motionlens.synth.media import read_pictures
@@ -68,6 +69,7 @@ class MakeKindsMix(KindsStage):
     """Generate training scenes of several kinds of motion."""
 
     kind: Literal["kindsmix"] = "kindsmix"
+    version: int = 2
     of: tuple[str, ...]
     scenes: int
 

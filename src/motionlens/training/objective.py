@@ -11,19 +11,18 @@ from torch.nn.utils import parametrize
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
-from motionlens.core.flow import CHANNELS
-from motionlens.core.modirect import CARDINALS, UNRELATED
+from motionlens.core.modirect import UNRELATED
 from motionlens.models.backbone import Backbone
 from motionlens.models.branches import BRANCHES
 from motionlens.models.features import features_of, plain_visual, visual_of
 from motionlens.models.frames import Questions, load_frames
-from motionlens.models.injection import FlowInjection
 from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
 from motionlens.settings.recipe import Recipe
 from motionlens.training.auxiliary.losses import LOSSES
 from motionlens.training.auxiliary.taps import Places, Scene, capture_outputs, read_tap
+from motionlens.training.first_vectors import new_injection
 
 
 class _Target(NamedTuple):
@@ -52,9 +51,7 @@ class Objective(nn.Module):
         if recipe.branch:
             backbone.branch = BRANCHES[recipe.branch](backbone.token_width).to(backbone.device)
         if recipe.flow:
-            backbone.injection = _new_injection(
-                backbone, sample, cache, CHANNELS if recipe.flow_details else CARDINALS
-            )
+            backbone.injection = new_injection(backbone, sample, cache, recipe.flow_details)
         self.branch, self.injection = backbone.branch, backbone.injection
         if self.taps or self.branch:
             with torch.no_grad():
@@ -168,17 +165,6 @@ class Objective(nn.Module):
         for name in self.state_dict():
             del frozen[name]
         return super().load_state_dict({**frozen, **state_dict}, strict=True)
-
-
-@torch.no_grad()
-def _new_injection(
-    backbone: Backbone, sample: Sequence[Example], cache: Path | None, channels: Sequence[str]
-) -> FlowInjection:
-    loaded, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
-    tokens = plain_visual(loaded, features_of(loaded, backbone, cache), backbone).tokens
-    names = (torch.tensor(backbone.tokenize(f" {name}")) for name in channels)
-    words = torch.stack([backbone.embed(name.to(backbone.device)).mean(dim=0) for name in names])
-    return FlowInjection.from_words(words[:, :width], tokens[0][..., :width])
 
 
 def _divergence(logits: Tensor, base_logits: Tensor) -> Tensor:
