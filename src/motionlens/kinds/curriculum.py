@@ -32,15 +32,15 @@ def training_mix(
         worlds = next(scenes_of(question, 1, "train", draw, geometry.size, ground))
         plain = question.train._replace(vocabularies=question.train.vocabularies[:1])
         varied = plain if number < _OPENING * scenes else question.train
-        word, *lettered = (
+        word, short, whole = (
             examples_of(question, worlds, scene, wording, geometry.shown, take)
             for take, wording in enumerate([plain, varied, varied])
         )
         pair = _pair(question, turn // 2, rng)
-        lettered[0] = _with_few_options(lettered[0], pair, rng)
+        word, short = (_with_few_options(asked, pair, rng) for asked in (word, short))
         for at in pair:
             examples.append(_in_a_word(word[at]))
-            examples += [x for take in lettered for x in _opposite_rotations(take[at])]
+            examples += [*_opposite_rotations(short[at]), *_opposite_rotations(whole[at])]
     return examples
 
 
@@ -79,4 +79,6 @@ def _opposite_rotations(example: Example) -> list[Example]:
 
 def _in_a_word(example: Example) -> Example:
     """Ask for the answer itself, which is learned sooner than its letter."""
-    return replace(example, task=f"{example.task}_word", lettered=False)
+    *others, last = example.options
+    question = f"{example.question} {', '.join(others)} or {last}?"
+    return replace(example, task=f"{example.task}_word", question=question, lettered=False)
