@@ -103,18 +103,28 @@ variants:
       learning_rate: 8.0e-4
       head_learning_rate: 0.07
 
-motion_o:  # not tuned on stories: SFT borrows the recipe above, and does not learn the tags
-  stories: {sft: 1100, gspo: 32, test: 80, objects: 1, turning: 0, brief: true}
+motion_o:  # this model can neither draw boxes nor see motion, so it is given both; see docs/motion_o.md
+  stories: {sft: 320, gspo: 32, test: 80, objects: 1, turning: 0, brief: true, box_readout: true}
   sft:
+    flow: true
+    flow_details: true
     lora: {rank: 16, alpha: 32, dropout: 0}
-    learning_rate: 6.0e-4
-    projector_learning_rate: 4.0e-4
-    head_learning_rate: 2.0e-4
-    betas: [0.7, 0.95]
+    learning_rate: 1.0e-3
+    projector_learning_rate: 1.0e-4  # flow injection leaves it frozen, and combined.csv's others do not
+    head_learning_rate: 0.07
+    head_gradient_scale: 0.01
+    branch_learning_rate: 0.02
+    digit_weight: 0.15
+    betas: [0.8, 0.95]
     schedule: linear
+    warmup: 0.02
     batch_size: 2
     micro_batch_size: 2
     epochs: 1
-    whitening: {scenes: 16, lora_damping: 0.3, projector_damping: 1.0}
-  gspo: {learning_rate: 2.0e-5, prompts: 2, max_new_tokens: 128}
+  gspo: {learning_rate: 1.0e-4, prompts: 2, max_new_tokens: 128}
   batch_size: 16
+
+combined:  # a trace is 50 times as long as a letter, and its loss is a mean over its tokens
+  motion_loss_weight: 0.02
+  head_learning_rate: 2.0e-4
+  columns: [P-Syn, C-Real]

@@ -19,7 +19,7 @@ from transformers.video_utils import VideoMetadata
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
 from motionlens.models import attention
-from motionlens.models.branches import Branch
+from motionlens.models.branch import Branch
 from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt

@@ -13,27 +13,12 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from motionlens.core.errors import InputError
+from motionlens.models.boxes import BoxReadout
+from motionlens.models.branch import Branch, ZeroLinear
 
 FILE = "branch.safetensors"
 
 _BOTTLENECK = 64
-
-
-class ZeroLinear(nn.LazyLinear):
-    """A lazy linear layer that starts at zero, and draws nothing from the random stream."""
-
-    def reset_parameters(self) -> None:
-        for weight in () if self.has_uninitialized_params() else self.parameters():
-            nn.init.zeros_(weight)
-
-
-class Branch(nn.Module):
-    """A module from a clip's features and tokens (T, *layout, D) to the blocks that are shown."""
-
-    kind: str
-
-    def extra_tokens(self, frames: int) -> int:
-        return 0
 
 
 class AppendedDeltas(Branch):
@@ -80,6 +65,7 @@ BRANCHES: dict[str, Callable[[int], Branch]] = {
     AppendedDeltas.kind: lambda _: AppendedDeltas(),
     Residual.kind: Residual,
     DualStream.kind: DualStream,
+    BoxReadout.kind: BoxReadout,
 }
 
 

@@ -46,13 +46,14 @@ def visual_of(loaded: LoadedFrames, features: Sequence[Tensor], backbone: Backbo
         return plain
     visual = Visual([], [])
     for clip in loaded.clips:  # what these make of a frame depends on its neighbours
-        blocks = tokens = torch.stack([plain.tokens[frame] for frame in clip.frames])
-        if backbone.branch:
-            blocks = backbone.branch(torch.stack([features[x] for x in clip.frames]), tokens)
-        elif backbone.injection and clip.is_video:
+        tokens = torch.stack([plain.tokens[frame] for frame in clip.frames])
+        if backbone.injection and clip.is_video:
             assert clip.flow is not None, "the frames were loaded without their flow"
             channels = backbone.flow_on_tokens(clip.flow, clip.frame_size, tokens.shape[1:-1])
-            blocks = backbone.injection(tokens, channels)
+            tokens = backbone.injection(tokens, channels)
+        blocks = list(tokens)
+        if backbone.branch:
+            blocks = backbone.branch(torch.stack([features[x] for x in clip.frames]), tokens)
         visual.slots.append(tuple(range(len(visual.tokens), len(visual.tokens) + len(blocks))))
         visual.tokens.extend(blocks)
     return visual

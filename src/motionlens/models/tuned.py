@@ -84,7 +84,13 @@ def save_tuned(tuned: nn.Module, folder: Path) -> None:
 
 
 def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:
-    """Load the tuned weights in `folder` onto the backbone, ready to be trained further."""
+    """Load the tuned weights in `folder` onto the backbone, ready to be trained further.
+
+    Any branch, and flow injection's matrix, stay frozen.
+    """
+    _attach_branch(backbone, folder)
+    if (folder / FLOW_WEIGHTS).exists():
+        return _attach_flow_repair(backbone, folder / FLOW_WEIGHTS)
     if not (file := folder / WHOLE_WEIGHTS).exists():
         return _attach_adapter(backbone, folder)
     try:
@@ -100,24 +106,27 @@ def load_adapter(backbone: Backbone, folder: Path) -> None:
     """Load the tuned weights in `folder` for inference, whichever method wrote them."""
     if not any((folder / file).exists() for file in (FLOW_WEIGHTS, WEIGHTS, WHOLE_WEIGHTS)):
         raise InputError(f"{folder}: is not a whole adapter: it has no {FLOW_WEIGHTS} or {WEIGHTS}")
-    if (folder / FLOW_WEIGHTS).exists():
-        _load_flow_repair(backbone, folder / FLOW_WEIGHTS)
-    else:
-        tuned = attach_tuned(backbone, folder)
-        backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
-        is_float32 = all(x.dtype == torch.float32 for x in tuned.parameters())
-        if isinstance(tuned, peft.PeftModel) and is_float32:  # bfloat16 would round much of it away
-            tuned.merge_and_unload()
+    tuned = attach_tuned(backbone, folder)
+    backbone.has_tuned_encoder = bool(trained_weights(backbone.encoder_layers))
+    is_float32 = all(x.dtype == torch.float32 for x in tuned.parameters())
+    # bfloat16 would round much of a merged LoRA away, and a merged one cannot be gated.
+    if isinstance(tuned, peft.PeftModel) and is_float32 and not backbone.gate:
+        tuned.merge_and_unload()
     backbone.model.requires_grad_(False).eval()
+
+
+def _attach_branch(backbone: Backbone, folder: Path) -> None:
     if branch := load_branch(folder, backbone.token_width):
         backbone.branch = branch.to(backbone.device).requires_grad_(False)
 
 
-def add_video_lora(backbone: Backbone, lora: Lora | None) -> None:
+def add_video_lora(backbone: Backbone, lora: Lora | None) -> nn.Module:
     """Attach flow injection's LoRA, if it has any, which acts on videos alone."""
-    if lora:
-        add_adapter(backbone, lora, trains_projector=False)
-        backbone.gate = VideoGate(backbone.decoder)
+    if not lora:
+        return backbone.model
+    tuned = add_adapter(backbone, lora, trains_projector=False)
+    backbone.gate = VideoGate(backbone.decoder)
+    return tuned
 
 
 def save_flow_repair(backbone: Backbone, lora: Lora | None, folder: Path) -> None:
@@ -133,14 +142,19 @@ def save_flow_repair(backbone: Backbone, lora: Lora | None, folder: Path) -> Non
     save_file(cloned, folder / FLOW_WEIGHTS, metadata)
 
 
-def _load_flow_repair(backbone: Backbone, file: Path) -> None:
+def lora_of_flow_repair(folder: Path) -> Lora | None:
+    with safe_open(folder / FLOW_WEIGHTS, "pt") as opened:
+        return _LORA.validate_json(opened.metadata()["lora"])
+
+
+def _attach_flow_repair(backbone: Backbone, file: Path) -> nn.Module:
     try:
         with safe_open(file, "pt") as opened:
             metadata, stored = opened.metadata() or {}, load_file(file)
         if (found := metadata.get("format")) not in _FLOW_FORMATS.values():
             known = " and ".join(_FLOW_FORMATS.values())
             raise InputError(f"{file}: its format is {found}, and this release reads {known}")
-        add_video_lora(backbone, _LORA.validate_json(metadata["lora"]))
+        tuned = add_video_lora(backbone, _LORA.validate_json(metadata["lora"]))
         matrix = stored.pop(_MATRIX)
         is_as_wide = matrix.shape[-1] == backbone.decoder.config.hidden_size
         if (
@@ -153,6 +167,7 @@ def _load_flow_repair(backbone: Backbone, file: Path) -> None:
     except (OSError, SafetensorError, KeyError, ValidationError, RuntimeError) as error:
         raise InputError(f"{file}: is not whole, or is another model's ({error})") from error
     backbone.injection = FlowInjection(matrix).to(backbone.device).requires_grad_(False)
+    return tuned
 
 
 def _attach_adapter(backbone: Backbone, folder: Path) -> peft.PeftModel:

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 from motionlens.core.section import Section, omit_default, refuse
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Branch = Literal["appended_deltas", "residual", "dual_stream", "boxes"]
 
 
 class Lora(Section):
@@ -85,7 +86,9 @@ class Recipe(Section):
     auxiliary: Auxiliary = omit_default(Auxiliary())  # the loss that motion_loss_weight weighs
     # Adam ignores this scale, and gradient clipping does not.
     head_gradient_scale: float = omit_default(1.0, gt=0, le=1)
-    branch: Literal["appended_deltas", "residual", "dual_stream"] | None = omit_default(None)
+    branch: Branch | None = omit_default(None)
+    branch_learning_rate: PositiveFloat | None = omit_default(None)  # None is the head's
+    digit_weight: float = omit_default(1.0, gt=0, le=1)  # in the loss, beside any other token
     flow: bool = omit_default(False)  # flow injection, which trains only its matrix and any LoRA
     flow_details: bool = omit_default(False)  # whether it gets all channels, or four directions
 
@@ -94,6 +97,11 @@ class Recipe(Section):
         """The recipe, with the keys that change nothing reset to their defaults."""
         unused = {"auxiliary": Auxiliary(), "head_gradient_scale": 1.0}
         return self if self.motion_loss_weight else self.model_copy(update=unused)
+
+    @property
+    def shows_change(self) -> bool:
+        """Whether it has one of the paper's branches, which show the change between frames."""
+        return self.branch not in (None, "boxes")
 
     def encoder_layers(self, layers: int) -> int:
         """Count the encoder's layers that get LoRA: those up to its last tap, or else all."""
@@ -110,10 +118,11 @@ class Recipe(Section):
             refuse("whitening", cause="is for LoRA; set it to null too")
         if self.flow_details and not self.flow:
             refuse("flow_details", cause="is for flow injection; set flow too")
-        others = self.branch, self.encoder_learning_rate, self.motion_loss_weight
+        others = self.shows_change, self.encoder_learning_rate, self.motion_loss_weight
         if self.flow and (any(others) or (self.lora and self.lora.projector)):
             cause = (
-                "leaves the encoder and the projector frozen, and takes no branch or motion loss"
+                "leaves the encoder and the projector frozen, and takes no motion loss, "
+                "and no branch but boxes"
             )
             refuse("flow", cause=cause)
         frozen = () if self.encoder_learning_rate else ("encoder", "pre_projector")

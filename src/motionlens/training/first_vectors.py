@@ -30,7 +30,7 @@ def new_injection(
     loaded, width = load_frames(sample, backbone.fuse), backbone.decoder.config.hidden_size
     tokens = plain_visual(loaded, features_of(loaded, backbone, cache), backbone).tokens
     if detailed:
-        words, size = [_state_of(backbone, name) for name in CHANNELS], _STATE_SIZE
+        words, size = [state_of(backbone, name) for name in CHANNELS], _STATE_SIZE
     else:
         words, size = [_embedding_of(backbone, name) for name in CARDINALS], _EMBEDDING_SIZE
     return FlowInjection.from_words(torch.stack(words)[:, :width], tokens[0][..., :width], size)
@@ -41,7 +41,7 @@ def _embedding_of(backbone: Backbone, name: str) -> Tensor:
     return backbone.embed(tokens).mean(dim=0)
 
 
-def _state_of(backbone: Backbone, name: str) -> Tensor:
+def state_of(backbone: Backbone, name: str) -> Tensor:
     """Read a name in a sentence, and return its mean state halfway through the decoder.
 
     A visual token is so large that the layers hardly change it. To be read as a word, its vector

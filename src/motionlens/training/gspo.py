@@ -26,7 +26,8 @@ from motionlens.core.files import atomic, write_json
 from motionlens.datasets.stgr.prompts import TRACED
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.models.backbone import Backbone
-from motionlens.models.tuned import attach_tuned, save_tuned
+from motionlens.models.branches import save_branch
+from motionlens.models.tuned import attach_tuned, lora_of_flow_repair, save_flow_repair, save_tuned
 from motionlens.motion.numeric import in_words
 from motionlens.settings.gspo import Gspo
 from motionlens.training import runs
@@ -210,5 +211,10 @@ def reinforce(
     trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            save_tuned(trainer.model, scratch)
+            if backbone.injection:
+                save_flow_repair(backbone, lora_of_flow_repair(adapter), scratch)
+            else:
+                save_tuned(trainer.model, scratch)
+            if backbone.branch:
+                save_branch(backbone.branch, scratch)
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])

@@ -145,11 +145,18 @@ class Objective(nn.Module):
         if base_logits is not None:
             kept = torch.tensor([task == UNRELATED for task in tasks], device=backbone.device)
             losses = losses.masked_scatter(kept, _divergence(logits[kept], base_logits))
-        parts = {"loss": (losses / rows.bincount()[rows]).sum() / len(hidden)}
+        weights = self._weights([target.token for target in targets])
+        parts = {"loss": (weights * losses / rows.bincount()[rows]).sum() / len(hidden)}
         for task in dict.fromkeys(tasks):  # per answer, so that chance reads as log(options)
             in_task = torch.tensor([name == task for name in tasks], device=backbone.device)
             parts[task] = losses[in_task].sum() / (tokens[in_task] == backbone.end_of_turn).sum()
         return parts
+
+    def _weights(self, tokens: Sequence[int]) -> Tensor:
+        """Weigh the digits less: a box's last digits are noise, which drowns a tag's one token."""
+        pieces = self.backbone.tokenizer.convert_ids_to_tokens(tokens)
+        weights = [self.recipe.digit_weight if piece.isdigit() else 1.0 for piece in pieces]
+        return torch.tensor(weights, device=self.backbone.device)
 
     def train(self, mode: bool = True) -> "Objective":
         super().train(mode)

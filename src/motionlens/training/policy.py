@@ -106,7 +106,7 @@ class Policy:
 
     def _show(self, examples: Sequence[Example]) -> list[_Shown]:
         backbone, shown = self.backbone, []
-        loaded = load_frames(examples, backbone.fuse)
+        loaded = load_frames(examples, backbone.fuse, backbone.flow_width)
         visual, slots = visual_of(loaded, features_of(loaded, backbone, self._cache), backbone)
         for example, clip, frames in zip(examples, loaded.clips, slots, strict=True):
             layout = visual[frames[0]].shape[:-1]
@@ -117,6 +117,6 @@ class Policy:
                     f"{example.id}: its prompt leaves room for {room} new tokens; show fewer "
                     "frames, or lower motion_o.gspo.max_new_tokens"
                 )
-            pack = Pack(visual, backbone.placeholder)
+            pack = Pack(visual, backbone.placeholder, clip.is_video)
             shown.append(_Shown(pack, prompt, frames, backbone.box_units(layout)))
         return shown

@@ -9,12 +9,14 @@ from transformers import TrainerCallback, TrainingArguments, set_seed
 from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.files import atomic, write_json
 from motionlens.models.backbone import Backbone
+from motionlens.models.boxes import BoxReadout
 from motionlens.models.branches import save_branch
 from motionlens.models.frames import load_frames
 from motionlens.models.passes import visual_tokens
 from motionlens.models.tuned import save_flow_repair, save_tuned
 from motionlens.settings.recipe import Recipe
 from motionlens.training import runs
+from motionlens.training.box_fitting import fit_boxes
 from motionlens.training.micro_batches import accumulation, in_epochs, micro_batches, within_memory
 from motionlens.training.objective import Objective
 from motionlens.training.trainer import ObjectiveTrainer
@@ -38,6 +40,8 @@ def train(
     fitted = within_memory(recipe, _most_visual_tokens(backbone, scenes))
     set_seed(seed)
     objective = Objective(backbone, recipe, cache, sample=scenes[0])
+    if isinstance(objective.branch, BoxReadout):
+        fit_boxes(objective.branch, backbone, scenes, cache)
     (rank, ranks), trainer_class = runs.rank_and_world_size(), ObjectiveTrainer
     if distributed.is_initialized():
         from motionlens.training.zero import ZeroTrainer

@@ -50,9 +50,11 @@ class ObjectiveTrainer(Trainer):
     def create_optimizer(self, model: nn.Module | None = None) -> torch.optim.Optimizer:
         objective, backbone, recipe = self.objective, self.objective.backbone, self.objective.recipe
         projectors = map(backbone.model.get_submodule, backbone.projector_paths)
+        branch_rate = recipe.branch_learning_rate or recipe.head_learning_rate
         # A weight takes the last rate that applies, since Qwen's projector is in its encoder.
         parts = [
             (objective, recipe.head_learning_rate),
+            (nn.ModuleList([objective.branch]), branch_rate),
             (backbone.model, recipe.learning_rate),
             (backbone.encoder, recipe.encoder_learning_rate),
             *((projector, recipe.projector_learning_rate) for projector in projectors),

@@ -1,7 +1,8 @@
-"""Planning the experiment that neither paper ran: the motion loss, crossed with motion tags."""
+"""Planning the experiment that neither paper ran: help in seeing motion, crossed with its tags."""
 
 from functools import cache, partial
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from motionlens.datasets.stgr.tasks import Tags
 from motionlens.planning.data import plan_available
@@ -17,18 +18,28 @@ from motionlens.studies.motion_o.plan_stgr import Variant
 from motionlens.studies.motion_o.plan_stories import STORIES, StoryPlan
 from motionlens.studies.motion_o.settings import TEST
 
-# Its label; its tags; whether it has the motion loss; the row that it is tested against.
-_ROWS: tuple[tuple[str, Tags, bool, str | None], ...] = (
-    ("Neither", "none", False, None),
-    ("DeltaDirect", "none", True, "Neither"),
-    ("Motion tags", "discrete", False, "Neither"),
-    ("Both", "discrete", True, "Motion tags"),
+Seeing = Literal["", "deltadirect", "flow"]  # what helps the model to see motion, if anything
+
+
+class Cross(NamedTuple):
+    label: str
+    tags: Tags
+    seeing: Seeing
+    parent: str | None  # the row that it is tested against
+
+
+ROWS = (
+    Cross("Neither", "none", "", None),
+    Cross("DeltaDirect", "none", "deltadirect", "Neither"),
+    Cross("Motion tags", "discrete", "", "Neither"),
+    Cross("Both", "discrete", "deltadirect", "Motion tags"),
+    Cross("Flow injection", "none", "flow", "Neither"),
+    Cross("Flow injection and tags", "discrete", "flow", "Motion tags"),
 )
-TAGGED = [label for label, tags, *_ in _ROWS if tags != "none"]
 
 
 class CombinedPlan(StudyPlan[CombinedSettings]):
-    """Plans the four rows, all tuned on the same clips by Motion-o's SFT."""
+    """Plans the rows, which are all tuned on the same clips by Motion-o's SFT."""
 
     def __init__(self, planner: Planner) -> None:
         super().__init__(planner)
@@ -40,33 +51,48 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
         test = self._stories.test if self._traced == STORIES else self._motion_o.stgr.test
         sets = {self._traced: test, **self._motion_o.sets(self.settings.combined.columns)}
         examples, absent = plan_available(sets)
-        rows = tuple(self._row(*row, list(examples)) for row in _ROWS)
+        rows = tuple(self._row(cross, list(examples)) for cross in ROWS)
         noted, _ = plan_available({"The training data": self._training_data})
         return self.report(
             name, rows=rows, columns=tuple(sets), examples=examples, absent=absent, noted=noted
         )
 
     def _training_data(self) -> Path:
-        stage = self.stages[self._sft("discrete", has_loss=False).parent]
+        stage = self.stages[self._sft("discrete", "").parent]
         assert isinstance(stage, Train)
         return stage.examples
 
-    def _row(
-        self, label: str, tags: Tags, has_loss: bool, parent: str | None, names: list[str]
-    ) -> Row:
-        method = Method(label, self._key, tags, parent, cache(partial(self._sft, tags, has_loss)))
+    def _row(self, cross: Cross, names: list[str]) -> Row:
+        label, tags, seeing, parent = cross
+        method = Method(label, self._key, tags, parent, cache(partial(self._sft, tags, seeing)))
         traced = [name for name in names if name == TEST or name in MOTION_O]
         direction = {x: partial(self._records, method, x) for x in names if x not in traced}
         answers = self._motion_o.answers(method, traced, judged=True)
         records, absent = plan_available({**direction, **answers})
-        return Row(label=label, parent=parent, records=records, absent=absent)
+        adapter = method.adapter() if method.adapter and records else None
+        return Row(
+            label=label,
+            parent=parent,
+            records=records,
+            absent=absent,
+            adapter=adapter,
+            reads_flow=seeing == "flow",
+        )
 
-    def _sft(self, tags: Tags, has_loss: bool) -> Path:
-        sft = self.settings.motion_o.sft  # as it stands, so that Motion-o's run is shared
-        auxiliary = Auxiliary(pooling="box") if has_loss else sft.auxiliary
-        loss = {"motion_loss_weight": float(has_loss), "auxiliary": auxiliary}
-        recipe = sft.model_copy(update=loss)
-        suffix = "_deltadirect" if has_loss else ""
+    def _sft(self, tags: Tags, seeing: Seeing) -> Path:
+        """Plan Motion-o's SFT with one way of seeing. If that is its own, the run is shared."""
+        combined, sft = self.settings.combined, self.settings.motion_o.sft
+        changes: dict[str, Any] = {"motion_loss_weight": 0.0, "flow": seeing == "flow"}
+        if seeing == "deltadirect":
+            changes["motion_loss_weight"] = combined.motion_loss_weight
+            changes["auxiliary"] = Auxiliary(pooling="box")
+            changes["head_learning_rate"] = combined.head_learning_rate or sft.head_learning_rate
+        if seeing != "flow":
+            changes["flow_details"] = False
+        elif not sft.flow:
+            changes |= {"flow_details": True, "head_learning_rate": combined.flow_learning_rate}
+        recipe = sft.model_copy(update=changes)
+        suffix = "" if recipe == sft else f"_{seeing or 'plain'}"
         if self._traced == STORIES:
             return self._stories.sft(tags == "discrete", recipe, suffix)
         return self._motion_o.stgr.sft(self._key, Variant(tags=tags), recipe, suffix)
@@ -74,7 +100,7 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
     def _records(self, method: Method, name: str) -> Path:
         assert method.adapter
         if name == STORIES:
-            return self._stories.records(method.adapter(), method.told != "none")
+            return self._stories.records(method.adapter(), method.told != "none", with_frozen=False)
         adapter, examples = method.adapter(), self.data.examples(name)
         stage = Evaluate(
             name=f"{self.stages[adapter.parent].name}-on-{name}",

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import PositiveFloat, model_validator
 
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.section import Section, require
@@ -12,11 +12,14 @@ from motionlens.studies.motion_o.settings import MotionOSettings
 
 
 class Combined(Section):
-    """DeltaDirect crossed with motion tags."""
+    """DeltaDirect and flow injection, crossed with motion tags."""
 
     data: Literal["stories", "stgr"] = "stories"
     model: str | None = None  # None is the top-level `model`
     columns: tuple[str, ...] = DOMAINS
+    motion_loss_weight: PositiveFloat = 1.0
+    head_learning_rate: PositiveFloat | None = None  # of that loss; None is the SFT's
+    flow_learning_rate: PositiveFloat = 0.07  # of flow injection's vectors, if the SFT has none
 
 
 class CombinedSettings(MotionOSettings):

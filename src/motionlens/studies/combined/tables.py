@@ -1,4 +1,4 @@
-"""The motion loss crossed with motion tags. Neither paper has this table."""
+"""The motion loss and flow injection, crossed with motion tags. Neither paper has this table."""
 
 import json
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from motionlens.report.accuracy import stratum_of
 from motionlens.report.stage import Report, Row
 from motionlens.report.table import Table
 from motionlens.settings.catalogue import MOTION_O, VSTAR, title_of
-from motionlens.studies.combined.plan import TAGGED
+from motionlens.studies.combined.plan import ROWS
 from motionlens.studies.motion_o.benchmarks import choices, unread_grades, vstar
 from motionlens.studies.motion_o.plan_stories import STORIES
-from motionlens.studies.motion_o.scores import Scores, by_column, tabulate, traces_of
+from motionlens.studies.motion_o.scores import Scores, by_column, readout_notes, tabulate, traces_of
 from motionlens.studies.motion_o.tag_scores import CONSTANT, EXACT, constant_guess, tag_accuracy
 from motionlens.training.rewards import score_trace
 
@@ -25,9 +25,10 @@ _NOTES = (
     "Answer and Box IoU are rewards of the held-out traces. Answer is ROUGE, so a wrong one in the "
     "right words earns some.",
     "A missing tag counts as wrong. The rows that were never taught tags are not scored on them.",
-    "Each row is one training. The long form tests Both against Motion tags, and the others "
-    "against Neither, over the clips alone.",
+    "Each row is one training. Both has DeltaDirect and tags. Over the clips alone, the long form "
+    "tests the rows that add to tags against Motion tags, and the others against Neither.",
 )
+_TAGGED = [cross.label for cross in ROWS if cross.tags != "none"]
 _EXACT_ANSWER = "Exact answer"  # of stories, whose answers are a few fixed sentences
 
 
@@ -43,8 +44,8 @@ def combined(report: Report) -> Table:
     columns += ["mAM" if name == VSTAR else title_of(name) for name in others]
     columns += [_EXACT_ANSWER] * (traced == STORIES)
     data = "synthetic stories" if traced == STORIES else traced
-    notes = [*_NOTES, *unread_grades(report)]
-    title = f"DeltaDirect and motion tags, tuned on {data} (%)"
+    notes = [*_NOTES, *readout_notes(report), *unread_grades(report)]
+    title = f"DeltaDirect, flow injection and motion tags, tuned on {data} (%)"
     return tabulate(report, title, scores, columns, notes, unbounded=["mLGM"])
 
 
@@ -67,7 +68,7 @@ def _traces(row: Row, examples: Sequence[Example], name: str) -> Scores:
         found.append((example.scene, "Box IoU", terms["spatial"]))
         if name == STORIES:
             found.append((example.scene, _EXACT_ANSWER, terms["accuracy"] == 1))
-    tags = tag_accuracy(examples, traces) if row.label in TAGGED else {}
+    tags = tag_accuracy(examples, traces) if row.label in _TAGGED else {}
     return by_column(found) | _of_tags(tags)
 
 

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -40,8 +41,11 @@ def write(canvas: FigureBase, lines: Sequence[str]) -> None:
     canvas.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7)
 
 
-def draw_trace(canvas: FigureBase, clip: Clip, text: str) -> None:
-    """Draw a trace on the frames nearest its claims, adding the clip's ends if those are few."""
+def draw_trace(canvas: FigureBase, clip: Clip, text: str, truth: str = "") -> None:
+    """Draw a trace on the frames nearest its claims, adding the clip's ends if those are few.
+
+    The boxes of the trace `truth` are dashed.
+    """
     steps, (width, height) = Trace.parse(text).steps, clip.frame_size
 
     def frame_of(claim: Claim) -> int:
@@ -56,14 +60,23 @@ def draw_trace(canvas: FigureBase, clip: Clip, text: str) -> None:
         title = f"{clip.times[frame]:.1f} s"
         axes.set(title=title, xticks=[], yticks=[], frame_on=False, autoscale_on=False)
 
+    def draw_box(claim: Claim, **style: Any) -> tuple[Axes, np.ndarray] | None:
+        """Draw a claim, if its frame is shown. Return its panel and its centre."""
+        if claim.time is None or frame_of(claim) not in panels or not (box := claim.boxes[0]):
+            return None
+        axes, (start, end) = panels[frame_of(claim)], np.reshape(box, (2, 2)) * (width, height)
+        axes.add_patch(Rectangle(start, *(end - start), fill=False, **style))
+        return axes, (start + end) / 2
+
+    for step in Trace.parse(truth).steps:
+        if isinstance(step, Claim):
+            draw_box(step, edgecolor="white", linewidth=1.2)
+            draw_box(step, edgecolor="black", linewidth=1.2, linestyle="--")
     last_seen = {}
     for step in steps:
         if isinstance(step, Claim):
-            if step.time is not None and frame_of(step) in panels and (box := step.boxes[0]):
-                axes = panels[frame_of(step)]
-                start, end = np.reshape(box, (2, 2)) * (width, height)
-                axes.add_patch(Rectangle(start, *(end - start), fill=False, color=_INK, lw=1.5))
-                last_seen[words_of(step.name)] = axes, (start + end) / 2
+            if drawn := draw_box(step, color=_INK, linewidth=1.5):
+                last_seen[words_of(step.name)] = drawn
         elif step.motion and words_of(step.name) in last_seen:
             axes, (x, y) = last_seen[words_of(step.name)]
             _draw_heading(axes, x, y, step.motion.direction, _ARROW * min(width, height))

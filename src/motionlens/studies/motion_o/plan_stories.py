@@ -30,7 +30,13 @@ class StoryPlan(StudyPlan[MotionOSettings]):
             f"{tuned} + GSPO": (self.gspo(sft, grounding=True), tuned),
         }
         rows = tuple(
-            Row(label=label, parent=parent, records={STORIES: self.records(x)}, adapter=x)
+            Row(
+                label=label,
+                parent=parent,
+                records={STORIES: self.records(x)},
+                adapter=x,
+                reads_flow=bool(x) and self.settings.motion_o.sft.flow,
+            )
             for label, (x, parent) in adapters.items()
         )
         return self.report(name, rows=rows, examples={STORIES: self.test()})
@@ -40,6 +46,8 @@ class StoryPlan(StudyPlan[MotionOSettings]):
 
     def sft(self, tags: bool, recipe: Recipe, suffix: str = "") -> Path:
         name, seed = f"{SFT}{'' if tags else '_none'}{suffix}", self.settings.seed
+        if self.settings.motion_o.stories.box_readout:
+            recipe = recipe.model_copy(update={"branch": "boxes"})
         stage = Train(name=name, recipe=recipe, seed=seed, **self._on("sft", tags=tags))
         return self.stages.add(stage).output
 
@@ -54,9 +62,9 @@ class StoryPlan(StudyPlan[MotionOSettings]):
         )
         return self.stages.add(stage).output
 
-    def records(self, adapter: Path | None, tags: bool = True) -> Path:
+    def records(self, adapter: Path | None, tags: bool = True, with_frozen: bool = True) -> Path:
         """Plan a model's traces. The untuned one is told the format, which it cannot know."""
-        wording = {"tags": tags} if adapter else {"brief": False}
+        wording = {"with_frozen": with_frozen} | ({"tags": tags} if adapter else {"brief": False})
         stage = Evaluate(
             name=f"{self.stages[adapter.parent].name if adapter else 'untuned'}-on-stories",
             **self._on(self.settings.synbench.split, **wording),

@@ -11,13 +11,14 @@ from motionlens.motion.traces import Tag, Trace
 from motionlens.report.stage import Report
 from motionlens.report.style import figure
 from motionlens.studies.motion_o.drawing import LINE, draw_trace, wrapped, write
-from motionlens.studies.motion_o.scores import traces_of
+from motionlens.studies.motion_o.scores import readout_notes, traces_of
 from motionlens.studies.motion_o.tag_matching import paired_tags
 from motionlens.training.rewards import score_trace
 
 Rule = Callable[[Example, str], bool]  # of a clip, and the model's trace of it
 
 _FRAMES = 2.2  # inches
+_KEY = "The model's boxes are solid, and the true ones dashed. An arrow is a tag, and a dot STAT."
 
 
 def _true_tags(example: Example) -> list[Tag]:
@@ -61,7 +62,11 @@ RULES: dict[str, dict[str, Rule]] = {
 def traces(report: Report, stem: Path) -> None:
     """Draw the last row's trace of the first held-out clip that fits each rule."""
     shown: list[tuple[Example, str, list[str]]] = []
-    notes = [f"{report.scale.capitalize()} scale.", *report.footnotes()]
+    notes = [
+        f"{report.scale.capitalize()} scale. {_KEY}",
+        *readout_notes(report),
+        *report.footnotes(),
+    ]
     for row in report.rows[-1:]:
         for name in row.records:
             examples, said = read_examples(report.examples[name]), traces_of(row, name)
@@ -84,6 +89,6 @@ def _draw(stem: Path, shown: Sequence[tuple[Example, str, list[str]]], notes: li
     with figure(stem, 7, sum(heights)) as canvas:
         *parts, foot = canvas.subfigures(len(heights), squeeze=False, height_ratios=heights)[:, 0]
         for part, (example, said, lines) in zip(parts, shown, strict=True):
-            draw_trace(part, load_clip(example.source), said)
+            draw_trace(part, load_clip(example.source), said, example.answer)
             write(part, lines)
         write(foot, notes)

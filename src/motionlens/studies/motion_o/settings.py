@@ -54,6 +54,13 @@ class Stories(Section):
     objects: int = Field(default=2, ge=1, le=3)  # at most, of which the question names one
     turning: float = Field(default=0.1, ge=0, le=1)  # of the faster ones, if 3 frames are shown
     brief: bool = False  # whether tuned models get the question without the format's description
+    box_readout: bool = False  # whether the model is first given the ability to find a box
+
+    @model_validator(mode="after")
+    def _has_one_box(self) -> Self:
+        if self.box_readout and self.objects > 1:
+            refuse("box_readout", cause="finds one object in a frame; set objects to 1")
+        return self
 
 
 class Stgr(Section):
@@ -104,9 +111,12 @@ class MotionO(Section):
             refuse("stories", "gspo", cause=cause)
         if self.sft.passes > 1:
             refuse("sft", "passes", cause="must be 1, since a trace has one clip")
-        if self.sft.branch or self.sft.encoder_learning_rate or self.sft.flow:
-            cause = "can have no branch, no tuned encoder and no flow, since GSPO trains none"
-            refuse("sft", cause=cause)
+        if self.sft.branch or self.sft.encoder_learning_rate:
+            refuse(
+                "sft", cause="can have no branch and no tuned encoder, since GSPO trains neither"
+            )
+        if self.sft.flow and not self.sft.lora:
+            refuse("sft", "lora", cause="is needed with flow, since GSPO trains it alone")
         if set(self.gspo.terms) == {"grounding"}:
             refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
         sft_mixes = sorted(self.stgr.mixes.keys() - {GSPO_MIX})

@@ -37,6 +37,7 @@ class MakeStories(Stage):
     clips: Geometry
     seed: int
     tags: bool = omit_default(True)  # whether its traces have them
+    with_frozen: bool = omit_default(True)  # whether a held-out clip is followed by its frozen twin
 
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.stgr.prompts import frozen, traced
@@ -49,12 +50,16 @@ class MakeStories(Stage):
             if not self.tags:
                 row["reasoning_process"] = untagged(row["reasoning_process"])
             examples.append(example := traced(row, source, None if self.brief else told))
-            if self.use != "sft":  # its frozen twin is listed, so that those frames are encoded too
+            if self._has_twins:  # GSPO's are listed so that their frames are encoded too
                 examples.append(frozen(example, [x["time"] for x in row["key_frames"]]))
         return save_examples(output, examples)
 
     def workload(self, planned: Planned) -> Size:
-        return Size(self.count, self.count, self.clips.shown).times(1 if self.use == "sft" else 2)
+        return Size(self.count, self.count, self.clips.shown).times(1 + self._has_twins)
+
+    @property
+    def _has_twins(self) -> bool:
+        return self.with_frozen and self.use != "sft"
 
 
 class Reinforce(Training):

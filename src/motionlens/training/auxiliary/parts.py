@@ -9,7 +9,7 @@ from math import isqrt
 import torch
 from torch import Tensor, nn
 
-from motionlens.models.branches import ZeroLinear
+from motionlens.models.branch import ZeroLinear
 
 _MLP_WIDTH = 256  # Table 33
 
