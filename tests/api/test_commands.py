@@ -65,7 +65,7 @@ def repaired(folder):
 @pytest.fixture(scope="module")
 def injected(folder):
     with chdir(folder):
-        return as_json("repair", HOSTILE, *ON_CLIPS, "--output", "injected")
+        return as_json("repair", HOSTILE, *ON_CLIPS, "--kinds=direction", "--output", "injected")
 
 
 def cells(printed, method=None):

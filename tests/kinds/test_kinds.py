@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 import pytest
 
-from motionlens.core.example import by_scene
+from motionlens.core.example import by_clip, by_scene
 from motionlens.datasets.clips import load_clip
 from motionlens.kinds import kinds
 from motionlens.kinds.controls import CONTROLS, ONE_FRAME
-from motionlens.kinds.examples import benchmark, class_of, question_test, scenes_of, training_mix
+from motionlens.kinds.curriculum import training_mix
+from motionlens.kinds.examples import benchmark, class_of, question_test, scenes_of
 from motionlens.motion.directions import STEPS
 from motionlens.settings.clips import Geometry
 from motionlens.synth.shapes import COLOURS
@@ -168,9 +169,24 @@ def test_a_test_is_balanced_and_its_clips_play_as_their_worlds_were_drawn(kind):
     assert {len(load_clip(x.source).frames) for x in examples if x.task == ONE_FRAME} == {1}
 
 
-def test_training_asks_two_clips_of_every_kind_by_letter_and_in_words():
+def test_training_asks_two_clips_of_every_question_by_letter_and_in_a_word():
     examples = training_mix(list(kinds().values()), 60, 0, Geometry(size=64, shown=2), None)
-    assert {x.task for x in examples} == {*QUESTIONS, "kinds_open"}
+    assert {x.task for x in examples} == {*QUESTIONS, *(f"{name}_word" for name in QUESTIONS)}
     for scene in by_scene(examples):
         assert len({x.clip for x in scene}) == 2
-        assert len({x.answer for x in scene if not x.options}) == 2
+        assert len({x.answer for x in scene if not x.lettered}) == 2
+        assert len({x.right_reply for x in scene if x.lettered}) > 1
+        assert all(x.answer in x.question for x in scene if not x.lettered)
+        one, other = by_clip(scene)  # so that only the video can tell their answers apart
+        assert [x.text for x in one] == [x.text for x in other]
+
+
+def test_training_shares_out_its_scenes_and_classes_and_begins_with_the_plainest_names():
+    direction, depth = kinds()["direction"], kinds()["depth"]
+    scenes = by_scene(training_mix([direction, depth], 90, 0, Geometry(size=64, shown=2), None))
+    assert Counter(scene[-1].task for scene in scenes) == {"way": 60, "depth": 30}
+    words = [x for scene in scenes for x in scene if x.task == "way_word"]
+    assert min(Counter(x.answer for x in words).values()) >= 12
+    assert len({x.answer for x in words}) == 9
+    names = [{x.answer for x in scene} for scene in scenes if scene[-1].task == "depth"]
+    assert set().union(*names[:9]) == {"Closer", "Farther"} < set().union(*names[9:])

@@ -7,22 +7,28 @@ import time
 from contextlib import chdir
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 import pytest
+from support.gspo_rig import stories
 from support.small import small_bench
 from support.stock import stock_reply, stock_scores
 from support.workflow import ROOT
 
 from motionlens.config import load_settings
 from motionlens.core.example import by_clip
+from motionlens.datasets.clips import load_clip
 from motionlens.evaluation.asking import ask
 from motionlens.evaluation.scoring import score
 from motionlens.evaluation.served import ask_served
 from motionlens.evaluation.server import Server
+from motionlens.models.boxes import BoxReadout
 from motionlens.models.checkpoints import fetch
 from motionlens.models.loading import load_backbone
+from motionlens.motion.tracks import iou
 from motionlens.settings.models import Served
 from motionlens.stages.external import AskServed
+from motionlens.training.box_fitting import fit_boxes
 
 pytestmark = pytest.mark.pretrained
 
@@ -84,3 +90,17 @@ def test_behind_a_real_server_it_sees_the_frames(served, tmp_path):
     with chdir(tmp_path):
         records = ask_served(examples, stage.asker(Server(served, 1, may_pay=False)), 1, "test")
     assert score(pd.DataFrame(map(asdict, records)))["reply"].tolist() == [True, True]
+
+
+def test_the_real_encoder_gives_boxes_of_stories_that_it_was_not_fitted_on(folder):
+    backbone = load_backbone(folder, MODEL.frame_size, MODEL.precision)
+    clips, readout = LAPTOP.clips, BoxReadout(backbone.token_width)
+    fit_boxes(readout, backbone, [[x] for x in stories(12, objects=1, clips=clips)], None)
+    overlaps = []
+    for example in stories(4, "validation", objects=1, clips=clips):
+        found = readout.boxes_in(backbone.encode(load_clip(example.source).frames))
+        true = (
+            x for seen in json.loads(example.record)["key_items"].values() for x in seen.values()
+        )
+        overlaps += [iou(ours, tuple(box)) for ours, (box,) in zip(found, true, strict=True)]
+    assert np.mean(overlaps) > 0.4

@@ -268,27 +268,39 @@ def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data
     columns = ["C-Syn", "KTH", "V-STaR", "motion_o-MotionBench"] if data == "stgr" else ["C-Syn"]
     planned = plan(combined={"data": data, "columns": columns})
     table = built(planned, "combined")
-    assert list(table.index[1:]) == ["Neither", "DeltaDirect", "Motion tags", "Both"]
+    assert list(table.index[1:]) == [
+        "Neither",
+        "DeltaDirect",
+        "Motion tags",
+        "Both",
+        "Flow injection",
+        "Flow injection and tags",
+    ]
     tags = table.filter(like="Tag ")
-    assert tags.notna().sum(axis=1).tolist() == [3, 0, 0, 3, 3]
+    assert tags.notna().sum(axis=1).tolist() == [3, 0, 0, 3, 3, 0, 3]
     assert table.drop(columns=tags.columns)[1:].notna().all(axis=None)
     rows = planned.reports["combined"].rows
     runs = [planned.stages[planned.stages[x.records["C-Syn"].parent].adapter.parent] for x in rows]
     examples = [read_examples(run.examples) for run in runs]
-    assert [run.recipe.motion_loss_weight for run in runs] == [0, 1, 0, 1]
-    assert [run.recipe.auxiliary.pooling for run in runs[1::2]] == ["box", "box"]
-    assert [row.parent for row in rows] == [None, "Neither", "Neither", "Motion tags"]
+    assert [run.recipe.motion_loss_weight for run in runs] == [0, 1, 0, 1, 0, 0]
+    assert (
+        [run.recipe.flow for run in runs] == [row.reads_flow for row in rows] == [0, 0, 0, 0, 1, 1]
+    )
+    assert [run.recipe.auxiliary.pooling for run in runs[1:4:2]] == ["box", "box"]
+    assert [row.parent for row in rows] == [
+        None,
+        "Neither",
+        "Neither",
+        "Motion tags",
+        "Neither",
+        "Motion tags",
+    ]
     lossy = plan(
         combined={"data": data, "columns": columns}, motion_o={"sft": {"motion_loss_weight": 0.5}}
     )
     assert lossy.reports["combined"].rows == rows
     assert list(planned.reports["combined"].noted.values()) == [runs[2].examples]
-    assert [any("<motion" in x.answer for x in own) for own in examples] == [
-        False,
-        False,
-        True,
-        True,
-    ]
+    assert [any("<motion" in x.answer for x in own) for own in examples] == [0, 0, 1, 1, 0, 1]
     assert len({tuple(x.source for x in own) for own in examples}) == 1
     assert pd.read_json(runs[3].output / "losses.json")["loss/motion"].max() > 0
     assert runs[2].name in ("motion_o_sft", "tiny_smolvlm-sft")  # Motion-o's own run
@@ -299,6 +311,17 @@ def test_a_key_that_changes_nothing_does_not_train_motion_o_twice(data):
     planned = plan(combined={"data": data}, motion_o={"sft": {"auxiliary": {"head": "mlp"}}})
     names = [stage.name for stage in planned.stages.values() if stage.kind == "training"]
     assert names.count("motion_o_sft") == names.count("tiny_smolvlm-sft") == 1
+
+
+def test_at_laptop_scale_the_row_with_flow_and_tags_is_motion_os_own_run():
+    planned = plan(scale="laptop")
+    *others, both = planned.reports["combined"].rows
+    assert both.adapter == planned.reports["motion_o_synthetic"].rows[1].adapter
+    recipes = [planned.stages[row.adapter.parent].recipe for row in (*others, both)]
+    assert [x.flow for x in recipes] == [x.flow_details for x in recipes] == [0, 0, 0, 0, 1, 1]
+    assert {x.branch for x in recipes} == {"boxes"}
+    for recipe in recipes:
+        assert type(recipe).model_validate(recipe.model_dump()) == recipe
 
 
 def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):
@@ -315,7 +338,7 @@ def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):
     rows = []
     for row, reply in zip(report.rows, replies.values(), strict=False):
         write_records(file := tmp_path / row.label, (Record.of(x, reply(x)) for x in examples))
-        rows.append(row.model_copy(update={"records": {"stories": file}}))
+        rows.append(row.model_copy(update={"records": {"stories": file}, "adapter": None}))
     table = combined(report.model_copy(update={"rows": rows})).wide.set_index("method")
     share = 100 * answers.value_counts(normalize=True).max()
     assert table["Exact answer"].tolist() == pytest.approx([share, 0, share, 100])

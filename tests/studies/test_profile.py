@@ -1,6 +1,7 @@
 """The profile, from its pictures to its table."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from motionlens.core.example import read_examples
 from motionlens.core.flow import CHANNELS
 from motionlens.datasets.stand_ins.parts import walk
 from motionlens.evaluation.scoring import with_originals
+from motionlens.planning.data import Absent, DataPlan
 from motionlens.synth.world import World
 from motionlens.video.encode import write_video
 
@@ -92,7 +94,7 @@ def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
     rows = [x["method"] for x in cells if x["column"] == "Rotation (generated)"]
     assert rows == ["Before", "After"]
     (mix,) = Path().glob("results/stages/kindsmix/*/examples.parquet")
-    assert {x.task for x in read_examples(mix)} == {"circle", "spin", "kinds_open"}
+    assert {x.task for x in read_examples(mix)} == {"circle", "spin", "circle_word", "spin_word"}
     card = Path("repaired/README.md").read_text()
     assert "# Repaired for kinds of motion: rotation\n" in card
     assert "5 for spin, 3 for circle. For those, give the processor `num_frames`." in card
@@ -104,6 +106,14 @@ def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
     assert any(len(CHANNELS) in x.shape for x in weights)
     with pytest.raises(InputError, match="--kinds: tuning teaches direction alone"):
         motionlens("repair", "tiny_smolvlm", "--kinds", "depth", "--method", "tuning")
+
+
+def test_repair_teaches_every_kind_by_default_and_says_so_if_it_has_no_photos(monkeypatch):
+    monkeypatch.setattr(DataPlan, "kinds_pictures", Mock(side_effect=Absent("install them")))
+    printed = as_json("repair", "tiny_smolvlm")
+    assert {f"{title} (generated)" for title in TITLES} < {x["column"] for x in printed["cells"]}
+    assert "as shapes on plain grounds" in printed["notes"][1]
+    assert "as shapes on plain grounds" in Path("repaired/README.md").read_text()
 
 
 def test_too_few_pictures_are_refused():

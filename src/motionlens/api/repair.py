@@ -1,6 +1,7 @@
 """`repair`: train a model on motion, test it, and write it to a folder."""
 
 import shutil
+import sys
 from pathlib import Path
 
 from motionlens.api.evaluate import (
@@ -28,15 +29,17 @@ from motionlens.stages.models import CHECKPOINT
 from motionlens.stages.training import Train
 from motionlens.studies.user_model import tables
 from motionlens.studies.user_model.card import Base, card
-from motionlens.studies.user_model.plan import KINDS_REPAIR, REPAIRS, UserModelPlan
+from motionlens.studies.user_model.plan import UserModelPlan
 
 _SCENES = 12  # of each domain: enough to see a repair, which asks them twice
+_EXPERIMENTS = {"flow": "flow", "deltadirect": "deltadirect", "tuning": "modirect_inst"}
+_OF_KINDS = "flow_kinds"  # the variant that teaches more than direction
 
 
 def repair(
     arguments: ModelArguments,
     method: str,
-    kinds: str,
+    kinds: str | None,
     clips: Path | None,
     epochs: int | None,
     merge: bool,
@@ -47,9 +50,7 @@ def repair(
             "--merge: whole weights cannot hold a flow repair, which computes optical flow; "
             "leave it out and use motionlens.load, or add --method deltadirect or tuning"
         )
-    taught = [] if (chosen := kinds_named(kinds)) == ["direction"] else chosen
-    if taught and method != "flow":
-        raise InputError(f"--kinds: {method} teaches direction alone; use --method flow")
+    experiment, taught = _choose(method, kinds)
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
     of_model = {} if method == "flow" else {"frame_size": None}
     found = require_local(arguments.resolve(laptop_scenes=_SCENES, **of_model))
@@ -57,12 +58,13 @@ def repair(
         fix = "name its base, or a merged model"
         raise InputError(f"{arguments.model}: is repaired already; {fix}")
     plan = found.plan
-    experiment = KINDS_REPAIR if taught else REPAIRS[method]
     _check_experiment(plan.settings, method, experiment)
     report = plan.repair(experiment, clips, videos_of(clips), epochs, taught)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, Train)
     _already_holds(output, report, merge)
+    for note in tables.ground_notes(report):
+        print(note, file=sys.stderr)
     build_report(plan, report)
     with files.locked(report.folder):
         if not _already_holds(output, report, merge):  # again, since hours may have passed
@@ -71,12 +73,22 @@ def repair(
     return summarise(plan, tables.repair(report), output)
 
 
+def _choose(method: str, kinds: str | None) -> tuple[str, list[str]]:
+    """Return the experiment to train, and its kinds of motion if it is more than direction."""
+    chosen = kinds_named(("all" if method == "flow" else "direction") if kinds is None else kinds)
+    if chosen == ["direction"]:
+        return _EXPERIMENTS[method], []
+    if method != "flow":
+        raise InputError(f"--kinds: {method} teaches direction alone; use --method flow")
+    return _OF_KINDS, chosen
+
+
 def _check_experiment(settings: Settings, method: str, name: str) -> None:
     key = f"{'variants' if name in settings.variants else 'experiments'}.{name}"
     if not (experiment := settings.tunings.get(name)):
         raise InputError(f"{key}: is null, and --method {method} trains it")
-    if name == KINDS_REPAIR and not experiment.kinds:
-        raise InputError(f"{key}: must have kinds, for --kinds")
+    if name == _OF_KINDS and not experiment.kinds:
+        raise InputError(f"{key}: must have kinds; or add --kinds direction")
     recipe = experiment.training
     if method == "flow" and not recipe.flow:
         raise InputError(f"{key}: must have training.flow, for --method flow")

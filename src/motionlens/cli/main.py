@@ -119,7 +119,9 @@ def repair(
         Literal["flow", "deltadirect", "tuning"],
         typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
     ] = "flow",
-    kinds: Annotated[str, typer.Option(help="Of motion, with commas; or all.")] = "direction",
+    kinds: Annotated[
+        str | None, typer.Option(help="Of motion, with commas. Flow teaches all by default.")
+    ] = None,
     clips: Clips = None,
     epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Of training.")] = None,
     merge: Annotated[bool, typer.Option("--merge", help="Whole weights; not for flow.")] = False,

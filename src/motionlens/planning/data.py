@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from motionlens.core.errors import InputError
 from motionlens.kinds import columns, kinds
@@ -18,14 +18,16 @@ from motionlens.stages.pictures import StoreCutouts, StoreKindsPictures, StorePh
 
 _USER_DATASETS = Path("data")
 
+T = TypeVar("T")
+
 
 class Absent(InputError):
     """A declared absence, which empties a cell. The message says what would fill it."""
 
 
 def plan_available(
-    wanted: Mapping[str, Callable[[], Path]],
-) -> tuple[dict[str, Path], dict[str, str]]:
+    wanted: Mapping[str, Callable[[], T]],
+) -> tuple[dict[str, T], dict[str, str]]:
     """Plan each wanted file. Return those that can be had, and why the others cannot."""
     files, absent = {}, {}
     for name, plan in wanted.items():
@@ -75,7 +77,7 @@ class DataPlan:
             of=(keys := mix.only or tuple(kinds())),
             revision=sum(kinds()[key].revision for key in keys),
             scenes=mix.scenes,
-            **(self._kinds_pictures() if mix.photos else {}),
+            **(self.kinds_pictures() if mix.photos else {}),
         )
         return self.stages.add(stage).output
 
@@ -89,11 +91,11 @@ class DataPlan:
             revision=kinds()[key].revision,
             at_least=settings.clips_of_a_kind,
             split=bench.split,
-            **(self._kinds_pictures() if ground == "photos" else {}),
+            **(self.kinds_pictures() if ground == "photos" else {}),
         )
         return self.stages.add(stage).output
 
-    def _kinds_pictures(self) -> dict[str, Any]:
+    def kinds_pictures(self) -> dict[str, Any]:
         def stored(name: Any) -> Path:
             return self.stages.add(StoreKindsPictures(name=name, dataset=self.dataset(name))).output
 

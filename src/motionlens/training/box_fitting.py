@@ -40,9 +40,14 @@ def fit_boxes(
     weights = torch.linalg.solve(moment, product)
     readout.cover.load_state_dict({"weight": weights[None, :-1], "bias": weights[-1:]})
     readout.cover.requires_grad_(False)
+    _start_showing(readout, backbone, backbone.project(features[None]))
+
+
+def _start_showing(readout: BoxReadout, backbone: Backbone, visual: Tensor) -> None:
+    """Give the read-out the decoder's own digits, and first vectors at the size of `visual`."""
     tokens = [backbone.tokenize(character)[-1] for character in CHARACTERS]
     readout.characters.copy_(backbone.embed(torch.tensor(tokens, device=backbone.device)))
-    readout.scale.copy_(backbone.project(features[None]).square().mean().sqrt())
+    readout.scale.copy_(visual.square().mean().sqrt())
     for vector, (more, less) in zip(readout.vectors[-len(_WORDS) :], _WORDS, strict=True):
         contrast = state_of(backbone, more) - state_of(backbone, less)
         vector[: len(contrast)] = _START * contrast / contrast.square().mean().sqrt()
@@ -62,9 +67,9 @@ def _keyframes(
             )
         truth = Truth.of_keyframes(json.loads(example.record))
         for frame, time in zip(clip.frames, clip.times, strict=True):
-            if (keyframe := truth.keyframe_near(time, _SAME_TIME)) is not None:
-                if boxes := [box for each in truth.keyframes[keyframe].values() for box in each]:
-                    yield features[frame], boxes
+            near = (seen for at, seen in truth.keyframes.items() if abs(at - time) < _SAME_TIME)
+            if boxes := [box for seen in near for each in seen.values() for box in each]:
+                yield features[frame], boxes
 
 
 def _cover(boxes: Sequence[Box], side: int) -> Tensor:

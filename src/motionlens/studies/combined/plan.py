@@ -91,8 +91,8 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
             changes["flow_details"] = False
         elif not sft.flow:
             changes |= {"flow_details": True, "head_learning_rate": combined.flow_learning_rate}
-        recipe = sft.model_copy(update=changes)
-        suffix = "" if recipe == sft else f"_{seeing or 'plain'}"
+        is_its_own = seeing == ("flow" if sft.flow else "")
+        recipe, suffix = sft.model_copy(update=changes), f"_{seeing or 'plain'}" * (not is_its_own)
         if self._traced == STORIES:
             return self._stories.sft(tags == "discrete", recipe, suffix)
         return self._motion_o.stgr.sft(self._key, Variant(tags=tags), recipe, suffix)

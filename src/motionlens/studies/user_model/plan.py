@@ -13,6 +13,7 @@ from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
 from motionlens.kinds import columns_on
 from motionlens.kinds import kinds as every_kind
+from motionlens.planning.data import plan_available
 from motionlens.planning.graph import with_content
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.planning.tuning import training_examples
@@ -29,8 +30,6 @@ from motionlens.studies.user_model.stages import LinkAdapter, ReadClips
 
 CLIPS = "clips"  # the name of a clip list's examples
 METHOD = "method"  # among a repair's sources
-REPAIRS = {"flow": "flow", "deltadirect": "deltadirect", "tuning": "modirect_inst"}  # experiments
-KINDS_REPAIR = "flow_kinds"  # the variant that teaches more than direction
 
 _FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
 _SYNBENCH = (*DOMAINS, ORDER_CONTROLS)
@@ -100,7 +99,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         tuning = self.settings.tunings[experiment]
         recipe = tuning.training
         if kinds and tuning.kinds:
-            narrowed = {"name": "Flow injection", "kinds": _only(tuning.kinds, kinds)}
+            narrowed = {"name": "Flow injection", "kinds": self._only(tuning.kinds, kinds)}
             tuning = tuning.model_copy(update=narrowed)
         if clips:
             examples = self.data.examples(self._clips(clips, videos, "training"))
@@ -127,6 +126,13 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         names += [LOOKS, descriptions_of(described)]
         rows = [self._row("Before", names), self._row("After", names, self.stages.add(training))]
         return self._report("repair", rows, names, sources={METHOD: tuning.name})
+
+    def _only(self, mix: KindsMix, names: Sequence[str]) -> KindsMix:
+        """Narrow a mix to some kinds, which keep their scenes, and to the pictures at hand."""
+        scenes = ceil(mix.scenes * _practice(names) / _practice(mix.only or every_kind()))
+        _, absent = plan_available({"pictures": self.data.kinds_pictures} if mix.photos else {})
+        photos = mix.photos and not absent
+        return mix.model_copy(update={"only": tuple(names), "scenes": scenes, "photos": photos})
 
     def _clips(self, clips: Path, videos: Sequence[Path], part: Part) -> str:
         stage = ReadClips(
@@ -164,7 +170,5 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         )
 
 
-def _only(mix: KindsMix, kinds: Sequence[str]) -> KindsMix:
-    """Narrow a mix to some kinds, each of which keeps its number of scenes."""
-    scenes = ceil(mix.scenes * len(kinds) / len(mix.only or every_kind()))
-    return mix.model_copy(update={"only": tuple(kinds), "scenes": scenes})
+def _practice(names: Iterable[str]) -> float:
+    return sum(question.practice for name in names for question in every_kind()[name].questions)

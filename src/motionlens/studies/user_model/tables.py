@@ -10,6 +10,7 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.datasets.clip_lists.spans import QUESTION, TRAINED_ON
 from motionlens.evaluation.scoring import with_originals
+from motionlens.kinds import columns_on
 from motionlens.report.accuracy import direction_columns, table_of, task
 from motionlens.report.cells import Column, Stratum
 from motionlens.report.stage import Report
@@ -78,7 +79,16 @@ def repair(report: Report) -> Table:
     taught = {f"{title} (generated)": column for title, column in kind_columns(report).items()}
     title = f"{report.sources[METHOD]}, on {where}"
     table = with_retention(report, title, _direction(report) | taught)
-    return replace(table, notes=(*frames_notes(report), *table.notes))
+    return replace(table, notes=(*ground_notes(report), *frames_notes(report), *table.notes))
+
+
+def ground_notes(report: Report) -> list[str]:
+    """Say so, if a repair's kinds of motion have no photos."""
+    note = (
+        "The kinds of motion are taught and tested as shapes on plain grounds. Cut-outs on photos "
+        "need Debian's packages tuxpaint-stamps-default and mate-backgrounds."
+    )
+    return [note] * bool(set(report.columns) & set(columns_on("plain")))
 
 
 def by_measure(long: pd.DataFrame) -> pd.DataFrame:
