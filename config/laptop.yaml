@@ -103,24 +103,41 @@ variants:
       learning_rate: 8.0e-4
       head_learning_rate: 0.07
 
-motion_o:  # this model can neither draw boxes nor see motion, so it is given both; see docs/motion_o.md
-  stories: {sft: 320, gspo: 32, test: 80, objects: 1, turning: 0, brief: true, box_readout: true}
-  sft:
-    flow: true
-    flow_details: true
+motion_o:
+  stories:
+    sft: 320
+    gspo: 32
+    test: 80
+    objects: 1
+    turning: 0
+    brief: true
+    recipe:  # this model can neither draw boxes nor see motion, so it is given both
+      branch: boxes
+      flow: true
+      flow_details: true
+      lora: {rank: 16, alpha: 32, dropout: 0}
+      learning_rate: 1.0e-3
+      projector_learning_rate: 1.0e-4  # for the rows of combined.csv that have no flow
+      head_learning_rate: 0.07
+      head_gradient_scale: 0.01
+      branch_learning_rate: 0.02
+      digit_weight: 0.15
+      betas: [0.8, 0.95]
+      schedule: linear
+      warmup: 0.02
+      batch_size: 2
+      micro_batch_size: 2
+  sft:  # on STGR. It borrows the recipe of modirect_inst, and has never run on real data
     lora: {rank: 16, alpha: 32, dropout: 0}
-    learning_rate: 1.0e-3
-    projector_learning_rate: 1.0e-4  # flow injection leaves it frozen, and combined.csv's others do not
-    head_learning_rate: 0.07
-    head_gradient_scale: 0.01
-    branch_learning_rate: 0.02
-    digit_weight: 0.15
-    betas: [0.8, 0.95]
+    learning_rate: 6.0e-4
+    projector_learning_rate: 4.0e-4
+    head_learning_rate: 2.0e-4
+    betas: [0.7, 0.95]
     schedule: linear
-    warmup: 0.02
     batch_size: 2
     micro_batch_size: 2
     epochs: 1
+    whitening: {scenes: 16, lora_damping: 0.3, projector_damping: 1.0}
   gspo: {learning_rate: 1.0e-4, prompts: 2, max_new_tokens: 128}
   batch_size: 16
 

@@ -56,7 +56,7 @@ def test_everyday_is_read_by_pyav_since_decord_reads_no_gif():
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ({"experiments": {"flow": {"training": {"motion_loss_weight": 1}}}}, "takes no branch"),
+        ({"experiments": {"flow": {"training": {"motion_loss_weight": 1}}}}, "no branch but boxes"),
         ({"experiments": {"modirect_inst": {"mix": "varied"}}}, "only flow injection can learn"),
         ({"baselines": {"again": {"flow": "alone"}}}, "repeats another baseline"),
         ({"baselines": {"flow": {"flow": "told"}}}, "is another method's key"),

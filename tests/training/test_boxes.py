@@ -19,7 +19,7 @@ from motionlens.models.branches import FILE
 from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import load_adapter
 from motionlens.settings.recipe import Lora, Recipe
-from motionlens.training.box_fitting import _cover, fit_boxes
+from motionlens.training.box_fitting import _cover
 from motionlens.training.gspo import reinforce
 from motionlens.training.objective import Objective
 from motionlens.training.policy import Policy
@@ -67,16 +67,27 @@ def test_a_frames_tokens_are_told_nothing_of_another_frame():
     moved, rested = (readout(features[x], torch.zeros(2, 4, 1)) for x in ([0, 1], [0, 0]))
     assert moved[0].equal(rested[0])
     assert not moved[1].equal(rested[1])
+    readout.vectors.data[:3] = 0  # what is left is signed by time, and one frame has none
+    assert not readout(features[:1], torch.zeros(1, 4, 1))[0].any()
 
 
-def test_what_has_no_boxes_or_no_grid_is_refused(folders):
+def test_the_motion_loss_trains_the_projector_and_not_the_read_outs_code(tiny_folder):
+    recipe = Recipe(lora=Lora(rank=2), branch="boxes", motion_loss_weight=1)
+    objective = Objective(backbone := load_backbone(tiny_folder), recipe, None, STORIES[:1])
+    torch.nn.init.normal_(objective.auxiliary[0].head.weight)
+    objective([[story] for story in STORIES])["motion"].backward()
+    assert objective.branch.vectors.grad is None
+    assert any(x.grad is not None and x.grad.any() for x in backbone.projector.parameters())
+
+
+def test_what_has_no_boxes_or_no_grid_is_refused(folders, tmp_path):
     for family, examples, cause in [
         ("smolvlm", small_bench(), "boxes needs traces"),
-        ("qwen3_vl", STORIES, "qwen3_vl has no grid for each frame"),
+        ("qwen3_vl", STORIES, "needs a grid of features for each frame"),
     ]:
         backbone = load_backbone(folders[family] / "model")
         with pytest.raises(InputError, match=cause):
-            fit_boxes(BoxReadout(backbone.token_width), backbone, [examples], None)
+            train(backbone, examples, SFT, tmp_path / "sft", tmp_path / "work")
 
 
 def test_digits_weigh_as_the_recipe_says(tiny_folder):

@@ -124,7 +124,8 @@ def test_the_operators_and_branches_equal_hand_worked_values():
     assert mixed(earlier, later).tolist() == [6, 5]
     assert gated(earlier, later).tolist() == pytest.approx([0.5 * 2, 0.75 * -1])
 
-    appended, residual, dual = (branch(2) for branch in BRANCHES.values())
+    kinds = "appended_deltas", "residual", "dual_stream"
+    appended, residual, dual = (BRANCHES[kind](2) for kind in kinds)
     residual.inject, dual.fuse = torch.nn.Identity(), torch.nn.AvgPool1d(2)
     assert appended(VISUAL, VISUAL)[-1].tolist() == [[1, 0], [0, 2]]
     assert torch.stack(residual(VISUAL, VISUAL))[:, 0].tolist() == [[0, 2], [4, 0], [6, 5]]

@@ -57,7 +57,7 @@ KIND = Kind(
             ),
             test=Wording(
                 PHRASINGS["test"].questions,
-                [named("towards the {} of the screen", "top", "bottom", "{} {}", "Nowhere")],
+                [named("its course is {} on screen", "up", "down", "{} as well as {}", "Nowhere")],
             ),
             reversal_swaps=[(way, opposite(way)) for way in STEPS],
             mirror_swaps=SIDEWAYS,

@@ -1,7 +1,8 @@
 """The box read-out: a branch that tells the decoder where each frame's object is.
 
 Motion-o starts from a model that can draw boxes, and a small model cannot: its tokens hardly know
-where they are. The read-out sees one frame at a time, so how a box moves is left to the decoder.
+where they are. A frame's tokens are told of its own box and time alone. Pooled over the frames,
+that code gives the box's displacement, so the decoder is not blind to motion.
 """
 
 from math import isqrt
@@ -11,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.models.branch import Branch, ZeroLinear
 
@@ -56,6 +58,8 @@ class BoxReadout(Branch):
 
 def patch_grid(features: Tensor) -> Tensor:
     """Arrange features (T, N, Dv) as (T, rows, columns, Dv), without any class token."""
+    if features.ndim != 3:  # Qwen's are of pairs of frames
+        raise InputError("branch: boxes needs a grid of features for each frame; set it to null")
     side = isqrt(features.shape[1])
     return features[:, -(side**2) :].unflatten(1, (side, side))
 
@@ -81,4 +85,5 @@ def _code(boxes: list[Box]) -> Tensor:
     starts, ends = torch.tensor(boxes, dtype=torch.float32).split(2, dim=1)
     size = ((ends - starts) / _USUAL_SIDE).log().mean(dim=1, keepdim=True)
     place = torch.cat([_PLACE_GAIN * ((starts + ends) / 2 - 0.5), _SIZE_GAIN * size], dim=1)
-    return torch.cat([place, place * torch.linspace(-1, 1, len(boxes))[:, None]], dim=1)
+    times = torch.linspace(-1, 1, len(boxes)) if len(boxes) > 1 else torch.zeros(1)
+    return torch.cat([place, place * times[:, None]], dim=1)

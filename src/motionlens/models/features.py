@@ -47,9 +47,12 @@ def visual_of(loaded: LoadedFrames, features: Sequence[Tensor], backbone: Backbo
     visual = Visual([], [])
     for clip in loaded.clips:  # what these make of a frame depends on its neighbours
         tokens = torch.stack([plain.tokens[frame] for frame in clip.frames])
-        if backbone.injection and clip.is_video:
-            assert clip.flow is not None, "the frames were loaded without their flow"
-            channels = backbone.flow_on_tokens(clip.flow, clip.frame_size, tokens.shape[1:-1])
+        if backbone.injection:
+            # A photo gets zeros, since all ranks must have a gradient for the same weights.
+            channels = tokens.new_zeros(*tokens.shape[:-1], backbone.flow_width)
+            if clip.is_video:
+                assert clip.flow is not None, "the frames were loaded without their flow"
+                channels = backbone.flow_on_tokens(clip.flow, clip.frame_size, tokens.shape[1:-1])
             tokens = backbone.injection(tokens, channels)
         blocks = list(tokens)
         if backbone.branch:

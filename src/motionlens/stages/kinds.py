@@ -35,6 +35,7 @@ class MakeKind(KindsStage):
     """Generate the test of one kind of motion."""
 
     kind: Literal["kind"] = "kind"
+    version: int = 2
     of: str
     at_least: int  # clips
     split: Split
@@ -53,6 +54,7 @@ class MakeQuestion(KindsStage):
     """Generate the scenes on which the question `name` is diagnosed."""
 
     kind: Literal["question"] = "question"
+    version: int = 2
     scenes: int
     split: Split
 

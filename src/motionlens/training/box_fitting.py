@@ -35,7 +35,7 @@ def fit_boxes(
         moment = moment + patches.T @ patches
         product = product + patches.T @ _cover(boxes, len(grid)).flatten().to(patches)
     if not moment.ndim:
-        raise InputError("training.branch: boxes needs traces whose keyframes are among the shown")
+        raise InputError("branch: boxes needs traces whose keyframes are among the shown")
     moment.diagonal().add_(_RIDGE * moment.diagonal().mean())
     weights = torch.linalg.solve(moment, product)
     readout.cover.load_state_dict({"weight": weights[None, :-1], "bias": weights[-1:]})
@@ -60,11 +60,6 @@ def _keyframes(
     for example in (scene[0] for scene in scenes if scene[0].record):
         loaded = load_frames([example], backbone.fuse)
         (clip,), features = loaded.clips, features_of(loaded, backbone, cache)
-        if len(clip.frames) != len(clip.times) or features[0].ndim != 2:
-            family = backbone.model.config.model_type
-            raise InputError(
-                f"training.branch: {family} has no grid for each frame; set it to null"
-            )
         truth = Truth.of_keyframes(json.loads(example.record))
         for frame, time in zip(clip.frames, clip.times, strict=True):
             near = (seen for at, seen in truth.keyframes.items() if abs(at - time) < _SAME_TIME)

@@ -72,6 +72,8 @@ class Objective(nn.Module):
             hidden = self.backbone.decode(collate(packs, self.backbone.embed))
         losses = self._answer_losses(hidden, targets, base_logits)
         if self.taps:
+            if self.recipe.branch == "boxes":  # or its code would satisfy the loss by itself
+                encoded = [self._plain(scene) for scene in encoded]
             tapped = [read_tap(tap, encoded, places, layers, hidden) for tap in self.taps]
             if not self.auxiliary:
                 settings = self.recipe.auxiliary
@@ -88,6 +90,10 @@ class Objective(nn.Module):
         with capture_outputs(self.backbone, self.taps, "encoder") as layers:
             features = features_of(loaded, self.backbone, self.cache)
         return Scene(loaded, layers, features, visual_of(loaded, features, self.backbone))
+
+    def _plain(self, scene: Scene) -> Scene:
+        """Return the scene with the projector's own tokens, with no flow and no branch."""
+        return replace(scene, visual=plain_visual(scene.loaded, scene.features, self.backbone))
 
     def _pack(self, scene: Scene, row: int, targets: list[_Target]) -> tuple[Pack, list[Places]]:
         """Pack a scene's prompts and right replies, and add the replies' tokens to `targets`."""
@@ -125,8 +131,7 @@ class Objective(nn.Module):
             ]
             if clips:
                 loaded = replace(scene.loaded, clips=clips)
-                visual = plain_visual(loaded, scene.features, backbone)
-                plain = replace(scene, loaded=loaded, visual=visual)
+                plain = self._plain(replace(scene, loaded=loaded))
                 packs.append(self._pack(plain, len(packs), targets)[0])
         if not packs:
             packs.append(Pack(encoded[0].visual.tokens, backbone.placeholder))

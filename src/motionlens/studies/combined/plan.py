@@ -81,7 +81,8 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
 
     def _sft(self, tags: Tags, seeing: Seeing) -> Path:
         """Plan Motion-o's SFT with one way of seeing. If that is its own, the run is shared."""
-        combined, sft = self.settings.combined, self.settings.motion_o.sft
+        combined, motion_o = self.settings.combined, self.settings.motion_o
+        sft = motion_o.story_recipe if self._traced == STORIES else motion_o.sft
         changes: dict[str, Any] = {"motion_loss_weight": 0.0, "flow": seeing == "flow"}
         if seeing == "deltadirect":
             changes["motion_loss_weight"] = combined.motion_loss_weight

@@ -164,7 +164,6 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
             parent=next((label for label in parents if label in labels), None),
             records=records,
             absent=absent,
-            reads_flow=bool(method.adapter) and self.settings.motion_o.sft.flow,
             published_as=method.label if published else None,
             published=published,
         )

@@ -21,7 +21,8 @@ class StoryPlan(StudyPlan[MotionOSettings]):
 
     def tunings(self, name: str) -> Report:
         """Plan a report on the untuned model, its SFT, and both kinds of GSPO."""
-        base, sft = self.settings.models[self._key].name, self.sft(True, self.settings.motion_o.sft)
+        recipe = self.settings.motion_o.story_recipe
+        base, sft = self.settings.models[self._key].name, self.sft(True, recipe)
         tuned = f"{base} w/ SFT"
         adapters = {
             base: (None, None),
@@ -35,7 +36,7 @@ class StoryPlan(StudyPlan[MotionOSettings]):
                 parent=parent,
                 records={STORIES: self.records(x)},
                 adapter=x,
-                reads_flow=bool(x) and self.settings.motion_o.sft.flow,
+                reads_flow=bool(x) and recipe.flow,
             )
             for label, (x, parent) in adapters.items()
         )
@@ -46,8 +47,6 @@ class StoryPlan(StudyPlan[MotionOSettings]):
 
     def sft(self, tags: bool, recipe: Recipe, suffix: str = "") -> Path:
         name, seed = f"{SFT}{'' if tags else '_none'}{suffix}", self.settings.seed
-        if self.settings.motion_o.stories.box_readout:
-            recipe = recipe.model_copy(update={"branch": "boxes"})
         stage = Train(name=name, recipe=recipe, seed=seed, **self._on("sft", tags=tags))
         return self.stages.add(stage).output
 

@@ -20,7 +20,8 @@ _VALUE = ("scenes", "questions", "value", "low", "high")
 _GAIN = ("gain", "gain_low", "gain_high", "p_value")
 _READOUT = (
     "Ours, and not the paper's: this model cannot draw boxes, so before SFT it was given a linear "
-    "read-out of each frame's box. It learns to copy that box, and to tell the motion from it."
+    "read-out of each frame's box, which it learns to copy. Its tokens are also told that box's "
+    "place and size, signed by the frame's time, so no tuned row is wholly blind to motion."
 )
 
 

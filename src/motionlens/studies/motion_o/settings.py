@@ -1,6 +1,6 @@
 """The settings of Motion-o (arXiv 2603.18856), and of our synthetic traces."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
@@ -54,13 +54,24 @@ class Stories(Section):
     objects: int = Field(default=2, ge=1, le=3)  # at most, of which the question names one
     turning: float = Field(default=0.1, ge=0, le=1)  # of the faster ones, if 3 frames are shown
     brief: bool = False  # whether tuned models get the question without the format's description
-    box_readout: bool = False  # whether the model is first given the ability to find a box
+    recipe: Recipe | None = None  # of their SFT; None is motion_o.sft
 
     @model_validator(mode="after")
-    def _has_one_box(self) -> Self:
-        if self.box_readout and self.objects > 1:
-            refuse("box_readout", cause="finds one object in a frame; set objects to 1")
+    def _recipe_fits(self) -> Self:
+        if self.recipe:
+            _check_sft(self.recipe, "recipe", branches=[None, "boxes"])
+            if self.recipe.branch and self.objects > 1:
+                refuse("objects", cause="must be 1, since the branch `boxes` finds one in a frame")
         return self
+
+
+def _check_sft(recipe: Recipe, key: str, branches: Sequence[str | None]) -> None:
+    if recipe.passes > 1:
+        refuse(key, "passes", cause="must be 1, since a trace has one clip")
+    if recipe.branch not in branches or recipe.encoder_learning_rate:
+        refuse(key, cause="can have no such branch and no tuned encoder, since GSPO trains neither")
+    if recipe.flow and not recipe.lora:
+        refuse(key, "lora", cause="is needed with flow, since GSPO trains it alone")
 
 
 class Stgr(Section):
@@ -104,19 +115,18 @@ class MotionO(Section):
     max_new_tokens: int = Field(default=2048, gt=0, le=16_384)  # on benchmarks: its code's
     batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
 
+    @property
+    def story_recipe(self) -> Recipe:
+        return self.stories.recipe or self.sft
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.stories.gspo % self.gspo.prompts:
             cause = f"must be a multiple of gspo.prompts ({self.gspo.prompts})"
             refuse("stories", "gspo", cause=cause)
-        if self.sft.passes > 1:
-            refuse("sft", "passes", cause="must be 1, since a trace has one clip")
-        if self.sft.branch or self.sft.encoder_learning_rate:
-            refuse(
-                "sft", cause="can have no branch and no tuned encoder, since GSPO trains neither"
-            )
-        if self.sft.flow and not self.sft.lora:
-            refuse("sft", "lora", cause="is needed with flow, since GSPO trains it alone")
+        _check_sft(self.sft, "sft", branches=[None])
+        if self.sft.flow:
+            refuse("sft", "flow", cause="is for stories.recipe, since STGR has photos too")
         if set(self.gspo.terms) == {"grounding"}:
             refuse("gspo", "terms", cause="needs another than grounding, which one run leaves out")
         sft_mixes = sorted(self.stgr.mixes.keys() - {GSPO_MIX})
