@@ -2,6 +2,8 @@
 # Each value cites its section there, or is our choice. `motion_o` is of arXiv 2603.18856.
 # slurm/config.yaml holds the site.
 
+modirect_clips: authors  # their release; `ours` draws the clips, as the controls and the diagnosis do
+
 model: llava_video
 models:  # Table 5. The LLaVA team's own checkpoints are converted when they are fetched.
   llava_video: {name: LLaVA-Video-7B, checkpoint: lmms-lab/LLaVA-Video-7B-Qwen2}
@@ -67,6 +69,14 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
     name: LLaVA-Video-7B w/ FlashVID
     replies: data/replies/flashvid
     homepage: https://github.com/Fanziyang-v/FlashVID
+  # The rows that the revision adds. The 72B models fit no single GPU.
+  gpt5: {name: GPT-5, replies: data/replies/gpt5}
+  qwen2_5_vl_72b: {name: Qwen2.5-VL-72B, replies: data/replies/qwen2_5_vl_72b}
+  llava_video_72b: {name: LLaVA-Video-72B, replies: data/replies/llava_video_72b}
+  video_lavit: {name: Video-LaVIT-7B, replies: data/replies/video_lavit}
+  remora: {name: ReMoRa-7B, replies: data/replies/remora}
+  motion_llm: {name: MotionLLM-7B, replies: data/replies/motion_llm}
+  motion_sight: {name: MotionSight-7B, replies: data/replies/motion_sight}
   human: {name: Human, replies: data/replies/human, partial: true}
 
   # Those that only Motion-o's tables have. Their hosts may have retired the Gemini models.
@@ -96,8 +106,9 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
 
 tables:
   table1:
-    [gpt4o, gemini, video_llava, videochat2, llama_vid, llava_next_video, onevision, qwen2_5_vl,
-     qwen3_vl, internvl, videollama3_7b, llava_video, flashvid, modirect_inst, deltadirect, full_inst,
+    [gpt4o, gpt5, gemini, video_llava, videochat2, llama_vid, llava_next_video, onevision, qwen2_5_vl,
+     qwen2_5_vl_72b, qwen3_vl, internvl, videollama3_7b, llava_video, llava_video_72b, flashvid,
+     video_lavit, remora, released, motion_llm, motion_sight, modirect_inst, deltadirect, full_inst,
      full_deltadirect, flow, flow_alone, flow_told]
   table41:
     [llava_video, modirect_inst, deltadirect, onevision, onevision_inst, onevision_deltadirect,
@@ -152,13 +163,14 @@ experiments:
     training:  # appendix A.3.1
       lora: {rank: 64, alpha: 128, dropout: 0.05}
       learning_rate: 1.0e-5
-      projector_learning_rate: 2.0e-5
+      projector_learning_rate: 1.0e-5  # its code's; the paper says 2e-5
+      objective: authors
       schedule: cosine
       warmup: 0.03
       batch_size: 144  # on any number of GPUs; the paper has 6 GPUs x 12 x 2 passes
       micro_batch_size: 12
-      head_learning_rate: 1.0e-5  # our choice
-      betas: [0.9, 0.999]  # our choice
+      head_learning_rate: 1.0e-5  # these two are its code's
+      betas: [0.9, 0.999]
   deltadirect:
     name: DeltaDirect
     parent: modirect_inst
@@ -177,7 +189,7 @@ experiments:
       micro_batch_size: 2
 
 variants:  # beside those of common/ablations.yaml
-  full_videochat2: {name: VideoChat2, model: stage_0}
+  full_videochat2: {name: VideoChat2, model: stage_0, training: {objective: authors}}
   full_inst: {name: VideoChat2 + MoDirect-Inst}
   full_deltadirect: {name: DeltaDirect}
 

@@ -18,9 +18,23 @@ rule fetch_dataset:
 rule read_benchmark:
     input:
         settings=STAGE_SETTINGS,
-        dataset=parent("dataset"),
+        dataset=parent("dataset", "videos"),
     output:
         in_stage("benchmark", "examples.parquet"),
+    log:
+        LOG,
+    priority: 3
+    threads: CORES
+    shell:
+        RUN_STAGE
+
+
+rule read_inst:
+    input:
+        settings=STAGE_SETTINGS,
+        dataset=parent("dataset"),
+    output:
+        in_stage("released", "examples.parquet"),
     log:
         LOG,
     priority: 3

@@ -10,13 +10,14 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import HfApi, snapshot_download
 from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils import httpx
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic
 from motionlens.core.folders import find_files
+from motionlens.core.lock import lock
 from motionlens.core.progress import progress_bar
 from motionlens.settings.catalogue import Download, FileDownload, HubDownload
 
@@ -28,13 +29,17 @@ class Unreachable(InputError):
     """A download failed for want of a network, and may work another time."""
 
 
-def download(downloads: Sequence[Download], output: Path, work: Path) -> None:
-    """Fetch and unpack a dataset. `work` keeps what has arrived, so a second call resumes."""
+def download(downloads: Sequence[Download], output: Path, work: Path) -> dict[str, str]:
+    """Fetch and unpack a dataset. Return the commit of each repository on the hub.
+
+    `work` keeps what has arrived, so a second call resumes.
+    """
+    commits = {}
     folders = [work / str(number) for number in range(len(downloads))]
     for source, folder in zip(downloads, folders, strict=True):
         folder.mkdir(exist_ok=True)
         if isinstance(source, HubDownload):
-            _fetch_from_hub(source, folder)
+            commits[source.repo] = _fetch_from_hub(source, folder)
         else:
             _fetch_file(source, folder / source.url.rpartition("/")[2])
     with atomic(output) as scratch:
@@ -46,14 +51,21 @@ def download(downloads: Sequence[Download], output: Path, work: Path) -> None:
                     _unpack(file, target.parent)
                 else:
                     target.hardlink_to(file)
+    return commits
 
 
-def _fetch_from_hub(source: HubDownload, folder: Path) -> None:
+def _fetch_from_hub(source: HubDownload, folder: Path) -> str:
+    """Fetch at one commit, and return it. The hub's library waits when it is told to slow down."""
+
+    def latest() -> str:
+        return str(HfApi().dataset_info(source.repo, revision=source.revision, expand=["sha"]).sha)
+
     try:
+        commit = lock(f"datasets/{source.repo}", source.revision, latest)
         snapshot_download(
             source.repo,
             repo_type="dataset",
-            revision=source.revision,
+            revision=commit,
             allow_patterns=list(source.patterns),
             local_dir=folder,
         )
@@ -62,7 +74,10 @@ def _fetch_from_hub(source: HubDownload, folder: Path) -> None:
         raise InputError(f"dataset {source.repo} {cause}") from error
     except (OSError, httpx.HTTPError) as error:
         cause = "huggingface.co cannot be reached or does not serve it"
+        if any(folder.iterdir()):
+            cause += ". Run again to go on; with HF_TOKEN set, its limit of requests is higher"
         raise Unreachable(f"dataset {source.repo} is needed, and {cause}") from error
+    return commit
 
 
 def _fetch_file(source: FileDownload, file: Path) -> None:

@@ -15,11 +15,18 @@ from motionlens.core.folders import find_files
 
 class DatasetFolder:
     def __init__(
-        self, folder: Path, frames: int, decoder: Decoder = "pyav", pixels: int | None = None
+        self,
+        folder: Path,
+        frames: int,
+        decoder: Decoder = "pyav",
+        pixels: int | None = None,
+        videos: Path | None = None,
     ) -> None:
+        """Index `folder`, and also `videos`, if the videos are kept apart."""
+        self._media = videos or folder
         self.folder, self._frames = folder, frames
         self._how = {"decoder": decoder} | ({"pixels": pixels} if pixels else {})
-        files = find_files(folder)
+        files = [*find_files(folder), *(find_files(videos) if videos else ())]
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in *files, *sorted({file.parent for file in files}):  # frames come in folders
             self._by_name[path.name.lower()].append(path)
@@ -56,7 +63,7 @@ class DatasetFolder:
             if str(path).lower().endswith(f"/{ending.lower()}")
             if not within or f"/{within}/" in f"/{path}".lower()
         ]
-        return the_one(found) if found else self.folder / within / ending
+        return the_one(found) if found else self._media / within / ending
 
     def source(self, ending: str, **where: Any) -> ClipSource:
         return self.source_of(self.media(ending), **where)

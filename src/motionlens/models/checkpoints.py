@@ -53,9 +53,9 @@ def _check(folder: Path, name: str) -> None:
         raise InputError(f"{name}: has no tokenizer, which is one of {', '.join(_VOCABULARIES)}")
 
 
-def latest_commit(repo: str) -> str:
-    """Return the commit of a repo's main branch, or offline the last one that was fetched."""
-    return _download(repo, "main", _SMALL_FILES).name
+def latest_commit(repo: str, branch: str = "main") -> str:
+    """Return the commit of a repo's branch, or offline the last one that was fetched."""
+    return _download(repo, branch, _SMALL_FILES).name
 
 
 def fetch_part(checkpoint: str) -> Path:

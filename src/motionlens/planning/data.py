@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from motionlens.core.errors import InputError
 from motionlens.kinds import columns, kinds
 from motionlens.planning.graph import Graph
-from motionlens.settings.catalogue import BENCHMARKS, DATASETS
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS, RELEASED, part_of_release
 from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, source_of
 from motionlens.settings.experiments import KindsMix
 from motionlens.settings.shared import Protocol, Settings
-from motionlens.stages.datasets import FetchDataset, ReadBenchmark
+from motionlens.stages.datasets import FetchDataset, ReadBenchmark, ReadInst
 from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
 from motionlens.stages.kinds import MakeKind, MakeKindsMix
 from motionlens.stages.pictures import StoreCutouts, StoreKindsPictures, StorePhotos
@@ -50,6 +50,21 @@ class DataPlan:
             stage = MakeInst(name=mix, mix=self.settings.mixes[mix], clips=clips, seed=seed)
             self._mixes[mix] = self.stages.add(stage).output
         return self._mixes[mix]
+
+    def mix(self, name: str) -> Path:
+        """Plan a training mix, which for MoDirect-Inst may be the authors' own."""
+        if not (settings := self.settings).is_released(name):
+            return self.inst(name)
+        stage = ReadInst(
+            name=name,
+            dataset=self.dataset("modirect", part="MoDirect-Inst"),
+            rows=sum(stage.scenes for stage in settings.mixes[name]),
+            frames=settings.clips.shown,
+            decoder=settings.decoder,
+            leave_out_bad_media=settings.leave_out_bad_media,
+            seed=settings.seed,
+        )
+        return self.stages.add(stage).output
 
     def examples(self, name: str) -> Path:
         """Plan the examples of a column, a figure of descriptions, or a given or rephrased set."""
@@ -112,9 +127,11 @@ class DataPlan:
         return self.stages.add(stage).output
 
     def _read(self, name: str, dataset: str, protocol: Protocol) -> Path:
+        videos = BENCHMARKS[name].videos if name in BENCHMARKS else None
         stage = ReadBenchmark(
             name=name,
-            dataset=self.dataset(dataset),
+            videos=self.dataset(videos) if videos else None,  # first, since it may be absent
+            dataset=self.dataset(dataset, part=name if name in RELEASED else None),
             frames=protocol.frames,
             decoder="pyav" if name == "Everyday" else self.settings.decoder,  # decord reads no GIF
             leave_out_bad_media=self.settings.leave_out_bad_media,
@@ -123,8 +140,11 @@ class DataPlan:
         )
         return self.stages.add(stage).output
 
-    def dataset(self, key: str) -> Path:
-        """Return a dataset's folder: the user's if there is one, or else a stage's output."""
+    def dataset(self, key: str, part: str | None = None) -> Path:
+        """Return a dataset's folder: the user's if there is one, or else a stage's output.
+
+        Of MoDirect's release, only `part` is downloaded.
+        """
         dataset = DATASETS[key]
         if key in self.settings.datasets:
             return self.settings.datasets[key]
@@ -137,7 +157,9 @@ class DataPlan:
         if not dataset.downloads:
             raise Absent(fix)
         stage = FetchDataset(
-            name=key, downloads=dataset.downloads, if_unreachable=dataset.by_hand and fix
+            name=part or key,
+            downloads=part_of_release(part) if part else dataset.downloads,
+            if_unreachable=dataset.by_hand and fix,
         )
         return self.stages.add(stage).output
 

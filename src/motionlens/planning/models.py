@@ -8,6 +8,7 @@ from motionlens.core.errors import InputError
 from motionlens.kinds import columns, kinds
 from motionlens.planning.data import Absent, DataPlan
 from motionlens.planning.tuning import first_alike, training_examples
+from motionlens.settings.catalogue import title_of
 from motionlens.settings.clips import Geometry
 from motionlens.settings.columns import ORDER_CONTROLS, WORDINGS, source_of
 from motionlens.settings.experiments import Baseline
@@ -65,7 +66,7 @@ class ModelPlan:
     def _baseline(self, method: str, baseline: Baseline, name: str) -> Path:
         job, examples = f"{method}-on-{name}", self._data.examples(name)
         if baseline.flow == "alone":
-            if name in (WORDINGS, "TOMATO"):
+            if title_of(name) in (WORDINGS, "TOMATO"):
                 raise Absent("it reads no words, and these options are not the directions' names")
             if name in columns() and not all(
                 x.by_flow for x in kinds()[columns()[name][0]].questions
@@ -169,7 +170,9 @@ class ModelPlan:
         if (parts := model.assembled) and not parts.projector.exists():
             raise Absent(f"save its stage-0 projector as {parts.projector}; see docs/models.md")
         source = model.model_dump(include={"checkpoint", "revision", "random", "assembled"})
-        return self._stages.add(FetchModel(name=key, **source)).output
+        stage = self._stages.add(FetchModel(name=key, **source))
+        stage.require_its_locked_commit()
+        return stage.output
 
     def features(
         self, key: str, name: str, examples: Path, reuses: Path | None = None

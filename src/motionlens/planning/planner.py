@@ -26,7 +26,8 @@ class Planner:
         self.data = DataPlan(settings, self.stages)
         self.models = ModelPlan(self.data, home / "envs/lmms-eval.txt")
         self.tasks: dict[str, Callable[[], ExportTask]]  # results/tasks, to which a study may add
-        self.tasks = {column: partial(self.models.task, column) for column in COLUMNS}
+        names = dict.fromkeys([*COLUMNS, *map(settings.examples_of, COLUMNS)])
+        self.tasks = {column: partial(self.models.task, column) for column in names}
         self.published = {x.stem: _read(x) for x in (home / "workflow/published").glob("*.csv")}
 
 

@@ -27,7 +27,7 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
 
 def training_examples(data: DataPlan, experiment: Experiment) -> Path:
     settings = data.settings
-    parts = [data.inst(experiment.mix)] if experiment.mix else []
+    parts = [data.mix(experiment.mix)] if experiment.mix else []
     if experiment.kinds:
         both = parts[0], data.kinds_mix(experiment.kinds)
         return data.stages.add(Blend(name="kinds", parts=both, seed=0, keeps_order=True)).output

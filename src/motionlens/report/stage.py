@@ -10,12 +10,14 @@ from pydantic import Field
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json, write_json
 from motionlens.core.flow import flow_notes
+from motionlens.core.modirect import DOMAINS
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
 from motionlens.core.provenance import Job, notes_of
 from motionlens.core.section import Section, omit_default
 from motionlens.core.stage import Stage, read_stage
 from motionlens.report.targets import TARGETS, Target
+from motionlens.settings.catalogue import REAL_BENCH, RELEASED
 
 
 class Row(Section):
@@ -31,6 +33,7 @@ class Row(Section):
     adapter: Path | None = omit_default(None)  # where its curves are drawn
     published_as: str | None = None
     published: dict[str, float] = Field(default_factory=dict)  # by column
+    published_sd: dict[str, float] = omit_default({})  # between the authors' seeds
 
 
 class Report(Stage):
@@ -87,10 +90,23 @@ class Report(Stage):
                 lines.append(f"{row.label} is empty{where}: {reason}.")
         return lines
 
+    @property
+    def columns_of_the_release(self) -> list[str]:
+        """The columns whose clips are those that MoDirect's authors published."""
+        names = {x: file.parent.name.rpartition("-")[0] for x, file in self.examples.items()}
+        return [column for column, name in names.items() if name in RELEASED]
+
+    def whose_clips(self) -> list[str]:
+        """Say which of MoDirect's columns have its authors' clips, and which ours."""
+        theirs = self.columns_of_the_release
+        ours = [x for x in self.examples if x in (*DOMAINS, *REAL_BENCH) and x not in theirs]
+        owners = {"the authors' release": theirs, "ours, and not the authors'": ours}
+        return [f"The clips of {', '.join(y)} are {x}." for x, y in owners.items() if y]
+
     def footnotes(self) -> list[str]:
         """List the absences that were planned, and what its stages noted."""
         lines = flow_notes(row.label for row in self.rows if row.reads_flow)
-        lines += self.absences()
+        lines += [*self.whose_clips(), *self.absences()]
         for name, file in (self.examples | self.noted).items():
             lines += [f"{name}: {note}." for note in notes_of(file)]
         for row in self.rows:

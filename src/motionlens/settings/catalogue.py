@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from motionlens.core.modirect import DOMAINS
 from motionlens.core.section import Section
 
 
@@ -13,7 +14,7 @@ class FileDownload(Section):
 
 class HubDownload(Section):
     repo: str  # a dataset on huggingface.co
-    revision: str
+    revision: str  # a commit; or a branch, whose commit the lock file keeps
     patterns: tuple[str, ...]
 
 
@@ -34,6 +35,7 @@ class Benchmark(NamedTuple):
     questions: int
     frames: int | None = None  # None is clips.shown
     max_new_tokens: int | None = None  # None is evaluation.max_new_tokens
+    videos: str | None = None  # the dataset that has its videos, if that is another
 
 
 class Instructions(NamedTuple):
@@ -126,7 +128,10 @@ INSTRUCTIONS = {
     ),
 }
 
+_MODIRECT = "KHUjongseo/Modirect-family", "main"  # we have not been able to learn its commit
+
 DATASETS = {
+    "modirect": _downloadable(_hub(*_MODIRECT, "MoDirect-*"), gigabytes=5),
     "coco": _downloadable(
         _file(f"{_COCO}/zips/val2017.zip", "md5:442b8da7639aecaf257c1dceb8ba8c80"),
         _file(
@@ -309,11 +314,34 @@ MOTION_O = {
     "TVGBench": Benchmark("tvgbench", "grounded:tvgbench", 700, 800),
     **{f"motion_o-{name}": BENCHMARKS[name] for name in ("MVBench", "MotionBench")},
 }
-BENCHMARKS |= MOTION_O
+# The authors' own clips of Table 1's columns.
+_RELEASE = "MoDirect-"
+RELEASED = {
+    **{
+        _RELEASE + name: Benchmark("modirect", f"modirect:{reader}", 6000, 6000)
+        for name, reader in zip(DOMAINS, ("p_syn", "c_syn", "p_real", "c_real"), strict=True)
+    },
+    f"{_RELEASE}SSv2": Benchmark("modirect", "modirect:ssv2", 722, 722, videos="ssv2"),
+    f"{_RELEASE}KTH": Benchmark("modirect", "modirect:kth", 899, 899),
+    f"{_RELEASE}TOMATO": Benchmark("modirect", "modirect:tomato", 403, 403),
+}
+BENCHMARKS |= MOTION_O | RELEASED
 REAL_BENCH = ("SSv2", "KTH", "TOMATO")
 STANDARD = ("MVBench", "NExT-QA", "PerceptionTest", "EgoSchema", "TGIF-QA")
 FINE_GRAINED = ("TempCompass", "Vinoground", "FAVOR", "MotionBench")
 
 
 def title_of(benchmark: str) -> str:
-    return benchmark.removeprefix("motion_o-")
+    return benchmark.removeprefix("motion_o-").removeprefix(_RELEASE)
+
+
+def released(column: str) -> str:
+    """Name the authors' clips of a column, if they have any, or else the column itself."""
+    return name if (name := _RELEASE + column) in RELEASED else column
+
+
+def part_of_release(name: str) -> tuple[Download, ...]:
+    """Return the download of one list and its videos, since the whole has over 100,000 files."""
+    return (
+        _hub(*_MODIRECT, f"MoDirect-Bench/*{title_of(name)}*" if name in RELEASED else f"{name}/*"),
+    )

@@ -1,7 +1,7 @@
 """The names of the tables' columns, and of other examples on the same clips."""
 
 from motionlens.core.modirect import DOMAINS
-from motionlens.settings.catalogue import BENCHMARKS, REAL_BENCH
+from motionlens.settings.catalogue import BENCHMARKS, REAL_BENCH, RELEASED
 
 WORDINGS = "Wordings"  # P-Syn, in wordings that no mix has
 LOOKS = "looks"  # P-Syn's colours and shapes
@@ -10,7 +10,7 @@ REAL_FOOTAGE = ("Walkers", "Everyday")  # ours, and small enough for a laptop
 
 ORDER_CONTROLS = "order_controls"  # P-Syn as one frame, and as shuffled frames
 DIRECTION_COLUMNS = (*DOMAINS, *REAL_BENCH, *REAL_FOOTAGE)
-COLUMNS = (*DOMAINS, *BENCHMARKS, WORDINGS)
+COLUMNS = (*DOMAINS, *(name for name in BENCHMARKS if name not in RELEASED), WORDINGS)
 
 _DESCRIPTIONS = "-descriptions"
 

@@ -89,6 +89,8 @@ class Recipe(Section):
     branch: Branch | None = omit_default(None)
     branch_learning_rate: PositiveFloat | None = omit_default(None)  # None is the head's
     digit_weight: float = omit_default(1.0, gt=0, le=1)  # in the loss, beside any other token
+    # Whose means the losses are, and how the motion head starts; docs/method.md compares them.
+    objective: Literal["ours", "authors"] = omit_default("ours")
     flow: bool = omit_default(False)  # flow injection, which trains only its matrix and any LoRA
     flow_details: bool = omit_default(False)  # whether it gets all channels, or four directions
 
@@ -116,6 +118,8 @@ class Recipe(Section):
             refuse("micro_batch_size", cause=f"must divide batch_size ({self.batch_size})")
         if self.whitening and not self.lora:
             refuse("whitening", cause="is for LoRA; set it to null too")
+        if self.objective == "authors" and (self.flow or self.passes > 1):
+            refuse("objective", cause="the authors' is for plain tuning; leave out flow and passes")
         if self.flow_details and not self.flow:
             refuse("flow_details", cause="is for flow injection; set flow too")
         others = self.shows_change, self.encoder_learning_rate, self.motion_loss_weight

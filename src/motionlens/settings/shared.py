@@ -11,7 +11,7 @@ from motionlens.core.example import Decoder
 from motionlens.core.folders import UserPath
 from motionlens.core.modirect import UNRELATED
 from motionlens.core.section import Key, Section, refuse, require
-from motionlens.settings.catalogue import BENCHMARKS, DATASETS
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS, released
 from motionlens.settings.clips import Description, Geometry, SynBench
 from motionlens.settings.columns import COLUMNS, is_description
 from motionlens.settings.experiments import Baseline, Experiment, Seed, inherited
@@ -48,6 +48,7 @@ class Settings(Section):
     models: dict[Key, Model]
     clips: Geometry = Geometry()
     synbench: SynBench
+    modirect_clips: Literal["ours", "authors"] = "ours"  # of MoDirect, in training and in Table 1
     clips_of_a_kind: int = Field(default=48, gt=0, le=1_000_000)  # at least, in the profile
     photos: Photos = Photos()
     cutouts: Cutouts = Cutouts()
@@ -99,6 +100,14 @@ class Settings(Section):
         if limit := _DESCRIPTION_TOKENS if is_description(name) else known and known.max_new_tokens:
             return Protocol(frames, limit)
         return Protocol(frames, evaluation.max_new_tokens, evaluation.longest_reply)
+
+    def examples_of(self, column: str) -> str:
+        """Name the examples that fill a column of accuracy."""
+        return released(column) if self.modirect_clips == "authors" else column
+
+    def is_released(self, mix: str | None) -> bool:
+        """Whether the authors' clips stand in the place of a mix."""
+        return mix == "modirect_inst" and self.modirect_clips == "authors"
 
     def model_key_of(self, method: str) -> str:
         """Return the key of a method's model."""
@@ -185,6 +194,9 @@ class Settings(Section):
         if not experiment.mix:
             return
         require(experiment.mix, self.mixes, *where, "mix")
+        if self.is_released(experiment.mix):
+            self._check_released(experiment, where)
+            return
         for stage in self.mixes[experiment.mix]:
             if self.clips_of(key).shown < 3 and stage.motions.keys() & _TURNING:
                 cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
@@ -195,6 +207,15 @@ class Settings(Section):
             if (clips := stage.clips_in_a_scene) % experiment.training.passes:
                 cause = f"must divide the {clips} clips in a scene of {experiment.mix}"
                 refuse(*where, "training", "passes", cause=cause)
+
+    def _check_released(self, experiment: Experiment, where: tuple[str, str]) -> None:
+        ours = "or set modirect_clips: ours"
+        if any(x != MixStage(scenes=x.scenes) for x in self.mixes["modirect_inst"]):
+            refuse("mixes", "modirect_inst", cause=f"the authors' clips take only `scenes`; {ours}")
+        if experiment.training.in_effect.auxiliary.pooling == "box":
+            refuse(*where, "training", cause=f"the authors' clips have no boxes to pool; {ours}")
+        if experiment.training.passes > 1:
+            refuse(*where, "training", "passes", cause=f"must be 1 for the authors' clips, {ours}")
 
     def _check_baselines(self) -> None:
         labels = set()

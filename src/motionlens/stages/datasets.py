@@ -15,7 +15,7 @@ from motionlens.core.paths import MANIFEST
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage, is_user_path, paths_in
 from motionlens.datasets.folder import DatasetFolder
-from motionlens.settings.catalogue import BENCHMARKS, DATASETS, Download
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS, RELEASED, Download
 from motionlens.settings.clips import Description
 from motionlens.stages.examples import save_examples
 
@@ -47,7 +47,7 @@ class FetchDataset(Stage):
 
         try:
             with resumable(output, "downloads") as work:
-                download(self.downloads, output, work)
+                return {"hub_commits": download(self.downloads, output, work)}
         except Unreachable as error:
             if not self.if_unreachable:
                 raise
@@ -63,7 +63,11 @@ class FetchDataset(Stage):
 
     def gigabytes(self, planned: Planned) -> Cost | None:
         basis = "datasets: our rough figures, not measured; twice while unpacking"
-        return None if self.stand_in else Cost(DATASETS[self.name].gigabytes, basis)
+        if self.name in DATASETS:
+            return None if self.stand_in else Cost(DATASETS[self.name].gigabytes, basis)
+        return Cost(
+            DATASETS["modirect"].gigabytes * (0.03 if self.name in RELEASED else 0.8), basis
+        )
 
 
 class DatasetReader(Stage):
@@ -108,6 +112,7 @@ class ReadBenchmark(DatasetReader):
     leave_out_bad_media: bool = False
     clip: Description | None = None
     pixels: int | None = omit_default(None)
+    videos: Path | None = omit_default(None)  # if they are not in `dataset`
 
     def read(self, output: Path, options: Options) -> Details:
         from motionlens.datasets.assembly import assemble
@@ -115,7 +120,9 @@ class ReadBenchmark(DatasetReader):
         examples, notes = list[Example](), list[str]()
         marks = [file for name in (_ABSENT, _STAND_IN) if (file := self.dataset / name).exists()]
         if self.dataset / _ABSENT not in marks:
-            folder = DatasetFolder(self.dataset, self.frames, self.decoder, self.pixels)
+            folder = DatasetFolder(
+                self.dataset, self.frames, self.decoder, self.pixels, self.videos
+            )
             how = self.leave_out_bad_media, options.workers, self.clip
             examples, notes = assemble(self.name, folder, *how)
         notes = [*(file.read_text("utf-8") for file in marks), *notes]
@@ -124,6 +131,31 @@ class ReadBenchmark(DatasetReader):
     def workload(self, planned: Planned) -> Size:
         known = BENCHMARKS.get(self.name)
         return Size(known.clips, known.questions, self.frames) if known else Size(1, 1, self.frames)
+
+
+class ReadInst(DatasetReader):
+    """Draw rows of the authors' MoDirect-Inst, and check their videos."""
+
+    product = "examples.parquet"
+    kind: Literal["released"] = "released"
+    dataset: Path
+    rows: int
+    frames: int
+    decoder: Decoder
+    leave_out_bad_media: bool
+    seed: int
+
+    def read(self, output: Path, options: Options) -> Details:
+        from motionlens.datasets.benchmarks.modirect import inst
+
+        folder = DatasetFolder(self.dataset, self.frames, self.decoder)
+        how = self.rows, self.seed, self.leave_out_bad_media, options.workers
+        examples, notes = inst(folder, *how)
+        notes = [_NOT_REAL] * (self.dataset / _STAND_IN).exists() + notes
+        return save_examples(output, examples) | {"notes": notes}
+
+    def workload(self, planned: Planned) -> Size:
+        return Size(self.rows, self.rows, self.frames)
 
 
 class ReadVideoChat2(DatasetReader):

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 from motionlens.core import costs
 from motionlens.core.checkpoints import local_model_files
+from motionlens.core.errors import InputError
 from motionlens.core.files import digest, read_json, work_folder, write_json
+from motionlens.core.lock import LOCK, lock, locked_commit
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
 from motionlens.core.section import omit_default
@@ -51,8 +53,20 @@ class FetchModel(Stage):
         return local_model_files(self.checkpoint or "")
 
     def run(self, output: Path, options: Options) -> Details:
-        write_json(output, identity := self._prepare(output, self.revision))
+        from motionlens.models.checkpoints import latest_commit
+
+        revision, repo = self.revision, str(self.checkpoint)
+        if self.download:
+            revision = lock(repo, revision, lambda: latest_commit(repo, self.revision))
+        write_json(output, identity := self._prepare(output, revision))
         return identity
+
+    def require_its_locked_commit(self) -> None:
+        """Refuse weights that were fetched before the lock file named another commit."""
+        wanted = self.download and locked_commit(str(self.checkpoint), self.revision)
+        if wanted and self.output.exists() and read_json(self.output)["hub_commit"] != wanted:
+            cause = f"holds {self.checkpoint} to {wanted}, and {self.folder} has another commit"
+            raise InputError(f"{LOCK}: {cause}; set that commit as the model's revision")
 
     def execute(self, output: Path, options: Options) -> None:
         """Fetch lost weights at the commit that they had, and leave the product as it is."""

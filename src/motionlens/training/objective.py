@@ -20,9 +20,11 @@ from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.models.tuned import make_trainable, trained_weights
 from motionlens.motion.traces import in_units
 from motionlens.settings.recipe import Recipe
-from motionlens.training.auxiliary.losses import LOSSES
+from motionlens.training.auxiliary.losses import AUTHORS_LOSSES, LOSSES
 from motionlens.training.auxiliary.taps import Places, Scene, capture_outputs, read_tap
 from motionlens.training.first_vectors import new_injection
+
+_TEMPLATE = "template"  # the task of the chat template's own tokens
 
 
 class _Target(NamedTuple):
@@ -33,7 +35,7 @@ class _Target(NamedTuple):
 
 
 class Objective(nn.Module):
-    """The loss of some scenes. Each weighs the same, so how a batch is split does not matter."""
+    """The loss of some scenes. In ours each weighs the same, however a batch is split."""
 
     def __init__(
         self, backbone: Backbone, recipe: Recipe, cache: Path | None, sample: Sequence[Example]
@@ -77,8 +79,11 @@ class Objective(nn.Module):
             tapped = [read_tap(tap, encoded, places, layers, hidden) for tap in self.taps]
             if not self.auxiliary:
                 settings = self.recipe.auxiliary
+                loss_class = (AUTHORS_LOSSES if self.recipe.objective == "authors" else LOSSES)[
+                    settings.target
+                ]
                 for clips in tapped:
-                    module = LOSSES[settings.target](settings, clips[0].states.shape[-1])
+                    module = loss_class(settings, clips[0].states.shape[-1])
                     self.auxiliary.append(module.to(hidden.device))
             each = [loss(clips) for loss, clips in zip(self.auxiliary, tapped, strict=True)]
             losses["motion"] = torch.stack(each).sum()
@@ -109,6 +114,9 @@ class Objective(nn.Module):
                 path = pack.add(prompt.followed_by(reply[:-1]), slots)
                 predicted = zip(path[-len(reply) :], reply, strict=True)
                 targets += [_Target(row, place, token, example.task) for place, token in predicted]
+                if self.recipe.objective == "authors":
+                    template = _template_targets(backbone, pack, prompt, reply, slots)
+                    targets += [_Target(row, place, token, _TEMPLATE) for place, token in template]
                 ends.append(path[-len(reply)])
             tokens = zip(path, prompt.tokens, strict=False)
             places.append(Places([at for at, x in tokens if x == backbone.placeholder], ends))
@@ -151,8 +159,12 @@ class Objective(nn.Module):
             kept = torch.tensor([task == UNRELATED for task in tasks], device=backbone.device)
             losses = losses.masked_scatter(kept, _divergence(logits[kept], base_logits))
         weights = self._weights([target.token for target in targets])
-        parts = {"loss": (weights * losses / rows.bincount()[rows]).sum() / len(hidden)}
-        for task in dict.fromkeys(tasks):  # per answer, so that chance reads as log(options)
+        if self.recipe.objective == "authors":
+            parts = {"loss": (weights * losses).mean()}
+        else:
+            parts = {"loss": (weights * losses / rows.bincount()[rows]).sum() / len(hidden)}
+        # Per answer, so that chance reads as log(options).
+        for task in dict.fromkeys(task for task in tasks if task != _TEMPLATE):
             in_task = torch.tensor([name == task for name in tasks], device=backbone.device)
             parts[task] = losses[in_task].sum() / (tokens[in_task] == backbone.end_of_turn).sum()
         return parts
@@ -177,6 +189,21 @@ class Objective(nn.Module):
         for name in self.state_dict():
             del frozen[name]
         return super().load_state_dict({**frozen, **state_dict}, strict=True)
+
+
+def _template_targets(
+    backbone: Backbone, pack: Pack, prompt: Prompt, reply: list[int], slots: Sequence[int]
+) -> list[tuple[int, int]]:
+    """Return where each of the template's tokens that LLaVA's code trains on is, and the token.
+
+    Those are each turn's start and end, each lone newline, and the reply's heading.
+    """
+    newline, tokens = backbone.tokenize("\n")[-1], prompt.tokens
+    path, marks = pack.add(prompt.followed_by(reply), slots), {tokens[0], reply[-1], newline}
+    last_mark = max(at for at, token in enumerate(tokens) if token in marks - {newline})
+    heading = last_mark or len(tokens)
+    trained = [at for at in range(1, len(tokens)) if tokens[at] in marks or at > heading]
+    return [*((path[at - 1], tokens[at]) for at in trained), (path[-1], newline)]
 
 
 def _divergence(logits: Tensor, base_logits: Tensor) -> Tensor:

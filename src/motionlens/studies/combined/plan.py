@@ -102,6 +102,7 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
         assert method.adapter
         if name == STORIES:
             return self._stories.records(method.adapter(), method.told != "none", with_frozen=False)
+        name = self.settings.examples_of(name)
         adapter, examples = method.adapter(), self.data.examples(name)
         stage = Evaluate(
             name=f"{self.stages[adapter.parent].name}-on-{name}",

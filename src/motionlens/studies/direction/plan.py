@@ -1,6 +1,6 @@
 """Planning the first paper's tables and figures: their rows and their columns."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,17 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
     def direction(self, name: str) -> Report:
         every = [self.settings.model, *self.settings.experiments, *self.settings.baselines]
         return self.accuracy(name, self._direction, self._methods(name, every))
+
+    def reproduction(self, name: str) -> Report:
+        """Plan Table 1's published cells, with their standard deviations."""
+        table, spreads = self.direction("table1"), self.published("table1_sd")
+        rows = tuple(
+            row.model_copy(update={"published_sd": spreads.get(row.published_as, {})})
+            for row in table.rows
+            if row.published_as
+        )
+        parts = {key: value for key, value in table if key not in ("name", "scale", "rows")}
+        return self.report(name, rows=rows, **parts)
 
     def controls(self, name: str) -> Report:
         return self.answers(name, self._methods(name), ["P-Syn", ORDER_CONTROLS])
@@ -124,15 +135,22 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         self, name: str, columns: Sequence[str], methods: Sequence[str] | Labelled | None = None
     ) -> Report:
         chosen = [x for x in columns if x in (self.settings.columns or columns)]
-        return self.answers(name, self._methods(name) if methods is None else methods, chosen)
+        rows = self._methods(name) if methods is None else methods
+        return self.answers(name, rows, chosen, self.settings.examples_of)
 
     def answers(
-        self, name: str, methods: Sequence[str] | Labelled, columns: Sequence[str]
+        self,
+        name: str,
+        methods: Sequence[str] | Labelled,
+        columns: Sequence[str],
+        examples_of: Callable[[str], str] = str,
     ) -> Report:
-        data, settings = self._examples(columns), self.settings
+        """Plan a report of each method's records. `examples_of` names what fills a column."""
+        data, settings = self._examples(columns, examples_of), self.settings
+        names = {column: examples_of(column) for column in data["examples"]}
         if not isinstance(methods, Mapping):
             methods = {settings.label(x): x for x in methods}
-        rows = tuple(self._row(name, label, methods, data["examples"]) for label in methods)
+        rows = tuple(self._row(name, label, methods, names) for label in methods)
         score_by = settings.evaluation.score_by
         data["noted"] = self._real_training_data(rows)
         return self.report(name, rows=rows, columns=tuple(columns), score_by=score_by, **data)
@@ -146,11 +164,14 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         real = sorted({x for x in files if not isinstance(self.stages[x.parent], MakeInst)})
         return {f"The mix {self.stages[file.parent].name}": file for file in real}
 
-    def _examples(self, names: Iterable[str]) -> dict[str, Any]:
-        examples, absent = plan_available({x: partial(self.data.examples, x) for x in names})
+    def _examples(
+        self, columns: Iterable[str], examples_of: Callable[[str], str] = str
+    ) -> dict[str, Any]:
+        wanted = {column: partial(self.data.examples, examples_of(column)) for column in columns}
+        examples, absent = plan_available(wanted)
         return {"examples": examples, "absent": absent}
 
-    def _row(self, table: str, label: str, rows: Labelled, names: Collection[str]) -> Row:
+    def _row(self, table: str, label: str, rows: Labelled, names: Mapping[str, str]) -> Row:
         settings, method, published = self.settings, rows[label], self.published(table)
         if method not in settings.methods:
             absent = dict.fromkeys(names, f"{method} or its parent is null in the settings")
@@ -158,7 +179,9 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         model = settings.model_of(method)
         seeds = settings.seeds_of(method)[: None if model.runs_here else 1]
         (records, absent), *reruns = (
-            plan_available({x: partial(self.models.records, method, x, seed) for x in names})
+            plan_available(
+                {x: partial(self.models.records, method, y, seed) for x, y in names.items()}
+            )
             for seed in seeds
         )
         counterpart = label if table in ABLATIONS else settings.label(method, model.published_as)

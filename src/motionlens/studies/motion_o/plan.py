@@ -147,7 +147,9 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     def sets(self, names: Sequence[str]) -> _Plans:
         titles = list(map(title_of, self.settings.columns or names))
         return {
-            name: self.stgr.test if name == TEST else partial(self.data.examples, name)
+            name: self.stgr.test
+            if name == TEST
+            else partial(self.data.examples, self.settings.examples_of(name))
             for name in names
             if name == TEST or title_of(name) in titles
         }

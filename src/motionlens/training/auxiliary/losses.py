@@ -55,6 +55,23 @@ class MotionVector(_OnDeltas):
         return (self._distance(self.head(deltas), steps.vectors) * steps.weights).sum()
 
 
+class AuthorsMotionVector(MotionVector):
+    """DeltaDirect as its authors' code has it: a random head, and a mean over the moving steps."""
+
+    def __init__(self, settings: Auxiliary, width: int) -> None:
+        super().__init__(settings, width)
+        self.head = HEADS[settings.head](2, last=nn.LazyLinear)
+        self._terms = 2 if settings.distance == "mse" else 1  # their mean is over x and y too
+
+    def forward(self, clips: Sequence[Tapped]) -> Tensor:
+        distances = [
+            self._distance(self.head(deltas), steps.vectors)[steps.weights > 0]
+            for deltas, steps in map(self.deltas, clips)
+        ]
+        moving = torch.cat(distances)
+        return moving.sum() / (self._terms * max(1, len(moving)))
+
+
 class Equivariance(_OnDeltas):
     """A loss with no head: any two deltas of a pass should be as alike as their directions."""
 
@@ -89,3 +106,4 @@ LOSSES: dict[str, Callable[[Auxiliary, int], nn.Module]] = {
     "equivariance": Equivariance,
     "frame_order": FrameOrder,
 }
+AUTHORS_LOSSES = LOSSES | {"motion_vector": AuthorsMotionVector}

@@ -73,10 +73,12 @@ POOLINGS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "box": _over_the_box,
 }
 
-# Heads end in zeros: the model feels no pull until the head has found a direction.
-HEADS: dict[str, Callable[[int], nn.Module]] = {
-    "linear": ZeroLinear,
-    "mlp": lambda outputs: nn.Sequential(nn.LazyLinear(_MLP_WIDTH), nn.GELU(), ZeroLinear(outputs)),
+# By default a head ends in zeros: the model feels no pull until the head has found a direction.
+HEADS: dict[str, Callable[..., nn.Module]] = {
+    "linear": lambda outputs, last=ZeroLinear: last(outputs),
+    "mlp": lambda outputs, last=ZeroLinear: nn.Sequential(
+        nn.LazyLinear(_MLP_WIDTH), nn.GELU(), last(outputs)
+    ),
 }
 
 # Distances of a prediction from the true unit vector.
