@@ -29,6 +29,7 @@ set-resources:
     runtime: 10
   reinforce:  # Motion-o's 2 GPUs, of one node. On STGR it takes days, and resumes when run again
     gpu: 2
+    nodes: 1
     mem_mb: 64000 * attempt
     runtime: 2880
   evaluate: &one_gpu
