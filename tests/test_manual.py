@@ -68,5 +68,6 @@ def test_the_manual_names_every_key_on_the_page_of_its_section():
     pages |= {"claims": ["diagnosis"], "combined": ["ablations"], "profile": ["kinds"]}
     pages |= dict.fromkeys(["experiments", "variants"], ("settings", "ablations", "kinds"))
     named = {section: names_in(*pages.get(section, ["settings"])) for section, *_ in keys}
-    keys = {key for key in keys if key[:2] != ("motion_o", "sft") or len(key) == 2}  # a `training`
+    for training in ("motion_o", "sft"), ("motion_o", "stories", "recipe"):
+        keys = {key for key in keys if key[:-1][: len(training)] != training}
     assert sorted(".".join(key) for key in keys if key[-1] not in named[key[0]]) == []
