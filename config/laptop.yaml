@@ -144,4 +144,4 @@ motion_o:
 combined:  # a trace is 50 times as long as a letter, and its loss is a mean over its tokens
   motion_loss_weight: 0.02
   head_learning_rate: 2.0e-4
-  columns: [P-Syn, C-Real]
+  columns: [P-Syn]

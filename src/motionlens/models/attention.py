@@ -48,6 +48,8 @@ def _by_products(
 
 def _take(states: Tensor, seen: list[Tensor]) -> tuple[Tensor, ...]:
     """Gather every block's keys at once, since each gather costs a gradient of the full size."""
+    if len(seen) == 1 and len(seen[0]) == states.shape[2]:  # as in each step of generating
+        return (states,)
     return states.index_select(2, torch.cat(seen)).split(list(map(len, seen)), dim=2)
 
 
