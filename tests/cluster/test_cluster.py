@@ -112,5 +112,5 @@ def test_the_doctor_names_what_is_wrong_with_a_site(site, on_slurm):
     problems = "\n".join(line for line in output.splitlines() if line.startswith("problem"))
     for cause in "invalid partition", "/nowhere", "was not submitted":
         assert cause in problems
-    for absent in "lmms-lab/LLaVA-Video-7B-Qwen2", "the dataset kth", "set datasets.ssv2":
+    for absent in "lmms-lab/LLaVA-Video-7B-Qwen2", "the dataset MoDirect-KTH", "set datasets.ssv2":
         assert absent in output

@@ -21,7 +21,7 @@ from motionlens.datasets.stand_ins.parts import walk
 from motionlens.evaluation.scoring import all_right, by_question, score
 from motionlens.motion.directions import opposite
 from motionlens.motion.tracking import track_movers
-from motionlens.settings.catalogue import BENCHMARKS, DATASETS
+from motionlens.settings.catalogue import BENCHMARKS, DATASETS, RELEASED
 from motionlens.video.encode import write_video
 
 
@@ -52,7 +52,7 @@ def way_in_the_pixels(example):
 
 
 def test_every_benchmark_has_a_reader_and_every_download_is_pinned():
-    for dataset in DATASETS.values():
+    for dataset in (x for key, x in DATASETS.items() if key != "modirect"):  # the lock file pins it
         assert dataset.downloads or dataset.by_hand
         for source in dataset.downloads:
             pin = getattr(source, "revision", None) or source.checksum.partition(":")[2]
@@ -80,7 +80,10 @@ def test_everydays_pins_are_those_of_the_real_videos():
 
 
 # Everyday's labels are of its real videos, and the other two have no options.
-@pytest.mark.parametrize("name", sorted(BENCHMARKS.keys() - {"Everyday", "V-STaR", "TVGBench"}))
+# test_release.py holds the authors' lists to their pixels.
+@pytest.mark.parametrize(
+    "name", sorted(BENCHMARKS.keys() - {"Everyday", "V-STaR", "TVGBench", *RELEASED})
+)
 def test_each_answer_is_the_way_that_its_own_clip_goes(copy_of, name):
     examples, notes = read(copy_of(name))
     assert not notes

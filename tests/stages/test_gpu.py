@@ -21,6 +21,7 @@ pytestmark = [
 
 # Two steps, since the optimiser's state appears after the first.
 FEW = {
+    "modirect_clips": "ours",
     "synbench": {"scenes": 8, "control_scenes": 4, "pictures": "packaged"},
     "mixes": {"modirect_inst": [{"scenes": 48}]},
     "experiments": {"modirect_inst": {"training": {"batch_size": 24}}},

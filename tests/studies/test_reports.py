@@ -147,7 +147,7 @@ def test_our_rows_and_what_is_kept_go_on_where_everyday_cannot_be_had(monkeypatc
 
 def test_the_paper_scale_plans_every_published_row():
     planned = plan("paper")
-    for name, rows in {"table1": 17, "table42": 23, "table4": 4, "table43": 5}.items():
+    for name, rows in {"table1": 25, "table42": 23, "table4": 4, "table43": 5}.items():
         papers = [row for row in planned.reports[name].rows if not row.reads_flow]
         assert [bool(row.published) for row in papers] == [True] * rows
     announced = "\n".join(absences(planned, "table42"))
@@ -161,5 +161,5 @@ def test_paid_calls_need_both_the_opt_in_and_the_key(monkeypatch):
     planned = plan("paper", allow_paid_calls=True, allow_remote_code=True)
     assert "variable GEMINI_API_KEY" in "".join(absences(planned, "table1"))
     jobs = {stage.name for stage in planned.stages.values() if stage.kind in ("served", "lmms")}
-    assert {"gpt4o-on-KTH", "internvl-on-P-Syn"} <= jobs
+    assert {"gpt4o-on-MoDirect-KTH", "internvl-on-MoDirect-P-Syn"} <= jobs
     assert "sk-secret" not in "".join(stage.to_json() for stage in planned.stages.values())

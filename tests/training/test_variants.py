@@ -228,7 +228,7 @@ def test_variants_that_train_alike_share_a_run_and_no_others_do():
         assert (one.recipe, one.examples) != (other.recipe, other.examples)
     long = planned.stages[planned.reports["table39"].rows[-1].records["P-Syn"].parent]
     for examples in long.examples, planned.stages[long.adapter.parent].examples:
-        assert planned.stages[examples.parent].clips.shown == 32
+        assert planned.stages[examples.parent].frames == 32
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,6 @@ INSTRUCTIONS = {
 _MODIRECT = "KHUjongseo/Modirect-family", "main"  # we have not been able to learn its commit
 
 DATASETS = {
-    "modirect": _downloadable(_hub(*_MODIRECT, "MoDirect-*"), gigabytes=5),
     "coco": _downloadable(
         _file(f"{_COCO}/zips/val2017.zip", "md5:442b8da7639aecaf257c1dceb8ba8c80"),
         _file(
@@ -147,6 +146,7 @@ DATASETS = {
         ),
         gigabytes=0.5,
     ),
+    "modirect": _downloadable(_hub(*_MODIRECT, "MoDirect-*"), gigabytes=5),
     "ssv2": Dataset(
         by_hand="register at qualcomm.com/developer/software/something-something-v-2-dataset, "
         "and unpack its videos and labels"

@@ -210,7 +210,9 @@ class Settings(Section):
 
     def _check_released(self, experiment: Experiment, where: tuple[str, str]) -> None:
         ours = "or set modirect_clips: ours"
-        if any(x != MixStage(scenes=x.scenes) for x in self.mixes["modirect_inst"]):
+        if any(
+            x != MixStage.model_validate({"scenes": x.scenes}) for x in self.mixes["modirect_inst"]
+        ):
             refuse("mixes", "modirect_inst", cause=f"the authors' clips take only `scenes`; {ours}")
         if experiment.training.in_effect.auxiliary.pooling == "box":
             refuse(*where, "training", cause=f"the authors' clips have no boxes to pool; {ours}")

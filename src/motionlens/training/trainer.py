@@ -54,7 +54,7 @@ class ObjectiveTrainer(Trainer):
         # A weight takes the last rate that applies, since Qwen's projector is in its encoder.
         parts = [
             (objective, recipe.head_learning_rate),
-            (nn.ModuleList([objective.branch]), branch_rate),
+            (objective.branch or nn.Identity(), branch_rate),
             (backbone.model, recipe.learning_rate),
             (backbone.encoder, recipe.encoder_learning_rate),
             *((projector, recipe.projector_learning_rate) for projector in projectors),

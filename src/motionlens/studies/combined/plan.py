@@ -1,5 +1,6 @@
 """Planning the experiment that neither paper ran: help in seeing motion, crossed with its tags."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -66,6 +67,7 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
         label, tags, seeing, parent = cross
         method = Method(label, self._key, tags, parent, cache(partial(self._sft, tags, seeing)))
         traced = [name for name in names if name == TEST or name in MOTION_O]
+        direction: dict[str, Callable[[], Path]]
         direction = {x: partial(self._records, method, x) for x in names if x not in traced}
         answers = self._motion_o.answers(method, traced, judged=True)
         records, absent = plan_available({**direction, **answers})
