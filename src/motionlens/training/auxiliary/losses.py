@@ -3,7 +3,8 @@
 A loss is built from its settings and the tap's width, and takes all the clips of a pass.
 """
 
-from collections.abc import Callable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -106,4 +107,6 @@ LOSSES: dict[str, Callable[[Auxiliary, int], nn.Module]] = {
     "equivariance": Equivariance,
     "frame_order": FrameOrder,
 }
-AUTHORS_LOSSES = LOSSES | {"motion_vector": AuthorsMotionVector}
+AUTHORS_LOSSES: Mapping[str, Callable[[Auxiliary, int], nn.Module]] = ChainMap(
+    {"motion_vector": AuthorsMotionVector}, LOSSES
+)
