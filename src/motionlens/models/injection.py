@@ -22,7 +22,7 @@ class FlowInjection(nn.Module):
     def from_words(cls, words: Tensor, tokens: Tensor, size: float) -> "FlowInjection":
         """Start from a vector for each channel's name, at `size` times that of `tokens`."""
         centred = (words - words.mean(dim=0)).float()
-        return cls(size * centred / _rms(centred), scale=_rms(tokens.float()).item())
+        return cls(size * centred / rms(centred), scale=rms(tokens.float()).item())
 
     @property
     def matrix(self) -> Tensor:
@@ -50,5 +50,5 @@ class VideoGate:
         return (rows * self.videos[:, None].to(rows)).view_as(low_rank)
 
 
-def _rms(values: Tensor) -> Tensor:
+def rms(values: Tensor) -> Tensor:
     return values.square().mean().sqrt()

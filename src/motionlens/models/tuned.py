@@ -18,7 +18,7 @@ from torch import nn
 from motionlens.core.errors import InputError
 from motionlens.core.flow import CHANNELS, FLOW_WEIGHTS
 from motionlens.models.backbone import Backbone
-from motionlens.models.branches import load_branch
+from motionlens.models.branches import load_branch, save_branch
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.lora import InPlaceLora
 from motionlens.settings.recipe import Lora, Recipe
@@ -81,6 +81,16 @@ def save_tuned(tuned: nn.Module, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
         weights = trained_weights(tuned)  # cloned, since DeepSpeed keeps them in one buffer
         save_file({name: x.cpu().clone() for name, x in weights.items()}, folder / WHOLE_WEIGHTS)
+
+
+def save_result(backbone: Backbone, tuned: nn.Module, lora: Lora | None, folder: Path) -> None:
+    """Write all that `attach_tuned` loads. Only a flow repair has to be told its `lora`."""
+    if backbone.injection:
+        save_flow_repair(backbone, lora, folder)
+    else:
+        save_tuned(tuned, folder)
+    if backbone.branch:
+        save_branch(backbone.branch, folder)
 
 
 def attach_tuned(backbone: Backbone, folder: Path) -> nn.Module:

@@ -1,6 +1,7 @@
 """Planning how each method answers each set of examples."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,7 @@ class ModelPlan:
         self._stages = data.stages
         self._others: dict[tuple[Geometry, int], ModelPlan] = {}
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
+        self.fetched = cache(self._fetch)  # which reads the lock file
         self.stored: dict[str, Path] = {}  # by model, an adapter that is part of it
 
     def records(self, method: str, name: str, seed: int) -> Path:
@@ -165,7 +167,7 @@ class ModelPlan:
         how = model.model_dump(include={"frame_size", "precision"})
         return {"model": self.fetched(key), "examples": examples, **how}
 
-    def fetched(self, key: str) -> Path:
+    def _fetch(self, key: str) -> Path:
         model = self._settings.models[key]
         if (parts := model.assembled) and not parts.projector.exists():
             raise Absent(f"save its stage-0 projector as {parts.projector}; see docs/models.md")

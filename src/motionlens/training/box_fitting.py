@@ -14,6 +14,7 @@ from motionlens.models.backbone import Backbone
 from motionlens.models.boxes import CHARACTERS, BoxReadout, patch_grid
 from motionlens.models.features import features_of
 from motionlens.models.frames import load_frames
+from motionlens.models.injection import rms
 from motionlens.training.first_vectors import state_of
 
 _SCENES = 256
@@ -47,10 +48,10 @@ def _start_showing(readout: BoxReadout, backbone: Backbone, visual: Tensor) -> N
     """Give the read-out the decoder's own digits, and first vectors at the size of `visual`."""
     tokens = [backbone.tokenize(character)[-1] for character in CHARACTERS]
     readout.characters.copy_(backbone.embed(torch.tensor(tokens, device=backbone.device)))
-    readout.scale.copy_(visual.square().mean().sqrt())
+    readout.scale.copy_(rms(visual))
     for vector, (more, less) in zip(readout.vectors[-len(_WORDS) :], _WORDS, strict=True):
         contrast = state_of(backbone, more) - state_of(backbone, less)
-        vector[: len(contrast)] = _START * contrast / contrast.square().mean().sqrt()
+        vector[: len(contrast)] = _START * contrast / rms(contrast)
 
 
 def _keyframes(

@@ -26,8 +26,7 @@ from motionlens.core.files import atomic, write_json
 from motionlens.datasets.stgr.prompts import TRACED
 from motionlens.datasets.stgr.truth import Truth
 from motionlens.models.backbone import Backbone
-from motionlens.models.branches import save_branch
-from motionlens.models.tuned import attach_tuned, lora_of_flow_repair, save_flow_repair, save_tuned
+from motionlens.models.tuned import attach_tuned, lora_of_flow_repair, save_result
 from motionlens.motion.numeric import in_words
 from motionlens.settings.gspo import Gspo
 from motionlens.training import runs
@@ -211,10 +210,6 @@ def reinforce(
     trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            if backbone.injection:
-                save_flow_repair(backbone, lora_of_flow_repair(adapter), scratch)
-            else:
-                save_tuned(trainer.model, scratch)
-            if backbone.branch:
-                save_branch(backbone.branch, scratch)
+            lora = lora_of_flow_repair(adapter) if backbone.injection else None
+            save_result(backbone, trainer.model, lora, scratch)
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])

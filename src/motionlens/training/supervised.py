@@ -10,10 +10,9 @@ from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.files import atomic, write_json
 from motionlens.models.backbone import Backbone
 from motionlens.models.boxes import BoxReadout
-from motionlens.models.branches import save_branch
 from motionlens.models.frames import load_frames
 from motionlens.models.passes import visual_tokens
-from motionlens.models.tuned import save_flow_repair, save_tuned
+from motionlens.models.tuned import save_result
 from motionlens.settings.recipe import Recipe
 from motionlens.training import runs
 from motionlens.training.box_fitting import fit_boxes
@@ -79,12 +78,7 @@ def train(
         trainer.train(resume_from_checkpoint=last)
     if rank == 0:
         with atomic(output) as scratch:
-            if recipe.flow:
-                save_flow_repair(backbone, recipe.lora, scratch)
-            else:
-                save_tuned(objective.tuned, scratch)  # the motion head is left behind
-            if objective.branch:
-                save_branch(objective.branch, scratch)
+            save_result(backbone, objective.tuned, recipe.lora, scratch)  # and not the motion head
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 

@@ -10,13 +10,13 @@ from motionlens.planning.data import plan_available
 from motionlens.planning.planner import Planner, StudyPlan
 from motionlens.report.stage import Report, Row
 from motionlens.settings.catalogue import MOTION_O
-from motionlens.settings.recipe import Auxiliary
+from motionlens.settings.recipe import Auxiliary, Recipe
 from motionlens.stages.evaluation import Evaluate
 from motionlens.stages.training import Train
 from motionlens.studies.combined.settings import CombinedSettings
 from motionlens.studies.motion_o.plan import Method, MotionOPlan
 from motionlens.studies.motion_o.plan_stgr import Variant
-from motionlens.studies.motion_o.plan_stories import STORIES, StoryPlan
+from motionlens.studies.motion_o.plan_stories import SFT, STORIES, StoryPlan
 from motionlens.studies.motion_o.settings import TEST
 
 Seeing = Literal["", "deltadirect", "flow"]  # what helps the model to see motion, if anything
@@ -83,27 +83,34 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
 
     def _sft(self, tags: Tags, seeing: Seeing) -> Path:
         """Plan Motion-o's SFT with one way of seeing. If that is its own, the run is shared."""
-        combined, motion_o = self.settings.combined, self.settings.motion_o
-        sft = motion_o.story_recipe if self._traced == STORIES else motion_o.sft
-        changes: dict[str, Any] = {"motion_loss_weight": 0.0, "flow": seeing == "flow"}
-        if seeing == "deltadirect":
-            changes["motion_loss_weight"] = combined.motion_loss_weight
-            changes["auxiliary"] = Auxiliary(pooling="box")
-            changes["head_learning_rate"] = combined.head_learning_rate or sft.head_learning_rate
-        if seeing != "flow":
-            changes["flow_details"] = False
-        elif not sft.flow:
-            changes |= {"flow_details": True, "head_learning_rate": combined.flow_learning_rate}
-        is_its_own = seeing == ("flow" if sft.flow else "")
-        recipe, suffix = sft.model_copy(update=changes), f"_{seeing or 'plain'}" * (not is_its_own)
+        motion_o = self.settings.motion_o
+        own = motion_o.story_recipe if self._traced == STORIES else motion_o.sft
+        is_its_own = seeing == ("flow" if own.flow else "")
+        recipe, suffix = self._recipe(own, seeing), "" if is_its_own else f"_{seeing or 'plain'}"
         if self._traced == STORIES:
             return self._stories.sft(tags == "discrete", recipe, suffix)
         return self._motion_o.stgr.sft(self._key, Variant(tags=tags), recipe, suffix)
 
+    def _recipe(self, own: Recipe, seeing: Seeing) -> Recipe:
+        combined = self.settings.combined
+        changes: dict[str, Any] = {"motion_loss_weight": 0.0}
+        if seeing != "flow":
+            changes |= {"flow": False, "flow_details": False}
+        elif not own.flow:
+            rate = combined.flow_learning_rate
+            changes |= {"flow": True, "flow_details": True, "head_learning_rate": rate}
+        if seeing == "deltadirect":
+            changes["motion_loss_weight"] = combined.motion_loss_weight
+            changes["auxiliary"] = Auxiliary(pooling="box")
+            changes["head_learning_rate"] = combined.head_learning_rate or own.head_learning_rate
+        return own.model_copy(update=changes)
+
     def _records(self, method: Method, name: str) -> Path:
         assert method.adapter
         if name == STORIES:
-            return self._stories.records(method.adapter(), method.told != "none", with_frozen=False)
+            adapter = method.adapter()
+            is_shared = self.stages[adapter.parent].name == SFT  # Motion-o asks frozen twins too
+            return self._stories.records(adapter, method.told != "none", with_frozen=is_shared)
         name = self.settings.examples_of(name)
         adapter, examples = method.adapter(), self.data.examples(name)
         stage = Evaluate(

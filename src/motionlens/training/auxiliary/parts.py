@@ -4,11 +4,11 @@ A head takes its size from the first pass, since that depends on the tap and the
 """
 
 from collections.abc import Callable
-from math import isqrt
 
 import torch
 from torch import Tensor, nn
 
+from motionlens.models.boxes import patch_grid
 from motionlens.models.branch import ZeroLinear
 
 _MLP_WIDTH = 256  # Table 33
@@ -52,9 +52,7 @@ OPERATORS: dict[str, Callable[[int], nn.Module]] = {
 
 def _over_the_box(change: Tensor, regions: Tensor) -> Tensor:
     """Pool one region in both frames. A box each would give the step away by token positions."""
-    if change.ndim == 3:  # a square, after any class token
-        side = isqrt(change.shape[1])
-        change = change[:, -(side**2) :].unflatten(1, (side, side))
+    change = patch_grid(change) if change.ndim == 3 else change
     rows = _covered(regions[..., 1], regions[..., 3], change.shape[1])
     columns = _covered(regions[..., 0], regions[..., 2], change.shape[2])
     return torch.einsum("opr,opc,prcd->opd", rows, columns, change)
