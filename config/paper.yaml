@@ -6,13 +6,29 @@ modirect_clips: authors  # their release; `ours` draws the clips, as the control
 
 model: llava_video
 models:  # Table 5. The LLaVA team's own checkpoints are converted when they are fetched.
-  llava_video: {name: LLaVA-Video-7B, checkpoint: lmms-lab/LLaVA-Video-7B-Qwen2}
-  onevision: {name: LLaVA-OneVision-7B, checkpoint: llava-hf/llava-onevision-qwen2-7b-ov-hf}
+  # A model with no revision is held to its first download by results/hub.lock.json.
+  llava_video:
+    name: LLaVA-Video-7B
+    checkpoint: lmms-lab/LLaVA-Video-7B-Qwen2
+    revision: 013210b3aff822f1558b166d39c1046dd109520f
+  onevision:
+    name: LLaVA-OneVision-7B
+    checkpoint: llava-hf/llava-onevision-qwen2-7b-ov-hf
+    revision: 0d50680527681998e456c7b78950205bedd8a068
   onevision_si: {name: LLaVA-OneVision-SI-7B, checkpoint: llava-hf/llava-onevision-qwen2-7b-si-hf}
   llava_next_video: {name: LLaVA-NeXT-Video-7B, checkpoint: llava-hf/LLaVA-NeXT-Video-7B-hf}
-  video_llava: {name: Video-LLaVA-7B, checkpoint: LanguageBind/Video-LLaVA-7B-hf}
-  qwen2_5_vl: {name: Qwen2.5-VL-7B, checkpoint: Qwen/Qwen2.5-VL-7B-Instruct}
-  qwen3_vl: {name: Qwen3-VL-4B, checkpoint: Qwen/Qwen3-VL-4B-Instruct}
+  video_llava:
+    name: Video-LLaVA-7B
+    checkpoint: LanguageBind/Video-LLaVA-7B-hf
+    revision: 4cf9d8cfc76a54f46a4cb43be5368b46b7f0d736
+  qwen2_5_vl:
+    name: Qwen2.5-VL-7B
+    checkpoint: Qwen/Qwen2.5-VL-7B-Instruct
+    revision: cc594898137f460bfe9f0759e9844b3ce807cfb5
+  qwen3_vl:
+    name: Qwen3-VL-4B
+    checkpoint: Qwen/Qwen3-VL-4B-Instruct
+    revision: ebb281ec70b05090aa6165b016eac8ec08e71b17
   stage_0:  # appendix A.4
     name: Full-FT-0.5B
     assembled:
@@ -39,26 +55,34 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
     name: VideoChat2-HD-7B
     lmms_eval:
       model: videochat2
+      transformers: 4
       arguments: {pretrained: OpenGVLab/VideoChat2_HD_stage4_Mistral_7B_hf, num_segments: 8}
   llama_vid:
     name: LLaMA-VID-7B
-    lmms_eval:  # also set `python`: it needs an environment with its authors' llamavid package
+    lmms_eval:
       model: llama_vid
+      needs: its authors' package llamavid
       arguments: {pretrained: YanweiLi/llama-vid-7b-full-224-video-fps-1}
   videollama3_2b:
     name: VideoLLaMA3-2B
     lmms_eval:
       model: videollama3
-      arguments: {pretrained: DAMO-NLP-SG/VideoLLaMA3-2B, use_flash_attention_2: false}
+      transformers: 4
+      arguments: &videollama3
+        pretrained: DAMO-NLP-SG/VideoLLaMA3-2B
+        use_flash_attention_2: false
+        use_custom_video_loader: true  # its own calls ffmpeg, which the image lacks
   videollama3_7b:
     name: VideoLLaMA3-7B
     lmms_eval:
       model: videollama3
-      arguments: {pretrained: DAMO-NLP-SG/VideoLLaMA3-7B, use_flash_attention_2: false}
+      transformers: 4
+      arguments: {<<: *videollama3, pretrained: DAMO-NLP-SG/VideoLLaMA3-7B}
   internvl:
     name: InternVL-2.5-4B
     lmms_eval:
       model: internvl2
+      transformers: 4
       arguments: {pretrained: OpenGVLab/InternVL2_5-4B, modality: video, num_frame: 8}
 
   mplug_owl3:
@@ -79,19 +103,23 @@ models:  # Table 5. The LLaVA team's own checkpoints are converted when they are
   motion_sight: {name: MotionSight-7B, replies: data/replies/motion_sight}
   human: {name: Human, replies: data/replies/human, partial: true}
 
-  # Those that only Motion-o's tables have. Their hosts may have retired the Gemini models.
-  qwen3_vl_8b: {name: Qwen3-VL-8B, checkpoint: Qwen/Qwen3-VL-8B-Instruct}
+  # Those that only Motion-o's tables have. The last two Geminis cannot be told not to think.
+  qwen3_vl_8b:
+    name: Qwen3-VL-8B
+    checkpoint: Qwen/Qwen3-VL-8B-Instruct
+    revision: 0c351dd01ed87e9c1b53cbc748cba10e6187ff3b
   open_o3: {name: Open-o3 Video, checkpoint: marinero4972/Open-o3-Video}
   video_r1: {name: Video-R1-7B, checkpoint: Video-R1/Video-R1-7B}
   video_rft: {name: VideoRFT-7B, checkpoint: QiWang98/VideoRFT}
-  released: {name: "Motion-o, as released", checkpoint: bishoygaloaa/motion-o}
+  released: {name: "Motion-o, as released", checkpoint: bishoygaloaa/motion-o}  # without grounding
   gemini_2: {name: Gemini 2.0 Flash, served: {<<: *google, model: gemini-2.0-flash}}
-  gemini_pro: {name: Gemini 2.5 Pro, served: {<<: *google, model: gemini-2.5-pro}}
-  gemini_3: {name: Gemini 3, served: {<<: *google, model: gemini-3-pro-preview}}
+  gemini_pro: {name: Gemini 2.5 Pro, served: {<<: *google, model: gemini-2.5-pro, thinking_tokens: 32768}}
+  gemini_3: {name: Gemini 3, served: {<<: *google, model: gemini-3-pro-preview, thinking_tokens: 32768}}
   internvl_8b:
     name: InternVL-2.5-8B
     lmms_eval:
       model: internvl2
+      transformers: 4
       arguments: {pretrained: OpenGVLab/InternVL2_5-8B, modality: video, num_frame: 16}
   oryx: {name: Oryx-1.5-7B, replies: data/replies/oryx}
   trace: {name: TRACE, replies: data/replies/trace}
@@ -136,11 +164,13 @@ synbench:
   scenes: 3000  # with their reversals, the 6,000 clips a domain of appendix B.1.2
   control_scenes: 500  # our choice
   pictures: paper  # Places365 and COCO, appendix B.1.2
+cutouts: {most_categories: 26}  # appendix D.3.4, which does not name them
 
 diagnosis:  # the probes' defaults are Table 8's
   scenes: 3000  # appendix D.7
   layers: {llava_video: 21, onevision: 21, qwen3_vl: 28}  # appendix D.7.5
   backbones: [onevision, qwen3_vl]  # Table 26
+  steer_to: own  # its code's; Eq. 8 has the mean
 census: {judge: gpt4o, judged: all}  # appendix D.1.1: about a million calls, if they are allowed
 
 mixes:
@@ -192,6 +222,7 @@ variants:  # beside those of common/ablations.yaml
   full_videochat2: {name: VideoChat2, model: stage_0, training: {objective: authors}}
   full_inst: {name: VideoChat2 + MoDirect-Inst}
   full_deltadirect: {name: DeltaDirect}
+  equivariance: {training: {micro_batch_size: 8}}  # it compares a pass's clips; 12 need over 40 GB
 
   # Table 41. A.3.2 takes the rest of Qwen3-VL's recipe from LLaMA-Factory's defaults; we keep A.3.1's.
   onevision_inst: {name: MoDirect-Inst, parent: modirect_inst, model: onevision}
@@ -225,4 +256,6 @@ motion_o:  # the defaults are its frames (appendix F.1), its mixes (A.1) and its
     tableS5: [gpt4o, qwen2_5_vl]
     tokens: [qwen2_5_vl, open_o3]
   prompted: {open_o3: none, released: discrete}
+  published_as: {released: "Motion-o (Qwen2.5-VL-7B), no grounding"}
+  repetition_penalty: 1.05  # its code's
   judge: judge

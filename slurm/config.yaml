@@ -1,7 +1,7 @@
 # Your cluster: the one file to edit. `./run motionlens doctor` checks it; see docs/cluster.md.
 
 default-resources:
-  slurm_partition: gpu
+  slurm_partition: cpu  # for the jobs that need no GPU
   # slurm_account: my-account
   mem_mb: 16000 * attempt  # a job that fails is tried again, with more
   runtime: 240 * attempt  # minutes
@@ -14,10 +14,11 @@ apptainer-args: --nv --env NCCL_DEBUG=WARN
 apptainer-prefix: images  # the folder of the image, built or prebuilt
 
 set-resources:
-  # The paper's 6 GPUs of 48 GB, for about 7 hours. Any number gives the same batch.
+  # The paper's 6 GPUs, for about 7 hours. Any number of 40 GB or more gives the same batch.
   # For several nodes, put these in the place of `gpu` and `nodes`:
   #   {nodes: 2, tasks: 2, tasks_per_gpu: 0, mpi: srun, gres: "gpu:3"}
   train: &train
+    slurm_partition: &gpus gpu  # for every job that needs a GPU
     gpu: 6
     nodes: 1
     zero: 2  # or 3, which also shares out the frozen weights
@@ -28,11 +29,13 @@ set-resources:
     <<: *train
     runtime: 10
   reinforce:  # Motion-o's 2 GPUs, of one node. On STGR it takes days, and resumes when run again
+    slurm_partition: *gpus
     gpu: 2
     nodes: 1
     mem_mb: 64000 * attempt
     runtime: 2880
-  evaluate: &one_gpu
+  evaluate: &one_gpu  # of 24 GB or more
+    slurm_partition: *gpus
     gpu: 1
     mem_mb: 32000 * attempt
     runtime: 120 * attempt
@@ -41,9 +44,9 @@ set-resources:
   steer: *one_gpu
   race: *one_gpu
   judge_locally: *one_gpu
-  run_lmms_eval:
-    <<: *one_gpu
-    runtime: 720 * attempt
+  run_lmms_eval: *one_gpu
+  fetch_model:  # converts or merges weights
+    mem_mb: 48000 * attempt
 
 set-threads:  # the CPUs of a job, on each of its nodes
   train: 24

@@ -16,6 +16,7 @@ EVERYTHING = {"stand_ins": True, "allow_paid_calls": True, "allow_remote_code": 
 CASES = {
     "smoke": {"scale": "smoke"},
     "laptop": {"scale": "laptop"},
+    "gpu": {"scale": "gpu"},
     "paper": {"scale": "paper"},
     "paper_in_full": {"scale": "paper", **EVERYTHING},
 }

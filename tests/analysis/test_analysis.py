@@ -219,8 +219,17 @@ def test_each_trial_steers_its_own_layers_by_their_own_geometry(store, weaker):
         **{"L1": [1], "L2": [2], "L3": [3], "L1+L2": [1, 2]},
     }
     assert all(trials[name].edit is edit for name, edit in EDITS.items())
-    magnitudes = [geometry.magnitude for geometry in trials["L1+L2"].layers.values()]
+    magnitudes = [geometry.magnitudes[0] for geometry in trials["L1+L2"].layers.values()]
     assert magnitudes == pytest.approx([0, 1], abs=0.1)
+
+
+def test_the_authors_code_steers_each_direction_to_its_own_magnitude(store, weaker):
+    mean, own = (interventions(weaker, store, 2, to)["L2"].layers[2] for to in ("mean", "own"))
+    assert np.ptp(mean.magnitudes) == 0 < np.ptp(own.magnitudes)
+    assert own.magnitudes.mean() == pytest.approx(mean.magnitudes[0])
+    centre, axes = own.direction.centre[0], own.direction.axes[0]
+    reached = [(own.towards(centre, x) - centre) @ axes[x] for x in range(4)]
+    assert reached == pytest.approx(own.magnitudes, abs=1e-4)
 
 
 def test_a_difference_of_measures_is_paired_and_its_interval_covers_the_truth():

@@ -162,3 +162,12 @@ def test_a_full_or_read_only_disk_gets_one_line(write, cause, monkeypatch, capsy
         main.main()
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
+
+
+@pytest.mark.parametrize(("width", "scale"), [(960, "laptop"), (1536, "gpu"), (None, "gpu")])
+def test_repair_gives_a_large_model_the_scale_gpu_unless_told_another(tmp_path, width, scale):
+    text = {"hidden_size": width} if width else {"model_type": "llama"}
+    write_json(tmp_path / "config.json", {"model_type": "qwen2_vl", "text_config": text})
+    arguments = ModelArguments(str(tmp_path))
+    assert arguments.sized().resolve().plan.settings.scale == scale
+    assert ModelArguments(str(tmp_path), config=["scale=smoke"]).sized().config == ["scale=smoke"]

@@ -13,11 +13,14 @@ from random import Random
 import pandas as pd
 import pytest
 from support.commands import as_json
-from support.loopback import serving
+from support.loopback import JSON, serving
+from support.planning import absences, plan
 from support.workflow import smoke
 
 from motionlens import InputError
+from motionlens.api.runner import build
 from motionlens.datasets.stand_ins.parts import WAYS, walk
+from motionlens.stages.changed_servers import notice_changed_servers
 from motionlens.video.encode import write_video
 
 ON_CLIPS = ["--clips", "clips.csv", "--frames", "3"]
@@ -132,6 +135,37 @@ def test_a_paid_server_that_has_changed_is_not_paid_again_unasked(monkeypatch):
         with pytest.raises(InputError, match=r"has changed, .* run the command again to pay"):
             evaluate(*paid)
         assert evaluate(*paid)["accuracy"] == pytest.approx(100 - before)
+
+
+def test_a_model_that_its_host_has_retired_is_a_declared_absence():
+    def table(address):
+        served = {"name": "Gone", "served": {"model": "old-1", "url": address}}
+        how = {"models": {"gone": served}, "tables": {"table42": ["gone"]}, "columns": "P-Syn"}
+        return plan(**how, allow_paid_calls=True)
+
+    said = {"error": {"code": 404, "message": "This model old-1 is no longer available."}}
+    with serving(lambda _: (404, json.dumps(said).encode(), JSON)) as address:
+        first = table(address)
+        assert notice_changed_servers(first.stages.values(), first.settings)
+        build(planned := table(address), report := planned.reports["table42"])
+    assert "is no longer available" in "".join(absences(planned, "table42"))
+    assert pd.read_csv(report.folder / "table42.long.csv")["accuracy"].isna().all()
+
+    with serving(lambda _: (404, b"Not Found", {})) as address:  # a wrong address is an error
+        first = table(address)
+        assert not notice_changed_servers(first.stages.values(), first.settings)
+        with pytest.raises(InputError, match="Error code: 404"):
+            build(first, first.reports["table42"])
+
+
+def test_thinking_has_tokens_of_its_own():
+    with serving(Model(thinking=40)) as address:
+        served = {"model": "m", "url": address, "paid": False, "thinking_tokens": 40}
+        models = {"m": {"name": "M", "served": served}}
+        how = {"tables": {"table42": ["m"]}, "evaluation": {"max_new_tokens": 4}}
+        planned = plan(models=models, columns="P-Syn", **how)
+        build(planned, report := planned.reports["table42"])
+    assert pd.read_csv(report.folder / "table42.long.csv")["unparsed"][0] == 0
 
 
 def test_the_workflow_notices_a_changed_server_and_outlives_its_end(tmp_path):

@@ -7,13 +7,18 @@ import subprocess
 from typing import NamedTuple
 
 import pytest
+import yaml
 from support.cluster import copy_project, slurm, what_is_lacking
+from support.workflow import smoke
 
-from motionlens.core.files import digest, read_json
+from motionlens.core.files import digest, read_json, write_text
 from motionlens.core.provenance import commit
 
 SMOKE = ["--config", "scale=smoke"]
-TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE, "columns=C-Real"]
+# The stand-in for the authors' release is a small folder in its layout.
+RELEASE = ["modirect_clips=authors", "rows=deltadirect,flow_alone", "columns=C-Real"]
+RELEASE += ["experiments={modirect_inst: {training: {objective: authors}}}", "cache_features=false"]
+TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE, *RELEASE]
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("workflow")]
 
@@ -52,6 +57,9 @@ def site(tmp_path_factory):
     spy = f'#!/bin/sh\necho "$*" >> {host}/calls\nexec {shutil.which("apptainer")} "$@"\n'
     (daemons / "apptainer").write_text(spy)  # that folder comes first on PATH
     (daemons / "apptainer").chmod(0o755)
+    (daemons / "nvidia-smi").write_text("#!/bin/sh\necho 535.183.01, 46068\n")
+    (daemons / "nvidia-smi").chmod(0o755)
+    write_text(project / "images/cuda.txt", "12")  # as the doctor will find
     with slurm(daemons) as slurms:
         yield Site(project, os.environ | slurms | variables, host / "calls")
 
@@ -61,13 +69,13 @@ def on_slurm(site):
     return site.run(*TABLE)
 
 
-def test_the_table_equals_that_of_a_local_run(site, on_slurm, built):
-    here, there = (
-        (folder / "results/table1.long.csv").read_text().splitlines()[1:]
-        for folder in (built[0], site.folder)
-    )
-    assert there == [cell for cell in here if ",C-Real," in cell]
-    assert len(there) == 6
+def test_the_table_equals_that_of_a_local_run(site, on_slurm, tmp_path):
+    (tmp_path / "results/stages").mkdir(parents=True)
+    (tmp_path / "results/stages/first-look-shown").touch()
+    smoke(tmp_path, "results/table1.csv", config=RELEASE)
+    here, there = ((x / "results/table1.long.csv").read_text() for x in (tmp_path, site.folder))
+    assert there == here
+    assert there.count(",C-Real,") == 2
     assert "Nothing to be done" in site.run(*TABLE)
 
 
@@ -77,11 +85,13 @@ def test_training_ran_once_on_two_ranks_in_the_image_and_small_steps_ran_here(si
     assert {run["image"] for run in runs} == {f"{image.name}@sha256:{digest(image)}"}
     assert {run["commit"] for run in runs} == {commit()}
     queued = {run["settings"]["kind"] for run in runs if run["slurm_job"]}
-    assert queued == {"inst", "features", "training", "records", "flow", "told"}
+    assert queued == {"model", "released", "benchmark", "training", "records", "flow"}
     trainings = [run for run in runs if run["settings"]["kind"] == "training"]
-    assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)] * 3
-    for run in trainings:
-        assert "TresPerJob=gres:gpu:2" in site.run("scontrol", "show", "job", run["slurm_job"])
+    assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)]
+    for run in (run for run in runs if run["slurm_job"]):
+        job, kind = site.run("scontrol", "show", "job", run["slurm_job"]), run["settings"]["kind"]
+        assert ("Partition=gpu" in job) == (kind in ("training", "records"))
+        assert ("TresPerJob=gres:gpu:2" in job) == (kind == "training")
     for log in site.folder.glob("results/stages/training/*/job.log"):
         assert log.read_text().count(": 3/3,") == 1
 
@@ -96,11 +106,14 @@ def test_the_hosts_python_does_not_leak_in(site, on_slurm):
 
 
 def test_the_doctor_passes_this_site_until_its_probe_finds_no_gpu(site, on_slurm):
+    (site.folder / "images/cuda.txt").unlink()
     lines = site.run("motionlens", "doctor", "--submit", *SMOKE, status=1).splitlines()
+    (image,) = site.folder.glob("images/motionlens-*.sif")  # its probe ran in the one it chose
+    assert "oldest-driver: 525" in site.run("apptainer", "inspect", image)
     found = [tuple(line.split()[:2]) for line in lines]
     assert [subject for level, subject in found if level == "problem"] == ["driver"]
     fine = {subject for level, subject in found if level == "ok"}
-    assert fine >= {"SLURM", "Apptainer", "image", "binds", "disk", "all-reduce"}
+    assert fine >= {"SLURM", "Apptainer", "image", "memory", "binds", "disk", "all-reduce"}
     ranks = read_json(site.folder / "results/stages/probe/found.json")
     assert [len(rank["allotted"].split(",")) for rank in ranks] == [2, 2]
     assert re.search(r"^exec .*--nv .*\.sif .* probe ", site.calls.read_text(), re.MULTILINE)
@@ -114,3 +127,20 @@ def test_the_doctor_names_what_is_wrong_with_a_site(site, on_slurm):
         assert cause in problems
     for absent in "lmms-lab/LLaVA-Video-7B-Qwen2", "the dataset MoDirect-KTH", "set datasets.ssv2":
         assert absent in output
+
+
+def test_the_doctor_tries_each_rule_that_the_target_needs(site):
+    wrong = ["--set-resources", "reinforce:slurm_partition=absent", "evaluate:gpu=0"]
+    target = "results/motion_o/synthetic.csv"
+    output = site.run("motionlens", "doctor", target, *SMOKE, *wrong, status=1)
+    assert "refuses reinforce with" in output
+    assert "evaluate is given no GPU" in output
+
+
+def test_a_job_runs_without_apptainer(site):
+    profile = yaml.safe_load((site.folder / "slurm/config.yaml").read_text())
+    del profile["software-deployment-method"], profile["configfile"]
+    write_text(site.folder / "bare/config.yaml", yaml.safe_dump(profile))
+    site.run("snakemake", "--profile", "bare", "results/table7.csv", *SMOKE)
+    runs = read_json(site.folder / "results/table7.provenance.json")["stages"].values()
+    assert [(run["image"], bool(run["slurm_job"])) for run in runs] == [(None, True)]

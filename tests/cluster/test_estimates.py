@@ -33,7 +33,7 @@ def test_plan_prices_the_papers_table_and_says_on_what_basis(monkeypatch):
     config = ["--config", "rows=gpt4o,deltadirect", "columns=C-Syn,SSv2", "allow_paid_calls=true"]
     arguments = ["plan", "results/table1.csv", "--profile", str(ROOT / "slurm"), *config]
     shown = " ".join(CliRunner().invoke(app, arguments).stdout.split())
-    for part in "3 records", "42.0 training: the paper's", "6,000 gpt-4o", "14.0 weights":
+    for part in "3 records", "42.0 training: the paper's", "6,000 gpt-4o", "28.0 weights":
         assert part in shown
     assert "SSv2 is empty" in shown
     assert "is no target" in str(CliRunner().invoke(app, ["plan", "table99"]).exception)

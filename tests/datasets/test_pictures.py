@@ -10,9 +10,12 @@ from PIL import Image
 from pycocotools import mask as rle
 
 from motionlens import InputError
+from motionlens.core.options import Options
 from motionlens.datasets.coco import read_cutouts
 from motionlens.datasets.packaged import packaged_cutouts, packaged_photos
 from motionlens.datasets.photos import read_photos
+from motionlens.settings.pictures import Cutouts
+from motionlens.stages.pictures import StoreCutouts
 from motionlens.synth.media import read_pictures, store_pictures
 
 PHOTO = np.random.default_rng(0).integers(256, size=(80, 100, 3), dtype=np.uint8)
@@ -185,3 +188,13 @@ def test_the_default_pictures_are_stored_with_credits_up_to_the_limit(source, mo
         with Image.open(picture.file) as image:
             assert (image.mode, image.size) == (mode, (picture.width, picture.height))
         assert "shipped by" in picture.credit
+
+
+def test_cut_outs_can_be_held_to_so_many_categories(tmp_path):
+    def categories(**how):
+        StoreCutouts(name="", cutouts=Cutouts(**how)).run(tmp_path / "pictures.json", Options())
+        return [picture.name for picture in read_pictures(tmp_path / "pictures.json")]
+
+    every = categories()
+    first = list(dict.fromkeys(every))[:3]
+    assert categories(most_categories=3) == [name for name in every if name in first] != every

@@ -15,7 +15,7 @@ from motionlens.core.files import digest, read_json, write_json
 from motionlens.core.options import Options
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation import asking
-from motionlens.evaluation.asking import ask
+from motionlens.evaluation.asking import ask, pack
 from motionlens.models.loading import load_backbone
 from motionlens.stages.evaluation import Evaluate
 
@@ -86,6 +86,22 @@ def test_passes_shrink_when_memory_runs_out_and_change_no_answer(backbone, bench
     monkeypatch.setattr(backbone, "decode", partial(small_card, clips=0))
     with pytest.raises(InputError, match="its 48 visual tokens do not fit"):
         ask(backbone, bench, 3)
+
+
+def test_a_clip_whose_questions_do_not_fit_together_has_them_split(backbone, bench, monkeypatch):
+    (examples, *_), decode = by_clip(bench), backbone.decode
+    whole, longest = ask(backbone, examples, 3), []
+
+    def small_card(batch, cache=None):
+        if batch.embeddings.shape[:2].numel() > room:
+            raise torch.OutOfMemoryError
+        longest.append(batch.embeddings.shape[1])
+        return decode(batch, cache)
+
+    room = pack(backbone, examples, None).batch.embeddings.shape[1] - 1
+    monkeypatch.setattr(backbone, "decode", small_card)
+    assert_same(ask(backbone, examples, 3), whole)
+    assert sum(length > 48 for length in longest) > 1  # passes with the clip's tokens
 
 
 def test_batched_equals_single_for_clips_of_unequal_length(backbone, bench, inst):

@@ -1,15 +1,19 @@
 import json
 import os
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
-from support.planning import plan
+from support.planning import absences, find, plan
 from support.small import small_bench
 
 from motionlens import InputError, read_clip
-from motionlens.api.runner import build
+from motionlens.api.runner import build, run_stage
+from motionlens.core.files import write_text
+from motionlens.core.options import Options
 from motionlens.core.records import Record
+from motionlens.core.shard import shards
 from motionlens.datasets.clips import load_clip
 from motionlens.evaluation.exchange import export_task, import_replies, question_id
 
@@ -93,3 +97,41 @@ def test_a_reply_of_unknown_ending_that_breaks_off_is_cut(bench):
     opening = f"In the first frame the object is near the {bench[0].options[0]} edge, and"
     assert Record.of(bench[0], opening).picked is None
     assert Record.of(bench[0], f"{opening} so the answer is B").picked == 1
+
+
+FAKE_LMMS_EVAL = f"""#!{sys.executable}
+import json, pathlib, sys
+logs = pathlib.Path(next(x for x in sys.argv if x.startswith("--output_path")).partition("=")[2])
+questions = list(map(json.loads, open("questions.jsonl")))
+assert all(pathlib.Path(x["video"]).is_file() for x in questions)
+logs.mkdir()
+rows = [json.dumps({{"target": x["id"], "filtered_resps": "B"}}) + "\\n" for x in questions]
+(logs / "run_samples_task.jsonl").write_text("".join(rows))
+"""
+
+
+def test_lmms_eval_runs_in_shards_and_a_finished_one_is_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (python := tmp_path / "python").write_text(FAKE_LMMS_EVAL)
+    python.chmod(0o755)
+    wrapper = {"model": "any", "remote_code": False, "python": str(python)}
+    planned = plan(models={"w": {"name": "W", "lmms_eval": wrapper}}, tables={"table42": ["w"]})
+    stage = find(planned, "lmms", "w-on-P-Syn")
+    build(planned, planned.stages[stage.task.parent])
+    write_text(settings := stage.folder / "settings.json", stage.to_json())
+    for shard in shards(count := stage.count_shards(planned.stages, clips_per_job=20)):
+        run_stage(settings, Options(shard=shard))
+    python.unlink()
+    run_stage(settings, Options(shard=shard))
+    run_stage(settings, Options(merge=count))
+    asked = (stage.task / "questions.jsonl").read_text().splitlines()
+    replied = [json.loads(line)["target"] for line in stage.output.read_text().splitlines()]
+    assert (count, sorted(replied)) == (3, sorted(json.loads(line)["id"] for line in asked))
+
+
+def test_each_of_the_papers_wrappers_gets_an_environment_that_it_can_import_in():
+    planned = plan("paper", allow_remote_code=True)
+    runs = [x for x in planned.stages.values() if x.kind == "lmms"]
+    assert {x.wrapper.model for x in runs} == {"videochat2", "videollama3", "internvl2"}
+    assert all("transformers==4.46.3" in planned.stages[x.environment.parent].pins for x in runs)
+    assert "needs its authors' package llamavid" in "".join(absences(planned, "table1"))

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from support.real_sizes import SIZES, real_config
 from support.small import ALL, STOCK, assert_same
 from support.stock import stock_log_probs, stock_reply, stock_scores
 from support.videos import write
@@ -21,6 +22,7 @@ from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import WEIGHTS
 from motionlens.settings.recipe import Lora, Recipe, Whitening
+from motionlens.stages.models import hardware_of
 from motionlens.training.objective import Objective
 from motionlens.training.supervised import train
 
@@ -182,3 +184,31 @@ def test_qwen_takes_no_frame_size_and_whitens_only_its_lora(folders, backbone, i
     whitening = Whitening(scenes=1, lora_damping=1, projector_damping=1)
     tune(backbone, inst, tmp_path, RECIPE.model_copy(update={"whitening": whitening}))
     assert any(x.any() for name, x in backbone.model.named_parameters() if "lora_B" in name)
+
+
+@pytest.mark.parametrize(
+    ("key", "size", "tokens"),
+    [
+        ("qwen2_5_vl", (120, 160), 266),  # KTH
+        ("qwen2_5_vl", (1080, 1920), 720),
+        ("qwen3_vl_8b", (120, 160), 221),
+        ("qwen3_vl_8b", (1080, 1920), 720),
+    ],
+)
+def test_qwens_frames_get_the_tokens_that_lmms_eval_gives_them(folders, key, size, tokens):
+    backbone = load_backbone(folders[SIZES[key][0]] / "model")
+    config, backbone.processor = real_config(folders, key)
+    backbone.encoder.config = config.vision_config
+    frames = np.zeros((2, *size, 3), np.uint8)
+    (pair,) = backbone.fuse(frames)
+    assert backbone.tokens_of(pair) == tokens
+    recorded = {"{1}x{0}".format(*size): "{2}x{1}".format(*pair.shape)}
+    assert hardware_of(backbone)["frame_sizes"] == recorded
+    assert backbone.fuse(frames, may_grow=False).size < 1.2 * frames.size  # Motion-o's own budget
+
+
+@pytest.mark.parametrize("family", ["smolvlm", "llava_onevision"])
+def test_the_repetition_penalty_is_that_of_transformers(backbone, filmed):
+    replies = [x.reply for x in ask(backbone, filmed, 12, repetition_penalty=1.5)]
+    assert replies == [stock_reply(backbone, x, 12, repetition_penalty=1.5) for x in filmed]
+    assert replies != [x.reply for x in ask(backbone, filmed, 12)]

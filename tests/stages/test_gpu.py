@@ -66,7 +66,7 @@ def test_a_job_fits_its_card(workspace, folders, job):
     gigabytes, kind, name, settings = JOBS[job]
     family = settings.get("model", "llava_video")
     if not (checkpoint := Path(workspace[family]["checkpoint"])).exists():
-        enlarge(folders[family] / "model", checkpoint)
+        enlarge(folders, family, checkpoint)
     varied = [plan("paper").settings.mixes["varied"][0].model_dump() | {"scenes": 24}]
     few = FEW | {"mixes": FEW["mixes"] | {"varied": varied}}
     planned = plan("paper", models=workspace, **few, **settings)

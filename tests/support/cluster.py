@@ -38,6 +38,7 @@ MinJobAge=3600
 GresTypes=gpu
 NodeName={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=1000000 Gres=gpu:3
 PartitionName=gpu Nodes=ALL Default=YES State=UP
+PartitionName=cpu Nodes=ALL State=UP
 """
 
 
@@ -86,7 +87,7 @@ def slurm(folder):
         start(*munge, until=(folder / "munge.socket").exists)
         start("slurmctld", "-Dc", until=lambda: output_of("sinfo", "-h"))
         start("slurmd", "-Dc", until=lambda: b"idle" in output_of("sinfo", "-h"))
-        stack.callback(output_of, "scancel", "--partition=gpu")
+        stack.callback(output_of, "scancel", "--user=root")
         yield variables
 
 
@@ -102,7 +103,8 @@ def copy_project(folder, base):
     definition = folder / "containers/motionlens.def"
     header = f"Bootstrap: localimage\nFrom: {base}"
     definition.write_text(re.sub(r"Bootstrap: .*\nFrom: .*", header, definition.read_text()))
-    (folder / "envs/motionlens.txt").write_text("")
+    for pins in folder.glob("envs/motionlens*.txt"):
+        pins.write_text("")
 
     profile = yaml.safe_load((folder / "slurm/config.yaml").read_text())
     packages = f"{sysconfig.get_path('purelib')}:/opt/venv/lib/python3.11/site-packages:ro"

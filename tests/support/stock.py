@@ -21,11 +21,11 @@ def stock_inputs(backbone, example):
     length = (ticks[-1] - ticks[0]) * len(ticks) / max(1, len(ticks) - 1) or 1
     return backbone.processor(
         text=chat + (" Answer:" if family == "smolvlm" and example.options else ""),
-        videos=[clip.frames],
+        videos=[backbone.resized(clip.frames)],
         video_metadata=[VideoMetadata(length, fps=CLOCK, frames_indices=ticks)],
         do_sample_frames=False,
         return_tensors="pt",
-        **({"cap_pixels_per_frame": True} if "qwen" in family else {}),
+        **backbone.video_options,
     ).to(backbone.device)
 
 
@@ -46,9 +46,11 @@ def stock_scores(backbone, example, model=None):
     return [stock_log_probs(backbone, example, reply, model).sum().item() for reply in replies]
 
 
-def stock_reply(backbone, example, max_new_tokens):
+def stock_reply(backbone, example, max_new_tokens, **how):
     inputs = stock_inputs(backbone, example)
-    output = backbone.model.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
+    output = backbone.model.generate(
+        **inputs, **how, max_new_tokens=max_new_tokens, do_sample=False
+    )
     tokens = output[0, inputs.input_ids.shape[1] :]
     stops = tokens.new_tensor(backbone.model.generation_config.eos_token_id)
     return backbone.tokenizer.decode(tokens[~torch.isin(tokens, stops)])

@@ -53,7 +53,6 @@ rule store_photos:
     log:
         LOG,
     priority: 2
-    localrule: True
     shell:
         RUN_STAGE
 
@@ -68,7 +67,6 @@ rule store_cutouts:
     log:
         LOG,
     priority: 2
-    localrule: True
     shell:
         RUN_STAGE
 
@@ -83,7 +81,6 @@ rule make_synbench:
     log:
         LOG,
     priority: 2
-    localrule: True
     shell:
         RUN_STAGE
 
@@ -137,7 +134,6 @@ rule store_kinds_pictures:
     log:
         LOG,
     priority: 2
-    localrule: True
     shell:
         RUN_STAGE
 
@@ -151,7 +147,6 @@ rule make_kind:
         in_stage("kind", "examples.parquet"),
     log:
         LOG,
-    localrule: True
     shell:
         RUN_STAGE
 
@@ -159,4 +154,3 @@ rule make_kind:
 use rule make_kind as make_kinds_mix with:
     output:
         in_stage("kindsmix", "examples.parquet"),
-    localrule: False

@@ -2,7 +2,6 @@
 
 SERVING = "--concurrency {0.concurrency} --retries {0.retries}".format(PLAN.settings.serving)
 SERVING += " --allow-paid-calls" if PLAN.settings.allow_paid_calls else ""
-OFFLINE = "HF_HUB_OFFLINE=1" if IN_IMAGE else ""  # on a cluster, a local rule fetches the weights
 
 
 rule ask_served:
@@ -81,16 +80,22 @@ rule run_lmms_eval:
         weights=fetched_hub_weights,
         after=checked_media,
     output:
-        in_stage("lmms", "samples.jsonl"),
+        temp(in_stage("lmms", "shards/{shard}.json")),
     log:
-        LOG,
+        SHARD_LOG,
     container:
         lmms_container
     threads: HALF_THE_CORES
     params:
         gpus=gpu_options,
     shell:
-        f"{OFFLINE} motionlens stage {{input.settings}} {{params.gpus}} 2>&1 | tee {{log}}"
+        RUN_SHARD.replace("HF_HUB_OFFLINE=1", OFFLINE)
+
+
+use rule merge_records as merge_lmms_eval with:
+    output:
+        in_stage("lmms", "samples.jsonl"),
+    localrule: True
 
 
 rule import_replies:

@@ -1,19 +1,32 @@
 # Jobs that load a model: stages/models.py, training.py and evaluation.py, and studies/speed.
 # An interrupted one continues from the state in its stage's folder.
-# Only fetch_model needs a network, which compute nodes often lack.
+# On a cluster the login node downloads a model, since compute nodes often lack a network.
+
+
+rule download_model:
+    input:
+        settings=STAGE_SETTINGS,
+    output:
+        temp(touch(in_stage("model", "downloaded"))),
+    log:
+        f"{STAGE}/download.log",
+    priority: 2
+    localrule: True
+    shell:
+        "motionlens stage {input.settings} --download-only 2>&1 | tee {log}"
 
 
 rule fetch_model:
     input:
         settings=STAGE_SETTINGS,
+        after=downloaded_model,
     output:
         in_stage("model", "model.json"),
     log:
         LOG,
     priority: 2
-    localrule: True
     shell:
-        RUN_STAGE
+        f"{OFFLINE} {RUN_STAGE}"
 
 
 rule fetch_model_again:

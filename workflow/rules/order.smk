@@ -34,7 +34,7 @@ def waiting(stage, files):
 
 @cache
 def shows_first_look():
-    return not IN_IMAGE and not FIRST_LOOK_SHOWN.exists()
+    return not ON_CLUSTER and not FIRST_LOOK_SHOWN.exists()
 
 
 def is_first_look(stage):
@@ -45,13 +45,20 @@ def is_first_look(stage):
 def stages_of_flow_table():
     """Return their folders if this run prints results/flow.csv first, and else none."""
     table = PLAN.reports["flow"]
-    is_shown = not IN_IMAGE and table.rows and table.folder in pending()
+    is_shown = not ON_CLUSTER and table.rows and table.folder in pending()
     return {stage.folder for stage in PLAN.stages.lineage([table] if is_shown else [])}
 
 
 def checked_media(wildcards):
     """Start no model before all media are checked."""
-    return waiting(stage_of(wildcards), pending_outputs("benchmark", "videochat2", "mix"))
+    return waiting(
+        stage_of(wildcards), pending_outputs("benchmark", "released", "videochat2", "mix")
+    )
+
+
+def downloaded_model(wildcards):
+    stage = stage_of(wildcards)
+    return waiting(stage, [stage.folder / "downloaded"] if ON_CLUSTER and not stage.random else [])
 
 
 def lost_weights(wildcards):

@@ -2,20 +2,23 @@
 
 HOME = Path(workflow.basedir)
 IN_IMAGE = any(x.name == "APPTAINER" for x in workflow.deployment_settings.deployment_method)
+ON_CLUSTER = IN_IMAGE or workflow.remote_exec or workflow.non_local_exec
+OFFLINE = "HF_HUB_OFFLINE=1" if ON_CLUSTER else ""  # there, a local rule fetches the weights
 CORES = workflow.resource_settings.cores or 1  # a profile for a cluster sets each rule's threads
 HALF_THE_CORES = max(1, CORES // 2)
 
 with errors_in_one_line():
-    PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
+    PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, ON_CLUSTER)
     if is_real_run() and notice_changed_servers(needed_stages(), PLAN.settings):
-        PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, IN_IMAGE)
+        PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, ON_CLUSTER)
 
 if is_real_run():
     pass_interrupts_to_jobs()
     if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
         print_less(logger)
 
-IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
+with errors_in_one_line():
+    IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
 CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that needs no Apptainer
 
 

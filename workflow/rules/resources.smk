@@ -19,7 +19,7 @@ def on_every_node(wildcards, resources, threads):
     tasks = f"--nodes={resources.nodes} --ntasks={resources.nodes} --cpus-per-task={threads}"
     options = f"--home {shlex.quote(os.getcwd())} {workflow.deployment_settings.apptainer_args}"
     srun = f"{LAUNCH_VARIABLE}={uuid4().hex} {resources.mpi} --kill-on-bad-exit {tasks}"
-    return f"{srun} apptainer exec {options} {IMAGE}"
+    return f"{srun} apptainer exec {options} {IMAGE}" if IN_IMAGE else srun
 
 
 def folders_to_see(wildcards):
@@ -35,7 +35,7 @@ def hub_weights(wildcards):
 
 
 def fetched_hub_weights(wildcards):
-    stage, is_fetched = stage_of(wildcards), IN_IMAGE and hub_weights(wildcards)
+    stage, is_fetched = stage_of(wildcards), ON_CLUSTER and hub_weights(wildcards)
     return waiting(stage, [stage.folder / "weights-fetched"] if is_fetched else [])
 
 

@@ -20,6 +20,8 @@ INTERVENTIONS = (  # Table 27, and one that is not told the direction
     "Label-free",
 )
 
+# The magnitude that is restored: the mean over the directions, as in Eq. 8, or each one's own.
+SteerTo = Literal["mean", "own"]
 Suite = Literal["readout", "visual", "perception", "transfer", "concepts", "kind"]
 
 

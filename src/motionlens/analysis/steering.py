@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pad_sequence
 from motionlens.analysis.concepts import Concept
 from motionlens.analysis.labels import OPPOSITES
 from motionlens.analysis.measures import Array
-from motionlens.analysis.protocol import INTERVENTIONS, sweep
+from motionlens.analysis.protocol import INTERVENTIONS, SteerTo, sweep
 from motionlens.analysis.recording import after_each_layer
 from motionlens.analysis.store import Store
 from motionlens.core.example import Example
@@ -38,21 +38,22 @@ class Geometry:
     """One layer's concept vectors and scales, from the fitting split."""
 
     direction: Concept  # in the steered domain
-    magnitude: float  # of the source domain's concept vectors
+    magnitudes: Array  # that each direction is steered to
     norm: float  # of the source domain's states
 
     @classmethod
-    def fit(cls, store: Store, source: Store, layer: int) -> "Geometry":
+    def fit(cls, store: Store, source: Store, layer: int, to: SteerTo = "mean") -> "Geometry":
         (direction, _), (target, states) = _direction(store, layer), _direction(source, layer)
-        norm = np.linalg.norm(states, axis=1).mean()
-        return cls(direction, float(target.magnitude[0]), float(norm))
+        own = np.linalg.norm(target.vectors[0], axis=1)
+        magnitudes = own if to == "own" else np.full_like(own, target.magnitude[0])
+        return cls(direction, magnitudes, float(np.linalg.norm(states, axis=1).mean()))
 
-    def restored(self, state: Array, axis: Array) -> Array:
-        """Set a state's component along `axis` to the source domain's magnitude (Eq. 7 and 8)."""
-        return state + (self.magnitude - (state - self.direction.centre[0]) @ axis) * axis
+    def restored(self, state: Array, axis: Array, magnitude: float) -> Array:
+        """Set a state's component along `axis` to a magnitude of the source domain (Eq. 7, 8)."""
+        return state + (magnitude - (state - self.direction.centre[0]) @ axis) * axis
 
     def towards(self, state: Array, direction: int) -> Array:
-        return self.restored(state, self.direction.axes[0, direction])
+        return self.restored(state, self.direction.axes[0, direction], self.magnitudes[direction])
 
 
 def _direction(store: Store, layer: int) -> tuple[Concept, Array]:
@@ -74,7 +75,7 @@ def _random_axis(state: Array, example: Example) -> Array:
 Edit = Callable[[Geometry, Array, Example], Array]
 EDITS: dict[str, Edit] = {
     "Canonical": lambda at, state, example: at.towards(state, _truth(example)),
-    "Random": lambda at, state, example: at.restored(state, _random_axis(state, example)),
+    "Random": lambda at, state, x: at.restored(state, _random_axis(state, x), at.magnitudes.mean()),
     "Magnitude-only": lambda at, state, _: state * at.norm / np.linalg.norm(state),
     "Wrong-anti": lambda at, state, example: at.towards(state, OPPOSITES[_truth(example)]),
     "Label-free": lambda at, state, _: at.towards(state, at.direction.classify(state[None])[0]),
@@ -86,11 +87,13 @@ class Intervention(NamedTuple):
     layers: Mapping[int, Geometry]
 
 
-def interventions(store: Store, source: Store, layer: int) -> dict[str, Intervention]:
+def interventions(
+    store: Store, source: Store, layer: int, to: SteerTo = "mean"
+) -> dict[str, Intervention]:
     """Build the interventions of Table 27 at `layer`, and of Table 28 around it."""
     store.require(layer)
     swept = sweep(layer, len(store.layers))
-    fitted = {x: Geometry.fit(store, source, x) for x in set().union(*swept.values())}
+    fitted = {x: Geometry.fit(store, source, x, to) for x in set().union(*swept.values())}
     control, *edits = INTERVENTIONS
     trials = {control: Intervention(EDITS["Canonical"], {})}
     for name in edits:

@@ -1,8 +1,9 @@
 """Resolving a command's MODEL argument, and the settings that it runs under."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.datasets.clip_lists.shots import spans_of
 from motionlens.datasets.clip_lists.spans import Span
 from motionlens.datasets.stgr.prompts import opening_of
-from motionlens.models.checkpoints import latest_commit
+from motionlens.models.checkpoints import is_large, latest_commit
 from motionlens.models.label import LABEL, REPAIR_PROVENANCE, Label, read_label
 from motionlens.planning.planner import Planner
 from motionlens.settings.clips import Geometry
@@ -36,7 +37,7 @@ from motionlens.studies.user_model.plan import UserModelPlan
 from motionlens.studies.user_model.stages import ReadClips
 
 _KEY = "own"
-_UNLISTED = {  # a scale's own values are sized for the models that it lists
+_UNLISTED = {  # but for `gpu`, a scale's values are sized for the models that it lists
     "clips": {"shown": Geometry().shown},
     "evaluation": {"max_new_tokens": Evaluation().max_new_tokens},
     "cache_features": False,
@@ -69,14 +70,30 @@ class ModelArguments:
     configfile: Path | None = None
     served: Mapping[str, Any] | None = None
 
+    def sized(self) -> "ModelArguments":
+        """Choose the scale `gpu` for a model of about 2B or more, unless the user chose one."""
+        files, config = self._config()
+        model = self._find(settings_of(HOME, config, files).models).model
+        if (
+            "scale" in config
+            or not model.checkpoint
+            or not is_large(model.checkpoint, model.revision)
+        ):
+            return self
+        print(f"{model.name} is large, so it gets the recipes of the scale gpu.", file=sys.stderr)
+        return replace(self, config=(*self.config, "scale=gpu"))
+
+    def _config(self) -> tuple[list[Path], dict[str, Any]]:
+        files = [self.configfile] if self.configfile else []
+        arguments = [f"--configfile={file}" for file in files]
+        return files, read_arguments(arguments + ["--config", *self.config] * bool(self.config))[1]
+
     def resolve(self, laptop_scenes: int | None = None, **of_model: Any) -> UserModel:
         """Find the model, and plan for it with `of_model` changed in its entry of `models`.
 
         `laptop_scenes` sizes SynBench at laptop scale, unless the user has.
         """
-        files = [self.configfile] if self.configfile else []
-        arguments = [f"--configfile={file}" for file in files]
-        _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
+        files, config = self._config()
         given = settings_of(HOME, config, files)
         known, sizes = given.models, ("scenes", "control_scenes")
         is_sized = given.scale != DEFAULT_SCALE or config.get("synbench", {}).keys() & set(sizes)
@@ -85,7 +102,7 @@ class ModelArguments:
         model, adapter, frames, opening, trained_on = self._find(known)
         key = next((key for key, other in known.items() if _is_same(model, other)), _KEY)
 
-        defaults = _UNLISTED if key == _KEY else {}
+        defaults = _UNLISTED if key == _KEY and given.scale != "gpu" else {}
         config = overlay(overlay(defaults, _shown(frames)), overlay(config, _shown(self.frames)))
         settings = settings_of(HOME, config, files)
 

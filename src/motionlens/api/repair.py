@@ -53,7 +53,7 @@ def repair(
     experiment, taught = _choose(method, kinds)
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
     of_model = {} if method == "flow" else {"frame_size": None}
-    found = require_local(arguments.resolve(laptop_scenes=_SCENES, **of_model))
+    found = require_local(arguments.sized().resolve(laptop_scenes=_SCENES, **of_model))
     if found.is_tuned:
         fix = "name its base, or a merged model"
         raise InputError(f"{arguments.model}: is repaired already; {fix}")

@@ -202,6 +202,7 @@ def stage(
         float | None,
         typer.Option(min=0, help="The disk for all cached features. By default, no limit."),
     ] = None,
+    download_only: Annotated[bool, typer.Option(help="Of a model: do not convert it.")] = False,
 ) -> None:
     """Run one job of the workflow, and write its results beside its settings.
 
@@ -213,9 +214,8 @@ def stage(
     if shard and merge:
         raise InputError("give --shard or --merge, not both")
     part = Shard.parse(shard) if shard else None
-    options = Options(
-        workers, concurrency, retries, allow_paid_calls, gpus, nodes, zero, part, merge, cache_gb
-    )
+    serving = concurrency, retries, allow_paid_calls
+    options = Options(workers, *serving, gpus, nodes, zero, part, merge, cache_gb, download_only)
     interrupt_once()
     run_stage(settings, options)
 

@@ -29,6 +29,8 @@ def plan(arguments: Sequence[str]) -> None:
         parts = estimates.totals(estimate(run.plan, run.pending))
         total = sum(part.amount for part in parts)
         _table([(format(x.amount, form), x.basis) for x in parts], format(total, form), unit)
+    if needs := estimates.gpu_gigabytes(run.plan, run.pending):
+        _table([(x, kind) for kind, x in needs.items()], str(max(needs.values())), "GB of each GPU")
     for stage in run.wanted:
         for line in run.plan.absences(stage):
             print(f"{stage.name}: {line}")

@@ -1,14 +1,14 @@
 """Checks of a site, before anything is queued. Each finding that is not fine has its fix."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import gettempdir
-from types import SimpleNamespace
 from typing import Literal, NamedTuple
 
 from huggingface_hub import constants, get_token
@@ -16,28 +16,21 @@ from spython.main import Client
 
 from motionlens.cluster import estimates, image
 from motionlens.cluster.invocation import Invocation
-from motionlens.core.files import read_json
+from motionlens.cluster.requests import GPU_RULES, asks_for_gpus, queued_rules, request_of
+from motionlens.core.files import read_json, write_text
 from motionlens.core.paths import ROOT
-from motionlens.core.stage import Stage
 from motionlens.stages.models import FetchModel
 
 PROBE = ROOT / "probe/found.json"
 
-_QUEUED_RULES = ("read_benchmark", "evaluate", "train")
-_SBATCH_OPTIONS = {
-    "slurm_partition": "--partition",
-    "slurm_account": "--account",
-    "qos": "--qos",
-    "constraint": "--constraint",
-    "gpu": "--gpus",
-    "gres": "--gres",
-    "nodes": "--nodes",
-    "tasks": "--ntasks",
-    "threads": "--cpus-per-task",
-    "mem_mb": "--mem",
-    "runtime": "--time",
-}
 _IMAGE_GIGABYTES = 12  # while it is built
+_NVIDIA_SMI = (
+    "nvidia-smi",
+    "--query-gpu=driver_version,memory.total",
+    "--format=csv,noheader,nounits",
+)
+_ABOUT_ITS_SIZE = "--time", "--mem", "--cpus-per-task"  # a look at a node needs little of these
+_OF_ITS_NAME = 0.97  # a card shows a little less memory than it is sold with
 
 
 class Finding(NamedTuple):
@@ -53,42 +46,64 @@ def _check(is_fine: object, topic: str, fine: str, fix: str) -> Finding:
 
 
 def examine(run: Invocation, submit: bool) -> Iterator[Finding]:
-    findings = [*_slurm(run), *_container(run), *_disks(run), *_tokens(run), *_missing(run)]
+    in_image = bool(run.options.software_deployment_method)
+    findings = [*_slurm(run), *(_container(run) if in_image else ())]
+    findings += [*_disks(run), *_tokens(run), *_missing(run)]
     yield from findings
-    if submit and any(finding.level == "problem" for finding in findings):
-        yield Finding("problem", "probe", "was not submitted; mend the above first")
-    elif submit:
-        yield from _probe(run)
+    for job in (_gpus, _probe) if submit else ():
+        if any(finding.level == "problem" for finding in findings):
+            yield Finding("problem", "probe", "was not submitted; mend the above first")
+            return
+        findings = list(job(run))
+        yield from findings
 
 
 def _slurm(run: Invocation) -> Iterator[Finding]:
     if not shutil.which("sbatch"):
         yield Finding("problem", "SLURM", "sbatch is not on PATH; run this on a login node")
         return
-    for rule in _QUEUED_RULES:
-        asked = _request(run, rule)
-        command = ["sbatch", "--test-only", *asked, "--wrap=true"]
+    alike = defaultdict(list)
+    for rule in queued_rules(run.pending):
+        alike[tuple(asked := request_of(run, rule))].append(rule)
+        if rule in GPU_RULES.values() and not asks_for_gpus(asked):
+            fix = f"{rule} is given no GPU; add `gpu` to it in the profile's set-resources"
+            yield Finding("problem", "SLURM", fix)
+    for options, rules in alike.items():
+        command = ["sbatch", "--test-only", *options, "--wrap=true"]
         answer = subprocess.run(command, capture_output=True, text=True)
-        request, cause = f"{rule} with {' '.join(asked)}", " ".join(answer.stderr.split())
-        fix = f"refuses {request} ({cause}); change that in the profile"
+        request = f"{', '.join(rules)} with {' '.join(options)}"
+        fix = f"refuses {request} ({' '.join(answer.stderr.split())}); change that in the profile"
         yield _check(answer.returncode == 0, "SLURM", f"would take {request}", fix)
+    for kind, need in estimates.gpu_gigabytes(run.plan, run.pending).items():
+        yield Finding("note", "memory", f"{GPU_RULES.get(kind, kind)} needs GPUs of {need} GB")
 
 
-def _request(run: Invocation, rule: str) -> list[str]:
-    """Return sbatch's options for a rule's first attempt."""
-    given = dict((run.options.default_resources or {}).items())
-    given |= dict(run.options.set_resources.get(rule, {}).items())
-    if rule in run.options.set_threads:
-        given["threads"] = run.options.set_threads[rule]
-    job = {"wildcards": None, "input": SimpleNamespace(size_mb=0), "attempt": 1, "threads": 1}
-    values = {
-        key: resource.evaluate(**job, rulename=rule, async_run=None).value
-        for key, resource in given.items()
-        if key in (*_SBATCH_OPTIONS, "gpu_model")
-    }
-    if model := values.pop("gpu_model", None):
-        values["gpu"] = f"{model}:{values.get('gpu', 1)}"
-    return [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in values.items()]
+def _gpus(run: Invocation) -> Iterator[Finding]:
+    """Ask nvidia-smi on the nodes of each request, and choose the image that all can run."""
+    needs, drivers, alike = estimates.gpu_gigabytes(run.plan, run.pending), [], defaultdict(list)
+    for kind in dict.fromkeys(["training", *(x for x in needs if x in GPU_RULES)]):
+        asked = request_of(run, GPU_RULES[kind])
+        alike[tuple(x for x in asked if not x.startswith(_ABOUT_ITS_SIZE))].append(kind)
+    for options, kinds in alike.items():
+        command = ["srun", *options, "--time=2", "--mem=500", *_NVIDIA_SMI]
+        answer, rules = (
+            subprocess.run(command, capture_output=True, text=True),
+            ", ".join(GPU_RULES[x] for x in kinds),
+        )
+        if not (gpus := re.findall(r"^(\d+)\.[\d.]+, (\d+)$", answer.stdout, re.MULTILINE)):
+            said = " ".join((answer.stdout + answer.stderr).split())
+            yield Finding("problem", "driver", f"nvidia-smi shows no GPU for {rules}: {said}")
+            return
+        drivers += [int(driver) for driver, _ in gpus]
+        has, need = min(int(mib) for _, mib in gpus) / 1024, max(needs.get(x, 0) for x in kinds)
+        found = f"the GPUs of {rules} have {has:.0f} GB"
+        fix = f"{found}, and need {need}; choose others with `constraint` or `gpu_model`"
+        yield _check(has >= _OF_ITS_NAME * need, "memory", found, fix)
+    if build := next((x for x in image.BUILDS if x.driver <= min(drivers)), None):
+        write_text(image.choice_file(run.options.apptainer_prefix), f"{build.cuda}\n")
+    fine = f"driver {min(drivers)} takes the image for CUDA {build and build.cuda}"
+    fix = f"driver {min(drivers)} is too old; an image needs {image.BUILDS[-1].driver} or later"
+    yield _check(build, "image", fine, fix)
 
 
 def _container(run: Invocation) -> Iterator[Finding]:
@@ -129,15 +144,14 @@ def _binds(run: Invocation, file: Path) -> Finding:
 
 
 def _disks(run: Invocation) -> Iterator[Finding]:
-    def gigabytes(pending: Iterable[Stage]) -> float:
-        return sum(estimate.amount for estimate in estimates.gigabytes(run.plan, list(pending)))
-
-    weights = gigabytes(x for x in run.pending if isinstance(x, FetchModel))
+    total = sum(estimate.amount for estimate in estimates.gigabytes(run.plan, run.pending))
+    weights = sum(x.downloaded_gigabytes for x in run.pending if isinstance(x, FetchModel))
     needs = [
-        (ROOT.parent, gigabytes(run.pending) - weights, "link results/"),
+        (ROOT.parent, total - weights, "link results/"),
         (Path(constants.HF_HUB_CACHE), weights, "point HF_HOME"),
     ]
-    if not image.image_path(run.home, run.options.apptainer_prefix).exists():
+    file = image.image_path(run.home, run.options.apptainer_prefix)
+    if run.options.software_deployment_method and not file.exists():
         unpacked = Path(os.environ.get("APPTAINER_TMPDIR") or gettempdir())
         needs.append((unpacked, _IMAGE_GIGABYTES, "point APPTAINER_TMPDIR"))
     disks = defaultdict(list)

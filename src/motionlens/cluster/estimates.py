@@ -28,6 +28,15 @@ def gpu_hours(plan: Plan, pending: Sequence[Stage]) -> Iterator[Cost]:
             yield Cost(seconds / 3600, f"{stage.kind}: {basis}")
 
 
+def gpu_gigabytes(plan: Plan, pending: Sequence[Stage]) -> dict[str, int]:
+    """Find the most memory that a GPU needs, for each kind of stage."""
+    needs: dict[str, int] = {}
+    for stage in pending:
+        if need := stage.gpu_gigabytes(plan.stages):
+            needs[stage.kind] = max(need, needs.get(stage.kind, 0))
+    return needs
+
+
 def paid_calls(plan: Plan, pending: Sequence[Stage]) -> Iterator[Cost]:
     return filter(None, (stage.paid_calls(plan.stages) for stage in pending))
 

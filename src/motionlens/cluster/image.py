@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import chdir
 from pathlib import Path
+from typing import NamedTuple
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import atomic, digest
@@ -13,13 +14,38 @@ from motionlens.core.provenance import IMAGE_VARIABLE
 from motionlens.plan import Plan
 
 DEFINITION = "containers/motionlens.def"
-_PINS = "envs/motionlens.txt"
 _PACKAGE = Path(__file__).parents[1]
+
+
+class Build(NamedTuple):
+    """The arguments of the definition."""
+
+    cuda: int
+    driver: int  # NVIDIA's oldest that runs it
+    pins: str
+
+
+BUILDS = (Build(13, 580, "envs/motionlens.txt"), Build(12, 525, "envs/motionlens-cuda12.txt"))
+
+
+def choice_file(folder: Path | None) -> Path:
+    """Return the file that holds the CUDA release to use. Without it, that is the newest."""
+    return Path(folder or "images") / "cuda.txt"
+
+
+def chosen_build(folder: Path | None) -> Build:
+    if not (file := choice_file(folder)).exists():
+        return BUILDS[0]
+    builds, said = {str(x.cuda): x for x in BUILDS}, file.read_text(encoding="utf-8-sig").strip()
+    if said not in builds:
+        raise InputError(f"{file}: must hold {' or '.join(builds)}, not {said!r:.40}")
+    return builds[said]
 
 
 def image_path(home: Path, folder: Path | None) -> Path:
     """Name the image by what it is built from. The code is no part of that: a job binds it."""
-    name = f"motionlens-{digest(home / DEFINITION, home / _PINS)[:10]}.sif"
+    build = chosen_build(folder)
+    name = f"motionlens-cuda{build.cuda}-{digest(home / DEFINITION, home / build.pins)[:10]}.sif"
     return Path(folder or "images") / name
 
 
@@ -30,8 +56,10 @@ def provide(home: Path, image: Path) -> None:
     from spython.main import Client
 
     print(f"motionlens: building {image}, which takes several minutes", file=sys.stderr)
+    build = chosen_build(image.parent)._asdict()
+    options = [f"--build-arg={name.upper()}={value}" for name, value in build.items()]
     with atomic(image.absolute()) as scratch, chdir(home):  # the definition's paths are relative
-        Client.build(DEFINITION, str(scratch), sudo=False)
+        Client.build(DEFINITION, str(scratch), sudo=False, options=options)
         if not oldest_driver(scratch):  # spython does not say whether the build failed
             raise InputError(
                 f"{image}: could not be built here; where you may build, run "

@@ -28,8 +28,10 @@ def settings_of(home: Path, config: Mapping[str, Any], files: Sequence[Path]) ->
     return load_settings(home / "config", config, " or ".join([*map(str, files), "--config"]))
 
 
-def make_plan(home: Path, config: Mapping[str, Any], files: Sequence[Path], in_image: bool) -> Plan:
-    if in_image and files and "scale" not in config:
+def make_plan(
+    home: Path, config: Mapping[str, Any], files: Sequence[Path], on_cluster: bool
+) -> Plan:
+    if on_cluster and files and "scale" not in config:
         raise InputError(f"{files[0]}: --configfile replaces the profile's; add `scale: paper`")
     return Plan(settings_of(home, config, files), home)
 
@@ -73,8 +75,10 @@ class Invocation:
             raise InputError("--directory: run this command in that folder instead")
         snakefile = Path(self.options.snakefile or "Snakefile")
         self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else HOME
-        in_image = bool(self.options.software_deployment_method)
-        self.plan = make_plan(self.home, config, self.options.configfile, in_image)
+        on_cluster = bool(
+            self.options.software_deployment_method or self.options.executor == "slurm"
+        )
+        self.plan = make_plan(self.home, config, self.options.configfile, on_cluster)
         for target in filterfalse(self.plan.stages_of, self.options.targets):
             groups = dict.fromkeys(x.group for x in TARGETS.values() if x.group)
             stems = (f"{report.target.stem}.*" for report in self.plan.reports.values())

@@ -8,6 +8,11 @@ from typing import NamedTuple
 TRAINING_SECONDS_A_FRAME = 7 * 6 * 3600 / (100_000 * 8)
 PAPERS_BILLIONS = 7  # of weights
 FORWARD_PASS = "a forward pass as a third of the paper's training; not measured"
+SECONDS_A_TOKEN = 0.025  # of a 7B model's decoding step, whatever the number of replies in it
+DECODING = "25 ms for each token that a clip's replies may have"
+
+# The GPUs that a model of up to 8B fits, in GB. tests/stages/test_memory.py holds the jobs to them.
+CARD_TO_ASK, CARD_TO_TRAIN, CARDS_BILLIONS = 24, 40, 8
 
 
 class Size(NamedTuple):
@@ -30,3 +35,9 @@ class GpuWork(NamedTuple):
     size: Size
     seconds_a_frame: float  # a guess, until a job of the kind has run this model here
     basis: str
+
+    def with_decoding(self, tokens: int, billions: float) -> "GpuWork":
+        """Add the time of generating so many tokens for each clip."""
+        seconds = tokens * SECONDS_A_TOKEN * billions / PAPERS_BILLIONS / max(1, self.size.frames)
+        more = self.seconds_a_frame + seconds
+        return self._replace(seconds_a_frame=more, basis=f"{self.basis}. Also {DECODING}")

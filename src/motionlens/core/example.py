@@ -50,6 +50,11 @@ class ClipSource:
         return Path(json.loads(self.locator)["path"])
 
     @property
+    def limits_pixels(self) -> bool:
+        """Whether its frames have a budget of their own, past which no model may enlarge them."""
+        return self.kind in ("video", "photo") and bool(json.loads(self.locator).get("pixels"))
+
+    @property
     def backwards(self) -> bool:
         return self.order[0] > self.order[-1]
 

@@ -17,3 +17,4 @@ class Options:
     shard: Shard | None = None
     merge: int | None = None  # the number of shards that have run
     cache_gb: float | None = None  # None is no limit
+    download_only: bool = False  # of a model, which a job without a network then prepares

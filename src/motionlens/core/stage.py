@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from motionlens.core.costs import Cost, GpuWork, Size
 from motionlens.core.errors import InputError
-from motionlens.core.files import digest_text
+from motionlens.core.files import digest, digest_text, work_folder
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, ROOT
 from motionlens.core.provenance import Job
@@ -89,6 +89,10 @@ class Stage(Section):
         job = Job(self)
         job.record(output, **self.run(output, options) or {})
 
+    def work_folder(self, output: Path) -> Path:
+        """Return the folder of its work in progress, which is valid for these very inputs."""
+        return work_folder(output, digest(*(x.with_name(PROVENANCE) for x in self.parents)))
+
     # When it is done.
 
     @property
@@ -109,6 +113,11 @@ class Stage(Section):
         ended = self.provenance.stat().st_mtime
         return all(file.exists() and file.stat().st_mtime <= ended for file in files)
 
+    @property
+    def batching(self) -> dict[str, Any]:
+        """The fields that change its speed and memory alone, as pydantic's `exclude` takes them."""
+        return {}
+
     def accepts(self, first: Self) -> bool:
         """Whether the finished result of its version 1 is what it would compute itself."""
         return False
@@ -125,6 +134,10 @@ class Stage(Section):
         return 1
 
     def gpu_work(self, planned: Planned) -> GpuWork | None:
+        return None
+
+    def gpu_gigabytes(self, planned: Planned) -> int | None:
+        """Return the memory that each of its GPUs should have."""
         return None
 
     def paid_calls(self, planned: Planned) -> Cost | None:

@@ -18,7 +18,7 @@ from motionlens.core.shard import Shard
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import Visual, features_of, visual_of
 from motionlens.models.frames import LoadedFrames, Questions, ShownClip, load_ahead, load_frames
-from motionlens.models.generation import continue_branches, prefill
+from motionlens.models.generation import continue_branches, penalising, prefill
 from motionlens.models.packing import Batch, Pack, collate
 from motionlens.models.passes import in_passes
 
@@ -28,11 +28,15 @@ class Asked:
     """A question, and where its parts are in its clip's pack."""
 
     example: Example
-    prompt_hash: str
+    prompt: list[int]
     visual: list[int]  # the clip's tokens, frame by frame
     box_units: tuple[float, float]
     end: int  # of the prompt
     options: list[tuple[list[int], list[int]]]  # each reply's tokens, and where they are predicted
+
+    @property
+    def prompt_hash(self) -> str:
+        return digest_text(str(self.prompt))[:16]
 
     @property
     def readout(self) -> int:
@@ -94,15 +98,17 @@ def ask(
     max_new_tokens: int,
     cache: Path | None = None,
     longest_reply: int | None = None,
+    repetition_penalty: float = 1,
 ) -> list[Record]:
     """Answer the questions. A reply undecided at `max_new_tokens` may go on to `longest_reply`."""
 
     def ask_some(loaded: LoadedFrames) -> list[Record]:
         packed = pack(backbone, loaded, cache)
         hidden, keys = prefill(backbone, packed.batch)
-        return answer(backbone, packed, hidden, keys, max_new_tokens, longest_reply)
+        how = max_new_tokens, longest_reply, repetition_penalty
+        return answer(backbone, packed, hidden, keys, *how)
 
-    return list(chain.from_iterable(in_passes(backbone, examples, ask_some)))
+    return list(chain.from_iterable(in_passes(backbone, examples, ask_some, may_split_clips=True)))
 
 
 def pack(backbone: Backbone, examples: Questions, cache: Path | None) -> Packed:
@@ -124,6 +130,7 @@ def answer(
     keys: Cache,
     max_new_tokens: int,
     longest_reply: int | None,
+    repetition_penalty: float = 1,
 ) -> list[Record]:
     """Generate the replies to prompts that `prefill` has decoded, and score their options."""
     limits: dict[tuple[int, int], int] = {}  # of the replies that have been given room
@@ -135,8 +142,9 @@ def answer(
         return limits.get((row, at), max_new_tokens)
 
     ends, decode = [[x.end for x in row] for row in packed.asked], backbone.tokenizer.decode
-    batch = packed.batch
-    replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, extend=extend)
+    batch, prompts = packed.batch, [[x.prompt for x in row] for row in packed.asked]
+    choose = None if repetition_penalty == 1 else penalising(backbone, prompts, repetition_penalty)
+    replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, choose, extend)
     return [
         _record(backbone, asked, clip, hidden[row], reply, limits.get((row, at), max_new_tokens))
         for row, clip in enumerate(packed.loaded.clips)
@@ -155,9 +163,8 @@ def _add(
         ]
         places, placeholder = pack.add(prompt, slots), backbone.placeholder
         visual = [x for x, token in zip(places, prompt.tokens, strict=True) if token == placeholder]
-        prompt_hash, units = digest_text(str(prompt.tokens))[:16], backbone.box_units(layout)
-        frame_tokens = visual[: len(clip.frames) * prod(layout)]
-        yield Asked(example, prompt_hash, frame_tokens, units, places[-1], options)
+        frame_tokens, units = visual[: len(clip.frames) * prod(layout)], backbone.box_units(layout)
+        yield Asked(example, prompt.tokens, frame_tokens, units, places[-1], options)
 
 
 def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:

@@ -16,7 +16,7 @@ from motionlens.datasets.annotations import Annotation, read_rows
 from motionlens.datasets.clips import load_clip
 from motionlens.video.encode import write_video
 
-TASK_FILE = "task.yaml"
+TASK_FILE, QUESTIONS = "task.yaml", "questions.jsonl"
 
 # lmms-eval logs a question's target and not its fields, so the target is the question's id.
 _TASK = """\
@@ -81,7 +81,7 @@ def export_task(examples: Sequence[Example], name: str, max_new_tokens: int, fol
         questions += [
             {"id": question_id(x), "video": video, "prompt": x.text_at(clip.times)} for x in group
         ]
-    write_text(folder / "questions.jsonl", "".join(json.dumps(x) + "\n" for x in questions))
+    write_text(folder / QUESTIONS, "".join(json.dumps(x) + "\n" for x in questions))
     write_text(folder / "hooks.py", _HOOKS)
     task = _TASK.format(name=task_name(name), max_new_tokens=max_new_tokens)
     write_text(folder / TASK_FILE, task)

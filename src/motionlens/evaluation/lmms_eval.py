@@ -6,13 +6,14 @@ import subprocess
 import venv
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import yaml
 
 from motionlens.core.errors import InputError
-from motionlens.core.files import atomic, remove
-from motionlens.evaluation.exchange import TASK_FILE
+from motionlens.core.files import atomic, remove, write_text
+from motionlens.core.shard import Shard
+from motionlens.evaluation.exchange import QUESTIONS, TASK_FILE
 from motionlens.settings.models import LmmsEval
 
 
@@ -26,14 +27,26 @@ def make_environment(pins: Sequence[str], folder: Path) -> None:
 
 
 def run_lmms_eval(
-    wrapper: LmmsEval, environment: Path | None, task: Path, output: Path, work: Path
+    wrapper: LmmsEval, environment: Path | None, task: Path, shard: Shard, output: Path
 ) -> None:
-    logs = work.absolute() / "logs"
+    """Write lmms-eval's log of samples for a shard of the task's questions."""
+    if not (questions := shard.of((task / QUESTIONS).read_bytes().splitlines(keepends=True))):
+        write_text(output, "")
+        return
+    with TemporaryDirectory() as folder:
+        part = Path(
+            shutil.copytree(task, f"{folder}/task", ignore=shutil.ignore_patterns("videos"))
+        )
+        (part / QUESTIONS).write_bytes(b"".join(questions))
+        (part / "videos").symlink_to(task.absolute() / "videos")
+        _run(wrapper, environment, part, output, logs=Path(folder, "logs"))
+
+
+def _run(wrapper: LmmsEval, environment: Path | None, task: Path, output: Path, logs: Path) -> None:
     python = wrapper.python or Path(str(environment), "bin/python")
     if not python.is_file():
         fix = "" if wrapper.python else "; it is for another Python: --forcerun make_environment"
         raise InputError(f"lmms_eval.python: {python} is not a file{fix}")
-    remove(logs)
     options = {
         "model": wrapper.model,
         "model_args": ",".join(f"{key}={value}" for key, value in wrapper.arguments.items()),

@@ -14,6 +14,7 @@ from motionlens.settings.models import Served
 REFUSED = "[refused]"  # the reply that stands for a refusal by the model or by a filter
 
 _FAILED = ("error", "abort", "aborted", "cancelled", "insufficient_system_resource")
+_GONE = (404, 410)
 _NO_KEY = "no-key"
 _LONGEST_REPLY = 200_000  # characters: more than the most tokens that are asked for
 _FIRST_WAIT, _LONGEST_WAIT = 0.1, 8  # seconds between tries
@@ -23,6 +24,10 @@ class Reply(NamedTuple):
     text: str
     ended: Ending
     model: str | None = None  # as the server calls it
+
+
+class Retired(InputError):
+    """The host says that it does not serve the model."""
 
 
 class _NoReply(Exception):
@@ -49,7 +54,7 @@ class Server:
         request: dict[str, Any] = {
             "model": self.served.model,
             "messages": [{"role": "user", "content": content}],
-            "max_tokens": max_tokens,
+            "max_tokens": max_tokens + self.served.thinking_tokens,
             "temperature": 0,
         }
         if self.served.reasoning_effort:
@@ -71,6 +76,7 @@ class Server:
             raise InputError(f"{self.served.url}: calls cost money; set allow_paid_calls: true")
         if self.served.key_variable and self._key == _NO_KEY:
             raise InputError(f"{self.served.url}: put its key in {self.served.key_variable}")
+        failure = InputError
         for tried in range(self._retries + 1):  # the client retries only what has a bad status
             time.sleep(min(_FIRST_WAIT * (2**tried - 1), _LONGEST_WAIT))
             try:
@@ -82,10 +88,12 @@ class Server:
                 if getattr(error, "code", None) == "content_filter":  # as Azure refuses a question
                     return Reply(REFUSED, "filter")
                 cause = str(error)
+                if getattr(error, "status_code", None) in _GONE and self.served.model in cause:
+                    failure = Retired  # a wrong address gives 404 too, and names no model
                 break
         # Not chained: some servers repeat the key in their refusal.
         cause = " ".join(cause.replace(self._key, "[key]").split())[:300]
-        raise InputError(f"{self.name}: {cause}")
+        raise failure(f"{self.name}: {cause}")
 
     def _reply_of(self, completion: Any, limit: int, may_be_empty: bool) -> Reply:
         if not hasattr(completion, "choices"):
@@ -109,7 +117,7 @@ class Server:
         if ended == CUT:
             raise _NoReply(
                 "it spent all of its tokens before it replied, most likely on thinking; raise "
-                "evaluation.longest_reply or max_new_tokens, or set its reasoning_effort"
+                "evaluation.longest_reply, or set its thinking_tokens or reasoning_effort"
             )
         raise _NoReply(f"it gave no reply, and ended with {choice.finish_reason!r}")
 

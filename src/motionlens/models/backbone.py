@@ -59,7 +59,7 @@ class Backbone(ABC):
     projector_path: ClassVar[str] = "model.multi_modal_projector"
     decoder_path: ClassVar[str] = "model.language_model"
 
-    video_options: ClassVar[dict[str, Any]] = {}  # with which the processor resizes as `fuse` does
+    video_options: ClassVar[dict[str, Any]] = {}  # for the processor, on frames that are `resized`
 
     video_mark: ClassVar[str] = ""  # text before a frame, where photos have the same placeholder
 
@@ -72,7 +72,8 @@ class Backbone(ABC):
     def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.precision = _fastest_precision(self.device) if precision == "auto" else precision
-        self.processor: Any = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+        self.processor = self.load_processor(folder)
+        self.frame_sizes: dict[str, str] = {}  # what each size of video became, where that varies
         self.tokenizer = self.processor.tokenizer
         # Older checkpoints keep it in tokenizer_config.json alone.
         self.processor.chat_template = self.processor.chat_template or self.tokenizer.chat_template
@@ -100,6 +101,10 @@ class Backbone(ABC):
         if frame_size:
             self.resize_frames(frame_size)
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded
+        self.frame_sizes.clear()
+
+    def load_processor(self, folder: Path) -> Any:
+        return AutoProcessor.from_pretrained(folder, trust_remote_code=False)
 
     def _require_video_in_chat(self, folder: Path) -> None:
         question = Example("", "", ClipSource.of_photo(folder), "", "?", answer="")
@@ -173,7 +178,11 @@ class Backbone(ABC):
 
     # From frames to visual tokens.
 
-    def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    def resized(self, frames: NDArray[np.uint8], may_grow: bool = True) -> NDArray[np.uint8]:
+        """Resize a clip's frames, in a family that does not leave that to its processor."""
+        return frames
+
+    def fuse(self, frames: NDArray[np.uint8], may_grow: bool = True) -> NDArray[np.uint8]:
         """Turn a clip's (T, H, W, 3) into the encoder's frames, which for Qwen are pairs."""
         return frames
 
@@ -266,7 +275,7 @@ class Backbone(ABC):
         if example.record:
             wording = in_units(example.text_at(times), self.box_units(layout))
             example = replace(example, wording=wording)
-        for token in self.tokenizer.all_special_tokens:
+        for token in *self.tokenizer.all_special_tokens, self.processor.video_token:
             if any(token in text for text in (example.text, example.answer, *example.replies)):
                 raise InputError(f"{example.id}: holds {token}, which the model reserves")
         video = self.video_text(times, layout)
@@ -302,6 +311,9 @@ class Backbone(ABC):
     def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
         return {"inputs_embeds": embeddings}
 
+    def attention_mask(self, batch: Batch) -> Any:
+        return batch.bias[:, None]
+
     def decode(self, batch: Batch, cache: Cache | None = None) -> Tensor:
         """Return the last hidden states (B, L, D), and append the batch to `cache`, if any."""
         if self.gate:
@@ -310,7 +322,7 @@ class Backbone(ABC):
             output = self.decoder(
                 **self.decoder_inputs(batch.embeddings),
                 position_ids=batch.positions.movedim(-1, 0).squeeze(0),
-                attention_mask=batch.bias[:, None],
+                attention_mask=self.attention_mask(batch),
                 cache=cache,
                 use_cache=cache is not None,
             )

@@ -16,15 +16,18 @@ FAMILIES = {
     "llava_onevision": "onevision:OneVision",
     "llava_next_video": "llava:LlavaNextVideo",
     "video_llava": "llava:VideoLlava",
+    "qwen2_vl": "qwen:Qwen2VL",
     "qwen2_5_vl": "qwen:Qwen25VL",
     "qwen3_vl": "qwen:Qwen3VL",
     "internvl": "internvl:InternVL",
+    "gemma3": "gemma:Gemma3",
 }
 ORIGINAL_LLAVA = "LlavaQwenForCausalLM"  # the architecture that is converted to llava_onevision
 
 # For from_pretrained, which on a GPU would fetch compiled kernels from the hub and run them.
 SAFE_LOADING = {"use_safetensors": True, "trust_remote_code": False, "use_kernels": False}
 
+_WIDTH_OF_2B = 1536
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["*.safetensors"]  # never pickles
 _VOCABULARIES = ("tokenizer.json", "tokenizer.model", "vocab.json")
@@ -56,6 +59,17 @@ def _check(folder: Path, name: str) -> None:
 def latest_commit(repo: str, branch: str = "main") -> str:
     """Return the commit of a repo's branch, or offline the last one that was fetched."""
     return _download(repo, branch, _SMALL_FILES).name
+
+
+def is_large(checkpoint: str, revision: str) -> bool:
+    """Whether a model has about 2B weights or more, as its decoder's width tells."""
+    folder = Path(checkpoint)
+    folder = folder if folder.is_dir() else _download(checkpoint, revision, _SMALL_FILES)
+    if base := base_of(folder):
+        return is_large(*base)
+    config = read_config(folder, checkpoint)
+    # A config leaves out a width that is its class's default, which is a 7B model's.
+    return bool((config.get("text_config") or config).get("hidden_size", 4096) >= _WIDTH_OF_2B)
 
 
 def fetch_part(checkpoint: str) -> Path:

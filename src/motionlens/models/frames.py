@@ -15,7 +15,7 @@ from motionlens.datasets.clips import load_clip, load_flow
 from motionlens.video.flow import Field
 
 Frames = NDArray[np.uint8]
-Fuse = Callable[[Frames], Frames]  # the backbone's
+Fuse = Callable[[Frames, bool], Frames]  # the backbone's
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def load_frames(examples: Questions, fuse: Fuse, flow_width: int = 0) -> LoadedF
     clips = []
     for group in by_clip(examples):
         clip = load_clip(group[0].source)
-        fused = fuse(clip.frames)
+        fused = fuse(clip.frames, not group[0].source.limits_pixels)
         digests = [_digest(frame) for frame in fused]
         frames.update(zip(digests, fused, strict=True))
         indices = tuple(map(list(frames).index, digests))

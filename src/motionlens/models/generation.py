@@ -25,7 +25,7 @@ class KeyValueCache(DynamicCache):
 
 def prefill(backbone: Backbone, batch: Batch) -> tuple[Tensor, Cache]:
     """Decode the prompts. Return their last hidden states, and the cache to continue from."""
-    cache = KeyValueCache(config=backbone.decoder.config)
+    cache = KeyValueCache()  # with a config, its sliding layers would drop other branches' keys
     return backbone.decode(batch, cache), cache
 
 
@@ -64,6 +64,27 @@ def continue_branches(
         if limits:
             branches.advance(tokens, list(limits))
     return replies
+
+
+def penalising(
+    backbone: Backbone, prompts: Sequence[Sequence[list[int]]], penalty: float
+) -> Callable[[Tensor], Tensor]:
+    """Return a greedy `choose` with transformers' repetition penalty, which counts the prompt."""
+    words = len(backbone.model.get_output_embeddings().weight)
+    seen = torch.zeros(len(prompts), max(map(len, prompts)), words, dtype=torch.bool)
+    for pack, row in enumerate(prompts):
+        for branch, prompt in enumerate(row):
+            seen[pack, branch, [token for token in set(prompt) if token < words]] = True
+    seen = seen.to(backbone.device)
+
+    def choose(states: Tensor) -> Tensor:
+        logits = backbone.logits(states)
+        lowered = torch.minimum(logits * penalty, logits / penalty)
+        tokens = torch.where(seen, lowered, logits).argmax(dim=-1)
+        seen.scatter_(-1, tokens[..., None], True)
+        return tokens
+
+    return choose
 
 
 class _Branches:

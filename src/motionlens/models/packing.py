@@ -65,21 +65,24 @@ class Pack:
             raise ValueError("the prompt has fewer placeholders than its frames have tokens")
         return path[1:]
 
-    def tensors(self, embed: Embed) -> tuple[Tensor, Tensor, Tensor]:
-        """Return embeddings (L, D), positions (L, axes) and the attention mask (L, L)."""
+    def tensors(self, embed: Embed) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Return embeddings (L, D), positions (L, axes), the attention mask (L, L) and runs (L)."""
         visual = torch.cat(self._visual)
-        parents, positions, tokens = (
-            torch.tensor(column, device=visual.device) for column in zip(*self._nodes, strict=True)
+        parents, axes, ids = zip(*self._nodes, strict=True)
+        sees, first_of_run = np.eye(len(self), dtype=bool), list(range(len(self)))
+        for node, parent in enumerate(parents):
+            if parent != _ROOT:
+                sees[node] |= sees[parent]
+                if ids[node] < 0 and ids[parent] < 0:
+                    first_of_run[node] = first_of_run[parent]
+
+        tokens, positions, runs = (
+            torch.tensor(column, device=visual.device) for column in (ids, axes, first_of_run)
         )
         is_visual, rows = tokens < 0, (~tokens).clamp(min=0)
         text = embed(tokens.clamp(min=0))
         embeddings = torch.where(is_visual[:, None], visual[rows].to(text.dtype), text)
-
-        sees = np.eye(len(self), dtype=bool)
-        for node, parent in enumerate(parents.tolist()):
-            if parent != _ROOT:
-                sees[node] |= sees[parent]
-        return embeddings, positions, torch.from_numpy(sees).to(text.device)
+        return embeddings, positions, torch.from_numpy(sees).to(text.device), runs
 
 
 @dataclass(frozen=True)
@@ -88,10 +91,11 @@ class Batch:
     positions: Tensor  # (B, L, axes)
     bias: Tensor  # (B, L, S), added to the attention scores of the S tokens so far
     videos: Tensor  # (B,), whether each row is about more than one frame
+    runs: Tensor | None = None  # (B, L), alike in visual tokens that no word parts; -1 in padding
 
 
 def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
-    embeddings, positions, masks = zip(*(pack.tensors(embed) for pack in packs), strict=True)
+    embeddings, positions, masks, runs = zip(*(x.tensors(embed) for x in packs), strict=True)
     length = max(map(len, packs))
     bias = embeddings[0].new_full((len(packs), length, length), -torch.inf)
     bias.diagonal(dim1=1, dim2=2).zero_()  # padding attends to itself, or its softmax is NaN
@@ -102,4 +106,5 @@ def collate(packs: Sequence[Pack], embed: Embed) -> Batch:
         pad_sequence(list(positions), batch_first=True),
         bias,
         torch.tensor([pack.is_video for pack in packs], device=bias.device),
+        pad_sequence(list(runs), batch_first=True, padding_value=-1),
     )

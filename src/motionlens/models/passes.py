@@ -15,11 +15,15 @@ T = TypeVar("T")
 
 
 def in_passes(
-    backbone: Backbone, examples: Questions, work: Callable[[LoadedFrames], T]
+    backbone: Backbone,
+    examples: Questions,
+    work: Callable[[LoadedFrames], T],
+    may_split_clips: bool = False,
 ) -> Iterator[T]:
     """Do `work` on as many clips at a time as have `backbone.tokens_at_once` visual tokens.
 
-    When a GPU runs out of memory, that limit is halved for the rest of the job.
+    When a GPU runs out of memory, that limit is halved for the rest of the job. With
+    `may_split_clips`, a clip that does not fit alone has its questions halved.
     """
     loaded = load_frames(examples, backbone.fuse, backbone.flow_width)
     waiting = loaded.clips
@@ -30,6 +34,10 @@ def in_passes(
         try:
             result = work(_only(loaded, waiting[:count]))
         except torch.OutOfMemoryError:
+            if count == 1 and may_split_clips and len(asked := waiting[0].examples) > 1:
+                halves = asked[: len(asked) // 2], asked[len(asked) // 2 :]
+                waiting = [*(replace(waiting[0], examples=x) for x in halves), *waiting[1:]]
+                continue
             if count == 1:
                 cause = f"its {tokens[0]:,} visual tokens do not fit in the GPU's memory"
                 fix = "show fewer frames, or use a larger GPU. Finished work is kept"

@@ -11,6 +11,15 @@ from motionlens.models.label import LABEL, read_label
 from motionlens.settings.models import Assembled, Family
 
 
+def download_checkpoint(checkpoint: str | None, revision: str, assembled: Assembled | None) -> None:
+    """Download all that `prepare_checkpoint` reads, so that it can run without a network."""
+    if assembled:
+        fetch_part(assembled.encoder)
+        fetch_part(assembled.decoder)
+    elif checkpoint and (base := base_of(fetch(checkpoint, revision))):
+        fetch(*base)
+
+
 def prepare_checkpoint(
     folder: Path,
     checkpoint: str | None,
@@ -48,7 +57,7 @@ def prepare_checkpoint(
         source.rename(folder)
     else:
         folder.symlink_to(source.absolute())
-    return identity
+    return identity | {"family": read_config(folder, str(source))["model_type"]}
 
 
 def _merge(adapter: Path, base: str, revision: str, folder: Path) -> str:

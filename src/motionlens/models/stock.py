@@ -44,7 +44,7 @@ def video_processor(backbone: Backbone, frames: int) -> Any:
         sources = [ClipSource.of_video(file, count) for file in files]
         clips = list(map(load_clip, sources))
         kwargs |= backbone.video_options | {
-            "videos": [clip.frames for clip in clips],
+            "videos": [backbone.resized(clip.frames) for clip in clips],
             "video_metadata": [video_metadata(clip.times) for clip in clips],
             "do_sample_frames": False,
         }

@@ -35,6 +35,8 @@ def write_tiny(family: Family, folder: Path) -> None:
     with torch.random.fork_rng():
         torch.manual_seed(0)
         model = hf.AutoModelForImageTextToText.from_config(config)
+        if family == "gemma3":  # whose projector starts at zero
+            model.model.multi_modal_projector.mm_input_projection_weight.data.normal_(std=0.2)
     if family == "llava_video":
         _save_as_original(processor.tokenizer, model, folder)
     else:
@@ -150,11 +152,31 @@ def _internvl() -> tuple[Any, Any]:
     )
 
 
+def _gemma() -> tuple[Any, Any]:
+    marks = {"boi": "<start_of_image>", "eoi": "<end_of_image>", "image": "<image_soft_token>"}
+    special = {f"{name}_token": mark for name, mark in marks.items()}
+    tokenizer = _tokenizer(special, "<end_of_turn>", bos_token="<bos>")
+    template = (
+        "<bos>{% for message in messages %}{{ message.role + '\\n' }}"
+        "{% for part in message.content %}"
+        "{{ {'text': part.text, 'image': '<start_of_image>'}.get(part.type, '') }}"
+        "{% endfor %}<end_of_turn>\n{% endfor %}model{{ '\\n' }}"
+    )
+    processor = hf.Gemma3Processor(hf.Gemma3ImageProcessor(size=_SQUARE), tokenizer, template, 4)
+    layers = {"layer_types": ["sliding_attention", "full_attention"], "sliding_window": 24}
+    return processor, hf.Gemma3Config(
+        vision_config=_TOWER | {"vision_use_head": False},
+        text_config=_text(tokenizer, head_dim=8, query_pre_attn_scalar=8, **layers),
+        mm_tokens_per_image=4,
+        **{f"{x}_token_index": tokenizer.convert_tokens_to_ids(marks[x]) for x in marks},
+    )
+
+
 def _qwen(processor_class: Any, videos: Any, config_class: Any, **tower: Any) -> tuple[Any, Any]:
     marks = {"image": "image_pad", "video": "video_pad"}
     marks |= {"vision_start": "vision_start", "vision_end": "vision_end"}
     tokenizer = _tokenizer(["<|im_start|>", *(f"<|{mark}|>" for mark in marks.values())])
-    size = {"patch_size": 8, "size": {"shortest_edge": 32 * 32, "longest_edge": 2**15}}
+    size = {"patch_size": 8, "size": {"shortest_edge": 32 * 32, "longest_edge": 2**13}}
     processor = processor_class(
         hf.Qwen2VLImageProcessor(**size),
         tokenizer,
@@ -213,6 +235,10 @@ _FAMILIES: dict[Family, Callable[[], tuple[Any, Any]]] = {
         hf.VideoLlavaConfig,
     ),
     "internvl": _internvl,
+    "gemma3": _gemma,
+    "qwen2_vl": lambda: _qwen(
+        hf.Qwen2VLProcessor, hf.Qwen2VLVideoProcessor, hf.Qwen2VLConfig, embed_dim=32
+    ),
     "qwen2_5_vl": lambda: _qwen(
         hf.Qwen2_5_VLProcessor,
         hf.Qwen2VLVideoProcessor,

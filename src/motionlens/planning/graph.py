@@ -1,15 +1,18 @@
 """The planned stages: their final names, and which of them have yet to run."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from motionlens.core.contents import content_of, digests_of
 from motionlens.core.files import read_json
-from motionlens.core.paths import MANIFEST
-from motionlens.core.stage import Stage
+from motionlens.core.paths import MANIFEST, PROVENANCE, SETTINGS
+from motionlens.core.stage import Stage, read_stage
 from motionlens.stages import migration
 from motionlens.stages.datasets import DatasetReader
+from motionlens.stages.models import FetchModel
 
 S = TypeVar("S", bound=Stage)
 R = TypeVar("R", bound=DatasetReader)
@@ -20,12 +23,22 @@ class Graph(dict[Path, Stage]):
 
     def __init__(self) -> None:
         self._identified: dict[Path, Any] = {}
+        self._stored = cache(_stored_by_name)
 
     def identified(self, stage: S) -> S:
         """Return the stage under its name, which depends on users' files and stored results."""
         if (asked := stage.folder) not in self._identified:
-            self._identified[asked] = _identify(stage)
+            self._identified[asked] = self._stored_twin(_renewed(_identify(stage)))
         return cast(S, self._identified[asked])
+
+    def _stored_twin(self, stage: S) -> S:
+        """Return a finished stage that differs in its batch size alone, or else the stage."""
+        if stage.batching and not stage.is_finished:
+            for settings in self._stored(stage.folder.parent).get(stage.name, ()):
+                twin = cast(S, read_stage(settings))
+                if twin.is_finished and _unbatched(twin) == _unbatched(stage):
+                    return twin
+        return stage
 
     def add(self, stage: S) -> S:
         """Add a stage to the plan. Use the one that is returned, whose folder may differ."""
@@ -61,6 +74,25 @@ def _identify(stage: S) -> S:
     if isinstance(stage, DatasetReader):
         return _on_todays_dataset(stage) if stage.user_datasets() else stage
     return migration.stored_answers(stage) or stage
+
+
+def _renewed(stage: S) -> S:
+    """Rename a model whose stored results are wrong, and with it all that was made from it."""
+    if isinstance(stage, FetchModel) and migration.had_photo_sizes(stage):
+        return _renewed(stage.model_copy(update={"version": stage.version + 1}))
+    return stage
+
+
+def _stored_by_name(kind: Path) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for settings in sorted(kind.glob(f"*/{SETTINGS}")):
+        if settings.with_name(PROVENANCE).exists():
+            found[settings.parent.name.rpartition("-")[0]].append(settings)
+    return found
+
+
+def _unbatched(stage: Stage) -> dict[str, Any]:
+    return stage.model_dump(exclude=stage.batching)
 
 
 def with_content(stage: S, files: Sequence[Path]) -> S:

@@ -28,14 +28,15 @@ from motionlens.stages.models import FetchModel
 from motionlens.stages.training import Train
 
 _REPLY_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_LMMS_PINS = {4: "lmms-eval-transformers4.txt", 5: "lmms-eval.txt"}  # by transformers' release
 _NO_ADAPTER = "its model needs remote code, so it has no adapter, and must be tuned in that code"
 
 
 class ModelPlan:
     """The planner of records, adapters and features. A method is one of `Settings.methods`."""
 
-    def __init__(self, data: DataPlan, lmms_pins: Path) -> None:
-        self._data, self._settings, self._lmms_pins = data, data.settings, lmms_pins
+    def __init__(self, data: DataPlan, envs: Path) -> None:
+        self._data, self._settings, self._envs = data, data.settings, envs
         self._stages = data.stages
         self._others: dict[tuple[Geometry, int], ModelPlan] = {}
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
@@ -90,7 +91,7 @@ class ModelPlan:
         """Return a plan on the same graph, with an experiment's frames and seed."""
         if (key := (self._settings.clips_of(method), seed)) not in self._others:
             settings = self._settings.model_copy(update={"clips": key[0], "seed": seed})
-            self._others[key] = ModelPlan(DataPlan(settings, self._stages), self._lmms_pins)
+            self._others[key] = ModelPlan(DataPlan(settings, self._stages), self._envs)
         return self._others[key]
 
     def external(self, job: str, model: Model, name: str, examples: Path) -> Path:
@@ -221,13 +222,21 @@ class ModelPlan:
             raise Absent("its calls cost money; set allow_paid_calls: true")
         if served.key_variable and not os.environ.get(served.key_variable):
             raise Absent(f"put its key in the environment variable {served.key_variable}")
+        if (file := served.retirement).exists():
+            said = file.read_text(encoding="utf-8")
+            raise Absent(f"its host does not serve it ({said}); to try again, delete {file}")
 
     def _run_lmms_eval(self, job: str, wrapper: LmmsEval, name: str) -> Path:
         if wrapper.remote_code and not self._settings.allow_remote_code:
             raise Absent("it runs its authors' code; set allow_remote_code: true")
+        if wrapper.needs and not wrapper.python:
+            raise Absent(
+                f"it needs {wrapper.needs}; set lmms_eval.python to an environment with it"
+            )
         environment = None
         if wrapper.python is None:
-            pins = tuple(self._lmms_pins.read_text(encoding="utf-8").splitlines())
+            file = self._envs / _LMMS_PINS[wrapper.transformers]
+            pins = tuple(file.read_text(encoding="utf-8").splitlines())
             environment = self._stages.add(MakeEnvironment(name="lmms-eval", pins=pins)).output
         task = self.task(name).output
         stage = RunLmmsEval(name=job, task=task, wrapper=wrapper, environment=environment)

@@ -24,7 +24,7 @@ class Planner:
         """Start an empty plan. `home` is the folder of the Snakefile."""
         self.settings, self.stages = settings, Graph()
         self.data = DataPlan(settings, self.stages)
-        self.models = ModelPlan(self.data, home / "envs/lmms-eval.txt")
+        self.models = ModelPlan(self.data, home / "envs")
         self.tasks: dict[str, Callable[[], ExportTask]]  # results/tasks, to which a study may add
         names = dict.fromkeys([*COLUMNS, *map(settings.examples_of, COLUMNS)])
         self.tasks = {column: partial(self.models.task, column) for column in names}

@@ -345,3 +345,10 @@ def part_of_release(name: str) -> tuple[Download, ...]:
     return (
         _hub(*_MODIRECT, f"MoDirect-Bench/*{title_of(name)}*" if name in RELEASED else f"{name}/*"),
     )
+
+
+def gigabytes_of(download: str) -> float:
+    """Return the rough size of a dataset, or of a part of the release."""
+    if download in DATASETS:
+        return DATASETS[download].gigabytes
+    return 0.15 if download in RELEASED else 4

@@ -10,7 +10,7 @@ from motionlens.core.files import digest_text
 from motionlens.core.folders import UserPath
 from motionlens.core.options import Options
 from motionlens.core.paths import ROOT
-from motionlens.core.section import Label, Section, refuse
+from motionlens.core.section import Label, Section, omit_default, refuse
 
 Precision = Literal["auto", "float32", "bfloat16"]  # auto: bfloat16 where the hardware has it
 Family = Literal[
@@ -19,9 +19,11 @@ Family = Literal[
     "llava_onevision",
     "llava_next_video",
     "video_llava",
+    "qwen2_vl",
     "qwen2_5_vl",
     "qwen3_vl",
     "internvl",
+    "gemma3",
 ]
 
 _SOURCES = ("checkpoint", "random", "assembled", "served", "lmms_eval", "replies")
@@ -35,10 +37,16 @@ class Served(Section):
     key_variable: str | None = None
     paid: bool = True
     reasoning_effort: str | None = None
+    thinking_tokens: int = omit_default(0, ge=0, le=131_072)  # given on top of a reply's own
 
     def folder_of(self, generation: int) -> Path:
         """Return the folder of its replies. Each change of its model begins a generation."""
         return ROOT / "servers" / digest_text(f"{self.url} {self.model}")[:10] / str(generation)
+
+    @property
+    def retirement(self) -> Path:
+        """The file that holds its host's word that the model is no longer served."""
+        return self.folder_of(0).with_name("retired.txt")
 
     def latest_generation(self) -> int:
         folders = self.folder_of(0).parent.glob("[0-9]*")
@@ -67,7 +75,9 @@ class LmmsEval(Section):
     model: str  # lmms-eval's name for the wrapper
     arguments: dict[str, str | int | bool] = Field(default_factory=dict)
     remote_code: bool = True  # whether the wrapper runs code from the model's repository
-    python: UserPath | None = None  # of an environment of yours; None builds envs/lmms-eval.txt
+    python: UserPath | None = None  # of an environment of yours; None builds one from envs/
+    transformers: Literal[4, 5] = omit_default(5)  # the release in the one that is built
+    needs: str | None = omit_default(None)  # a package that only an environment of yours can have
 
 
 class Assembled(Section):

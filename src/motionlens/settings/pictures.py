@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import PositiveInt, model_validator
 
 from motionlens.core.folders import PHOTO_SUFFIXES, UserPath, find_photos
-from motionlens.core.section import Section, refuse
+from motionlens.core.section import Section, omit_default, refuse
 
 
 def _require_photos(key: str, folder: Path) -> None:
@@ -31,6 +31,7 @@ class Cutouts(Section):
     images: UserPath | None = None
     categories: tuple[str, ...] = ()  # empty takes all
     limit: PositiveInt = 1000
+    most_categories: PositiveInt | None = omit_default(None)  # the first so many that are drawn
 
     @model_validator(mode="after")
     def _files_exist(self) -> Self:

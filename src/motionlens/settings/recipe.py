@@ -101,6 +101,11 @@ class Recipe(Section):
         return self if self.motion_loss_weight else self.model_copy(update=unused)
 
     @property
+    def depends_on_passes(self) -> bool:
+        """Whether its loss depends on which scenes share a forward pass."""
+        return self.objective == "authors" or self.in_effect.auxiliary.target == "equivariance"
+
+    @property
     def shows_change(self) -> bool:
         """Whether it has one of the paper's branches, which show the change between frames."""
         return self.branch not in (None, "boxes")

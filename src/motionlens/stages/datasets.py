@@ -15,7 +15,7 @@ from motionlens.core.paths import MANIFEST
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage, is_user_path, paths_in
 from motionlens.datasets.folder import DatasetFolder
-from motionlens.settings.catalogue import BENCHMARKS, DATASETS, RELEASED, Download
+from motionlens.settings.catalogue import BENCHMARKS, Download, gigabytes_of
 from motionlens.settings.clips import Description
 from motionlens.stages.examples import save_examples
 
@@ -63,11 +63,7 @@ class FetchDataset(Stage):
 
     def gigabytes(self, planned: Planned) -> Cost | None:
         basis = "datasets: our rough figures, not measured; twice while unpacking"
-        if self.name in DATASETS:
-            return None if self.stand_in else Cost(DATASETS[self.name].gigabytes, basis)
-        return Cost(
-            DATASETS["modirect"].gigabytes * (0.03 if self.name in RELEASED else 0.8), basis
-        )
+        return None if self.stand_in else Cost(gigabytes_of(self.name), basis)
 
 
 class DatasetReader(Stage):

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Iterator
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from motionlens.core.costs import Cost
+from motionlens.core.costs import Cost, GpuWork
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import remove, remove_half_written
 from motionlens.core.options import Options
@@ -49,7 +49,7 @@ class Encode(Sharded):
             print(f"{cause}; up to {left} scene(s) are encoded at each use", file=sys.stderr)
         return {"uncached_scenes": left}
 
-    def work_files(self, work: Path) -> list[Path]:
+    def work_files(self, work: Path, shards: int) -> list[Path]:
         return [work / "frames"]
 
     def merge(self, parts: list[Path], output: Path) -> None:
@@ -72,6 +72,13 @@ class Asking(Sharded):
     batch_size: int
     longest_reply: int | None = omit_default(None)  # for one that has picked no option by then
 
+    @property
+    def batching(self) -> dict[str, Any]:
+        return {"batch_size": True}
+
+    def gpu_work(self, planned: Planned) -> GpuWork:
+        return super().gpu_work(planned).with_decoding(self.max_new_tokens, self.billions(planned))
+
     def load(self) -> Backbone:
         from motionlens.models.tuned import load_adapter
 
@@ -89,7 +96,7 @@ class Asking(Sharded):
         shard = options.shard or WHOLE
         return unanswered(backbone, examples, self.batch_size, work, shard, self.name)
 
-    def work_files(self, work: Path) -> list[Path]:
+    def work_files(self, work: Path, shards: int) -> list[Path]:
         return list(batches(self.questions(), self.batch_size, work))
 
     def merge(self, parts: list[Path], output: Path) -> None:
@@ -109,13 +116,14 @@ class Evaluate(Asking):
     product = "records.parquet"
     kind: Literal["records"] = "records"
     version: int = 2
+    repetition_penalty: float = omit_default(1.0)
 
     def process(
         self, backbone: Backbone, examples: list[Example], work: Path, options: Options
     ) -> None:
         from motionlens.evaluation.asking import ask
 
-        how = self.max_new_tokens, self.features, self.longest_reply
+        how = self.max_new_tokens, self.features, self.longest_reply, self.repetition_penalty
         for file, batch in self.unanswered(backbone, examples, work, options):
             write_records(file, ask(backbone, batch, *how))
 

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from motionlens.core.checkpoints import local_model_files
-from motionlens.core.costs import FORWARD_PASS, TRAINING_SECONDS_A_FRAME, Cost, GpuWork
+from motionlens.core.costs import FORWARD_PASS, TRAINING_SECONDS_A_FRAME, Cost, GpuWork, Size
 from motionlens.core.example import read_examples
-from motionlens.core.files import digest, remove, resumable
+from motionlens.core.files import digest, remove, resumable, write_text
 from motionlens.core.options import Options
 from motionlens.core.records import CUT, load_records, write_records
 from motionlens.core.section import omit_default
+from motionlens.core.shard import WHOLE
 from motionlens.core.stage import Details, Planned, Stage, is_user_path, size_of
 from motionlens.settings.models import LmmsEval, Served
+from motionlens.stages.sharded import InShards
 from motionlens.training.ranks import require_gpus
 
 if TYPE_CHECKING:
@@ -104,7 +106,7 @@ class MakeEnvironment(Stage):
         return Cost(8, "lmms-eval's environment: our rough figure")
 
 
-class RunLmmsEval(Stage):
+class RunLmmsEval(InShards):
     """Run one of lmms-eval's models on an exported task."""
 
     product = "samples.jsonl"
@@ -121,20 +123,28 @@ class RunLmmsEval(Stage):
     def user_files(self) -> list[Path]:
         return local_model_files(self.weights)
 
-    def run(self, output: Path, options: Options) -> None:
+    def run_shard(self, work: Path, options: Options) -> Details:
         from motionlens.evaluation.lmms_eval import run_lmms_eval
 
-        if not any(self.task.glob("videos/*")):  # an optional dataset is absent
-            output.touch()
-            return
-        require_gpus(options.gpus)
-        with resumable(output, "logs") as work:
-            run_lmms_eval(self.wrapper, self.environment, self.task, output, work)
+        shard = options.shard or WHOLE
+        if not (samples := work / f"{shard}.jsonl").exists():
+            require_gpus(options.gpus)
+            run_lmms_eval(self.wrapper, self.environment, self.task, shard, samples)
+        return {}
+
+    def work_files(self, work: Path, shards: int) -> list[Path]:
+        return [work / f"{number + 1}-of-{shards}.jsonl" for number in range(shards)]
+
+    def merge(self, parts: list[Path], output: Path) -> None:
+        write_text(output, "".join(part.read_text(encoding="utf-8") for part in parts))
+
+    def workload(self, planned: Planned) -> Size:
+        size = size_of(planned, self.task)
+        return size._replace(clips=size.questions)  # it runs the video again for each question
 
     def gpu_work(self, planned: Planned) -> GpuWork:
-        size = size_of(planned, self.task)
-        size = size._replace(clips=size.questions)  # it runs the video again for each question
-        return GpuWork(self.folder, size, TRAINING_SECONDS_A_FRAME / 3, FORWARD_PASS)
+        rate = TRAINING_SECONDS_A_FRAME / 3
+        return GpuWork(self.folder, self.workload(planned), rate, FORWARD_PASS)
 
 
 class ImportReplies(Stage):

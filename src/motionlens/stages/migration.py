@@ -17,7 +17,7 @@ from motionlens.core.contents import digests_of
 from motionlens.core.files import read_json, write_json
 from motionlens.core.paths import MANIFEST, SETTINGS
 from motionlens.core.stage import Stage, read_stage
-from motionlens.stages.models import FetchModel
+from motionlens.stages.models import CHECKPOINT, FetchModel
 
 S = TypeVar("S", bound=Stage)
 
@@ -73,6 +73,16 @@ def stored_answers(stage: S) -> S | None:
         return None
     first = stage.model_copy(update={"version": 1, "longest_reply": None})
     return first if first.is_finished and stage.accepts(first) else None
+
+
+def had_photo_sizes(model: FetchModel) -> bool:
+    """Whether it is a Qwen that the first release fetched, and so showed frames as large as photos.
+
+    That release did not record a model's family.
+    """
+    config = model.folder / CHECKPOINT / "config.json"
+    is_old = model.is_finished and "family" not in read_json(model.output)
+    return is_old and config.exists() and read_json(config)["model_type"].startswith("qwen")
 
 
 def has_stop_token(reply: str, model: Path) -> bool:

@@ -1,16 +1,19 @@
 """The stage that fetches a model, and the base of those that load it."""
 
 import re
+from functools import partial
+from itertools import islice
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from motionlens.core import costs
-from motionlens.core.checkpoints import local_model_files
+from motionlens.core.checkpoints import base_of, local_model_files
 from motionlens.core.errors import InputError
-from motionlens.core.files import digest, read_json, work_folder, write_json
+from motionlens.core.files import read_json, write_json
 from motionlens.core.lock import LOCK, lock, locked_commit
 from motionlens.core.options import Options
-from motionlens.core.paths import PROVENANCE, SETTINGS
+from motionlens.core.paths import SETTINGS
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage, size_of
 from motionlens.settings.models import Assembled, Family, Precision
@@ -22,6 +25,8 @@ else:  # for the stages' annotations, since planning must not import torch
     Backbone = Any
 
 CHECKPOINT = "checkpoint"  # beside a model's model.json
+
+_SIZES_KEPT = 20  # in a job's provenance
 
 
 class FetchModel(Stage):
@@ -53,13 +58,15 @@ class FetchModel(Stage):
         return local_model_files(self.checkpoint or "")
 
     def run(self, output: Path, options: Options) -> Details:
+        write_json(output, identity := self._prepare(output, self._locked_revision()))
+        return identity
+
+    def _locked_revision(self) -> str:
         from motionlens.models.checkpoints import latest_commit
 
-        revision, repo = self.revision, str(self.checkpoint)
-        if self.download:
-            revision = lock(repo, revision, lambda: latest_commit(repo, self.revision))
-        write_json(output, identity := self._prepare(output, revision))
-        return identity
+        repo, revision = str(self.checkpoint), self.revision
+        find = partial(latest_commit, repo, revision)
+        return lock(repo, revision, find) if self.download else revision
 
     def require_its_locked_commit(self) -> None:
         """Refuse weights that were fetched before the lock file named another commit."""
@@ -70,7 +77,11 @@ class FetchModel(Stage):
 
     def execute(self, output: Path, options: Options) -> None:
         """Fetch lost weights at the commit that they had, and leave the product as it is."""
-        if self.is_finished and self.has_lost_its_weights:
+        if options.download_only:
+            from motionlens.models.preparing import download_checkpoint
+
+            download_checkpoint(self.checkpoint, self._locked_revision(), self.assembled)
+        elif self.is_finished and self.has_lost_its_weights:
             self._prepare(output, read_json(output)["hub_commit"] or self.revision)
         else:
             super().execute(output, options)
@@ -94,9 +105,18 @@ class FetchModel(Stage):
         is_on_the_hub = self.checkpoint and not Path(self.checkpoint).is_dir()
         return f"the model {self.checkpoint}" if is_on_the_hub else None
 
+    @property
+    def downloaded_gigabytes(self) -> float:
+        """The part of `gigabytes` that goes to the hub's cache."""
+        return 2 * self.billions * bool(self.download)
+
     def gigabytes(self, planned: Planned) -> costs.Cost | None:
-        basis = "weights: 2 bytes for each that the name states, or 7B; twice if converted"
-        return costs.Cost(2 * self.billions, basis) if self.download else None
+        name = str(self.checkpoint)
+        is_converted = self.assembled or name.lower().startswith("lmms-lab/llava")
+        written = 4 if base_of(Path(name)) else 2 if is_converted else 0  # a merge is in float32
+        basis = "weights: 2 bytes for each that the name states, or 7B; and a converted copy"
+        total = self.downloaded_gigabytes + written * self.billions
+        return costs.Cost(total, basis) if total else None
 
 
 class ModelStage(Stage):
@@ -112,10 +132,6 @@ class ModelStage(Stage):
 
         return load_backbone(self.model.with_name(CHECKPOINT), self.frame_size, self.precision)
 
-    def work_folder(self, output: Path) -> Path:
-        """Return the folder of its work in progress, which is valid for these very inputs."""
-        return work_folder(output, digest(*(x.with_name(PROVENANCE) for x in self.parents)))
-
     def workload(self, planned: Planned) -> costs.Size:
         return size_of(planned, self.examples)
 
@@ -124,6 +140,14 @@ class ModelStage(Stage):
 
     def gpu_work(self, planned: Planned) -> costs.GpuWork:
         return self.passes(planned, 1 / 3, costs.FORWARD_PASS)
+
+    def gpu_gigabytes(self, planned: Planned) -> int | None:
+        return self.card(planned, costs.CARD_TO_ASK)
+
+    def card(self, planned: Planned, gigabytes: int) -> int | None:
+        """Raise the memory that suits a model of 8B by the weights that this one has beyond."""
+        billions = self.billions(planned)
+        return gigabytes + ceil(2.5 * max(0, billions - costs.CARDS_BILLIONS)) if billions else None
 
     def passes(self, planned: Planned, count: float, basis: str) -> costs.GpuWork:
         """Estimate its work as so many of the paper's training passes over each frame."""
@@ -143,6 +167,8 @@ def hardware_of(backbone: Backbone) -> Details:
     import torch
 
     details: Details = {"device": backbone.device.type, "precision": backbone.precision}
+    if backbone.frame_sizes:
+        details["frame_sizes"] = dict(islice(backbone.frame_sizes.items(), _SIZES_KEPT))
     if backbone.device.type == "cuda":
         peak = torch.cuda.max_memory_allocated() // 2**20
         details |= {"gpu": torch.cuda.get_device_name(), "peak_gpu_memory_mb": peak}

@@ -62,9 +62,10 @@ class StoreCutouts(Stage):
         if self.dataset:
             coco = DatasetFolder(self.dataset, frames=1)
             masks, images = map(coco.annotation, ("instances_val2017.json", "val2017"))
-        if masks and images:
-            return _store(output, read_cutouts(masks, images, self.cutouts.categories), limit)
-        return _store(output, packaged_cutouts(), limit)
+        named = self.cutouts.categories
+        found = read_cutouts(masks, images, named) if masks and images else packaged_cutouts()
+        most = None if named else self.cutouts.most_categories
+        return _store(output, _of_few_categories(found, most) if most else found, limit)
 
 
 class StoreKindsPictures(Stage):
@@ -88,6 +89,14 @@ class StoreKindsPictures(Stage):
             found = f"{details['pictures']} usable {self.name}"
             raise InputError(f"{self.dataset}: has {found}, and {_FEWEST[self.name]} are needed")
         return details
+
+
+def _of_few_categories(pictures: Iterator["Picture"], most: int) -> Iterator["Picture"]:
+    kept = set[str]()
+    for picture in pictures:
+        if picture.name in kept or len(kept) < most:
+            kept.add(picture.name)
+            yield picture
 
 
 def _store(output: Path, pictures: Iterator["Picture"], limit: int) -> Details:

@@ -9,25 +9,20 @@ from motionlens.core.files import read_json, remove, write_json
 from motionlens.core.options import Options
 from motionlens.core.provenance import Job
 from motionlens.core.shard import shards
-from motionlens.core.stage import Details, Planned
+from motionlens.core.stage import Details, Planned, Stage
 from motionlens.stages.models import Backbone, ModelStage, hardware_of, require_gpus_for
 
 
-class Sharded(ModelStage):
-    """A stage that runs a model over clips, which several jobs may split among them."""
+class InShards(Stage):
+    """A stage whose clips several jobs may split among them."""
 
     has_shards = True
 
-    def questions(self) -> list[Example]:
-        return read_examples(self.examples)
-
-    def process(
-        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
-    ) -> Details | None:
-        """Do this shard's share of the examples, and leave the results in `work`."""
+    def run_shard(self, work: Path, options: Options) -> Details:
+        """Do one shard's share, and leave the results in `work`."""
         raise NotImplementedError
 
-    def work_files(self, work: Path) -> list[Path]:
+    def work_files(self, work: Path, shards: int) -> list[Path]:
         """List what the shards leave, once all have run."""
         raise NotImplementedError
 
@@ -44,12 +39,28 @@ class Sharded(ModelStage):
         if options.shard:
             write_json(output.parent / options.shard.report, job.describe(**details))
             return
-        if not all(map(Path.exists, parts := self.work_files(work))):
+        if not all(map(Path.exists, parts := self.work_files(work, options.merge or 1))):
             fix = f"delete {output.parent}/shards to redo it"
             raise InputError(f"{work}: lacks its shards' work; {fix}")
         self.merge(parts, output)
         job.record(output, **details)
         remove(work.parent)
+
+    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
+        return max(1, ceil(self.workload(planned).clips / (clips_per_job or inf)))
+
+
+class Sharded(InShards, ModelStage):
+    """A stage that runs one of our adapters over clips, in shards."""
+
+    def questions(self) -> list[Example]:
+        return read_examples(self.examples)
+
+    def process(
+        self, backbone: Backbone, examples: list[Example], work: Path, options: Options
+    ) -> Details | None:
+        """Do this shard's share of the examples, and leave the results in `work`."""
+        raise NotImplementedError
 
     def run_shard(self, work: Path, options: Options) -> Details:
         require_gpus_for(self.model, options.gpus)
@@ -57,9 +68,6 @@ class Sharded(ModelStage):
             return {}
         backbone = self.load()
         return (self.process(backbone, examples, work, options) or {}) | hardware_of(backbone)
-
-    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
-        return max(1, ceil(self.workload(planned).clips / (clips_per_job or inf)))
 
 
 def _merged_provenance(files: list[Path]) -> Details:

@@ -3,9 +3,9 @@
 import gc
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from motionlens.core.costs import Cost, GpuWork, Size
+from motionlens.core.costs import CARD_TO_ASK, CARD_TO_TRAIN, Cost, GpuWork, Size
 from motionlens.core.example import read_examples
 from motionlens.core.files import remove
 from motionlens.core.options import Options
@@ -24,6 +24,9 @@ class Training(ModelStage):
 
     def tune(self, backbone: Backbone, output: Path, work: Path, options: Options) -> None:
         raise NotImplementedError
+
+    def gpu_gigabytes(self, planned: Planned) -> int | None:
+        return self.card(planned, CARD_TO_TRAIN)
 
     def execute(self, output: Path, options: Options) -> None:
         job, count = Job(self), max(1, options.gpus) * options.nodes
@@ -48,6 +51,10 @@ class Train(Training):
     recipe: Recipe
     seed: int
 
+    @property
+    def batching(self) -> dict[str, Any]:
+        return {} if self.recipe.depends_on_passes else {"recipe": {"micro_batch_size": True}}
+
     def tune(self, backbone: Backbone, output: Path, work: Path, options: Options) -> None:
         from motionlens.training.supervised import train
 
@@ -60,6 +67,12 @@ class Train(Training):
     def gpu_work(self, planned: Planned) -> GpuWork:
         basis = "the paper's 42 A6000-hours for 100,000 clips and 7B weights, scaled"
         return self.passes(planned, 1, basis)
+
+    def gpu_gigabytes(self, planned: Planned) -> int | None:
+        recipe = self.recipe
+        is_lora_alone = recipe.lora and recipe.lora.rank <= 16 and not recipe.encoder_learning_rate
+        is_light = is_lora_alone and recipe.micro_batch_size * self.workload(planned).frames <= 4
+        return self.card(planned, CARD_TO_ASK if is_light else CARD_TO_TRAIN)
 
     def gigabytes(self, planned: Planned) -> Cost | None:
         share = 0.025 * self.recipe.lora.rank / 64 if self.recipe.lora else 1

@@ -36,7 +36,7 @@ def train(
 ) -> None:
     """Write the tuned weights to `output`, continuing from the last checkpoint in `work`."""
     scenes, on_gpu = by_scene(examples), backbone.device.type == "cuda"
-    fitted = within_memory(recipe, _most_visual_tokens(backbone, scenes))
+    fitted = within_memory(recipe, most_visual_tokens(backbone, scenes))
     set_seed(seed)
     objective = Objective(backbone, recipe, cache, sample=scenes[0])
     if isinstance(objective.branch, BoxReadout):
@@ -82,7 +82,7 @@ def train(
             write_json(scratch / "losses.json", trainer.state.log_history[:-1])
 
 
-def _most_visual_tokens(backbone: Backbone, scenes: Sequence[Sequence[Example]]) -> int:
+def most_visual_tokens(backbone: Backbone, scenes: Sequence[Sequence[Example]]) -> int:
     """Count the visual tokens of the scene that has the most frames."""
     largest = max(scenes, key=lambda scene: sum(x[0].source.sampled for x in by_clip(scene)))
     loaded = load_frames(largest, backbone.fuse)

@@ -1,4 +1,4 @@
-"""The adapters for Qwen2.5-VL and Qwen3-VL.
+"""The adapters for Qwen2-VL, Qwen2.5-VL and Qwen3-VL.
 
 They fuse frames in pairs, keep a video's aspect ratio, and give each token a position on three
 axes: time, row and column. Their projector, the merger, is a part of their encoder.
@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torchvision.transforms.v2.functional import InterpolationMode, resize
+from transformers.models.qwen2_vl.image_processing_qwen2_vl import smart_resize
 from transformers.vision_utils import get_vision_window_index
 
 from motionlens.models.backbone import Backbone, Layout, video_metadata
@@ -18,38 +20,48 @@ from motionlens.models.packing import Position
 from motionlens.video.flow import Field
 
 _VIDEO = 2  # transformers' type of a video's token
+# The limits of a frame in lmms-eval, with which the paper evaluates. A checkpoint's own are for
+# photos: they leave a small video a few tokens, and give a large one thousands.
+_FEWEST_PIXELS, _MOST_TOKENS = 256 * 28**2, 768
 
 
-class Qwen25VL(Backbone):
+class Qwen2VL(Backbone):
     encoder_path = "model.visual"
     projector_path = "model.visual.merger"
 
-    video_options: ClassVar[dict[str, Any]] = {"cap_pixels_per_frame": True}  # as Qwen's own code
+    video_options: ClassVar[dict[str, Any]] = {"do_resize": False, "cap_pixels_per_frame": True}
 
-    def fuse(self, frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
-        """Resize and pair frames, doubling an odd last one. The size depends on their number."""
-        videos = self.processor.video_processor
+    @property
+    def _side(self) -> int:
+        """The side of a token, in pixels."""
+        return int(self.encoder.config.patch_size * self.encoder.spatial_merge_size)
+
+    def resized(self, frames: NDArray[np.uint8], may_grow: bool = True) -> NDArray[np.uint8]:
+        """Resize as lmms-eval does. A checkpoint that was made for smaller frames keeps those."""
+        videos, (height, width) = self.processor.video_processor, frames.shape[1:3]
+        fewest, most = _FEWEST_PIXELS, _MOST_TOKENS * self._side**2
+        if videos.size.longest_edge < fewest:
+            fewest, most = videos.size.shortest_edge, videos.size.longest_edge
+        size = smart_resize(height, width, self._side, fewest if may_grow else self._side**2, most)
+        self.frame_sizes[f"{width}x{height}"] = "{1}x{0}".format(*size)
+        pixels = resize(torch.tensor(frames).movedim(-1, 1), size, InterpolationMode.BICUBIC)
+        return pixels.movedim(1, -1).contiguous().numpy()
+
+    def fuse(self, frames: NDArray[np.uint8], may_grow: bool = True) -> NDArray[np.uint8]:
+        """Resize and pair frames, doubling an odd last one."""
         padded = np.concatenate([frames, frames[-1:]]) if len(frames) % 2 else frames
-        resized = videos.resize(
-            torch.from_numpy(padded).movedim(-1, 1)[None],
-            size=videos.size,
-            resample=videos.resample,
-            factor=videos.patch_size * videos.merge_size,
-            temporal_factor=2,
-            **self.video_options,
-        )
-        return resized[0].movedim(1, -1).unflatten(0, (-1, 2)).contiguous().numpy()
+        resized = self.resized(padded, may_grow)
+        return resized.reshape(-1, 2, *resized.shape[1:])
 
     def fuse_flow(self, flow: Field) -> Field:
         return np.add.reduceat(flow, range(0, len(flow), 2))
 
     def layout_of(self, frame: NDArray[np.uint8]) -> Layout:
-        side = self.encoder.patch_size * self.encoder.spatial_merge_size
-        return [pixels // side for pixels in frame.shape[-3:-1]]
+        return [pixels // self._side for pixels in frame.shape[-3:-1]]
 
     def encode(self, frames: NDArray[np.uint8]) -> Tensor:
         """Encode to (pairs, rows, columns, the patches that a token merges, Dv)."""
-        inputs = self.preprocess(np.concatenate(frames), do_resize=False, **self.video_options)
+        inputs = self.preprocess(np.concatenate(frames), **self.video_options)
         with self.autocast():
             patches = self._patches(inputs.pixel_values_videos, inputs.video_grid_thw).float()
         pairs, height, width = inputs.video_grid_thw[0].tolist()
@@ -57,12 +69,7 @@ class Qwen25VL(Backbone):
         return patches.reshape(pairs, height // merge, width // merge, merge**2, -1)
 
     def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
-        encoder = self.encoder
-        windows, _ = get_vision_window_index(
-            grid, encoder.spatial_merge_size, encoder.window_size, encoder.patch_size
-        )
-        by_window = encoder(pixels, grid).last_hidden_state.unflatten(0, (len(windows), -1))
-        return by_window[windows.argsort()]
+        return self.encoder(pixels, grid).last_hidden_state
 
     def project(self, features: Tensor) -> Tensor:
         return self.projector(features.flatten(0, -2)).unflatten(0, features.shape[:3])
@@ -73,9 +80,7 @@ class Qwen25VL(Backbone):
         return self.processor.replace_video_token(inputs, 0)
 
     def box_units(self, layout: Layout) -> tuple[float, float]:
-        """Return the resized frame's size in pixels."""
-        (rows, columns), side = layout, self.encoder.patch_size * self.encoder.spatial_merge_size
-        return columns * side, rows * side
+        return 1000, 1000
 
     def positions(
         self, tokens: list[int], times: Sequence[float], layout: Layout
@@ -95,7 +100,23 @@ class Qwen25VL(Backbone):
         return torch.tensor([[-(-len(times) // 2), *(merge * side for side in layout)]])
 
 
-class Qwen3VL(Qwen25VL):
+class Qwen25VL(Qwen2VL):
+    """Qwen2.5-VL, whose encoder works in windows, and whose boxes are in pixels."""
+
+    def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
+        encoder = self.encoder
+        windows, _ = get_vision_window_index(
+            grid, encoder.spatial_merge_size, encoder.window_size, encoder.patch_size
+        )
+        by_window = encoder(pixels, grid).last_hidden_state.unflatten(0, (len(windows), -1))
+        return by_window[windows.argsort()]
+
+    def box_units(self, layout: Layout) -> tuple[float, float]:
+        rows, columns = layout
+        return columns * self._side, rows * self._side
+
+
+class Qwen3VL(Qwen2VL):
     """Qwen3-VL, whose DeepStack adds earlier layers of the encoder to the decoder's first layers.
 
     They travel beside the last layer: features and embeddings are that many times wider.
@@ -105,9 +126,6 @@ class Qwen3VL(Qwen25VL):
     def projector_paths(self) -> list[str]:
         deep = range(len(self.encoder.deepstack_merger_list))
         return [self.projector_path, *(f"model.visual.deepstack_merger_list.{x}" for x in deep)]
-
-    def box_units(self, layout: Layout) -> tuple[float, float]:
-        return 1000, 1000
 
     def _patches(self, pixels: Tensor, grid: Tensor) -> Tensor:
         output = self.encoder(pixels, grid, output_hidden_states=True)
@@ -127,8 +145,9 @@ class Qwen3VL(Qwen25VL):
 
     def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
         first, *deep = embeddings.chunk(len(self.projector_paths), dim=-1)
+        everywhere = torch.ones(first.shape[:2], dtype=torch.bool, device=first.device)
         return {
             "inputs_embeds": first,
-            "visual_pos_masks": first.new_ones(first.shape[:2], dtype=torch.bool),  # words add 0
+            "visual_pos_masks": everywhere,  # words add 0
             "deepstack_visual_embeds": [layer.flatten(0, 1) for layer in deep],
         }

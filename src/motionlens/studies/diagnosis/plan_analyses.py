@@ -90,6 +90,7 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
             store=self.store(method, domain),
             source=self.store(method, SOURCE),
             concepts=concepts,
+            to=self._diagnosis.steer_to,
             held_out=self._diagnosis.held_out,
         )
         return self.stages.add(stage).output

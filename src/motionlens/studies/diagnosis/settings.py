@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from motionlens.analysis.protocol import FEWEST_SCENES, Probe
+from motionlens.analysis.protocol import FEWEST_SCENES, Probe, SteerTo
 from motionlens.core.section import Key, Label, Section, refuse, require
 from motionlens.studies.direction.settings import DirectionSettings
 
@@ -43,6 +43,7 @@ class Diagnosis(Section):
     layers: dict[str, PositiveInt | None] = Field(default_factory=dict)  # by model; else chosen
     experiments: tuple[str, ...] | None = None  # plain tuning, then others; None is the first two
     backbones: tuple[str, ...] = ()  # other models to tune as `model` is, for Table 26
+    steer_to: SteerTo = "mean"
     scaffolds: Scaffolds = Scaffolds()
 
     @model_validator(mode="after")

@@ -6,13 +6,14 @@ from typing import Literal, Self
 
 import numpy as np
 
-from motionlens.analysis.protocol import Probe, StoreFiles, Suite
+from motionlens.analysis.protocol import Probe, SteerTo, StoreFiles, Suite
 from motionlens.core.costs import PAPERS_BILLIONS, Cost, Size
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import atomic, read_json
 from motionlens.core.folders import find_files
 from motionlens.core.options import Options
 from motionlens.core.records import CUT, Record, load_records, write_records
+from motionlens.core.section import omit_default
 from motionlens.core.sources import sources_of
 from motionlens.core.stage import Planned, Stage, is_user_path
 from motionlens.stages.evaluation import Asking
@@ -104,6 +105,7 @@ class Steer(Asking):
     source: StoreFiles  # the domain whose magnitude is restored
     concepts: Path  # the measures that name the layer
     held_out: float
+    to: SteerTo = omit_default("mean")
 
     def questions(self) -> list[Example]:
         from motionlens.analysis.labels import label
@@ -119,7 +121,8 @@ class Steer(Asking):
         from motionlens.analysis.store import Store
 
         store, source = (Store(files, self.held_out) for files in (self.store, self.source))
-        trials = interventions(store, source, int(read_measures(self.concepts)[Key("layer")].value))
+        layer = int(read_measures(self.concepts)[Key("layer")].value)
+        trials = interventions(store, source, layer, self.to)
         for file, batch in self.unanswered(backbone, examples, work, options):
             write_records(file, steer(backbone, batch, trials, self.features))
 

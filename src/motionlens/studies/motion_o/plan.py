@@ -35,6 +35,7 @@ class Method(NamedTuple):
     parent: str | None = None
     adapter: Callable[[], Path] | None = None  # which may be Absent
     share: float = 1  # of V-STaR
+    published_as: str | None = None  # the paper's row, if it has another label
 
 
 class MotionOPlan(StudyPlan[MotionOSettings]):
@@ -90,7 +91,8 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
         motion_o = self.settings.motion_o
         default = [self.settings.model] if default is None else default
         keys = motion_o.baselines.get(table.removeprefix("motion_o_"), default)
-        return [Method(self._name(key), key, motion_o.prompted.get(key)) for key in keys]
+        told, rows = motion_o.prompted.get, motion_o.published_as.get
+        return [Method(self._name(key), key, told(key), published_as=rows(key)) for key in keys]
 
     def _sft(self, key: str) -> Method:
         label = f"{self.stgr.tunings[key].name}, SFT only"
@@ -160,13 +162,14 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
         records, absent = plan_available(self.answers(method, names, judged))
         labels = [row.label for row in rows]
         parents = [method.parent, self._name(method.key)] if method.parent else []
-        published = self.published(table).get(method.label, {})
+        published_as = method.published_as or method.label
+        published = self.published(table).get(published_as, {})
         return Row(
             label=method.label,
             parent=next((label for label in parents if label in labels), None),
             records=records,
             absent=absent,
-            published_as=method.label if published else None,
+            published_as=published_as if published else None,
             published=published,
         )
 
@@ -190,7 +193,7 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     def _records(self, method: Method, name: str) -> Path:
         adapter, model = method.adapter and method.adapter(), self.settings.models[method.key]
         job = f"{self.stages[adapter.parent].name if adapter else method.key}-on-{name}"
-        examples, limit = self._examples(method, name), self.settings.motion_o.max_new_tokens
+        examples, motion_o = self._examples(method, name), self.settings.motion_o
         if not model.runs_here:
             return self.models.external(job, model, name, examples)
         stage = Evaluate(
@@ -198,8 +201,9 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
             **self.models.model_on(method.key, examples),
             features=None,
             adapter=adapter,
-            max_new_tokens=limit,
-            batch_size=self.settings.motion_o.batch_size,
+            max_new_tokens=motion_o.max_new_tokens,
+            batch_size=motion_o.batch_size,
+            repetition_penalty=motion_o.repetition_penalty if name in (VSTAR, TEST) else 1,
         )
         return self.stages.add(stage).output
 

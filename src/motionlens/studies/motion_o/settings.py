@@ -110,9 +110,11 @@ class MotionO(Section):
     tuned: dict[Key, Tuning | None] = Field(default_factory=dict)  # by the model that it starts as
     baselines: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by table
     prompted: dict[Key, Tags] = Field(default_factory=dict)  # baselines that are told of traces
+    published_as: dict[Key, Label] = Field(default_factory=dict)  # the paper's row of a baseline
     judge: str | None = None  # of V-STaR's answers
     zero_shot_share: float = Field(default=0.1, gt=0, le=1)  # of V-STaR, in Table S5
     max_new_tokens: int = Field(default=2048, gt=0, le=16_384)  # on benchmarks: its code's
+    repetition_penalty: float = Field(default=1, ge=1, le=2)  # on V-STaR and the held-out rows
     batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
 
     @property
@@ -158,6 +160,8 @@ class MotionOSettings(Settings):
             require(key, local, "motion_o", "tuned")
         for key in motion_o.prompted:
             require(key, askable, "motion_o", "prompted")
+        for key in motion_o.published_as:
+            require(key, models, "motion_o", "published_as")
         if motion_o.judge:
             require(motion_o.judge, askable, "motion_o", "judge")
         for table, keys in motion_o.baselines.items():

@@ -83,8 +83,9 @@ class Reinforce(Training):
         reinforce(backbone, examples, self.recipe, self.adapter, output, work, *how)
 
     def gpu_work(self, planned: Planned) -> GpuWork:
-        basis = "its updates as the paper's training, without the sampling; not measured"
-        return self.passes(planned, self.recipe.updates, basis)
+        basis = "its updates as the paper's training; not measured"
+        work = self.passes(planned, self.recipe.updates, basis)
+        return work.with_decoding(self.recipe.max_new_tokens, self.billions(planned))
 
 
 class Instruct(Stage):

@@ -1,0 +1,83 @@
+"""What a profile asks of SLURM for each rule."""
+
+from collections.abc import Iterable
+from types import SimpleNamespace
+
+from motionlens.cluster.invocation import Invocation
+from motionlens.core.stage import Stage
+
+# The rule that is queued for each kind of stage. The others run on the login node.
+GPU_RULES = {
+    "features": "encode_frames",
+    "gspo": "reinforce",
+    "lmms": "run_lmms_eval",
+    "localjudge": "judge_locally",
+    "records": "evaluate",
+    "speed": "race",
+    "states": "store_states",
+    "steering": "steer",
+    "training": "train",
+}
+CPU_RULES = {
+    "benchmark": "read_benchmark",
+    "blend": "blend",
+    "cutouts": "store_cutouts",
+    "dense": "densify",
+    "flow": "answer_by_flow",
+    "inst": "make_inst",
+    "kind": "make_kind",
+    "kindsmix": "make_kinds_mix",
+    "matches": "match_keywords",
+    "measures": "analyse",
+    "mix": "mix_stgr",
+    "model": "fetch_model",
+    "photos": "store_photos",
+    "pictures": "store_kinds_pictures",
+    "released": "read_inst",
+    "states": "merge_states",
+    "stgr": "read_stgr",
+    "stories": "make_stories",
+    "synbench": "make_synbench",
+    "task": "export_task",
+    "told": "tell_flow",
+    "videochat2": "read_videochat2",
+}
+_SBATCH_OPTIONS = {
+    "slurm_partition": "--partition",
+    "slurm_account": "--account",
+    "qos": "--qos",
+    "constraint": "--constraint",
+    "gpu": "--gpus",
+    "gres": "--gres",
+    "nodes": "--nodes",
+    "tasks": "--ntasks",
+    "threads": "--cpus-per-task",
+    "mem_mb": "--mem",
+    "runtime": "--time",
+}
+
+
+def queued_rules(stages: Iterable[Stage]) -> list[str]:
+    kinds = dict.fromkeys(stage.kind for stage in stages)
+    return [rules[kind] for rules in (CPU_RULES, GPU_RULES) for kind in kinds if kind in rules]
+
+
+def request_of(run: Invocation, rule: str) -> list[str]:
+    """Return sbatch's options for a rule's first attempt."""
+    given = dict((run.options.default_resources or {}).items())
+    given |= dict(run.options.set_resources.get(rule, {}).items())
+    if rule in run.options.set_threads:
+        given["threads"] = run.options.set_threads[rule]
+    job = {"wildcards": None, "input": SimpleNamespace(size_mb=0), "attempt": 1, "threads": 1}
+    values = {
+        key: resource.evaluate(**job, rulename=rule, async_run=None).value
+        for key, resource in given.items()
+        if key in (*_SBATCH_OPTIONS, "gpu_model")
+    }
+    if model := values.pop("gpu_model", None):
+        values["gpu"] = f"{model}:{values.get('gpu', 1)}"
+    return [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in values.items()]
+
+
+def asks_for_gpus(request: list[str]) -> bool:
+    return any(x.startswith(("--gpus=", "--gres=gpu")) and x != "--gpus=0" for x in request)
