@@ -11,7 +11,7 @@ from itertools import groupby, islice
 import numpy as np
 import pandas as pd
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import one_hot
 
 from motionlens.analysis.measures import Array, Measure, share
 from motionlens.analysis.protocol import Probe
@@ -36,27 +36,29 @@ def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[
     """Fit a probe for each of `features` (sets, rows, width) and `targets` (labellings, rows)."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     inputs, labels = torch.tensor(features, device=device), torch.tensor(targets, device=device)
-    scale, centre = torch.std_mean(inputs, dim=1, keepdim=True, correction=0)
-    scale[scale == 0] = 1
-    inputs.sub_(centre).div_(scale)
+    inputs.sub_(centre := inputs.mean(dim=1, keepdim=True))
+    scale = inputs.square().mean(dim=1, keepdim=True).sqrt()
+    scale[inputs.amax(dim=1, keepdim=True) == inputs.amin(dim=1, keepdim=True)] = 1
+    inputs.div_(scale)
 
     sets, rows, width = inputs.shape
     # With the few classes as rows, the products take a fifth of the time.
-    weight = inputs.new_zeros(sets, len(labels) * classes, width, requires_grad=True)
-    bias = inputs.new_zeros(sets, len(labels) * classes, 1, requires_grad=True)
+    weight = inputs.new_zeros(sets, len(labels) * classes, width)
+    bias = inputs.new_zeros(sets, len(labels) * classes, 1)
+    wanted = one_hot(labels, classes).mT.flatten(0, 1).to(inputs)
     optimiser = torch.optim.AdamW(
         [weight, bias], protocol.learning_rate, weight_decay=protocol.weight_decay, fused=True
     )
     shown = inputs.new_empty(0)  # reused: new memory for each batch costs more than its products
     for batch in batch_order(rows, protocol):
         torch.index_select(inputs, 1, batch.to(device), out=shown.resize_(0))
-        logits = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes))
-        wanted = labels[:, batch].expand(sets, -1, -1)
-        optimiser.zero_grad()
-        (cross_entropy(logits.movedim(2, 1), wanted, reduction="sum") / len(batch)).backward()
+        chances = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes)).softmax(dim=2)
+        # Cross-entropy's gradient is written out, since autograd would take longer than it.
+        errors = (chances.flatten(1, 2) - wanted[:, batch]) / len(batch)
+        weight.grad, bias.grad = errors @ shown, errors.sum(dim=2, keepdim=True)
         optimiser.step()
 
-    parts = (x.detach().cpu().numpy() for x in (centre, scale, weight.mT, bias.mT))
+    parts = (x.cpu().numpy() for x in (centre, scale, weight.mT, bias.mT))
     spans = [slice(at, at + classes) for at in range(0, len(labels) * classes, classes)]
     return [
         [Linear(mean, spread, matrix[:, span], offsets[:, span]) for span in spans]

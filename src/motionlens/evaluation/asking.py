@@ -145,8 +145,11 @@ def answer(
     batch, prompts = packed.batch, [[x.prompt for x in row] for row in packed.asked]
     choose = None if repetition_penalty == 1 else penalising(backbone, prompts, repetition_penalty)
     replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, choose, extend)
+    scores = [_option_scores(backbone, *each) for each in zip(packed.asked, hidden, strict=True)]
     return [
-        _record(backbone, asked, clip, hidden[row], reply, limits.get((row, at), max_new_tokens))
+        _record(
+            backbone, asked, clip, scores[row][at], reply, limits.get((row, at), max_new_tokens)
+        )
         for row, clip in enumerate(packed.loaded.clips)
         for at, (asked, reply) in enumerate(zip(packed.asked[row], replies[row], strict=True))
     ]
@@ -167,21 +170,33 @@ def _add(
         yield Asked(example, prompt.tokens, frame_tokens, units, places[-1], options)
 
 
-def _option_scores(backbone: Backbone, asked: Asked, hidden: Tensor) -> tuple[float, ...]:
-    if not asked.options:
-        return ()
-    places = sorted({place for _, predictors in asked.options for place in predictors})
-    log_probs = dict(zip(places, backbone.logits(hidden[places]).log_softmax(-1), strict=True))
-    return tuple(
-        sum(log_probs[place][token].item() for token, place in zip(*option, strict=True))
-        for option in asked.options
+def _option_scores(
+    backbone: Backbone, questions: Sequence[Asked], hidden: Tensor
+) -> list[tuple[float, ...]]:
+    """Score the options of one pack's questions. The head is large, so it runs once for all."""
+    options = [option for asked in questions for option in asked.options]
+    places = sorted({place for _, predictors in options for place in predictors})
+    log_probs = dict(
+        zip(places, backbone.logits(hidden[places]).log_softmax(-1).cpu(), strict=True)
     )
+    return [
+        tuple(
+            sum(log_probs[place][token].item() for token, place in zip(*option, strict=True))
+            for option in asked.options
+        )
+        for asked in questions
+    ]
 
 
 def _record(
-    backbone: Backbone, asked: Asked, clip: ShownClip, hidden: Tensor, reply: list[int], limit: int
+    backbone: Backbone,
+    asked: Asked,
+    clip: ShownClip,
+    scores: tuple[float, ...],
+    reply: list[int],
+    limit: int,
 ) -> Record:
-    text, scores = backbone.tokenizer.decode(reply), _option_scores(backbone, asked, hidden)
+    text = backbone.tokenizer.decode(reply)
     record = Record.of(asked.example, text, clip.times, asked.prompt_hash, scores)
     units = asked.box_units if asked.example.record else record.box_units
     ended = CUT if len(reply) >= limit else "stop"

@@ -23,6 +23,7 @@ from motionlens.models.branch import Branch
 from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
+from motionlens.models.products import use_one_dnn
 from motionlens.motion.traces import FRACTIONS, in_units
 from motionlens.settings.models import Precision
 from motionlens.video.channels import WHOLE_FRAME, flow_channels
@@ -47,7 +48,7 @@ def _fastest_precision(device: torch.device) -> Precision:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = torch.cpu._is_avx512_bf16_supported()  # the older image has no public way
     return "bfloat16" if native else "float32"
 
 
@@ -98,6 +99,7 @@ class Backbone(ABC):
         self.tokens_at_once = 2**16 if self.device.type == "cuda" else 2**14
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
+            use_one_dnn(self.model)
         if frame_size:
             self.resize_frames(frame_size)
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded

@@ -1,6 +1,6 @@
 """Decoding every branch of some packs at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
@@ -38,17 +38,18 @@ def continue_branches(
     max_new_tokens: int,
     choose: Callable[[Tensor], Tensor] | None = None,
     extend: Limit | None = None,
+    stops: Collection[int] | None = None,
 ) -> Replies:
     """Generate the reply to each prompt of each pack, given where in its pack each prompt `ends`.
 
     `hidden` and `cache` come from `prefill`. Each step adds one token to every unfinished branch:
     the likeliest, or what `choose` makes of all the branches' last states. `extend` may give a
-    reply that has reached `max_new_tokens` a higher limit.
+    reply that has reached `max_new_tokens` a higher limit. `stops` replace the model's own.
     """
     branches = _Branches(backbone, batch, hidden, cache, ends)
     replies: Replies = [[[] for _ in row] for row in ends]
     limits = {(row, at): max_new_tokens for row, tips in enumerate(ends) for at in range(len(tips))}
-    stops = backbone.stop_tokens
+    stops = backbone.stop_tokens if stops is None else stops
     while limits:  # of the unfinished branches
         states = branches.states
         tokens = choose(states) if choose else backbone.logits(states).argmax(dim=-1)

@@ -44,6 +44,7 @@ class Objective(nn.Module):
         super().__init__()
         self.backbone, self.recipe, self.cache = backbone, recipe, cache
         self.tuned = make_trainable(backbone, recipe)
+        backbone.halve_decoder()  # or autocast would cast the frozen weights at every pass
         self.taps = recipe.auxiliary.taps if recipe.motion_loss_weight else ()
         crops = getattr(backbone.processor.video_processor, "do_center_crop", False)
         if self.taps and recipe.auxiliary.pooling == "box" and crops:

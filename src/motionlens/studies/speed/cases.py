@@ -10,7 +10,15 @@ from motionlens.core.errors import InputError
 from motionlens.core.files import write_json
 from motionlens.core.progress import track
 from motionlens.models.checkpoints import read_config
-from motionlens.studies.speed import decoding, evaluating, probing, rates, reinforcing, tuning
+from motionlens.studies.speed import (
+    decoding,
+    evaluating,
+    generating,
+    probing,
+    rates,
+    reinforcing,
+    tuning,
+)
 from motionlens.studies.speed.architectures import write_random
 from motionlens.studies.speed.stages import FORMAT, MeasureSpeed
 from motionlens.studies.speed.timing import Case, compare, in_fresh_process, timed
@@ -21,6 +29,7 @@ CASES = {
     "evaluate": Case(_OURS, _BASELINE, tolerance=0.01),
     "evaluate_cached": Case(partial(_OURS, cached=True), _BASELINE, tolerance=0.01),
     "evaluate_once": Case(partial(_OURS, rotations=1), partial(_BASELINE, rotations=1), 0.01),
+    "generate": Case(generating.ours, generating.baseline, tolerance=1),
     "finetune": Case(tuning.ours, tuning.baseline, tolerance=1e-3),
     "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.01),
     "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),

@@ -1,5 +1,7 @@
 """A probe of every layer's readout, against one fit after another. Both give the weights."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import nn
@@ -11,16 +13,18 @@ from motionlens.analysis.protocol import Probe
 from motionlens.studies.speed.timing import Setup, Work
 
 _CLASSES, _PROTOCOL = 4, Probe()
+_ROUNDS = 10  # since one is over too soon to be timed
 
 
 def ours(setup: Setup) -> Work:
     states, labels = _states(setup)
-    return lambda: [probe.weight for (probe,) in fit(states, labels[None], _CLASSES, _PROTOCOL)]
+    fitting = partial(fit, states, labels[None], _CLASSES, _PROTOCOL)
+    return lambda: [probe.weight for _ in range(_ROUNDS) for (probe,) in fitting()]
 
 
 def baseline(setup: Setup) -> Work:
     states, labels = (torch.tensor(x, device=setup.device) for x in _states(setup))
-    return lambda: [_fit_one(layer, labels) for layer in states]
+    return lambda: [_fit_one(layer, labels) for _ in range(_ROUNDS) for layer in states]
 
 
 def _states(setup: Setup) -> tuple[Array, Array]:

@@ -1,13 +1,17 @@
 """The figures that have no baseline."""
 
 import platform
+from functools import partial
+from math import prod
 from timeit import repeat
+from typing import Any
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from motionlens.core.example import by_scene
 from motionlens.datasets.clips import load_clip
+from motionlens.models import products
 from motionlens.models.features import fill_cache
 from motionlens.settings.clips import Geometry
 from motionlens.settings.recipe import Recipe
@@ -20,6 +24,13 @@ _RENDERED = 50
 _SIDES = {"cpu": 2048, "cuda": 8192}  # of a product that is large enough to reach the peak
 
 
+def _linear_flops(inputs: torch.Size, weight: torch.Size, *_: Any, **__: Any) -> int:
+    return 2 * prod(inputs) * weight[0]
+
+
+_FLOPS = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if products.IS_AVAILABLE else {}
+
+
 def clips_a_second(setup: Setup) -> float:
     """Measure how fast one core renders P-Syn's clips, at the paper's size."""
     sources = [example.source for example in scenes(_RENDERED, Geometry())]
@@ -28,7 +39,7 @@ def clips_a_second(setup: Setup) -> float:
 
 
 def share_of_peak(setup: Setup) -> float:
-    """Divide the FLOP rate of a forward and backward pass by that of one large matrix product."""
+    """Divide the FLOP rate of a forward and backward pass by the best of a large matrix product."""
     backbone, cache = setup.backbone(), setup.folder / "features"
     scene = by_scene(questions(setup, ROTATIONS))[0]
     fill_cache(cache, backbone, scene, "Encoding")
@@ -38,13 +49,14 @@ def share_of_peak(setup: Setup) -> float:
     def step() -> None:
         objective([scene])["loss"].backward()
 
-    with FlopCounterMode(display=False) as counter:
+    with FlopCounterMode(display=False, custom_mapping=_FLOPS) as counter:
         step()
-    of_step, of_matrix = (
+    kernels = [torch.matmul, *[products.linear] * (setup.device == "cpu" and products.IS_AVAILABLE)]
+    of_step, *of_matrix = (
         min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1))
-        for work in (step, lambda: matrix @ matrix)
+        for work in (step, *(partial(kernel, matrix, matrix) for kernel in kernels))
     )
-    return counter.get_total_flops() / of_step / (2 * side**3 / of_matrix)
+    return counter.get_total_flops() / of_step / (2 * side**3 / min(of_matrix))
 
 
 def machine(setup: Setup) -> str:
