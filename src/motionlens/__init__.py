@@ -7,21 +7,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from motionlens.core.errors import InputError
+from motionlens.core.version import VERSION as __version__  # noqa: F401
 
 if TYPE_CHECKING:
+    from motionlens.api.callback import DirectionCallback
+    from motionlens.api.library import diagnose, evaluate, repair
+    from motionlens.api.result import Result
     from motionlens.core.choices import parse_choice
     from motionlens.models.repaired import load
     from motionlens.motion.descriptors import describe_motion
+    from motionlens.training.attached_loss import DeltaDirectLoss
     from motionlens.training.rewards import score_trace
     from motionlens.video.reading import read_clip
 
-__all__ = ["InputError", "describe_motion", "load", "parse_choice", "read_clip", "score_trace"]
+__all__ = [
+    "DeltaDirectLoss",
+    "DirectionCallback",
+    "InputError",
+    "Result",
+    "describe_motion",
+    "diagnose",
+    "evaluate",
+    "load",
+    "parse_choice",
+    "read_clip",
+    "repair",
+    "score_trace",
+]
 
 _HOMES = {
+    "DeltaDirectLoss": "training.attached_loss",
+    "DirectionCallback": "api.callback",
+    "Result": "api.result",
     "describe_motion": "motion.descriptors",
+    "diagnose": "api.library",
+    "evaluate": "api.library",
     "load": "models.repaired",
     "parse_choice": "core.choices",
     "read_clip": "video.reading",
+    "repair": "api.library",
     "score_trace": "training.rewards",
 }
 

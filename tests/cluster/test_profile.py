@@ -4,10 +4,11 @@ import re
 import shlex
 
 import pytest
+import yaml
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, ResourceSettings
 from support.planning import absences, plan
-from support.workflow import ROOT
+from support.workflow import ROOT, snakemake
 
 from motionlens.cluster import estimates, image
 from motionlens.cluster.invocation import Invocation
@@ -42,6 +43,15 @@ def test_just_the_jobs_that_need_gpus_go_to_their_partition():
             assert f"--partition={partition}" in request
             assert asks_for_gpus(request) == (partition == "gpu")
     assert "--nodes=1" in request_of(run, "reinforce")
+
+
+def test_without_apptainer_the_login_node_still_downloads_the_model(tmp_path):
+    profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
+    del profile["software-deployment-method"], profile["configfile"]
+    write_text(tmp_path / "bare/config.yaml", yaml.safe_dump(profile))
+    arguments = ["-n", "--profile", tmp_path / "bare", "results/blindness.csv"]
+    output = snakemake(tmp_path, *arguments).stdout
+    assert re.search(r"^localrule download_model:.*^rule fetch_model:", output, re.M | re.S), output
 
 
 def test_a_fresh_clone_leaves_empty_only_what_needs_a_licence_a_key_or_an_opt_in():

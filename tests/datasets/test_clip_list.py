@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from motionlens import InputError
-from motionlens.api.evaluate import check
+from motionlens.api.clips import check
 from motionlens.core.example import by_scene
 from motionlens.datasets.clip_lists import reading as clip_list
 from motionlens.datasets.clip_lists.columns import read_columns

@@ -7,7 +7,9 @@ import torch
 from support.fake_memory import fake_backbone
 from support.planning import find, plan
 
-from motionlens.core.example import by_scene
+from motionlens.api.runner import build
+from motionlens.core.costs import SHARE_OF_A_CARD
+from motionlens.core.example import by_clip, by_scene, read_examples
 from motionlens.evaluation.asking import ask
 from motionlens.models.tuned import add_adapter
 from motionlens.settings.clips import Geometry
@@ -33,7 +35,7 @@ def assert_fits(memory, planned, stage, trained=()):
     needed = memory.peak + UNCOUNTED + STATE * sum(x.numel() for x in trained if x.requires_grad)
     stated = stage.gpu_gigabytes(planned.stages)
     print(f"{stage.name}: {needed / 2**30:.1f} of {stated} GiB")
-    assert 10 < needed / 2**30 < stated
+    assert 10 < needed / 2**30 < SHARE_OF_A_CARD * stated
     return stated
 
 
@@ -67,6 +69,10 @@ def test_one_question_fits_24_gb(paper, folders, tmp_path, no_growing, key, size
     assert assert_fits(memory, paper, stage) <= 24
 
 
+def frames_of(scene):
+    return sum(len(clip[0].source.order) for clip in by_clip(scene))
+
+
 def train_a_pass(backbone, recipe, examples):
     every = by_scene(examples)
     count = within_memory(recipe, most_visual_tokens(backbone, every)).micro_batch_size
@@ -81,7 +87,7 @@ def train_a_pass(backbone, recipe, examples):
 
 @pytest.mark.parametrize(
     "name",
-    ["deltadirect", "equivariance", "pre_projector", "full_deltadirect"],
+    ["deltadirect", "equivariance", "pre_projector", "flow", "full_deltadirect"],
 )
 def test_a_training_of_table_1_or_its_ablations_fits_40_gb(paper, folders, tmp_path, name):
     settings, stage = paper.settings, find(paper, "training", name)
@@ -92,15 +98,25 @@ def test_a_training_of_table_1_or_its_ablations_fits_40_gb(paper, folders, tmp_p
     assert assert_fits(memory, paper, stage, trained) <= 40
 
 
-@pytest.mark.parametrize(("key", "name"), [("qwen3_vl_8b", "flow"), ("llava_video", "deltadirect")])
+@pytest.mark.parametrize(
+    ("key", "name"), [("qwen3_vl_8b", "flow_kinds"), ("llava_video", "deltadirect")]
+)
 def test_a_training_of_the_scale_gpu_fits_24_gb_with_the_largest_models(
-    folders, tmp_path, key, name
+    folders, tmp_path, monkeypatch, key, name
 ):
-    planned = plan("gpu")
-    settings, stage = planned.settings, find(planned, "training", name)
-    mix = settings.mixes[settings.tunings[name].mix][-1].model_copy(update={"scenes": 12})
-    with fake_backbone(folders, key, tmp_path) as (backbone, memory):
-        trained = train_a_pass(backbone, stage.recipe, modirect_inst([mix], settings.clips, seed=0))
+    monkeypatch.chdir(tmp_path)
+    few = {
+        "modirect_inst": [{"scenes": 12}],
+        "varied": [plan("gpu").settings.mixes["varied"][-1].model_dump() | {"scenes": 12}],
+    }
+    planned = plan(
+        "gpu", mixes=few, variants={"flow_kinds": {"kinds": {"scenes": 24, "photos": False}}}
+    )
+    stage = find(planned, "training", name)
+    build(planned, planned.stages[stage.examples.parent])
+    largest = max(by_scene(read_examples(stage.examples)), key=frames_of)
+    with fake_backbone(folders, key, tmp_path / "model") as (backbone, memory):
+        trained = train_a_pass(backbone, stage.recipe, largest)
     assert assert_fits(memory, planned, stage, trained) <= 24
 
 

@@ -83,6 +83,8 @@ def fake_backbone(folders, key, folder):
         patch.object(tuned, "_with_lora", with_fake_lora),
         _AllOnes(),
     ):
+        words = model.get_input_embeddings().weight
+        words.data = words.bfloat16()  # as the real checkpoints hold them
         backbone = load_backbone(folder, precision="bfloat16")
         backbone.halve_decoder()
         backbone.frames_at_once, backbone.tokens_at_once = 32, 2**16

@@ -12,10 +12,10 @@ from support.tuning import Interrupt, losses
 from torch.nn.functional import pad
 
 from motionlens import InputError
+from motionlens.core.checkpoints import BRANCH_WEIGHTS
 from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.evaluation.asking import ask
 from motionlens.models.boxes import CHARACTERS, BoxReadout
-from motionlens.models.branches import FILE
 from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import load_adapter
 from motionlens.settings.recipe import Lora, Recipe
@@ -121,7 +121,7 @@ def reloaded(tiny_folder, adapter):
 def test_stored_equals_trained_and_resumed_equals_uninterrupted(tiny_folder, tuned, tmp_path):
     sft, trained = tuned
     assert log_probs(reloaded(tiny_folder, sft)) == pytest.approx(log_probs(trained), abs=1e-4)
-    assert load_file(sft / FILE)["vectors"][:3].abs().sum() > 0  # they start at zero
+    assert load_file(sft / BRANCH_WEIGHTS)["vectors"][:3].abs().sum() > 0  # they start at zero
     places = tmp_path / "sft", tmp_path / "work"
     with pytest.raises(KeyboardInterrupt):
         train(load_backbone(tiny_folder), STORIES, SFT, *places, callbacks=[Interrupt(2)])
@@ -133,7 +133,9 @@ def test_gspo_tunes_the_lora_and_keeps_the_boxes_and_the_flow(tiny_folder, tuned
     (sft, _), after, backbone = tuned, tmp_path / "gspo", load_backbone(tiny_folder)
     with rewarding_noise():
         reinforce(backbone, STORIES[:2], RECIPE, sft, after, tmp_path / "work")
-    before, stored = (load_file(x / FLOW_WEIGHTS) | load_file(x / FILE) for x in (sft, after))
+    before, stored = (
+        load_file(x / FLOW_WEIGHTS) | load_file(x / BRANCH_WEIGHTS) for x in (sft, after)
+    )
     assert stored.keys() == before.keys()
     assert {x for x in before if not before[x].equal(stored[x])} == {
         x for x in before if "lora" in x

@@ -15,9 +15,9 @@ from support.tuning import Interrupt, losses, scores
 from transformers import TrainerCallback
 
 from motionlens import InputError
+from motionlens.core.checkpoints import BRANCH_WEIGHTS
 from motionlens.core.example import by_scene
 from motionlens.evaluation.asking import ask
-from motionlens.models.branches import FILE
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
 from motionlens.models.tuned import load_adapter
@@ -199,7 +199,7 @@ def test_what_changes_inference_survives_resuming_saving_and_a_cache(
     assert scores(backbone, bench[:1]) == pytest.approx(stock_scores(backbone, bench[0]), abs=1e-3)
     if trained.branch:
         assert with_it != pytest.approx(scores(backbone, bench[:1]), abs=1e-3)
-        (adapter / FILE).write_bytes(b"")
+        (adapter / BRANCH_WEIGHTS).write_bytes(b"")
         with pytest.raises(InputError, match="not a whole branch"):
             load_adapter(load_backbone(tiny_folder), adapter)
 

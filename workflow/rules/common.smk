@@ -15,7 +15,7 @@ from snakemake.logging import logger
 import motionlens
 from motionlens.cluster import image
 from motionlens.cluster.console import print_less
-from motionlens.cluster.invocation import make_plan
+from motionlens.cluster.invocation import is_on_cluster, make_plan, read_arguments
 from motionlens.core import provenance
 from motionlens.core.interrupts import pass_interrupts_to_jobs
 from motionlens.core.paths import ROOT, SETTINGS

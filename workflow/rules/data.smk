@@ -29,6 +29,20 @@ rule read_benchmark:
         RUN_STAGE
 
 
+rule read_clip_list:
+    input:
+        settings=STAGE_SETTINGS,
+        trained_on=parent("apart_from"),
+    output:
+        in_stage("cliplist", "examples.parquet"),
+    log:
+        LOG,
+    priority: 3
+    threads: CORES
+    shell:
+        RUN_STAGE
+
+
 rule read_inst:
     input:
         settings=STAGE_SETTINGS,

@@ -9,7 +9,6 @@ from motionlens.analysis.measures import Finding, Key, Measure, share
 from motionlens.analysis.probes import probe
 from motionlens.analysis.protocol import Probe
 from motionlens.analysis.store import Store
-from motionlens.core.modirect import CARDINALS
 from motionlens.evaluation.headings import parse_direction
 
 
@@ -38,7 +37,7 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
             yield key, measure
             hidden = store.read("readout", layer)
             means = [hidden[x.index].mean(axis=0) for _, x in fitting.groupby("direction")]
-            agreed = np.sum(linear.predict(np.stack(means)) == range(len(CARDINALS)))
+            agreed = np.sum(linear.predict(np.stack(means)) == np.unique(fitting["direction"]))
             yield key._replace(name="vectors classified"), Measure.plain(agreed)
             if store.has("lens") and store.examples[rows.index[0]].lettered:
                 right = store.read("lens", layer)[tested.index].argmax(axis=1) == tested["letter"]

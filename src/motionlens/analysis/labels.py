@@ -24,6 +24,8 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
     if examples[0].source.kind == "world":
         return _label_kind(examples, held_out)
     rows = pd.DataFrame(map(_labels_of, examples))
+    if examples[0].source.kind == "video":
+        return _split_listed(rows, held_out)
     rows["identity"] = pd.factorize(rows["identity"], sort=True)[0]
     axes = rows.groupby("scene", sort=False)["direction"].first().map(lambda x: x // 2)
     sizes = axes.value_counts().reindex(range(2), fill_value=0)
@@ -34,6 +36,20 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
             f"{FEWEST_SCENES} on each axis; raise diagnosis.scenes"
         )
     rows["held_out"] = rows["scene"].map(axes.groupby(axes).cumcount() < axes.map(quota))
+    return rows
+
+
+def _split_listed(rows: pd.DataFrame, held_out: float) -> pd.DataFrame:
+    """Hold out scenes of a clip list, drawn from each axis. It may have one axis alone."""
+    axes = (rows.groupby("scene")["direction"].first() // 2).sample(frac=1, random_state=0)
+    is_held_out = axes.groupby(axes).cumcount() < axes.map(axes.value_counts() * held_out).round()
+    rows["held_out"] = rows["scene"].map(is_held_out)
+    is_whole = set(rows["direction"][~rows["held_out"]]) == set(rows["direction"])
+    if min(is_held_out.sum(), (~is_held_out).sum()) < FEWEST_SCENES or not is_whole:
+        raise InputError(
+            f"{len(axes)} scenes are too few for a probe: {held_out:.0%} are held out, which must "
+            f"be {FEWEST_SCENES} or more, and the rest must have every direction; list more clips"
+        )
     return rows
 
 
@@ -49,8 +65,12 @@ def _label_kind(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
 
 
 def _labels_of(example: Example) -> dict[str, object]:
-    sprite = Scene.from_json(example.source.locator).sprite
-    name = f"{sprite.colour} {sprite.shape}" if isinstance(sprite, Primitive) else sprite.category
+    name = ""  # a clip list says nothing of looks
+    if example.source.kind != "video":
+        sprite = Scene.from_json(example.source.locator).sprite
+        name = (
+            f"{sprite.colour} {sprite.shape}" if isinstance(sprite, Primitive) else sprite.category
+        )
     return {
         "scene": example.scene,
         "clip": example.clip,

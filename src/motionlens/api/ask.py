@@ -1,14 +1,16 @@
 """The command `ask`, which asks a model one question about one video."""
 
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 from tabulate import tabulate
 
-from motionlens.api.evaluate import Result, require_local
 from motionlens.api.model_argument import ModelArguments
+from motionlens.api.result import Result
 from motionlens.api.runner import build, in_subprocess
+from motionlens.api.running import require_local
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
 from motionlens.core.files import require_writable
@@ -25,6 +27,11 @@ from motionlens.stages.models import CHECKPOINT
 from motionlens.synth.synbench import reordered
 from motionlens.video.overlay import write_overlay
 from motionlens.video.times import clock_seconds
+
+_THE_SAME = (
+    "The answer is the same forwards, frozen and reversed. If the question is about motion, the "
+    "model has not used it."
+)
 
 
 def ask(
@@ -50,7 +57,7 @@ def ask(
     first, last = load_ends(source).times
 
     example = Example(str(video), str(video), source, "question", question, answer="")
-    if opening is None and (overlay or verifies):
+    if opening is None and overlay:
         opening = instruction(Task.SPATIO_TEMPORAL, "discrete") + TIMES
     if opening:  # a record has it told the frames' times, and its own units of boxes
         example = replace(example, wording=opening + question, record="{}")
@@ -68,7 +75,11 @@ def ask(
     summary |= {"frames": frames, "start": first, "end": last}
     seen = f"The model was shown {frames} frames, from {first:g} s to {last:g} s"
     seen += f", and the optical flow of up to {FLOW_FRAMES}" * plan.reads_flow
-    print(f"{seen}. --frames, --start and --end change that.", file=sys.stderr)
+    if plan.reads_boxes:
+        seen += (
+            ". Its boxes come from a read-out, which gives the whole frame if it finds no object"
+        )
+    print(f"{seen}. --frames, --start and --end change what it sees.", file=sys.stderr)
     if overlay:
         drawn = write_overlay(overlay, video, (first, last), reply)
         lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
@@ -77,11 +88,14 @@ def ask(
         claims, answers = list(verify(reply, *again)), zip(others, map(_answer, again), strict=True)
         summary |= {"claims": [claim._asdict() for claim in claims], "answers": dict(answers)}
         lines += [f"On {x} frames: {_answer(y)}" for x, y in zip(others, again, strict=True)]
-        table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
-        lines.append(table if claims else "No motion tag was read, so there is no claim to verify.")
+        summary["is_the_same"] = len({_words(_answer(x)) for x in (reply, *again)}) == 1
+        lines.append(_THE_SAME if summary["is_the_same"] else "The answer changes with the motion.")
+        if opening:
+            table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
+            lines.append(table if claims else "No motion tag was read, so there is none to verify.")
     if is_cut:
         lines.append("A reply was cut off, and a cut trace is not read; raise --max-new-tokens.")
-    return "\n\n".join(lines), summary
+    return Result("\n\n".join(lines), summary)
 
 
 def _seconds(edge: str, text: str | None) -> float | None:
@@ -95,6 +109,10 @@ def _seconds(edge: str, text: str | None) -> float | None:
 
 def _answer(reply: str) -> str:
     return (Trace.parse(reply).answer or reply).strip()
+
+
+def _words(answer: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\w+", answer.casefold()))
 
 
 def _records(

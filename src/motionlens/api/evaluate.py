@@ -1,111 +1,51 @@
-"""The commands `check`, `evaluate` and `diagnose`. Each returns text, and a summary for --json."""
+"""The command `evaluate`, for one model or to compare two."""
 
-import json
-import os
-import shutil
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-from tabulate import tabulate
-
-from motionlens.api.model_argument import ModelArguments, UserModel
-from motionlens.api.runner import build
+from motionlens.api.model_argument import ModelArguments
+from motionlens.api.result import Result
+from motionlens.api.running import WORKERS, build_report, check_list, kinds_named
+from motionlens.api.summary import summarise
 from motionlens.core.errors import InputError
-from motionlens.core.files import atomic, read_json, require_writable
-from motionlens.datasets.clip_lists.reading import read_clip_list
-from motionlens.kinds import kinds
-from motionlens.motion.directions import STEPS
+from motionlens.datasets.clip_lists.finding import videos_in
 from motionlens.report.stage import Report
-from motionlens.report.table import Table
 from motionlens.stages.changed_servers import notice_changed_servers
-from motionlens.stages.models import FetchModel
-from motionlens.studies.profile.tables import profile as profile_table
-from motionlens.studies.user_model import tables
-from motionlens.studies.user_model.plan import UserModelPlan
-from motionlens.studies.user_model.stages import ReadClips
-
-Result = tuple[str, dict[str, Any]]
+from motionlens.studies.user_model.plan import UserModelPlan, is_unlabelled
 
 
-def evaluate(arguments: ModelArguments, clips: Path | None) -> Result:
-    videos = videos_of(clips)
-    plan, report = _built(arguments, lambda plan: plan.evaluation(clips, videos))
-    return summarise(plan, tables.evaluation(report), report.folder)
+def evaluate(models: Sequence[ModelArguments], clips: Path | None, kinds: str | None) -> Result:
+    if clips and kinds is not None:
+        raise InputError("--kinds asks about generated clips; give it or --clips, not both")
+    chosen = None if kinds is None else kinds_named(kinds)
+    if clips and is_unlabelled(clips):
+        videos_in(clips, WORKERS)
+    else:
+        check_list(clips)
+
+    plans, report = _planned(models, clips, chosen)
+    if any([notice_changed_servers(x.stages.values(), x.settings) for x in plans]):  # noqa: C419 (each must be asked)
+        plans, report = _planned(models, clips, chosen)
+    build_report(plans[0], report, models[0].isolated)
+    return summarise(plans, report, report.target.table(report), report.folder)
 
 
-def kinds_named(names: str) -> list[str]:
-    """Read `--kinds`: keys or titles with commas between them, or `all`."""
-    chosen = [x.strip().lower().replace("-", "_").replace(" ", "_") for x in names.split(",")]
-    for name in sorted(set(chosen) - {"all", *kinds()}):
-        raise InputError(f"--kinds: {name!r} is unknown; accepted: all, {', '.join(kinds())}")
-    return [key for key in kinds() if {key, "all"} & set(chosen)]
-
-
-def profile(arguments: ModelArguments, names: str) -> Result:
-    chosen = kinds_named(names)
-    plan, report = _built(arguments, lambda plan: plan.profile(chosen))
-    return summarise(plan, profile_table(report), report.folder)
-
-
-def _built(
-    arguments: ModelArguments, planning: Callable[[UserModelPlan], Report]
-) -> tuple[UserModelPlan, Report]:
-    """Plan a report and build it. If a server has changed its model, it is planned anew first."""
-    report = planning(plan := arguments.resolve().plan)
-    if notice_changed_servers(plan.stages.values(), plan.settings):
-        report = planning(plan := arguments.resolve().plan)
-    build_report(plan, report)
-    return plan, report
-
-
-def diagnose(arguments: ModelArguments, output: Path, names: str | None) -> Result:
-    require_writable(output, ".html")
-    chosen = [] if names is None else kinds_named(names)
-    plan = require_local(arguments.resolve()).plan
-    build_report(plan, report := plan.diagnosis(chosen))
-    stem = report.folder / report.name
-    with atomic(output) as scratch:
-        shutil.copyfile(stem.with_suffix(".html"), scratch)
-    summary = read_json(stem.with_suffix(".json"))
-    text = "{headline}\n{reason}\n".format(**summary["verdict"])
-    if lines := [(x["kind"], x["question"], x["verdict"]) for x in summary["profile"]]:
-        text = f"{tabulate(lines, ['Kind', 'Question', 'Verdict'])}\n\n{text}"
-    return f"{text}\nThe report is {output}", summary | {"output": str(output)}
-
-
-def check(clips: Path) -> Result:
-    listed = read_clip_list(clips, os.cpu_count() or 1)
-    counts = Counter("own question" if clip.question else clip.direction for clip in listed)
-    found = {name: counts[name] for name in (*STEPS, *sorted(counts)) if name in counts}
-    text = tabulate([*found.items(), ("all", counts.total())], ["Direction", "Clips"])
-    return text, {"clips": counts.total(), "directions": found}
-
-
-def require_local(found: UserModel) -> UserModel:
-    if not (model := found.plan.model).runs_here:
-        raise InputError(f"{model.name}: runs elsewhere, so it can only be evaluated")
-    return found
-
-
-def videos_of(clips: Path | None) -> list[Path]:
-    """Check a clip list, and return the video of each row."""
-    return [clip.file for clip in read_clip_list(clips, os.cpu_count() or 1)] if clips else []
-
-
-def build_report(plan: UserModelPlan, report: Report) -> None:
-    """Build a report. What is quick to fail comes first: the clips, and finding the model."""
-    kinds = ReadClips, FetchModel
-    first = [x for kind in kinds for x in plan.stages.values() if isinstance(x, kind)]
-    build(plan.planner, *first, report, isolated=True)
-
-
-def summarise(plan: UserModelPlan, table: Table, output: Path) -> Result:
-    size = f"{plan.model.frame_size} px" if plan.model.frame_size else "the model's own resolution"
-    notes = [f"A clip was shown as {plan.settings.clips.shown} frames, at {size}.", *table.notes]
-    lines = tables.by_measure(table.long)
-    grid = tabulate(lines.to_numpy(), list(lines), disable_numparse=True)
-    text = "\n\n".join([table.caption, grid, "\n".join([*notes, f"The files are in {output}"])])
-    cells = json.loads(table.long.dropna(axis="columns", how="all").to_json(orient="records"))
-    return text, {"cells": cells, "notes": notes, "output": str(output)}
+def _planned(
+    models: Sequence[ModelArguments], clips: Path | None, kinds: list[str] | None
+) -> tuple[list[UserModelPlan], Report]:
+    plans = [model.resolve().plan for model in models]
+    spans = [plan.trained_on for plan in plans]
+    for plan in plans:  # so that both are asked the same, what either has seen is set apart
+        plan.trained_on = cache(lambda: tuple(span for each in spans for span in each()))
+    first, *others = (x.evaluation(clips) if kinds is None else x.profile(kinds) for x in plans)
+    if not others:
+        return plans, first
+    (one,), (other,) = first.rows, others[0].rows
+    if one.label == other.label:
+        one, other = (
+            x.model_copy(update={"label": f"{x.label} ({y})"}) for x, y in [(one, 1), (other, 2)]
+        )
+    plans[0].stages.update(plans[1].stages)
+    rows = one, other.model_copy(update={"parent": one.label})
+    return plans, plans[0].stages.add(first.model_copy(update={"rows": rows}))

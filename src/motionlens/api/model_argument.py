@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
 
 from pydantic import TypeAdapter
 
 from motionlens.cluster.invocation import HOME, read_arguments, settings_of
-from motionlens.config import DEFAULT_SCALE
+from motionlens.config import DEFAULT_SCALE, AllSettings
 from motionlens.core.checkpoints import base_of, require_weights
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
@@ -32,9 +33,14 @@ from motionlens.planning.planner import Planner
 from motionlens.settings.clips import Geometry
 from motionlens.settings.models import Model
 from motionlens.settings.shared import Evaluation
+from motionlens.stages.clip_lists import ReadClips
+from motionlens.stages.models import LENT
 from motionlens.stages.training import Training
 from motionlens.studies.user_model.plan import UserModelPlan
-from motionlens.studies.user_model.stages import ReadClips
+from motionlens.studies.user_model.stages import LendModel
+
+if TYPE_CHECKING:
+    from motionlens.models.sources import Borrowed
 
 _KEY = "own"
 _UNLISTED = {  # but for `gpu`, a scale's values are sized for the models that it lists
@@ -69,11 +75,14 @@ class ModelArguments:
     config: Sequence[str] = ()
     configfile: Path | None = None
     served: Mapping[str, Any] | None = None
+    settings: Mapping[str, Any] | None = None  # as `config`, from a caller in Python
+    borrowed: "Borrowed | None" = None  # a model in memory, which `model` then only names
+    # A command runs its jobs in a subprocess. A notebook cannot: it holds threads, or a GPU.
+    isolated: bool = True
 
     def sized(self) -> "ModelArguments":
         """Choose the scale `gpu` for a model of about 2B or more, unless the user chose one."""
-        files, config = self._config()
-        model = self._find(settings_of(HOME, config, files).models).model
+        (_, config), model = self._config(), self._find(self.plain_settings().models).model
         if (
             "scale" in config
             or not model.checkpoint
@@ -83,10 +92,16 @@ class ModelArguments:
         print(f"{model.name} is large, so it gets the recipes of the scale gpu.", file=sys.stderr)
         return replace(self, config=(*self.config, "scale=gpu"))
 
+    def plain_settings(self) -> AllSettings:
+        """Return the settings as they are given, before any model changes them."""
+        files, config = self._config()
+        return settings_of(HOME, config, files)
+
     def _config(self) -> tuple[list[Path], dict[str, Any]]:
         files = [self.configfile] if self.configfile else []
         arguments = [f"--configfile={file}" for file in files]
-        return files, read_arguments(arguments + ["--config", *self.config] * bool(self.config))[1]
+        _, config = read_arguments(arguments + ["--config", *self.config] * bool(self.config))
+        return files, overlay(config, self.settings or {})
 
     def resolve(self, laptop_scenes: int | None = None, **of_model: Any) -> UserModel:
         """Find the model, and plan for it with `of_model` changed in its entry of `models`.
@@ -106,17 +121,26 @@ class ModelArguments:
         config = overlay(overlay(defaults, _shown(frames)), overlay(config, _shown(self.frames)))
         settings = settings_of(HOME, config, files)
 
-        if model.checkpoint and (folder := Path(model.checkpoint).resolve()).is_dir():
+        if (
+            not self.borrowed
+            and model.checkpoint
+            and (folder := Path(model.checkpoint).resolve()).is_dir()
+        ):
             of_model |= {"checkpoint": str(folder), "revision": "main"}
         models = settings.models | {key: model.model_copy(update=of_model)}
         settings = settings.model_copy(update={"model": key, "models": models})
         plan = UserModelPlan(Planner(settings, HOME), adapter, trained_on)
+        if self.borrowed:
+            loan = plan.stages.add(LendModel(name=uuid4().hex[:12])).output
+            plan.models.lent[key], LENT[loan] = loan, self.borrowed
         return UserModel(plan, bool(adapter), opening)
 
     def _find(self, known: Mapping[str, Model]) -> _Found:
         folder, name = Path(self.model), " ".join(self.model.split())[-100:]
         if not name:
             raise InputError("MODEL is empty; give a hub id or a folder")
+        if self.borrowed:
+            return _Found(Model(name=name, checkpoint="in memory"))
         if self.served:
             served = {"name": name, "served": {"model": self.model, **self.served}}
             return _Found(typed(TypeAdapter(Model), served, "--url"))

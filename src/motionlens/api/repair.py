@@ -2,18 +2,14 @@
 
 import shutil
 import sys
+from operator import call
 from pathlib import Path
 
-from motionlens.api.evaluate import (
-    Result,
-    build_report,
-    kinds_named,
-    require_local,
-    summarise,
-    videos_of,
-)
 from motionlens.api.model_argument import ModelArguments
+from motionlens.api.result import Result
 from motionlens.api.runner import in_subprocess
+from motionlens.api.running import build_report, check_list, kinds_named, require_local
+from motionlens.api.summary import summarise
 from motionlens.core import files
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
@@ -59,18 +55,18 @@ def repair(
         raise InputError(f"{arguments.model}: is repaired already; {fix}")
     plan = found.plan
     _check_experiment(plan.settings, method, experiment)
-    report = plan.repair(experiment, clips, videos_of(clips), epochs, taught)
+    report = plan.repair(experiment, clips, check_list(clips), epochs, taught)
     training = plan.stages[Path(str(report.rows[-1].adapter)).parent]
     assert isinstance(training, Train)
     _already_holds(output, report, merge)
     for note in tables.ground_notes(report):
         print(note, file=sys.stderr)
-    build_report(plan, report)
+    build_report(plan, report, arguments.isolated)
     with files.locked(report.folder):
         if not _already_holds(output, report, merge):  # again, since hours may have passed
             with files.atomic(output.resolve()) as scratch:
-                _export(plan, report, training, merge, scratch)
-    return summarise(plan, tables.repair(report), output)
+                _export(plan, report, training, merge, scratch, arguments.isolated)
+    return summarise([plan], report, tables.repair(report), output)
 
 
 def _choose(method: str, kinds: str | None) -> tuple[str, list[str]]:
@@ -111,7 +107,7 @@ def _already_holds(output: Path, report: Report, merge: bool) -> bool:
 
 
 def _export(
-    plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path
+    plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path, isolated: bool
 ) -> None:
     model, checkpoint = plan.model, training.model.with_name(CHECKPOINT)
     commit, frames = files.read_json(training.model)["hub_commit"], plan.settings.clips.shown
@@ -124,7 +120,7 @@ def _export(
     label = Label(base=None, frames=frames, run=report.folder.name, trained_on=spans)
     label = label if merge else label.model_copy(update=on_base)
     if merge:
-        in_subprocess(export_merged, training.output, checkpoint, folder)
+        (in_subprocess if isolated else call)(export_merged, training.output, checkpoint, folder)
     elif training.recipe.flow:
         folder.mkdir()
         shutil.copyfile(training.output / FLOW_WEIGHTS, folder / FLOW_WEIGHTS)

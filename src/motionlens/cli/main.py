@@ -7,7 +7,7 @@ import re
 import shutil
 from errno import EDQUOT, ENOSPC
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
@@ -15,6 +15,10 @@ from typer.core import TyperCommand
 from motionlens.core.errors import InputError
 from motionlens.core.options import Options
 from motionlens.core.shard import Shard
+from motionlens.core.version import VERSION
+
+if TYPE_CHECKING:
+    from motionlens.api.result import Result
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -41,8 +45,16 @@ class _PassingOn(TyperCommand):
         return list(context.args)
 
 
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"motionlens {VERSION}")
+        raise typer.Exit
+
+
 @app.callback()
-def motionlens() -> None:
+def motionlens(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show it.")] = False,
+) -> None:
     """Diagnose and repair directional motion blindness in Video-LLMs."""
 
 
@@ -55,15 +67,36 @@ def check(
 
     For example: motionlens check clips.csv
     """
-    from motionlens.api import evaluate as commands
+    from motionlens.api.clips import check
 
-    _print(commands.check(clips), as_json)
+    _print(check(clips), as_json)
+
+
+@app.command()
+def clips(
+    videos: Annotated[Path, typer.Argument(help="A folder of videos, or one video.")],
+    tracks: Annotated[
+        Path | None, typer.Option(help="Yours, in place of optical flow: MOT, CVAT or COCO video.")
+    ] = None,
+    output: Annotated[Path, typer.Option(help="The clip list.")] = Path("clips.csv"),
+    as_json: Json = False,
+) -> None:
+    """Find the spans in which one thing moves, and write a clip list with a page to review it.
+
+    For example: motionlens clips videos/
+    """
+    from motionlens.api.clips import find_clips
+
+    _print(find_clips(videos, tracks, output), as_json)
 
 
 @app.command()
 def evaluate(
     model: Model,
-    clips: Clips = None,
+    other: Annotated[str | None, typer.Argument(help="A second model, to compare.")] = None,
+    clips: Annotated[
+        Path | None, typer.Option(help="A clip list, or a folder of videos without labels.")
+    ] = None,
     kinds: Kinds = None,
     url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
     key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
@@ -76,24 +109,21 @@ def evaluate(
 
     For example: motionlens evaluate HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
     """
-    from motionlens.api import evaluate as commands
+    from motionlens.api.evaluate import evaluate
     from motionlens.api.model_argument import ModelArguments
 
     if key_variable and not url:
         raise InputError("--key-variable needs --url")
     served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
-    arguments = ModelArguments(model, frames, config or (), configfile, served)
-    if kinds is None:
-        _print(commands.evaluate(arguments, clips), as_json)
-    elif clips:
-        raise InputError("--kinds asks about generated clips; give it or --clips, not both")
-    else:
-        _print(commands.profile(arguments, kinds), as_json)
+    names = [model] if other is None else [model, other]
+    models = [ModelArguments(x, frames, config or (), configfile, served) for x in names]
+    _print(evaluate(models, clips, kinds), as_json)
 
 
 @app.command()
 def diagnose(
     model: Model,
+    clips: Clips = None,
     kinds: Kinds = None,
     output: Annotated[Path, typer.Option(help="The report.")] = Path("diagnosis.html"),
     frames: Frames = None,
@@ -105,11 +135,11 @@ def diagnose(
 
     For example: motionlens diagnose HuggingFaceTB/SmolVLM2-500M-Video-Instruct
     """
-    from motionlens.api import evaluate as commands
+    from motionlens.api.diagnose import diagnose
     from motionlens.api.model_argument import ModelArguments
 
     arguments = ModelArguments(model, frames, config or (), configfile)
-    _print(commands.diagnose(arguments, output, kinds), as_json)
+    _print(diagnose(arguments, output, kinds, clips), as_json)
 
 
 @app.command()
@@ -169,6 +199,28 @@ def ask(
     arguments = ModelArguments(model, frames, config or (), configfile)
     span = {"start": start, "end": end}
     _print(ask(arguments, video, span, question, max_new_tokens, overlay, verify), as_json)
+
+
+@app.command()
+def export(
+    data: Annotated[str, typer.Argument(help="A mix, or a domain of SynBench.")] = "modirect_inst",
+    scenes: Annotated[int, typer.Option(min=2, max=1_000_000, help="To draw.")] = 10_000,
+    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("modirect"),
+    frames: Annotated[int | None, typer.Option(min=3, max=256, help="Of each video.")] = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Write MoDirect as videos and JSON lines, for ms-swift, LLaMA-Factory or your own code.
+
+    For example: motionlens export --scenes 1000
+    """
+    from motionlens.api.export import export
+    from motionlens.api.model_argument import ModelArguments
+
+    _print(
+        export(data, scenes, output, ModelArguments("", frames, config or (), configfile)), as_json
+    )
 
 
 @app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
@@ -278,9 +330,8 @@ def probe(
     probe(output, paths or [], gpus, nodes)
 
 
-def _print(result: tuple[str, dict[str, Any]], as_json: bool) -> None:
-    text, summary = result
-    typer.echo(json.dumps(summary, indent=2) if as_json else _escape_controls(text))
+def _print(result: "Result", as_json: bool) -> None:
+    typer.echo(json.dumps(result.summary, indent=2) if as_json else _escape_controls(result.text))
 
 
 def _escape_controls(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,7 @@ from spython.main import Client
 from motionlens.cluster import estimates, image
 from motionlens.cluster.invocation import Invocation
 from motionlens.cluster.requests import GPU_RULES, asks_for_gpus, queued_rules, request_of
+from motionlens.core.costs import SHARE_OF_A_CARD
 from motionlens.core.files import read_json, write_text
 from motionlens.core.paths import ROOT
 from motionlens.stages.models import FetchModel
@@ -29,8 +31,13 @@ _NVIDIA_SMI = (
     "--query-gpu=driver_version,memory.total",
     "--format=csv,noheader,nounits",
 )
-_ABOUT_ITS_SIZE = "--time", "--mem", "--cpus-per-task"  # a look at a node needs little of these
-_OF_ITS_NAME = 0.97  # a card shows a little less memory than it is sold with
+_ABOUT_ITS_SIZE = (
+    "--time",
+    "--mem",
+    "--cpus-per-task",
+    "--nodes",
+    "--ntasks",
+)  # a look at a node needs little of these
 
 
 class Finding(NamedTuple):
@@ -83,8 +90,12 @@ def _gpus(run: Invocation) -> Iterator[Finding]:
     needs, drivers, alike = estimates.gpu_gigabytes(run.plan, run.pending), [], defaultdict(list)
     for kind in dict.fromkeys(["training", *(x for x in needs if x in GPU_RULES)]):
         asked = request_of(run, GPU_RULES[kind])
-        alike[tuple(x for x in asked if not x.startswith(_ABOUT_ITS_SIZE))].append(kind)
+        kept = (x for x in asked if not x.startswith(_ABOUT_ITS_SIZE))
+        alike[tuple(re.sub(r"^(--(?:gpus|gres)=(?:.*:)?)\d+$", r"\g<1>1", x) for x in kept)].append(
+            kind
+        )
     for options, kinds in alike.items():
+        print(f"Waiting for SLURM to give {' '.join(options)}", file=sys.stderr)
         command = ["srun", *options, "--time=2", "--mem=500", *_NVIDIA_SMI]
         answer, rules = (
             subprocess.run(command, capture_output=True, text=True),
@@ -98,7 +109,7 @@ def _gpus(run: Invocation) -> Iterator[Finding]:
         has, need = min(int(mib) for _, mib in gpus) / 1024, max(needs.get(x, 0) for x in kinds)
         found = f"the GPUs of {rules} have {has:.0f} GB"
         fix = f"{found}, and need {need}; choose others with `constraint` or `gpu_model`"
-        yield _check(has >= _OF_ITS_NAME * need, "memory", found, fix)
+        yield _check(has >= SHARE_OF_A_CARD * need, "memory", found, fix)
     if build := next((x for x in image.BUILDS if x.driver <= min(drivers)), None):
         write_text(image.choice_file(run.options.apptainer_prefix), f"{build.cuda}\n")
     fine = f"driver {min(drivers)} takes the image for CUDA {build and build.cuda}"

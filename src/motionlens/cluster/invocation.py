@@ -57,6 +57,10 @@ def read_arguments(arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]
     return options, config
 
 
+def is_on_cluster(options: Namespace) -> bool:
+    return bool(options.software_deployment_method or options.executor == "slurm")
+
+
 def run_workflow(arguments: Sequence[str]) -> NoReturn:
     """Replace this process with Snakemake, whose jobs must call this very `motionlens`."""
     if not {"-d", "--directory"} & {x.partition("=")[0] for x in arguments}:
@@ -75,9 +79,7 @@ class Invocation:
             raise InputError("--directory: run this command in that folder instead")
         snakefile = Path(self.options.snakefile or "Snakefile")
         self.home = snakefile.parent if self.options.snakefile or snakefile.exists() else HOME
-        on_cluster = bool(
-            self.options.software_deployment_method or self.options.executor == "slurm"
-        )
+        on_cluster = is_on_cluster(self.options)
         self.plan = make_plan(self.home, config, self.options.configfile, on_cluster)
         for target in filterfalse(self.plan.stages_of, self.options.targets):
             groups = dict.fromkeys(x.group for x in TARGETS.values() if x.group)

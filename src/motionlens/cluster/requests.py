@@ -1,5 +1,6 @@
 """What a profile asks of SLURM for each rule."""
 
+import shlex
 from collections.abc import Iterable
 from types import SimpleNamespace
 
@@ -21,6 +22,7 @@ GPU_RULES = {
 CPU_RULES = {
     "benchmark": "read_benchmark",
     "blend": "blend",
+    "cliplist": "read_clip_list",
     "cutouts": "store_cutouts",
     "dense": "densify",
     "flow": "answer_by_flow",
@@ -52,7 +54,10 @@ _SBATCH_OPTIONS = {
     "nodes": "--nodes",
     "tasks": "--ntasks",
     "threads": "--cpus-per-task",
+    "cpus_per_task": "--cpus-per-task",
     "mem_mb": "--mem",
+    "mem_mb_per_cpu": "--mem-per-cpu",
+    "clusters": "--clusters",
     "runtime": "--time",
 }
 
@@ -72,12 +77,17 @@ def request_of(run: Invocation, rule: str) -> list[str]:
     values = {
         key: resource.evaluate(**job, rulename=rule, async_run=None).value
         for key, resource in given.items()
-        if key in (*_SBATCH_OPTIONS, "gpu_model")
+        if key in (*_SBATCH_OPTIONS, "gpu_model", "slurm_extra")
     }
+    extra = shlex.split(str(values.pop("slurm_extra", "")))
+    if "mem_mb_per_cpu" in values:  # which the executor prefers
+        values.pop("mem_mb", None)
     if model := values.pop("gpu_model", None):
         values["gpu"] = f"{model}:{values.get('gpu', 1)}"
-    return [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in values.items()]
+    return [f"{_SBATCH_OPTIONS[key]}={value}" for key, value in values.items()] + extra
 
 
 def asks_for_gpus(request: list[str]) -> bool:
-    return any(x.startswith(("--gpus=", "--gres=gpu")) and x != "--gpus=0" for x in request)
+    return any(
+        x.startswith(("--gpus=", "--gres=gpu", "--gpus-per-")) and x != "--gpus=0" for x in request
+    )

@@ -7,7 +7,7 @@ from motionlens.core.contents import digests_of
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 
-ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_CONFIG, BRANCH_WEIGHTS = "adapter_config.json", "branch.safetensors"
 
 _LOADED = (".safetensors", ".json", ".txt", ".jinja", ".model")
 _LOGS = ("trainer_state.json", "results.json")  # a training run may go on writing these

@@ -13,6 +13,7 @@ DECODING = "25 ms for each token that a clip's replies may have"
 
 # The GPUs that a model of up to 8B fits, in GB. tests/stages/test_memory.py holds the jobs to them.
 CARD_TO_ASK, CARD_TO_TRAIN, CARDS_BILLIONS = 24, 40, 8
+SHARE_OF_A_CARD = 0.935  # that they count on: an L4 or an A10G of 24 GB has 22.5 GiB
 
 
 class Size(NamedTuple):

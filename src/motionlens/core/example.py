@@ -36,7 +36,7 @@ class ClipSource:
         """Describe a clip of a video file.
 
         `where` may hold any argument of read_clip, and also `crop`, a Box, `pixels`, the most
-        in a frame, and `origin`, the second from which its times count.
+        in a frame, `origin`, the second from which its times count, and `mirrored`, "x" or "y".
         """
         locator = json.dumps({"path": str(file), **where})
         return cls("video", locator, frames, tuple(range(frames)))

@@ -21,3 +21,10 @@ def flow_notes(labels: Iterable[str]) -> list[str]:
         f"Ours, and not the paper's: {rows}. Optical flow reads up to {FLOW_FRAMES} frames of a "
         "clip, which may be more than a model is shown."
     ]
+
+
+FLOW_LABELS = "labels were computed from optical flow"  # in the note of a clip list that has such
+CIRCULAR = (
+    "This is circular for a model that is given optical flow, since labels come from it too. "
+    "Check them on the review page first."
+)

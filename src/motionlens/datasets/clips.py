@@ -16,7 +16,9 @@ from motionlens.video.flow import Field, optical_flow
 from motionlens.video.flow_details import details
 from motionlens.video.photo import open_photo
 from motionlens.video.reading import check_span, read_clip
+from motionlens.video.timeline import Pixels
 
+_EDITS = ("crop", "pixels", "origin", "mirrored")  # the keys of a locator that no reader takes
 _DRAWN: dict[str, type[Scene | Story | World]] = {"scene": Scene, "story": Story, "world": World}
 
 
@@ -47,15 +49,16 @@ def _film(source: ClipSource) -> Film:
         frames = drawn.render(drawn.frames).frames
         return Film(list(map(shrink, frames)), sample_evenly(len(frames), source.sampled))
     where = json.loads(source.locator)
-    crop, _, _ = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
-    return read_film(source.sampled, crop, **where)
+    crop, _, _, axis = (where.pop(key, None) for key in _EDITS)
+    film = read_film(source.sampled, crop, **where)
+    return film._replace(frames=[_mirrored(frame, axis) for frame in film.frames])
 
 
 def _load_frames(source: ClipSource) -> Clip:
     if drawn := _DRAWN.get(source.kind):
         return drawn.from_json(source.locator).render(source.sampled).reordered(source.order)
     where = json.loads(source.locator)
-    crop, pixels, origin = (where.pop(key, None) for key in ("crop", "pixels", "origin"))
+    crop, pixels, origin, axis = (where.pop(key, None) for key in _EDITS)
     if source.kind == "photo":
         clip = Clip(np.array([open_photo(source.file)]), (0.0,))
     else:
@@ -63,4 +66,9 @@ def _load_frames(source: ClipSource) -> Clip:
     if origin:
         clip = Clip(clip.frames, tuple(max(0, time - origin) for time in clip.times))
     clip = clip.cropped(crop) if crop else clip
+    clip = Clip(_mirrored(clip.frames, axis), clip.times)
     return clip.shrunk(pixels) if pixels else clip
+
+
+def _mirrored(frames: Pixels, axis: str | None) -> Pixels:
+    return np.flip(frames, {"x": -2, "y": -3}[axis]).copy() if axis else frames

@@ -10,6 +10,7 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
     """Mark each answer as right by its `reply` and by its `option_scores`, or as `unparsed`.
 
     An unparsed reply counts as wrong. It is also `cut` if it ran out of tokens before it picked.
+    `said` and `likeliest` are the options that the reply and the scores pick.
     """
     marks = []
     for record in (Record(**row) for row in records.to_dict("records")):
@@ -17,8 +18,11 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
         right = [option == record.answer for option in record.options]  # a few repeat one
         by_scores = right[np.argmax(scores)] if len(scores) else np.nan
         is_right, is_unparsed = picked is not None and right[picked], picked is None
-        marks.append((is_right, by_scores, is_unparsed, is_unparsed and record.is_cut))
-    columns = ["reply", "option_scores", "unparsed", "cut"]
+        said = "" if picked is None else record.options[picked]
+        likeliest = record.options[np.argmax(scores)] if len(scores) else None
+        is_cut = is_unparsed and record.is_cut
+        marks.append((is_right, by_scores, is_unparsed, is_cut, said, likeliest))
+    columns = ["reply", "option_scores", "unparsed", "cut", "said", "likeliest"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
     scored = questions.join(pd.DataFrame(marks, columns=columns, index=records.index))
     return scored.assign(chance=1 / records["options"].map(len))

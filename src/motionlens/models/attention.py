@@ -30,7 +30,8 @@ def packed_attention(
     options = {"dropout_p": kwargs["dropout"], "scale": kwargs["scaling"]}
     attend = partial(scaled_dot_product_attention, enable_gqa=True, **options)
     if torch.is_autocast_enabled("cpu"):
-        query, key, value, *biases = (x.bfloat16() for x in (query, key, value, *biases))
+        halved = torch.get_autocast_dtype("cpu")
+        query, key, value, *biases = (x.to(halved) for x in (query, key, value, *biases))
         attend = partial(_by_products, **options)
     blocks = map(attend, query.split(BLOCK, dim=2), _take(key, seen), _take(value, seen), biases)
     return torch.cat([block.transpose(1, 2) for block in blocks], dim=1), None

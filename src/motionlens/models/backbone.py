@@ -13,17 +13,17 @@ import torch
 from jinja2 import TemplateError
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
+from transformers import Cache
 from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
 from motionlens.models import attention
 from motionlens.models.branch import Branch
-from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.models.products import use_one_dnn
+from motionlens.models.sources import Borrowed, Source
 from motionlens.motion.traces import FRACTIONS, in_units
 from motionlens.settings.models import Precision
 from motionlens.video.channels import WHOLE_FRAME, flow_channels
@@ -70,26 +70,17 @@ class Backbone(ABC):
     gate: VideoGate | None = None
     has_tuned_encoder = False
 
-    def __init__(self, folder: Path, frame_size: int | None, precision: Precision) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    def __init__(self, source: Source, frame_size: int | None, precision: str) -> None:
+        self.device, is_borrowed = source.device, isinstance(source, Borrowed)
         self.precision = _fastest_precision(self.device) if precision == "auto" else precision
-        self.processor = self.load_processor(folder)
+        self.processor = self.adapted(source.new_processor())
         self.frame_sizes: dict[str, str] = {}  # what each size of video became, where that varies
         self.tokenizer = self.processor.tokenizer
         # Older checkpoints keep it in tokenizer_config.json alone.
         self.processor.chat_template = self.processor.chat_template or self.tokenizer.chat_template
-        self._require_video_in_chat(folder)
-        halve = self.device.type == "cuda" and self.precision == "bfloat16"
-        self.model: Any
-        self.model, loading = AutoModelForImageTextToText.from_pretrained(
-            folder,
-            dtype="auto" if halve else torch.float32,
-            output_loading_info=True,
-            **SAFE_LOADING,
-        )
-        if missing := loading["missing_keys"]:  # transformers would leave them random
-            raise InputError(f"{folder.resolve()}: its weights lack {min(missing)}")
-        self.model.requires_grad_(False).eval()
+        self._require_video_in_chat(source.name)
+        halve = is_borrowed or (self.device.type == "cuda" and self.precision == "bfloat16")
+        self.model: Any = source.new_model(as_stored=halve).requires_grad_(False).eval()
         if halve:
             self.halve_decoder()
         self.model.to(self.device)
@@ -105,18 +96,19 @@ class Backbone(ABC):
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded
         self.frame_sizes.clear()
 
-    def load_processor(self, folder: Path) -> Any:
-        return AutoProcessor.from_pretrained(folder, trust_remote_code=False)
+    def adapted(self, processor: Any) -> Any:
+        """Return a processor that takes videos."""
+        return processor
 
-    def _require_video_in_chat(self, folder: Path) -> None:
-        question = Example("", "", ClipSource.of_photo(folder), "", "?", answer="")
+    def _require_video_in_chat(self, name: str) -> None:
+        question = Example("", "", ClipSource.of_photo(Path()), "", "?", answer="")
         try:
             has_place = self.processor.video_token in self.chat(question)
         except (ValueError, TypeError, TemplateError):  # there is none, or it takes text alone
             has_place = False
         if not has_place:
             fix = "copy chat_template.jinja or chat_template.json from the model it was made from"
-            raise InputError(f"{folder.resolve()}: has no chat template that shows a video; {fix}")
+            raise InputError(f"{name}: has no chat template that shows a video; {fix}")
 
     def halve_decoder(self) -> None:
         """Store the layers' frozen matrices in the precision to which autocast would cast them.
@@ -129,6 +121,10 @@ class Backbone(ABC):
             for weight in module.parameters(recurse=False)
             if isinstance(module, nn.Linear) and not weight.requires_grad
         }
+        words = self.model.get_input_embeddings().weight  # only looked up, so they lose nothing
+        is_tied = words is self.model.get_output_embeddings().weight
+        if words.dtype == torch.bfloat16 and not (is_tied or words.requires_grad):
+            frozen.add(words)
         for weight in self.model.parameters():
             precision = self.precision if weight in frozen else "float32"
             weight.data = weight.to(getattr(torch, precision))
@@ -305,10 +301,11 @@ class Backbone(ABC):
 
     def autocast(self) -> torch.autocast:
         """Autocast matrix products. Trained weights and the residual stream stay in float32."""
-        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
+        halved = torch.float16 if self.precision == "float16" else torch.bfloat16
+        return torch.autocast(self.device.type, halved, self.precision != "float32")
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return self.model.get_input_embeddings()(tokens)
+        return self.model.get_input_embeddings()(tokens).float()
 
     def decoder_inputs(self, embeddings: Tensor) -> dict[str, Any]:
         return {"inputs_embeds": embeddings}

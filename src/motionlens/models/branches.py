@@ -12,11 +12,10 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from motionlens.core.checkpoints import BRANCH_WEIGHTS
 from motionlens.core.errors import InputError
 from motionlens.models.boxes import BoxReadout
 from motionlens.models.branch import Branch, ZeroLinear
-
-FILE = "branch.safetensors"
 
 _BOTTLENECK = 64
 
@@ -71,11 +70,11 @@ BRANCHES: dict[str, Callable[[int], Branch]] = {
 
 def save_branch(branch: Branch, folder: Path) -> None:
     weights = {name: x.cpu().clone() for name, x in branch.state_dict().items()}
-    save_file(weights, folder / FILE, metadata={"kind": branch.kind})
+    save_file(weights, folder / BRANCH_WEIGHTS, metadata={"kind": branch.kind})
 
 
 def load_branch(folder: Path, width: int) -> Branch | None:
-    if not (file := folder / FILE).exists():
+    if not (file := folder / BRANCH_WEIGHTS).exists():
         return None
     try:
         with safe_open(file, "pt") as stored:

@@ -1,15 +1,18 @@
-"""Loading a checkpoint's folder as a Backbone."""
+"""Making a Backbone of a checkpoint's folder, or of a model in memory."""
 
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
+import torch
 import transformers
 from safetensors import SafetensorError
 
 from motionlens.core.errors import InputError
 from motionlens.models import families
 from motionlens.models.backbone import Backbone
-from motionlens.models.checkpoints import FAMILIES, needs_converting, read_config
+from motionlens.models.checkpoints import FAMILIES, is_large, needs_converting, read_config
+from motionlens.models.sources import Borrowed, Stored
 from motionlens.settings.models import Precision
 
 
@@ -20,9 +23,24 @@ def load_backbone(
     config = read_config(folder, str(folder))
     if needs_converting(config):
         raise InputError(f"{folder}: is in LLaVA's own format; the workflow converts it")
-    adapter: type[Backbone] = resolve_name(f"{families.__name__}.{FAMILIES[config['model_type']]}")
+    if not torch.cuda.is_available() and is_large(str(folder), "main"):
+        fix = "`nvidia-smi` must show driver 580 or later; docs/cluster.md has a way for older ones"
+        print(
+            f"torch finds no GPU, so this large model runs slowly. If there is one, {fix}",
+            file=sys.stderr,
+        )
     try:
-        return adapter(folder, frame_size, precision)
+        return adapter_of(config["model_type"])(Stored(folder), frame_size, precision)
     except (OSError, SafetensorError, ValueError, KeyError, ImportError) as error:
         cause = " ".join(str(error).split())[:300]
         raise InputError(f"{folder.resolve()}: cannot be loaded ({cause})") from error
+
+
+def borrow_backbone(model: Borrowed) -> Backbone:
+    """Run a caller's model on its own device and in its own precision, and leave it as it is."""
+    return adapter_of(model.family)(model, None, model.precision)
+
+
+def adapter_of(family: str) -> type[Backbone]:
+    adapter: type[Backbone] = resolve_name(f"{families.__name__}.{FAMILIES[family]}")
+    return adapter

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from motionlens.core.errors import InputError
+from motionlens.datasets.clip_lists.spans import Part
 from motionlens.kinds import columns, kinds
 from motionlens.planning.graph import Graph
 from motionlens.settings.catalogue import BENCHMARKS, DATASETS, RELEASED, part_of_release
 from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, source_of
 from motionlens.settings.experiments import KindsMix
 from motionlens.settings.shared import Protocol, Settings
+from motionlens.stages.clip_lists import ReadClipList
 from motionlens.stages.datasets import FetchDataset, ReadBenchmark, ReadInst
 from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
 from motionlens.stages.kinds import MakeKind, MakeKindsMix
@@ -72,6 +74,8 @@ class DataPlan:
             return self.given[name]
         if source_of(name) != name:
             return self._rephrased(name)
+        if name in self.settings.clip_lists:
+            return self.clip_list(name, "all")
         if name in columns():
             return self._kind(name, *columns()[name])
         protocol = self.settings.protocol_of(name)
@@ -83,6 +87,20 @@ class DataPlan:
             return self._read(name, clip.dataset, protocol)
         bench = self.settings.synbench
         return self.synbench(name, bench.control_scenes if name == ORDER_CONTROLS else bench.scenes)
+
+    def clip_list(self, name: str, part: Part) -> Path:
+        settings = self.settings
+        trained = sorted({x.clips for x in settings.tunings.values() if x.clips and part == "all"})
+        stage = ReadClipList(
+            name=f"{name}-{part}",
+            clips=settings.clip_lists[name],
+            part=part,
+            frames=settings.clips.shown,
+            decoder=settings.decoder,
+            seed=settings.synbench.seed,  # so that every training holds out the same shots
+            apart_from=tuple(self.clip_list(key, "training") for key in trained),
+        )
+        return self.stages.add(stage).output
 
     def kinds_mix(self, mix: KindsMix) -> Path:
         stage = MakeKindsMix(

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
+from motionlens.datasets.clip_lists.questions import is_probed
+from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.kinds import columns, kinds
 from motionlens.planning.data import Absent, DataPlan
 from motionlens.planning.tuning import first_alike, training_examples
@@ -42,6 +44,7 @@ class ModelPlan:
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
         self.fetched = cache(self._fetch)  # which reads the lock file
         self.stored: dict[str, Path] = {}  # by model, an adapter that is part of it
+        self.lent: dict[str, Path] = {}  # by model, what stands for one that is in memory
 
     def records(self, method: str, name: str, seed: int) -> Path:
         if (key := (method, name, seed)) not in self._records:
@@ -71,6 +74,10 @@ class ModelPlan:
         if baseline.flow == "alone":
             if title_of(name) in (WORDINGS, "TOMATO"):
                 raise Absent("it reads no words, and these options are not the directions' names")
+            if name in self._settings.clip_lists and not all(
+                map(is_probed, read_clip_list(self._settings.clip_lists[name]))
+            ):
+                raise Absent("it tells only left, right, up and down, and the list has more")
             if name in columns() and not all(
                 x.by_flow for x in kinds()[columns()[name][0]].questions
             ):
@@ -169,6 +176,8 @@ class ModelPlan:
         return {"model": self.fetched(key), "examples": examples, **how}
 
     def _fetch(self, key: str) -> Path:
+        if key in self.lent:
+            return self.lent[key]
         model = self._settings.models[key]
         if (parts := model.assembled) and not parts.projector.exists():
             raise Absent(f"save its stage-0 projector as {parts.projector}; see docs/models.md")

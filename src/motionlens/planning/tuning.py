@@ -18,7 +18,13 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
 
     def signature(key: str) -> tuple[Any, ...]:
         tuning = settings.tunings[key]
-        data = tuning.mix, tuning.kinds, tuning.videochat2_rows, settings.clips_of(key)
+        data = (
+            tuning.mix,
+            tuning.kinds,
+            tuning.clips,
+            tuning.videochat2_rows,
+            settings.clips_of(key),
+        )
         return settings.model_key_of(key), data, tuning.training.in_effect
 
     wanted = model or settings.model_key_of(method), *signature(method)[1:]
@@ -26,6 +32,18 @@ def first_alike(settings: Settings, method: str, model: str | None = None) -> st
 
 
 def training_examples(data: DataPlan, experiment: Experiment) -> Path:
+    if not experiment.clips:
+        return _without_clips(data, experiment)
+    listed = data.clip_list(experiment.clips, "training")
+    if not (experiment.mix or experiment.videochat2_rows):
+        return listed
+    both = _without_clips(data, experiment), listed
+    return data.stages.add(
+        Blend(name=experiment.clips, parts=both, seed=0, keeps_order=True)
+    ).output
+
+
+def _without_clips(data: DataPlan, experiment: Experiment) -> Path:
     settings = data.settings
     parts = [data.mix(experiment.mix)] if experiment.mix else []
     if experiment.kinds:

@@ -38,12 +38,18 @@ def average_of(report: Report, names: Sequence[str], title: str) -> dict[str, Co
     return {title: list(map(stratum_of, names))} if set(names) <= set(report.columns) else {}
 
 
+def _listed(scored: pd.DataFrame) -> pd.DataFrame:
+    """Keep a clip list's clips and their reversals, without the controls and the trained ones."""
+    return scored[scored["task"].isin(["direction", "reversed", "question"])]
+
+
 def direction_columns(report: Report) -> dict[str, Column]:
     return (
         columns_of(report, DOMAINS, "SynBench Avg.")
         | columns_of(report, REAL_BENCH, "RealBench Avg.")
         | average_of(report, (*DOMAINS, *REAL_BENCH), OVERALL)
         | columns_of(report, REAL_FOOTAGE)
+        | {x: [Stratum(x, _listed)] for x, y in report.examples.items() if y.match("cliplist/*/*")}
         | ({"Held-out wordings": [stratum_of(WORDINGS)]} if WORDINGS in report.columns else {})
     )
 

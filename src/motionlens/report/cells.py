@@ -94,7 +94,7 @@ def _strata(column: Column, runs: Runs) -> dict[int | None, list[pd.DataFrame]]:
     return {
         seed: [select(run[name]).set_index("scene")[list(_SHARES)] for name, select in column]
         for seed, run in runs.items()
-        if all(name in run for name, _ in column)
+        if all(name in run and select(run[name])["scene"].nunique() > 1 for name, select in column)
     }
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json, write_json
-from motionlens.core.flow import flow_notes
+from motionlens.core.flow import CIRCULAR, FLOW_LABELS, flow_notes
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
@@ -109,6 +109,8 @@ class Report(Stage):
         lines += [*self.whose_clips(), *self.absences()]
         for name, file in (self.examples | self.noted).items():
             lines += [f"{name}: {note}." for note in notes_of(file)]
+        if any(row.reads_flow for row in self.rows) and any(FLOW_LABELS in x for x in lines):
+            lines.append(CIRCULAR)
         for row in self.rows:
             for name, file in row.records.items():
                 lines += [f"{row.label}, {name}: {note}." for note in notes_of(file)]

@@ -23,8 +23,8 @@ class Table:
     decimals: int = 1
 
     def write(self, stem: Path) -> None:
-        write_text(stem.with_suffix(".csv"), _csv(self.wide.round(self.decimals)))
-        write_text(stem.with_suffix(".long.csv"), _csv(self.long))
+        write_text(stem.with_suffix(".csv"), as_csv(self.wide.round(self.decimals)))
+        write_text(stem.with_suffix(".long.csv"), as_csv(self.long))
         write_text(stem.with_suffix(".md"), self.markdown())
         write_text(stem.with_suffix(".tex"), self.latex())
 
@@ -65,7 +65,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
 
-def _csv(table: pd.DataFrame) -> str:
+def as_csv(table: pd.DataFrame) -> str:
     def as_text(cell: object) -> object:
         # A spreadsheet would run a cell that begins like a formula.
         return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell

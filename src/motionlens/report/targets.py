@@ -47,12 +47,14 @@ class Target:
         """Return a builder's full name. One that begins with `..` is another study's."""
         return absolute_name(function if function[0] == "." else f".{function}", self.study.package)
 
+    def table(self, report: Any) -> Any:
+        return resolve_name(self.locate(self.builder))(report)
+
     def build(self, report: Any, stem: Path) -> None:
-        builder = resolve_name(self.locate(self.builder))
         if ".md" not in self.suffixes:
-            builder(report, stem)
+            resolve_name(self.locate(self.builder))(report, stem)
             return
-        (table := builder(report)).write(stem)
+        (table := self.table(report)).write(stem)
         if self.chart:
             resolve_name(self.locate(self.chart))(report, table, stem)
 

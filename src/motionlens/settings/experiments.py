@@ -26,14 +26,19 @@ class Experiment(Section):
     mix: str | None
     videochat2_rows: NonNegativeInt = 0  # shuffled among the mix
     kinds: KindsMix | None = None
+    clips: str | None = None  # a key of `clip_lists`, whose training shots are spread through it
     frames: int | None = Field(default=None, ge=2, le=256)  # None is clips.shown
     seeds: tuple[Seed, ...] = Field(default=(), max_length=100)  # none is the settings' own
     training: Recipe = Recipe()
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
-        if not (self.mix or self.videochat2_rows):
-            refuse("mix", cause="is needed, unless there are videochat2_rows")
+        if not (self.mix or self.videochat2_rows or self.clips):
+            refuse("mix", cause="is needed, unless there are videochat2_rows or clips")
+        if self.kinds and not self.mix:
+            refuse("kinds", cause="needs a mix")
+        if self.clips and self.training.passes > 2:
+            refuse("training", "passes", cause="must be 1 or 2, for a clip and its reversal")
         if self.videochat2_rows and self.training.passes > 1:
             cause = "must be 1, since a row of VideoChat2-IT has one clip"
             refuse("training", "passes", cause=cause)

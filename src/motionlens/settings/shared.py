@@ -5,7 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from motionlens.core.example import Decoder
 from motionlens.core.folders import UserPath
@@ -13,7 +20,7 @@ from motionlens.core.modirect import UNRELATED
 from motionlens.core.section import Key, Section, refuse, require
 from motionlens.settings.catalogue import BENCHMARKS, DATASETS, released
 from motionlens.settings.clips import Description, Geometry, SynBench
-from motionlens.settings.columns import COLUMNS, is_description
+from motionlens.settings.columns import COLUMNS, LOOKS, ORDER_CONTROLS, is_description
 from motionlens.settings.experiments import Baseline, Experiment, Seed, inherited
 from motionlens.settings.mix import MixStage
 from motionlens.settings.models import Model, Serving
@@ -60,6 +67,7 @@ class Settings(Section):
     experiments: dict[Key, Experiment]
     variants: dict[Key, Experiment | None] = Field(default_factory=dict)  # in no table by default
     baselines: dict[Key, Baseline | None] = Field(default_factory=dict)  # null removes one
+    clip_lists: dict[Key, UserPath] = Field(default_factory=dict)  # each is a column of Table 1
     rows: tuple[str, ...] = ()  # empty is all
     columns: tuple[str, ...] = ()
     datasets: dict[str, UserPath] = Field(default_factory=dict)
@@ -153,11 +161,21 @@ class Settings(Section):
 
     @field_validator("columns")
     @classmethod
-    def _any_case(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        spelt = {column.lower(): column for column in COLUMNS}
+    def _any_case(cls, names: tuple[str, ...], others: ValidationInfo) -> tuple[str, ...]:
+        spelt = {x.lower(): x for x in (*COLUMNS, *others.data.get("clip_lists", ()))}
         for name in names:
-            require(spelt.get(name.lower(), name), COLUMNS)
+            require(spelt.get(name.lower(), name), spelt.values())
         return tuple(spelt[name.lower()] for name in names)
+
+    @field_validator("clip_lists")
+    @classmethod
+    def _names_are_new(cls, lists: dict[str, Path]) -> dict[str, Path]:
+        taken = {name.lower() for name in (*COLUMNS, LOOKS, ORDER_CONTROLS)}
+        for name in lists:
+            if name.lower() in taken:
+                refuse(name, cause="is the name of another column")
+            taken.add(name.lower())
+        return lists
 
     @field_validator("datasets")
     @classmethod
@@ -191,6 +209,8 @@ class Settings(Section):
         tunable = [name for name, model in self.models.items() if model.runs_here or model.replies]
         if experiment.model:
             require(experiment.model, tunable, *where, "model")
+        if experiment.clips:
+            require(experiment.clips, self.clip_lists, *where, "clips")
         if not experiment.mix:
             return
         require(experiment.mix, self.mixes, *where, "mix")

@@ -41,7 +41,7 @@ def _is_retired(served: Served, settings: Settings) -> bool:
     """Ask a host for one token. If it does not serve the model, keep its word for the plan."""
     from motionlens.evaluation.server import Retired, Server
 
-    server = Server(served, 0, settings.allow_paid_calls)
+    server = Server(served.model_copy(update={"thinking_tokens": 0}), 0, settings.allow_paid_calls)
     try:
         server.ask(server.request([{"type": "text", "text": "Say OK."}], 1), may_be_empty=True)
     except Retired as error:

@@ -2,10 +2,19 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Literal, Self, cast
 
 from motionlens.core.checkpoints import local_model_files
-from motionlens.core.costs import FORWARD_PASS, TRAINING_SECONDS_A_FRAME, Cost, GpuWork, Size
+from motionlens.core.costs import (
+    CARD_TO_ASK,
+    CARD_TO_TRAIN,
+    FORWARD_PASS,
+    PAPERS_BILLIONS,
+    TRAINING_SECONDS_A_FRAME,
+    Cost,
+    GpuWork,
+    Size,
+)
 from motionlens.core.example import read_examples
 from motionlens.core.files import digest, remove, resumable, write_text
 from motionlens.core.options import Options
@@ -20,6 +29,8 @@ from motionlens.training.ranks import require_gpus
 if TYPE_CHECKING:
     from motionlens.evaluation.served import ServedQuestions
     from motionlens.evaluation.server import Server
+
+_SHORT_REPLY, _SHARDS_OF_TRACES = 512, 8  # tokens; how many times the jobs that longer ones get
 
 
 class AskServed(Stage):
@@ -144,7 +155,19 @@ class RunLmmsEval(InShards):
 
     def gpu_work(self, planned: Planned) -> GpuWork:
         rate = TRAINING_SECONDS_A_FRAME / 3
-        return GpuWork(self.folder, self.workload(planned), rate, FORWARD_PASS)
+        work = GpuWork(self.folder, self.workload(planned), rate, FORWARD_PASS)
+        return work.with_decoding(self._longest_reply(planned), PAPERS_BILLIONS)
+
+    def gpu_gigabytes(self, planned: Planned) -> int:
+        is_float32 = self.wrapper.model == "videochat2"  # as that wrapper loads its model
+        return CARD_TO_TRAIN if is_float32 else CARD_TO_ASK
+
+    def count_shards(self, planned: Planned, clips_per_job: int | None) -> int:
+        is_long = clips_per_job and self._longest_reply(planned) > _SHORT_REPLY
+        return super().count_shards(planned, clips_per_job) * (_SHARDS_OF_TRACES if is_long else 1)
+
+    def _longest_reply(self, planned: Planned) -> int:
+        return cast(ExportTask, planned[self.task.parent]).max_new_tokens
 
 
 class ImportReplies(Stage):

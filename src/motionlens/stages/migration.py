@@ -82,7 +82,11 @@ def had_photo_sizes(model: FetchModel) -> bool:
     """
     config = model.folder / CHECKPOINT / "config.json"
     is_old = model.is_finished and "family" not in read_json(model.output)
-    return is_old and config.exists() and read_json(config)["model_type"].startswith("qwen")
+    if is_old and not config.exists():  # it has left the hub's cache, and only its name tells
+        return bool(
+            re.search(r"(?i)qwen[\d.]*-?vl|open-o3|video-?r(1|ft)|motion-o", str(model.checkpoint))
+        )
+    return is_old and read_json(config)["model_type"].startswith("qwen")
 
 
 def has_stop_token(reply: str, model: Path) -> bool:

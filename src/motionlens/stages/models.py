@@ -1,11 +1,13 @@
 """The stage that fetches a model, and the base of those that load it."""
 
 import re
+from collections.abc import MutableMapping
 from functools import partial
 from itertools import islice
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
+from weakref import WeakValueDictionary
 
 from motionlens.core import costs
 from motionlens.core.checkpoints import base_of, local_model_files
@@ -25,6 +27,8 @@ else:  # for the stages' annotations, since planning must not import torch
     Backbone = Any
 
 CHECKPOINT = "checkpoint"  # beside a model's model.json
+# The caller's models in memory, by the outputs that stand for them, while their plan lives.
+LENT: MutableMapping[Path, Any] = WeakValueDictionary()
 
 _SIZES_KEPT = 20  # in a job's provenance
 
@@ -128,8 +132,10 @@ class ModelStage(Stage):
     examples: Path
 
     def load(self) -> Backbone:
-        from motionlens.models.loading import load_backbone
+        from motionlens.models.loading import borrow_backbone, load_backbone
 
+        if self.model in LENT:
+            return borrow_backbone(LENT[self.model])
         return load_backbone(self.model.with_name(CHECKPOINT), self.frame_size, self.precision)
 
     def workload(self, planned: Planned) -> costs.Size:

@@ -23,7 +23,7 @@ class MicroBatch(NamedTuple):
 
 
 def within_memory(recipe: Recipe, tokens_of_a_scene: int) -> Recipe:
-    """Lower the micro-batch to the scenes that fit in a pass. The gradient stays the same."""
+    """Lower the micro-batch to the scenes that fit in a pass. Our objective stays the same."""
     if recipe.in_effect.auxiliary.target == "equivariance":  # it compares the scenes of a pass
         return recipe
     fitting = max(1, _VISUAL_TOKENS * recipe.passes // tokens_of_a_scene)
@@ -60,5 +60,5 @@ def micro_batches(
 def _split(scene: Sequence[Example], passes: int) -> list[list[Example]]:
     """Split a scene into passes. Clips that begin alike stay together, to share a first frame."""
     clips = sorted(by_clip(scene), key=lambda clip: (clip[0].track or ())[:1])
-    size = len(clips) // passes
+    size = max(1, len(clips) // passes)  # a clip list's own question has no reversal
     return [list(chain(*clips[at : at + size])) for at in range(0, len(clips), size)]

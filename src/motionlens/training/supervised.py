@@ -1,5 +1,6 @@
 """Supervised tuning, in one process or as a rank among several."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,6 +49,8 @@ def train(
         trainer_class = ZeroTrainer
     if on_gpu or ranks > 1:  # reentrant, since ZeRO-3 fails the other kind's check of shapes
         backbone.decoder.activation_checkpointing_enable({"use_reentrant": True})
+    if rank == 0 and fitted != recipe:
+        print(f"A pass takes at most {fitted.micro_batch_size} scenes, to fit", file=sys.stderr)
     if rank == 0:
         label, curves = f"Training {name}", output.with_name("curves")
         callbacks = [runs.Reporter(label, curves, "loss/"), *callbacks]

@@ -73,6 +73,12 @@ def optical_flow(
     return fields / np.float32(frames[0].size ** 0.5)
 
 
+def steps_through(frames: Sequence[Pixels], stride: int) -> list[Step]:
+    """Measure the steps from the first of some frames to the last, in order."""
+    grey = _in_grey(frames)
+    return sorted(_Meter(grey).steps(grey, stride), key=lambda step: step.middle)
+
+
 def _in_grey(frames: Sequence[Pixels]) -> list[Grey]:
     """Mix the colours so that change shows most: in plain grey, red can cross green unseen."""
     colours = np.array(frames, np.float32)

@@ -1,7 +1,8 @@
 """Reading evenly spaced frames of a video file, or of a folder of frames."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from math import inf, isfinite
 from numbers import Integral, Real
 from pathlib import Path
@@ -13,11 +14,12 @@ from numpy.typing import NDArray
 from motionlens.core.errors import InputError
 from motionlens.core.example import Decoder
 from motionlens.video.clip import Clip
-from motionlens.video.timeline import Listed, Timeline
+from motionlens.video.timeline import Listed, Pixels, Timeline
 
 MAX_FRAMES = 4096
 
 _GREY_SIDE = 400
+_ROUNDING = 1e-6  # seconds that a time may lose on its way to the file's own clock
 _SLACK = 1e-3  # seconds: Matroska rounds its times to milliseconds
 
 
@@ -86,6 +88,17 @@ def read_grey(
                 break
             frame, following = video.around(following.time + _SLACK)
     return np.stack(frames), times
+
+
+def every_frame(path: Path) -> Iterator[tuple[float, Callable[[], Pixels]]]:
+    """Yield each frame's time, and a function that gives its pixels until the next is asked for."""
+    with open_timeline(path) as video:
+        frame, following = video.around(0)
+        while True:
+            yield frame.time, partial(video.pixels, frame)
+            if following.time == frame.time:
+                return
+            frame, following = video.around(following.time + _ROUNDING)
 
 
 def check_span(path: str, start: float | None = None, end: float | None = None) -> None:

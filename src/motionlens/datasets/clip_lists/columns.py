@@ -16,6 +16,7 @@ _SECONDS = "(?:time|timestamp|at)?(?:in)?(?:s|secs?|seconds?)?"
 _MEANINGS = {  # patterns of names without their spaces and punctuation
     "file": "file",
     **{name: name for name in ("direction", "object", "question", "options", "answer")},
+    "labelled": "labell?ed",
     **{edge: f"(?:clip|time)?(?:{names}){_SECONDS}" for edge, names in _EDGES.items()},
     "duration": f"(?:clip)?(?:duration|dur){_SECONDS}",
     "x1": "(?:crop)?(?:x1|xmin|minx|xtl)",

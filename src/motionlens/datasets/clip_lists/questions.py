@@ -10,6 +10,7 @@ import numpy as np
 from motionlens.core.errors import InputError
 from motionlens.core.example import Decoder, Example
 from motionlens.core.files import digest_text
+from motionlens.core.modirect import CARDINALS, LETTERS
 from motionlens.datasets.clip_lists.answers import STILL, declared, options_for, question_on
 from motionlens.datasets.clip_lists.reading import ListedClip
 from motionlens.datasets.clip_lists.shots import Groups, spans_of
@@ -29,6 +30,9 @@ def examples_of(
     trained_on: Iterable[Span] = (),
 ) -> list[Example]:
     """Ask one part of a list. A shot that the model has seen is never tested on."""
+    clips = list(filter(is_probed, clips)) if part == "probed" else clips
+    if not clips:
+        raise InputError(f"has no clip that goes {', '.join(CARDINALS)}, which the probes need")
     listed = {clip.direction for clip in clips if not clip.question}
     clips = sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
     groups, examples = Groups(clips, trained_on), list[Example]()
@@ -42,6 +46,9 @@ def examples_of(
         both = _both_ways(clip, f"clip-{number + 1}", options, frames, decoder)
         if part == "training":
             examples += _for_training(both)
+        elif part == "probed":
+            asked = (replace(example, scene=scene, task=LETTERS) for example in both)
+            examples += (rotated for example in asked for rotated in example.rotations())
         elif groups.shots[number] in groups.seen_shots:
             examples += replace(both[0], scene=scene, task=TRAINED_ON).rotations()
         else:
@@ -50,8 +57,16 @@ def examples_of(
     return examples
 
 
+def is_probed(clip: ListedClip) -> bool:
+    return clip.direction in CARDINALS and not clip.question
+
+
 def _shots_of_part(groups: Groups, part: Part, seed: int) -> set[int]:
     shots = set(groups.shots)
+    if part == "probed":
+        if not shots - groups.seen_shots:
+            raise InputError("has no shot that is new to the model")
+        return shots - groups.seen_shots
     if part == "all":
         if (takes := len(set(groups.takes))) < _FEWEST:
             raise InputError(

@@ -19,6 +19,7 @@ from motionlens.datasets.clips import load_ends
 from motionlens.video.times import DECIMAL, clock_seconds
 
 MAX_ROWS = 100_000
+BY_FLOW, BY_TRACKS = "computed from flow", "computed from tracks"  # in the column `labelled`
 
 _OVERRUN = 2  # seconds by which an end may be rounded up
 _ROUNDING = 0.1  # seconds by which a duration and an end may disagree
@@ -37,6 +38,7 @@ class ListedClip(NamedTuple):
     thing: str = ""  # the object that is asked about
     question: str = ""
     options: tuple[str, ...] = ()
+    labelled: str = ""  # how its direction was found
 
     def source(self, frames: int, decoder: Decoder = "pyav") -> ClipSource:
         where = {"start": self.start, "end": self.end, "crop": self.crop}
@@ -99,7 +101,9 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
             clip = _clip(row, locate, may_group=reader.dialect.delimiter == ",")
             asked = clip.question or declared(clip.direction).name
             if (
-                first := lines.setdefault(clip._replace(direction=asked, options=()), line)
+                first := lines.setdefault(
+                    clip._replace(direction=asked, options=(), labelled=""), line
+                )
             ) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
             clips[line] = clip
@@ -130,8 +134,9 @@ def _clip(row: Mapping[str, str], locate: Callable[[str], Path], may_group: bool
     given = [x for x in ("question", "options", "answer") if row.get(x)]
     if not given:
         motion = read_motion(row.get("direction", ""))
+        thing, labelled = read_thing(row.get("object", "")), row.get("labelled", "").lower()
         return ListedClip(
-            locate(row["file"]), motion, start or None, end, crop, read_thing(row.get("object", ""))
+            locate(row["file"]), motion, start or None, end, crop, thing, labelled=labelled
         )
     if len(given) < 3 or row.get("direction"):
         raise ValueError("give either a direction, or else a question with options and an answer")

@@ -1,7 +1,6 @@
 """The adapter for Gemma 3, which takes only photos. A video is its frames, each after its time."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -71,8 +70,9 @@ class Gemma3(Backbone):
 
     video_mark = _MARK
 
-    def load_processor(self, folder: Path) -> Any:
-        return _VideoProcessor.from_pretrained(folder, trust_remote_code=False)
+    def adapted(self, processor: Any) -> Any:
+        processor.__class__ = _VideoProcessor
+        return processor
 
     @property
     def placeholder(self) -> int:

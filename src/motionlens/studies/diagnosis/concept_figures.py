@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from motionlens.core.modirect import DOMAINS, OOD, SOURCE
+from motionlens.report.style import method_colours
 from motionlens.studies.diagnosis import drawing
 from motionlens.studies.diagnosis.concept_tables import alignment
 from motionlens.studies.diagnosis.findings import Findings, Measured
 from motionlens.studies.diagnosis.perception_tables import CONSTRUCTIONS
 
-_TUNED = (drawing.ORANGE, drawing.BLUE, drawing.GREEN, drawing.PINK)
 _OF_DOMAINS = ("black", drawing.GREEN, drawing.PINK, drawing.RED)
 _DASHES = ("solid", "dashed", "dashdot", "dotted")
 
@@ -20,13 +20,16 @@ def figure5(found: Findings, stem: Path) -> None:
     with drawing.noted_figure(found, stem, 7, 2.7) as canvas:
         gap, orientation, magnitude = canvas.subplots(1, 3)
         gaps = {x.tuning: [x.binding(domain)[2] for domain in DOMAINS] for x in found.tuned}
-        drawing.draw_bars(gap, DOMAINS, gaps, _TUNED)
+        drawing.draw_bars(gap, DOMAINS, gaps, method_colours(x.spec.label for x in found.tuned))
         gap.axhline(0, color="black", linewidth=0.8)
         gap.tick_params("x", labelsize=8)
         gap.set(title="(a) Binding gap", ylabel="Probe less answer (points)")
+        gap.margins(y=0.25)  # room for the legend
+        if gaps:
+            gap.legend(fontsize=7, loc="upper left")
 
-        styles = cycle(zip((drawing.GREY, *_TUNED), _DASHES, strict=False))
-        for model, (colour, dashes) in zip(found.models, styles, strict=False):
+        colours = method_colours(model.spec.label for model in found.models)
+        for model, colour, dashes in zip(found.models, colours, cycle(_DASHES), strict=False):
             cosines = [alignment(model, layer) for layer in model.layers]
             drawing.draw_curve(orientation, cosines, colour, model.tuning, linestyle=dashes)
         orientation.set(title="(b) Orientation", ylabel="Cosine across domains")
@@ -96,7 +99,9 @@ def figure11(found: Findings, stem: Path) -> None:
                 for model in found.models
                 if model.spec.backbone == backbone
             }
-            drawing.draw_bars(axes, OOD, ratios, _TUNED)
+            drawing.draw_bars(
+                axes, OOD, ratios, method_colours(f"{backbone} w/ {x}" for x in ratios)
+            )
             axes.axhline(1, color="black", linestyle="dashed", linewidth=0.8)
             axes.set_title(f"{backbone}, layer {layer}" if layer else backbone)
         panels[0].set(ylabel="Magnitude over P-Syn's", ylim=(0, None))

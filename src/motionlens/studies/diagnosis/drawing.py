@@ -63,6 +63,6 @@ def draw_bars(
     axes.set_xlim(-0.6, max(1, len(groups)) - 0.4)
 
 
-def as_accuracy(axes: Axes, label: str = "Direction (%)") -> None:
-    axes.axhline(100 / len(CARDINALS), color="black", linestyle="dotted", linewidth=0.8)
+def as_accuracy(axes: Axes, label: str = "Direction (%)", classes: int = len(CARDINALS)) -> None:
+    axes.axhline(100 / classes, color="black", linestyle="dotted", linewidth=0.8)
     axes.set(ylim=(0, 104), ylabel=label)

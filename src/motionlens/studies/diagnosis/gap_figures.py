@@ -17,32 +17,41 @@ _VISUAL = {
 }
 
 
-def _at_readout(model: Measured, name: str) -> list[Measure]:
-    return [model(name, SOURCE, "readout", layer, LETTERS) for layer in model.layers]
+def _at_readout(model: Measured, name: str, domain: str = SOURCE) -> list[Measure]:
+    return [model(name, domain, "readout", layer, LETTERS) for layer in model.layers]
 
 
-def _draw_points(axes: Axes, points: dict[str, Measure], colour: str, marker: str) -> None:
+def _draw_points(
+    axes: Axes, points: dict[str, Measure], colour: str, marker: str, label: str = "", side: int = 1
+) -> None:
     values, reach = [x.value for x in points.values()], drawing.errors(list(points.values()))
-    axes.errorbar(list(points), values, reach, fmt=marker, color=colour, linewidth=1)
+    axes.errorbar(list(points), values, reach, fmt=marker, color=colour, linewidth=1, label=label)
     for place, value in enumerate(values):
-        axes.annotate(f"{value:.0f}", (place, value), (6, 1), textcoords="offset points", size=8)
-    axes.set_xlim(-0.5, len(points) - 0.35)
+        axes.annotate(
+            f"{value:.0f}",
+            (place, value),
+            (11 * side, 1),
+            textcoords="offset points",
+            size=8,
+            ha="center",
+        )
+    axes.set_xlim(-0.65, len(points) - 0.35)
 
 
 def _of_frames(model: Measured) -> list[str]:
     return [name for name in reversed(model.variants("probe")) if name in _VISUAL]
 
 
-def draw_layers(axes: Axes, model: Measured) -> None:
+def draw_layers(axes: Axes, model: Measured, domain: str = SOURCE) -> None:
     for name in _of_frames(model):
         label, colour, marker = _VISUAL[name]
-        visual = [model("probe", SOURCE, "visual", layer, name) for layer in model.layers]
+        visual = [model("probe", domain, "visual", layer, name) for layer in model.layers]
         drawing.draw_curve(axes, visual, colour, label, marker=marker, markersize=2.5)
     drawing.draw_curve(
-        axes, readout := _at_readout(model, "probe"), drawing.BLUE, "Probe of the readout"
+        axes, readout := _at_readout(model, "probe", domain), drawing.BLUE, "Probe of the readout"
     )
     drawing.draw_curve(
-        axes, _at_readout(model, "lens"), drawing.ORANGE, "Logit lens", linestyle="dashed"
+        axes, _at_readout(model, "lens", domain), drawing.ORANGE, "Logit lens", linestyle="dashed"
     )
     shuffled = np.array([measure.shuffled for measure in readout], dtype=float)
     axes.plot(model.layers, shuffled, ".", color=drawing.GREY, label="Probe of shuffled labels")
@@ -55,6 +64,8 @@ def figure2(found: Findings, stem: Path) -> None:
         for name in _of_frames(model):
             front = {x.capitalize(): model("probe", SOURCE, x, variant=name) for x in _FRONT}
             _draw_points(before, front, *_VISUAL[name][1:])
+        single = {x.capitalize(): model("direction", SOURCE, x, variant="Single") for x in _FRONT}
+        _draw_points(before, single, "black", "x", "Probe of one frame", side=-1)
         draw_layers(decoder, model)
         _draw_points(after, {"Answer": model.binding(SOURCE)[1]}, drawing.ORANGE, "D")
         drawing.as_accuracy(before, "Direction on P-Syn (%)")

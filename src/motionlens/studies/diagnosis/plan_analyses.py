@@ -149,6 +149,8 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
         }
 
     def _examples(self, domain: str, form: Any) -> Path:
+        if domain in self.data.given:  # a clip list
+            return self.data.given[domain]
         if (domain, form) not in self._questions:
             stage = Rephrase(
                 name=f"{domain}-{form}",

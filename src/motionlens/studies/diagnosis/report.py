@@ -7,6 +7,7 @@ from pydantic import Field
 
 from motionlens.analysis.protocol import Probe, StoreFiles
 from motionlens.core.flow import flow_notes
+from motionlens.core.modirect import SOURCE
 from motionlens.core.section import Section, omit_default
 from motionlens.core.sources import sources_of
 from motionlens.report.stage import Report, by_reason
@@ -40,6 +41,7 @@ class DiagnosisInputs(Section):
     held_out: float
     claims: dict[str, Claim] = Field(default_factory=dict)
     store: StoreFiles | None = omit_default(None)  # where its replies are shown
+    domain: str = omit_default(SOURCE)  # of `store`
     kinds: tuple[str, ...] = omit_default(())  # of motion, whose questions were probed too
 
 

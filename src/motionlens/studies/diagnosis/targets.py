@@ -53,7 +53,13 @@ table(
 )
 
 caption = "Direction by probe at each stage of the untuned model, with its lens and answer."
-figure("figure2", "gap_figures", caption, GAP, Need("visual", "untuned", [SOURCE]))
+figure(
+    "figure2",
+    "gap_figures",
+    caption,
+    GAP,
+    *(Need(x, "untuned", [SOURCE]) for x in ("visual", "perception")),
+)
 caption = "For each model, a probe of the last readout beside its answer: the binding gap."
 figure("figure3", "gap_figures", caption, Need("readout", "table19", [SOURCE]))
 caption = "Probe and logit lens at each layer, before and after plain tuning."

@@ -1,7 +1,6 @@
 """Bar charts of the tables of accuracy."""
 
 import textwrap
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from motionlens.core.records import read_records
 from motionlens.datasets.clips import load_clip
 from motionlens.report.filmstrips import draw_filmstrip
 from motionlens.report.stage import Report
-from motionlens.report.style import COLOURS, figure
+from motionlens.report.style import figure, method_colours
 from motionlens.report.table import Table
 from motionlens.studies.direction.tables import blindness
 
@@ -47,24 +46,23 @@ def first_look(report: Report, table: Table, stem: Path) -> None:
 
 
 def figure1(report: Report, stem: Path) -> None:
-    """Draw a clip with each model's replies, and their accuracy on colour and on direction."""
-    clip = by_clip(read_examples(report.examples["P-Syn"]))[0][0]
-    said = [
-        f"{row.label}\n" + _replies(read_records(file), clip.clip)
-        for row in report.rows
-        for file in row.records.values()
-    ]
+    """Draw a clip beside its reversal with each model's replies, and the models' accuracy."""
+    both = [clip[0] for clip in by_clip(read_examples(report.examples["P-Syn"]))[:2]]
+    records = {row.label: read_records(x) for row in report.rows for x in row.records.values()}
     lettered = blindness(report).long.query("column.str.endswith('(letter)')")
     asked = lettered.dropna(subset="accuracy")
     by_model = asked.assign(column=asked["method"], method=asked["column"])
     notes = [line for gap in report.footnotes() for line in textwrap.wrap(gap, 125)]
-    with figure(stem, 7, max(3.2, 1.6 + 0.38 * len(said)) + 0.12 * len(notes)) as canvas:
+    with figure(stem, 7, max(3.6, 2.6 + 0.76 * len(records)) + 0.12 * len(notes)) as canvas:
         left, right = canvas.subfigures(1, 2, squeeze=False, width_ratios=(2, 3))[0]
-        draw_filmstrip(strip := left.subplots(), load_clip(clip.source))
-        strip.set_xlabel("\n".join(said), loc="left", fontsize=7)
-        if said:
+        for strip, title, clip in zip(left.subplots(2), ("A clip", "Reversed"), both, strict=True):
+            draw_filmstrip(strip, load_clip(clip.source))
+            said = [f"{label}\n{_replies(x, clip.clip)}" for label, x in records.items()]
+            strip.set_title(title)
+            strip.set_xlabel("\n".join(said), loc="left", fontsize=7)
+        if records:
             _draw_bars(bars := right.subplots(), by_model, report.scale)
-            bars.tick_params("x", rotation=90 * (len(said) > 2))
+            bars.tick_params("x", rotation=90 * (len(records) > 2))
             right.legend(loc="outside upper center", ncols=3, fontsize=7, columnspacing=1)
         canvas.supxlabel("\n".join(notes), x=0.01, ha="left", fontsize=7)
 
@@ -81,7 +79,8 @@ def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
     chance = cells.groupby("column", sort=False)["chance"].first()
     places, width = np.arange(len(chance)), 0.8 / cells["method"].nunique()
     methods = cells.groupby("method", sort=False)
-    for number, ((method, rows), colour) in enumerate(zip(methods, cycle(COLOURS), strict=False)):
+    colours = method_colours(cells["method"].unique())
+    for number, ((method, rows), colour) in enumerate(zip(methods, colours, strict=True)):
         bars = axes.bar(
             chance.index.get_indexer(rows["column"]) - 0.4 + (number + 0.5) * width,
             rows["accuracy"],
@@ -91,7 +90,10 @@ def _draw_bars(axes: Axes, cells: pd.DataFrame, scale: str) -> None:
             color=colour,
             label=method,
         )
-        axes.bar_label(bars, fmt="%.0f", padding=1, fontsize=8)
+        axes.bar_label(bars, fmt="%.0f", padding=1, fontsize=8 if len(colours) < 4 else 6.5)
     axes.hlines(chance, places - 0.45, places + 0.45, "black", "dashed", label="Chance", lw=0.8)
     axes.set_xticks(places, [name.replace(" (", "\n(") for name in chance.index])
-    axes.set(ylim=(0, 108), ylabel=f"Accuracy (%), 95% interval\n{scale} scale")
+    seeds = cells["seeds"].fillna(1).max()
+    runs = "one training each" if seeds == 1 else f"mean of up to {seeds} trainings"
+    where = f"{scale} scale" + f", {runs}" * bool(cells["parent"].notna().any())
+    axes.set(ylim=(0, 108), ylabel=f"Accuracy (%), 95% interval\n{where}")

@@ -35,7 +35,12 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
                     f"models.{key}.published_as: {model.published_as!r} is not in "
                     f"workflow/published/table42.csv; accepted: {', '.join(known)}"
                 )
-        self._direction = (*DOMAINS, *self.settings.real_footage, WORDINGS)
+        self._direction = (
+            *DOMAINS,
+            *self.settings.real_footage,
+            *self.settings.clip_lists,
+            WORDINGS,
+        )
         self._chosen = self.settings.columns or COLUMNS
 
     def blindness(self, name: str) -> Report:

@@ -25,7 +25,7 @@ study.table("table43", Plan.general, "tables:table43")
 
 caption = "A clip and its reversal, with the model's replies before and after flow injection."
 study.figure("demo", Plan.demo, "demo:demo", caption, suffixes=(".gif",), group="all")
-caption = "A clip with each model's replies, and their accuracy on colour and on direction."
+caption = "Each model's replies on a clip and its reversal, beside its accuracy."
 study.figure("figure1", Plan.untuned_models, "charts:figure1", caption, group="diagnosis")
 caption = "A sample of each motion in MoDirect-Inst."
 study.figure("figure12", Plan.full_mix, "samples:figure12", caption, **SAMPLES)

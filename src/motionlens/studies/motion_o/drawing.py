@@ -87,6 +87,16 @@ def _draw_heading(axes: Axes, x: float, y: float, direction: str | None, length:
     if direction in COMPASS:
         angle = COMPASS.index(direction) * np.pi / 4
         step = length * np.cos(angle), -length * np.sin(angle)
-        axes.arrow(x, y, *step, width=length / 10, fc=_INK, ec="white", lw=0.4)
+        axes.arrow(
+            x,
+            y,
+            *step,
+            width=length / 10,
+            fc=_INK,
+            ec="white",
+            lw=0.4,
+            clip_on=False,
+            in_layout=False,
+        )
     else:
         axes.add_patch(Circle((x, y), length / 6, fc=_INK, ec="white"))

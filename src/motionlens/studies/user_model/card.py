@@ -93,5 +93,5 @@ def _without_motionlens(recipe: Recipe, base: Base, is_merged: bool) -> list[str
         f"model = AutoModelForImageTextToText.from_pretrained({source})",
         *([] if is_merged else ["model = PeftModel.from_pretrained(model, folder)"]),
     ]
-    intro = "It also loads without motionlens. Show it as many frames then."
+    intro = "It also loads without motionlens. Then show it as many frames, and of the same size."
     return [intro, indent("\n".join(code), "    ")]

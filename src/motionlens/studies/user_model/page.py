@@ -12,7 +12,9 @@ from jinja2 import Environment, StrictUndefined
 
 from motionlens.analysis.store import Store
 from motionlens.core.files import write_json, write_text
-from motionlens.core.modirect import CARDINALS
+from motionlens.core.flow import CIRCULAR, FLOW_LABELS
+from motionlens.core.modirect import CARDINALS, SOURCE
+from motionlens.core.provenance import notes_of
 from motionlens.core.version import VERSION
 from motionlens.datasets.clips import load_clip
 from motionlens.report.style import figure
@@ -20,28 +22,33 @@ from motionlens.studies.diagnosis.drawing import as_accuracy
 from motionlens.studies.diagnosis.findings import Findings, Measured
 from motionlens.studies.diagnosis.gap_figures import draw_layers
 from motionlens.studies.user_model.profile import profile
-from motionlens.studies.user_model.verdict import BAR, judge, places, rounded
+from motionlens.studies.user_model.verdict import bar_above, judge, places, rounded
 from motionlens.synth.scene import Scene
 from motionlens.video.encode import write_video
 
 _NEITHER = "none"  # of a reply that picks no one option
 _MISTAKES = 2  # shown for each true direction
-_FPS = 6
+_FPS, _FRAMES, _PIXELS = 6, 12, 384**2
 
 
 def page(found: Findings, stem: Path) -> None:
     """Write the page, and beside it a JSON file of its numbers."""
     assert found.diagnosed.store
     store = Store(found.diagnosed.store, found.diagnosed.held_out)
-    asked, accuracies = _held_out(store), places(found.untuned)
+    domain = found.diagnosed.domain
+    asked, accuracies = _held_out(store), places(found.untuned, domain)
+    ways = [x for x in CARDINALS if x.capitalize() in store.examples[0].options]
+    bar, unparsed = bar_above(100 / len(ways)), 100 * (asked["said"] == _NEITHER).mean()
     letters = [*asked["example"].iloc[0].replies, _NEITHER]
     confusion = pd.crosstab(asked["true"], asked["said"])
-    confusion = confusion.reindex(CARDINALS, columns=[*CARDINALS, _NEITHER], fill_value=0)
+    confusion = confusion.reindex(ways, columns=[*ways, _NEITHER], fill_value=0)
     summary = {
         "model": found.untuned.spec.label,
         "scale": found.scale,
         "profile": list(profile(found.untuned, found.diagnosed.kinds)),
-        "verdict": judge(accuracies, 100 * (asked["said"] == _NEITHER).mean())._asdict(),
+        "verdict": judge(accuracies, unparsed, bar)._asdict(),
+        "chance": 100 / len(ways),
+        "notes": _notes(found),
         "frames": store.examples[0].source.sampled,
         "scenes": asked["scene"].nunique(),
         "questions": len(asked),
@@ -55,9 +62,26 @@ def page(found: Findings, stem: Path) -> None:
     write_json(stem.with_suffix(".json"), summary)
     html = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(html)
-    media = {"curves": _curves(found.untuned, stem), "mistakes": list(_mistakes(asked, stem))}
-    text = template.render(summary, **media, notes=found.notes, bar=BAR, version=VERSION)
+    curves, mistakes = _curves(found.untuned, domain, len(ways), stem), list(_mistakes(asked, stem))
+    parts = {"curves": curves, "mistakes": mistakes, "read_by": _read_by(found.untuned)}
+    text = template.render(summary, **parts, is_own=domain != SOURCE, bar=bar, version=VERSION)
     write_text(stem.with_suffix(".html"), text)
+
+
+def _notes(found: Findings) -> list[str]:
+    assert found.diagnosed.store
+    notes = [f"Your clip list: {note}." for note in notes_of(found.diagnosed.store.examples)]
+    is_circular = found.untuned.spec.reads_flow and any(FLOW_LABELS in note for note in notes)
+    return [*found.notes, *notes, *[CIRCULAR] * is_circular]
+
+
+def _read_by(model: Measured) -> dict[str, str]:
+    """Name what reads each place, as the curves' legend does."""
+    frames = (
+        "the frames' difference" if "Delta" in model.variants("probe") else "the stacked frames"
+    )
+    probes = dict.fromkeys(["encoder", "projector"], frames) | {"last layer": "the readout"}
+    return {place: f"Probe of {x}" for place, x in probes.items()} | {"answer": "Its own reply"}
 
 
 def _held_out(store: Store) -> pd.DataFrame:
@@ -74,10 +98,10 @@ def _held_out(store: Store) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _curves(model: Measured, stem: Path) -> str:
+def _curves(model: Measured, domain: str, classes: int, stem: Path) -> str:
     with figure(stem, 4.8, 3.7) as canvas:
-        draw_layers(axes := canvas.subplots(), model)
-        as_accuracy(axes)
+        draw_layers(axes := canvas.subplots(), model, domain)
+        as_accuracy(axes, classes=classes)
         canvas.legend(loc="outside upper center", ncols=2, fontsize=8, columnspacing=1)
     return _inline(stem.with_suffix(".png"), "image/png")
 
@@ -86,9 +110,9 @@ def _mistakes(asked: pd.DataFrame, stem: Path) -> Iterator[dict[str, Any]]:
     wrong = asked[asked["said"] != asked["true"]].drop_duplicates("scene")
     for number, row in enumerate(wrong.groupby("true").head(_MISTAKES).itertuples(), start=1):
         source = row.example.source  # played whole, since two frames in a loop have no direction
-        count = len(Scene.from_json(source.locator).path)
+        count = _FRAMES if source.kind == "video" else len(Scene.from_json(source.locator).path)
         order = tuple(range(count))[:: -1 if source.backwards else 1]
-        frames = load_clip(replace(source, sampled=count, order=order)).frames
+        frames = load_clip(replace(source, sampled=count, order=order)).shrunk(_PIXELS).frames
         write_video(file := stem.with_name(f"mistake{number}.mp4"), frames, _FPS)
         options = zip(row.example.replies, row.example.options, strict=True)
         yield row._asdict() | {"video": _inline(file, "video/mp4"), "options": dict(options)}

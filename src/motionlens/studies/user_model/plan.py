@@ -6,9 +6,10 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+from motionlens.core.checkpoints import BRANCH_WEIGHTS
 from motionlens.core.example import read_examples
 from motionlens.core.flow import FLOW_WEIGHTS
-from motionlens.core.folders import find_photos
+from motionlens.core.folders import VIDEO_SUFFIXES
 from motionlens.core.modirect import DOMAINS, SOURCE
 from motionlens.datasets.clip_lists.spans import HELD_OUT, Part, Span
 from motionlens.kinds import columns_on
@@ -21,18 +22,20 @@ from motionlens.report.stage import Report, Row
 from motionlens.settings.columns import LOOKS, ORDER_CONTROLS, WORDINGS, descriptions_of
 from motionlens.settings.experiments import KindsMix
 from motionlens.stages import migration
+from motionlens.stages.clip_lists import ReadClips, ReadVideos, files_of
 from motionlens.stages.examples import Blend
 from motionlens.stages.training import Train
 from motionlens.studies.diagnosis.plan_analyses import AnalysisPlan, Method
 from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisInputs, DiagnosisReport
 from motionlens.studies.diagnosis.settings import DiagnosisSettings
-from motionlens.studies.user_model.stages import LinkAdapter, ReadClips
+from motionlens.studies.user_model.stages import LinkAdapter
 
 CLIPS = "clips"  # the name of a clip list's examples
+VIDEOS = "videos"  # and that of videos without labels
 METHOD = "method"  # among a repair's sources
 
 _FEWEST_STEPS, _MOST_EPOCHS = 64, 100  # a short list is gone over several times
-_SYNBENCH = (*DOMAINS, ORDER_CONTROLS)
+_SYNBENCH: tuple[str, ...] = (*DOMAINS, ORDER_CONTROLS)
 
 
 class UserModelPlan(StudyPlan[DiagnosisSettings]):
@@ -48,6 +51,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         self.trained_on, self._key = cache(trained_on), self.settings.model
         self.model = self.settings.models[self._key]
         self.reads_flow = bool(adapter and (adapter / FLOW_WEIGHTS).exists())
+        self.reads_boxes = bool(adapter and self.reads_flow and (adapter / BRANCH_WEIGHTS).exists())
         if adapter:
             stage = LinkAdapter(name="own", of=adapter)
             self.models.stored[self._key] = self.stages.add(stage).output
@@ -56,8 +60,11 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         """Return the outputs of the stages that find the model and its adapter."""
         return self.models.fetched(self._key), self.models.stored.get(self._key)
 
-    def evaluation(self, clips: Path | None, videos: Sequence[Path]) -> Report:
-        names = [self._clips(clips, videos, "all")] if clips else _SYNBENCH
+    def evaluation(self, clips: Path | None) -> Report:
+        """Plan it on a clip list, on videos that have no labels, or else on SynBench."""
+        names = _SYNBENCH
+        if clips:
+            names = (self._videos(clips) if is_unlabelled(clips) else self._clips(clips, "all"),)
         return self._report("evaluation", [self._row(self.model.name, names)], names)
 
     def profile(self, names: Sequence[str]) -> Report:
@@ -65,9 +72,10 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         columns = columns_on("photos", names)
         return self._report("evaluation_profile", [self._row(self.model.name, columns)], columns)
 
-    def diagnosis(self, kinds: Sequence[str] = ()) -> Report:
+    def diagnosis(self, kinds: Sequence[str] = (), clips: Path | None = None) -> Report:
         analyses, method = AnalysisPlan(self.planner), Method(self._key)
-        measures = [analyses.analysis(x, method, [SOURCE]) for x in ("visual", "readout")]
+        domain = self._clips(clips, "probed") if clips else SOURCE
+        measures = [analyses.analysis(x, method, [domain]) for x in ("visual", "readout")]
         measures += [file for key in kinds for file in analyses.kind_analyses(method, key)]
         diagnosed = DiagnosedModel(
             label=self.model.name,
@@ -81,7 +89,8 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         protocol = self.settings.diagnosis.model_dump(include={"probe", "held_out"})
         inputs = DiagnosisInputs(
             subjects=(diagnosed,),
-            store=analyses.store(method, SOURCE),
+            store=analyses.store(method, domain),
+            domain=domain,
             kinds=tuple(kinds),
             **protocol,
         )
@@ -91,25 +100,25 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         self,
         experiment: str,
         clips: Path | None,
-        videos: Sequence[Path],
+        listed: int,
         epochs: int | None,
         kinds: Sequence[str] = (),
     ) -> Report:
-        """Plan a repair, whose adapter is in the last row. `videos` has one per row of `clips`."""
+        """Plan a repair, whose adapter is in the last row. `clips` has `listed` rows."""
         tuning = self.settings.tunings[experiment]
         recipe = tuning.training
         if kinds and tuning.kinds:
             narrowed = {"name": "Flow injection", "kinds": self._only(tuning.kinds, kinds)}
             tuning = tuning.model_copy(update=narrowed)
         if clips:
-            examples = self.data.examples(self._clips(clips, videos, "training"))
-            names, described = [self._clips(clips, videos, "held_out")], CLIPS
+            examples = self.data.examples(self._clips(clips, "training"))
+            names, described = [self._clips(clips, "held_out")], CLIPS
             if recipe.flow:  # the wordings, and what is to be kept, come from its own mix
                 parts = training_examples(self.data, tuning), examples
                 blend = Blend(name=experiment, parts=parts, seed=0, keeps_order=True)
                 examples = self.stages.add(blend).output
             else:
-                enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / len(videos))
+                enough = ceil(_FEWEST_STEPS * recipe.batch_size / (1 - HELD_OUT) / listed)
                 epochs = epochs or max(recipe.epochs, min(enough, _MOST_EPOCHS))
         else:
             examples = training_examples(self.data, tuning)
@@ -134,7 +143,17 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         photos = mix.photos and not absent
         return mix.model_copy(update={"only": tuple(names), "scenes": scenes, "photos": photos})
 
-    def _clips(self, clips: Path, videos: Sequence[Path], part: Part) -> str:
+    def _videos(self, videos: Path) -> str:
+        how: dict[str, Any] = {
+            "frames": self.settings.clips.shown,
+            "decoder": self.settings.decoder,
+        }
+        self.data.given[VIDEOS] = self.stages.add(
+            ReadVideos(name="all", videos=videos, **how)
+        ).output
+        return VIDEOS
+
+    def _clips(self, clips: Path, part: Part) -> str:
         stage = ReadClips(
             name=part,
             clips=clips,
@@ -144,7 +163,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             seed=self.settings.seed,
             trained_on=self.trained_on(),
         )
-        files = [clips, *(x for y in set(videos) for x in (find_photos(y) if y.is_dir() else [y]))]
+        files = files_of(clips)
         stored = migration.stored_reading(stage, files)
         is_right = stored and read_examples(stored.output) == stage.questions()
         stage = stored if stored and is_right else with_content(stage, files)
@@ -172,3 +191,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
 
 def _practice(names: Iterable[str]) -> float:
     return sum(question.practice for name in names for question in every_kind()[name].questions)
+
+
+def is_unlabelled(clips: Path) -> bool:
+    return clips.is_dir() or clips.suffix.lower() in VIDEO_SUFFIXES

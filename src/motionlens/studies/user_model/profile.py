@@ -6,7 +6,7 @@ from typing import Any
 from motionlens.analysis.measures import Key
 from motionlens.kinds import kinds
 from motionlens.studies.diagnosis.findings import Measured
-from motionlens.studies.user_model.verdict import BAR, Kind, locate, rounded
+from motionlens.studies.user_model.verdict import Kind, bar_above, locate, rounded
 
 _PLACES = {"encoder": "encoder", "projector": "projector", "last layer": "readout"}  # their taps
 _SAID: dict[Kind, str] = {
@@ -14,7 +14,6 @@ _SAID: dict[Kind, str] = {
     "not_reaching": "Seen, but not answered",
     "not_seen": "Not found by a probe",
 }
-_MARGIN = (BAR - 25) / (100 - 25)  # the share of the way from chance to 100 that direction's bar is
 
 
 def profile(model: Measured, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -23,7 +22,7 @@ def profile(model: Measured, keys: Sequence[str]) -> Iterator[dict[str, Any]]:
             wanted = {x: Key("kind probe", question.name, tap) for x, tap in _PLACES.items()}
             probes = {x: model.measures[key] for x, key in wanted.items() if key in model.measures}
             answers, chance = model("answers", question.name), 100 / len(question.classes)
-            bar = chance + _MARGIN * (100 - chance)
+            bar = bar_above(chance)
             where, is_certain = locate(answers, list(probes.values()), bar)
             said = _SAID[where] if probes or where == "answered" else "Not answered"
             yield {

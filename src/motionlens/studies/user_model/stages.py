@@ -1,42 +1,12 @@
-"""The stages that take in the user's clip list and adapter."""
+"""The stages that take in the user's adapter, or a model in memory."""
 
 from pathlib import Path
 from typing import Literal
 
-from motionlens.core.errors import about
-from motionlens.core.example import Decoder, Example
-from motionlens.core.files import remove
+from motionlens.core.files import remove, write_json
 from motionlens.core.options import Options
 from motionlens.core.section import omit_default
-from motionlens.core.stage import Details, Stage
-from motionlens.datasets.clip_lists.spans import Part, Span
-from motionlens.stages.examples import save_examples
-
-
-class ReadClips(Stage):
-    """Turn a part of the user's clip list into examples."""
-
-    product = "examples.parquet"
-    kind: Literal["clips"] = "clips"
-    version: int = 3
-    clips: Path
-    fingerprint: str | None = omit_default(None)  # in stages of the first release
-    part: Part
-    frames: int
-    decoder: Decoder
-    seed: int
-    trained_on: tuple[Span, ...] = omit_default(())  # by the model that is to be asked
-
-    def questions(self) -> list[Example]:
-        from motionlens.datasets.clip_lists.questions import examples_of
-        from motionlens.datasets.clip_lists.reading import read_clip_list
-
-        clips, how = read_clip_list(self.clips), (self.frames, self.decoder, self.seed)
-        with about(self.clips):
-            return examples_of(clips, self.part, *how, self.trained_on)
-
-    def run(self, output: Path, options: Options) -> Details:
-        return save_examples(output, self.questions())
+from motionlens.core.stage import Stage
 
 
 class LinkAdapter(Stage):
@@ -53,3 +23,13 @@ class LinkAdapter(Stage):
     def run(self, output: Path, options: Options) -> None:
         remove(output)
         output.symlink_to(self.of)
+
+
+class LendModel(Stage):
+    """Stand for a model in this process's memory. Each loan has a new name: it may have changed."""
+
+    product = "model.json"
+    kind: Literal["lent"] = "lent"
+
+    def run(self, output: Path, options: Options) -> None:
+        write_json(output, {"hub_commit": None, "weights": {}})

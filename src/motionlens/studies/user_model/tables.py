@@ -18,7 +18,8 @@ from motionlens.report.table import Table
 from motionlens.studies.direction.retention import with_retention
 from motionlens.studies.direction.tables import CONTROLS
 from motionlens.studies.profile.tables import frames_notes, kind_columns
-from motionlens.studies.user_model.plan import CLIPS, METHOD
+from motionlens.studies.user_model.consistency import consistency
+from motionlens.studies.user_model.plan import CLIPS, METHOD, VIDEOS
 
 
 def _of(name: str) -> tuple[str, Column]:
@@ -44,11 +45,17 @@ def _direction(report: Report) -> dict[str, Column]:
     return {title: column for title, (name, column) in _ON_CLIPS.items() if scenes[name] > 1}
 
 
+def _models(report: Report) -> str:
+    return " and ".join(row.label for row in report.rows)
+
+
 def evaluation(report: Report) -> Table:
+    if VIDEOS in report.columns:
+        return consistency(report, VIDEOS, f"{_models(report)} on your videos")
     if CLIPS in report.columns:
         return _on_clips(report)
     controls = {name: x for name, x in CONTROLS.items() if name != "Direction (letter)"}
-    return table_of(report, f"{report.rows[0].label} on SynBench", _direction(report) | controls)
+    return table_of(report, f"{_models(report)} on SynBench", _direction(report) | controls)
 
 
 def _on_clips(report: Report) -> Table:
@@ -61,8 +68,9 @@ def _on_clips(report: Report) -> Table:
     if len(seen) > 1:
         columns["Shots that it was trained on"] = [task(CLIPS, TRAINED_ON)]
     if seen:
+        who = "It" if len(report.rows) == 1 else "One"
         notes.append(
-            f"It was trained on the shots of {len(seen)} of these {len(seen | unseen)} scenes, "
+            f"{who} was trained on the shots of {len(seen)} of these {len(seen | unseen)} scenes, "
             "which are set apart."
         )
     if not columns:
@@ -70,7 +78,7 @@ def _on_clips(report: Report) -> Table:
             f"{notes[0]} That leaves too few" if seen else "The list has too few clips of a sort"
         )
         raise InputError(f"{cause} to score; list clips of other videos")
-    table = table_of(report, f"{report.rows[0].label} on your clips", columns)
+    table = table_of(report, f"{_models(report)} on your clips", columns)
     return replace(table, notes=(*notes, *table.notes))
 
 

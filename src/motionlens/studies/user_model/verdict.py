@@ -24,30 +24,35 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def places(model: Measured) -> dict[str, Measure]:
+def bar_above(chance: float) -> float:
+    """Return the accuracy that is as far from chance to 100 as BAR is among four directions."""
+    return chance + (BAR - 25) / (100 - 25) * (100 - chance)
+
+
+def places(model: Measured, domain: str = SOURCE) -> dict[str, Measure]:
     """Pick the accuracies to judge: the same few for every model, as the best of many is lucky."""
     frames = "Delta" if "Delta" in model.variants("probe") else "Stack"
-    readout, answers, _ = model.binding(SOURCE)
+    readout, answers, _ = model.binding(domain)
     return {
-        "encoder": model("probe", SOURCE, "encoder", variant=frames),
-        "projector": model("probe", SOURCE, "projector", variant=frames),
+        "encoder": model("probe", domain, "encoder", variant=frames),
+        "projector": model("probe", domain, "projector", variant=frames),
         "last layer": readout,
         "answer": answers,
     }
 
 
-def judge(accuracies: dict[str, Measure], unparsed: float = 0) -> Verdict:
+def judge(accuracies: dict[str, Measure], unparsed: float = 0, bar: float = BAR) -> Verdict:
     """Say where direction is lost. `unparsed` is the percentage of replies that pick no option."""
     *probes, (_, answers) = accuracies.items()
     reason = f"The model answers {answers.value:.0f}% of the questions on direction rightly."
     if round(unparsed):
         reason += f" In {unparsed:.0f}% it picks no one option, which counts as wrong."
     place, best = max(probes, key=lambda probe: probe[1].value)
-    kind, is_certain = locate(answers, [best], BAR)
+    kind, is_certain = locate(answers, [best], bar)
     if kind != "answered":
         reason += f" A linear probe gets {best.value:.0f}% right at the {place}."
     if not is_certain:
-        reason += f" This is not certain: an interval spans the bar of {BAR}%."
+        reason += f" This is not certain: an interval spans the bar of {bar:.0f}%."
     return Verdict(kind, _HEADLINES[kind], reason)
 
 

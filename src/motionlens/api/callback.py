@@ -1,0 +1,58 @@
+"""A callback that logs accuracy on direction while someone else's Trainer runs."""
+
+from typing import Any
+
+import torch
+from transformers import TrainerCallback
+
+from motionlens.core.errors import InputError
+from motionlens.core.example import by_clip
+from motionlens.core.modirect import LETTERS, SOURCE
+from motionlens.evaluation.asking import ask
+from motionlens.models.loading import borrow_backbone
+from motionlens.models.sources import Borrowed
+from motionlens.settings.clips import Geometry
+from motionlens.settings.shared import Evaluation
+from motionlens.synth.synbench import synbench
+
+
+class DirectionCallback(TrainerCallback):
+    """Logs `direction_accuracy`, in percent, before training, `every` so many steps, and after it.
+
+    It asks about `scenes` scenes of P-Syn's validation split, each forwards and backwards, as
+    `frames` frames. Chance is 25. Add it with `trainer.add_callback(DirectionCallback(trainer))`.
+    """
+
+    def __init__(
+        self,
+        trainer: Any,
+        processor: Any = None,
+        every: int = 100,
+        scenes: int = 16,
+        frames: int = 8,
+    ) -> None:
+        if every < 1 or scenes < 2 or scenes % 2 or not 2 <= frames <= 256:
+            raise InputError("every must be from 1, scenes even, and frames from 2 to 256")
+        clips = Geometry(frames=max(frames, Geometry().frames), shown=frames)
+        examples = synbench(SOURCE, scenes, "validation", 0, clips)
+        self._clips = by_clip(example for example in examples if example.task == LETTERS)
+        self._trainer, self._every = trainer, every
+        self._processor = Borrowed(trainer.model, processor).new_processor()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        self._log(control)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        if state.global_step % self._every == 0 or state.global_step == state.max_steps:
+            self._log(control)
+
+    def _log(self, control: Any) -> None:
+        with torch.random.fork_rng():  # so that the training is the same with it and without
+            backbone = borrow_backbone(Borrowed(self._trainer.model, self._processor))
+            records = [
+                x for clip in self._clips for x in ask(backbone, clip, Evaluation().max_new_tokens)
+            ]
+        right = sum(x.picked == x.options.index(x.answer) for x in records)
+        should_log = control.should_log  # which logging resets, before the step's loss is logged
+        self._trainer.log({"direction_accuracy": 100 * right / len(records)})
+        control.should_log = should_log

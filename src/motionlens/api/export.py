@@ -1,0 +1,44 @@
+"""The command `export`."""
+
+from pathlib import Path
+
+from motionlens.api.model_argument import ModelArguments
+from motionlens.api.result import Result
+from motionlens.api.runner import build
+from motionlens.api.running import WORKERS
+from motionlens.cluster.invocation import HOME
+from motionlens.core.errors import InputError
+from motionlens.core.example import read_examples
+from motionlens.core.files import atomic, require_writable
+from motionlens.core.modirect import DOMAINS, LETTERS
+from motionlens.datasets import exporting
+from motionlens.planning.planner import Planner
+
+
+def export(name: str, scenes: int, output: Path, arguments: ModelArguments) -> Result:
+    """Export so many scenes of a training mix, or of a domain of SynBench."""
+    require_writable(output)
+    if output.is_file() or (output.exists() and any(output.iterdir())):
+        raise InputError(f"{output}: holds something else; name another folder with --output")
+    settings = arguments.plain_settings()
+    known = {x.lower(): x for x in (*settings.mixes, *DOMAINS)}
+    if name.lower() not in known:
+        raise InputError(f"{name}: is unknown; accepted: {', '.join(known.values())}")
+    if (name := known[name.lower()]) in DOMAINS and scenes % 2:
+        raise InputError("--scenes: must be even for SynBench, which has two axes")
+
+    frames = arguments.frames or settings.clips.frames
+    clips = settings.clips.model_copy(update={"frames": frames, "shown": frames})
+    mix = settings.mixes.get(name, ())
+    total = sum(stage.scenes for stage in mix)
+    sized = tuple(x.model_copy(update={"scenes": max(1, x.scenes * scenes // total)}) for x in mix)
+    planner = Planner(settings.model_copy(update={"clips": clips, "mixes": {name: sized}}), HOME)
+    file = planner.data.inst(name) if mix else planner.data.synbench(name, scenes)
+    build(planner, planner.stages[file.parent])
+
+    examples = [x for x in read_examples(file) if mix or x.task == LETTERS]
+    with atomic(home := output.resolve()) as scratch:
+        videos = exporting.export(examples, name, scratch, home, WORKERS)
+    listing = output / f"{name}.jsonl"
+    text = f"{listing} has {len(examples)} questions on {videos} videos of {frames} frames."
+    return Result(text, {"output": str(listing), "questions": len(examples), "videos": videos})

@@ -1,0 +1,127 @@
+"""`evaluate`, `diagnose` and `repair` for Python, where a model may already be in memory."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, get_args
+
+from motionlens.api import diagnose as diagnosing
+from motionlens.api import evaluate as evaluating
+from motionlens.api import repair as repairing
+from motionlens.api.model_argument import ModelArguments
+from motionlens.api.result import Result
+from motionlens.core.errors import InputError
+from motionlens.core.files import digest
+from motionlens.core.paths import ROOT
+
+File = str | os.PathLike[str]
+Kinds = str | Iterable[str]
+Method = Literal["flow", "deltadirect", "tuning"]
+
+_BASES = ROOT.parent / "bases"
+
+
+def evaluate(
+    model: Any,
+    processor: Any = None,
+    clips: File | None = None,
+    kinds: Kinds | None = None,
+    *,
+    against: Any = None,
+    frames: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Score a model on motion, with intervals and controls.
+
+    `model` is a hub id, a folder, or a transformers or peft model in memory. That runs on its own
+    device and in its own precision, and is left unchanged. `processor` defaults to its own.
+
+    It is asked about generated clips, or those of `kinds`, such as "speed" or "all". `clips` is a
+    clip list, or a folder of videos without labels. With `against`, another model, the two are
+    compared on the same questions. `settings` are the keys of docs/settings.md.
+    """
+    models = [x for x in (against, model) if x is not None]
+    arguments = [_arguments(x, processor, frames, settings) for x in models]
+    return evaluating.evaluate(arguments, _path(clips), _names(kinds))
+
+
+def diagnose(
+    model: Any,
+    processor: Any = None,
+    clips: File | None = None,
+    kinds: Kinds | None = None,
+    *,
+    output: File | None = None,
+    frames: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Find where in a model the direction is lost. `output` names a copy of the HTML report.
+
+    The other arguments are those of `evaluate`, and `clips` is a clip list.
+    """
+    arguments = _arguments(model, processor, frames, settings)
+    return diagnosing.diagnose(arguments, _path(output), _names(kinds), _path(clips))
+
+
+def repair(
+    model: Any,
+    processor: Any = None,
+    clips: File | None = None,
+    kinds: Kinds | None = None,
+    *,
+    output: File = "repaired",
+    method: Method = "flow",
+    epochs: int | None = None,
+    merge: bool = False,
+    frames: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Result:
+    """Teach a copy of a model to tell motion, write it to `output`, and compare it with the model.
+
+    A repair needs its base on disk, so a model in memory is first saved under results/bases.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"method: {method!r} is unknown; accepted: {', '.join(get_args(Method))}")
+    if epochs is not None and epochs not in range(1, 101):
+        raise InputError(f"epochs: must be from 1 to 100, not {epochs!r}")
+    arguments = _arguments(model, processor, frames, settings)
+    if arguments.borrowed:
+        arguments = _arguments(_saved(arguments.borrowed), None, frames, settings)
+    how = _names(kinds), _path(clips), epochs, merge
+    return repairing.repair(arguments, method, *how, Path(output).expanduser())
+
+
+def _arguments(
+    model: Any, processor: Any, frames: int | None, settings: Mapping[str, Any] | None
+) -> ModelArguments:
+    if frames is not None and frames not in range(2, 257):
+        raise InputError(f"frames: must be from 2 to 256, not {frames!r}")
+    if isinstance(processor, str | os.PathLike):
+        raise InputError(f"processor: is the path {processor}; for clips, write clips=")
+    how: dict[str, Any] = {"frames": frames, "settings": settings, "isolated": False}
+    if isinstance(model, str | os.PathLike):
+        return ModelArguments(os.path.expanduser(model), **how)  # noqa: PTH111 (or it is a hub id)
+
+    from motionlens.models.sources import Borrowed
+
+    borrowed = Borrowed(model, processor)
+    return ModelArguments(borrowed.name, borrowed=borrowed, **how)
+
+
+def _saved(model: Any) -> Path:
+    """Save a borrowed model under the name of its content, so that a repeated call continues."""
+    _BASES.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=_BASES, prefix=".writing.") as scratch:
+        model.save(written := Path(scratch, "model"))
+        if not (folder := _BASES / f"{model.name}-{digest(written)[:10]}").exists():
+            written.rename(folder)
+    return folder
+
+
+def _path(file: File | None) -> Path | None:
+    return None if file is None else Path(file).expanduser()
+
+
+def _names(kinds: Kinds | None) -> str | None:
+    return kinds if kinds is None or isinstance(kinds, str) else ",".join(kinds)

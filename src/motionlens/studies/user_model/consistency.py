@@ -1,0 +1,53 @@
+"""The table of videos without labels: does an answer change as its clip is changed?"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from motionlens.core.modirect import CARDINALS
+from motionlens.datasets.clip_lists.answers import STILL
+from motionlens.datasets.clip_lists.spans import AS_IT_IS, FROZEN, MIRRORED, REVERSED
+from motionlens.motion.directions import STEPS, opposite
+from motionlens.report.accuracy import table_of
+from motionlens.report.cells import Stratum
+from motionlens.report.stage import Report
+from motionlens.report.table import Table
+
+Check = Callable[[str], tuple[str, str]]  # a direction -> a changed clip's task, and its answer
+
+_CHECKS: dict[str, Check] = {
+    "Turns round when reversed": lambda way: (REVERSED, opposite(way)),
+    "Turns round when mirrored": lambda way: (
+        MIRRORED["x" if STEPS[way][0] else "y"],
+        opposite(way),
+    ),
+    "Is still when frozen": lambda way: (FROZEN, STILL),
+}
+_CHANCE = len(CARDINALS) / (len(CARDINALS) + 1) ** 2
+_NOTE = (
+    "There are no labels, so this is consistency and not accuracy. A question passes if the model "
+    "names a direction, and then answers the changed clip to match. It is mirrored along the axis "
+    "of that direction. A clip in which nothing moves cannot pass."
+)
+
+
+def consistency(report: Report, examples: str, title: str) -> Table:
+    columns = {name: [Stratum(examples, partial(_passes, x))] for name, x in _CHECKS.items()}
+    table = table_of(report, title, columns)
+    caption = table.caption.replace("accuracy (%)", "consistency (%)")
+    return replace(table, caption=caption, notes=(_NOTE, *table.notes))
+
+
+def _passes(check: Check, scored: pd.DataFrame) -> pd.DataFrame:
+    asked, passed = scored[scored["task"] == AS_IT_IS], {}
+    by_question = scored.set_index(["scene", "rotation", "task"])
+    for measure, column in {"reply": "said", "option_scores": "likeliest"}.items():
+        picks, passed[measure] = by_question[column].fillna("").str.lower().to_dict(), []
+        for key in zip(asked["scene"], asked["rotation"], strict=True):
+            way = picks[*key, AS_IT_IS]
+            task, wanted = check(way) if way in CARDINALS else (AS_IT_IS, None)
+            passed[measure].append(picks[*key, task] == wanted)
+    found = asked.assign(**passed, chance=_CHANCE)
+    return found.assign(option_scores=found["option_scores"].where(found["likeliest"].notna()))

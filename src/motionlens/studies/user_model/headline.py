@@ -1,0 +1,29 @@
+"""An evaluation's verdict, in one line."""
+
+import pandas as pd
+
+from motionlens.studies.user_model.verdict import bar_above
+
+_AVERAGE = "SynBench Avg."
+_ALPHA = 0.05
+
+
+def headline(cells: pd.DataFrame) -> str:
+    """Judge a table's main measure: one model against chance, or the last against its parent."""
+    columns = list(cells["column"])
+    main = cells[cells["column"] == (_AVERAGE if _AVERAGE in columns else columns[0])]
+    cell = main.iloc[-1]
+    on = f"{cell['column']}: {cell.accuracy:.0f}%"
+    if pd.notna(cell.p_value):
+        against = f"{on} against {cell.accuracy - cell.gain:.0f}%, p = {cell.p_value:.2g}"
+        if cell.p_value >= _ALPHA:
+            return f"{cell.method} and {cell.parent} do not differ clearly ({against})."
+        rank = "better" if cell.gain > 0 else "worse"
+        return f"{cell.method} is {rank} than {cell.parent} ({against})."
+    if cell.low <= cell.chance:
+        finding = "is not clearly better than chance"
+    elif cell.accuracy < bar_above(cell.chance):
+        finding = "is better than chance, but unreliable"
+    else:
+        finding = "is mostly right"
+    return f"{cell.method} {finding} ({on}, where chance is {cell.chance:.0f}%)."
