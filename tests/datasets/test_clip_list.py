@@ -61,7 +61,7 @@ def test_a_clean_list_is_read_and_counted(folder):
         ListedClip(folder / "films/Über.mp4", "right", None, None, None),
         ListedClip(folder / "films/b.mp4", "left", 0.25, 1.5, (0, 0.1, 0.75, 1)),
     ]
-    assert check(file)[1] == {"clips": 3, "directions": {"left": 1, "right": 1, "top-left": 1}}
+    assert check(file).summary == {"clips": 3, "directions": {"left": 1, "right": 1, "top-left": 1}}
 
 
 @pytest.mark.parametrize(
@@ -217,7 +217,7 @@ films/b.mp4;;;;;Does it {0} stop?;It stops | it goes on;B
 
 def test_a_list_may_name_objects_other_motions_and_its_own_questions(folder):
     clips = read_clip_list(file := listing(folder, KINDS))
-    assert check(file)[1]["directions"] == dict.fromkeys(
+    assert check(file).summary["directions"] == dict.fromkeys(
         ["right", "approaching", "counterclockwise", "own question", "still"], 1
     )
     asked = {}

@@ -3,7 +3,9 @@
 import cv2
 import numpy as np
 
+from motionlens.core.modirect import CARDINALS
 from motionlens.motion.directions import STEPS
+from motionlens.video.encode import write_video
 
 
 def pattern(seed, height, width, grain=6):
@@ -28,3 +30,10 @@ def moving(way, size=(160, 120), frames=12, side=24, distance=48, centre=None, p
         world[top : top + side, left : left + side] = square
         clip.append(world[:, round(pan * share) :][:, :width])
     return np.array(clip)
+
+
+def write_videos(folder):
+    """Eight videos on other grounds, two for each of the four directions."""
+    for number, way in enumerate(2 * CARDINALS):
+        frames = moving(way, ground=pattern(number, 120, 160, grain=40) // 2)
+        write_video(folder / f"{number}.mp4", frames, fps=10)

@@ -48,8 +48,8 @@ class Borrowed:
 
     def __init__(self, model: Any, processor: Any = None) -> None:
         self.model, self.inner = model, inner_model(model)
-        self.name = Path(self.inner.name_or_path).name or type(self.inner).__name__
         self.family = family_of(model)
+        self.name = Path(self.inner.name_or_path).name or type(self.inner).__name__
         weights = list(self.inner.parameters())
         self.device = weights[0].device
         self.precision = str(max(weights, key=torch.numel).dtype).removeprefix("torch.")

@@ -1,0 +1,234 @@
+"""`motionlens clips`: finding spans by flow or from tracks, and the page that reviews them."""
+
+import csv
+import json
+import os
+from pathlib import Path
+from shutil import which
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from playwright.sync_api import sync_playwright
+from support.moving import moving, pattern
+from support.samples import SAMPLES, needs_samples
+
+from motionlens import InputError
+from motionlens.api.clips import find_clips
+from motionlens.datasets.clip_lists.finding import clips_by_flow, videos_in
+from motionlens.datasets.clip_lists.reading import BY_FLOW, read_clip_list
+from motionlens.datasets.clip_lists.tracked import clips_by_tracks
+from motionlens.motion.directions import STEPS, opposite
+from motionlens.motion.spans import Move, headings
+from motionlens.video.encode import write_video
+from motionlens.video.movers import moving_spans
+
+NAME = "=1+1 <img src=x onerror=alert(1)> \"'</script>.mp4".replace("/", "")
+
+
+def found_in(frames, tmp_path):
+    write_video(file := tmp_path / "video.mp4", frames, fps=10)
+    return [(round(start, 1), round(end, 1), way) for start, end, way in moving_spans(file)]
+
+
+@pytest.mark.parametrize("way", STEPS)
+def test_a_thing_that_goes_one_way_is_found(way, tmp_path):
+    assert found_in(moving(way), tmp_path) == [(0, 1.1, way)]
+
+
+def test_no_span_crosses_a_cut(tmp_path):
+    frames = [*moving("left"), *255 - moving("left", ground=pattern(5, 120, 160) // 4)]
+    assert found_in(frames, tmp_path) == [(0, 1.1, "left"), (1.2, 2.3, "left")]
+
+
+def test_a_shaking_camera_neither_hides_a_thing_nor_makes_one(tmp_path):
+    shifts = np.random.default_rng(0).integers(4, size=(12, 2))
+
+    def shaken(frames):
+        return [x[dy : dy + 112, dx : dx + 152] for x, (dx, dy) in zip(frames, shifts, strict=True)]
+
+    assert [way for *_, way in found_in(shaken(moving("down")), tmp_path)] == ["down"]
+    assert found_in(shaken(moving("down", distance=0)), tmp_path) == []
+
+
+def test_two_things_or_a_pan_give_no_label(tmp_path):
+    one, other = (moving(way, size=(160, 60)) for way in ("left", "right"))
+    assert found_in(np.concatenate([one, other], axis=1), tmp_path) == []
+    assert found_in(moving("right", pan=40), tmp_path) == []
+
+
+@settings(derandomize=True, max_examples=100)
+@given(st.lists(st.complex_numbers(max_magnitude=0.2, min_magnitude=0.01), min_size=3, max_size=3))
+def test_turning_every_step_round_turns_every_heading_round(steps):
+    def found(sign):
+        repeated = [sign * step for step in steps for _ in range(4)]
+        return list(headings(Move(at, at + 1, 0.2, x) for at, x in enumerate(repeated)))
+
+    assert found(-1) == [x._replace(direction=opposite(x.direction)) for x in found(1)]
+
+
+@needs_samples
+def test_its_labels_of_intels_videos_against_ours():
+    """The file has each span that was found, model-labelled from its frames without that label."""
+    rows = csv.DictReader(
+        Path(__file__).with_name("found_in_intel_videos.csv").read_text().splitlines()
+    )
+    seen = [(x["file"], float(x["start"]), float(x["end"]), x["seen"]) for x in rows]
+    clips = clips_by_flow(videos_in(Path(SAMPLES, "intel_videos")))
+    right = [
+        any(
+            (file, way) == (x.file.name, x.direction) and start < (x.start + x.end) / 2 < end
+            for file, start, end, way in seen
+        )
+        for x in clips
+    ]
+    assert len(right) >= 25
+    assert np.mean(right) > 0.85
+
+
+@pytest.fixture
+def listed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, way in {NAME: "left", "b.MP4": "up", "sub/c.mp4": "down"}.items():
+        write_video(Path(name), moving(way), fps=10)
+    Path("notes.txt").touch()
+    find_clips(Path(), None, Path("clips.csv"))
+    return Path("clips.csv")
+
+
+def test_the_list_reads_back_as_computed_and_is_never_overwritten(listed):
+    clips = read_clip_list(listed, opening=1)
+    assert [(x.file.name, x.direction) for x in clips] == [
+        (NAME, "left"),
+        ("b.MP4", "up"),
+        ("c.mp4", "down"),
+    ]
+    assert {x.labelled for x in clips} == {BY_FLOW}
+    assert '"./=1+1' in listed.read_text()  # which a spreadsheet does not run
+    with pytest.raises(InputError, match=r"clips\.csv: exists already"):
+        find_clips(Path(), None, listed)
+
+
+def test_every_bad_video_is_named_before_any_is_searched(listed):
+    for name in "x.mp4", "y.avi":
+        Path(name).write_text("no video")
+    with pytest.raises(InputError, match=r"(?s)2 bad video.*x\.mp4.*y\.avi"):
+        find_clips(Path(), None, Path("other.csv"))
+    assert not Path("other.html").exists()
+
+
+@pytest.mark.browser
+def test_the_page_asks_for_nothing_keeps_names_as_text_and_saves_corrections(listed):
+    if not (which("chromium") or os.environ.get("MOTIONLENS_REQUIRE_BROWSER")):
+        pytest.skip("needs chromium")
+    address, before = Path("clips.html").absolute().as_uri(), read_clip_list(listed)
+    with sync_playwright() as playwright:
+        browser, asked = playwright.chromium.launch(executable_path=which("chromium")), []
+        page = browser.new_page(viewport={"width": 360, "height": 740})
+        page.on("request", lambda request: asked.append(request.url))
+        page.goto(address)
+        assert page.locator(".file").first.inner_text() == f"./{NAME}"
+        assert (page.locator("script").count(), page.locator("img").count()) == (1, 0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.wait_for_function("() => document.querySelector('video').currentTime > 0")
+        page.locator("select").nth(1).select_option("right")
+        page.locator("select").nth(2).select_option(label="leave out")
+        assert page.inner_text("#count") == "2 clips, 1 checked"
+        with page.expect_download() as download:
+            page.click("#save")
+        download.value.save_as(listed)
+    assert [url for url in asked if not url.startswith(("data:", "blob:"))] == [address]
+    assert read_clip_list(listed) == [
+        before[0],
+        before[1]._replace(direction="right", labelled="checked"),
+    ]
+
+
+# Two things of 10 pixels in a frame of 160 x 120: (track, frame, left, top).
+BOXES = [(1, at, 10 + 4 * at, 10) for at in range(11)] + [
+    (2, at, 130, 100 - 3 * at) for at in range(11)
+]
+
+
+def mot(separator=",", decimal=".", above=""):
+    rows = ([at + 1, track, f"{x}{decimal}0", y, 10, 10, 1, -1] for track, at, x, y in BOXES)
+    ignored = separator.join(map(str, [1, 3, 0, 0, 9, 9, 0]))
+    return above + "\r\n\r\n".join([*(separator.join(map(str, row)) for row in rows), ignored])
+
+
+def cvat():
+    box = '<box frame="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}" outside="{}"/>'.format
+
+    def track(number):
+        doubled = [(at, 2 * x, 2 * y) for each, at, x, y in BOXES if each == number]
+        boxes = "".join(box(at, x, y, x + 20, y + 20, 0) for at, x, y in doubled)
+        return f'<track id="{number}" label="The Car">{boxes}{box(11, 0, 0, 5, 5, 1)}</track>'
+
+    size = "<original_size><width>320</width><height>240</height></original_size>"
+    head = '<?xml version="1.0" encoding="utf-8"?>'
+    return f"{head}<annotations><meta><task>{size}</task></meta>{track(1)}{track(2)}</annotations>"
+
+
+def coco():
+    images = [{"id": at, "video_id": 7, "frame_id": at} for at in range(11)]
+    boxes = [
+        {"image_id": str(at), "instance_id": track, "category_id": 1, "bbox": [x, y, 10, 10]}
+        for track, at, x, y in BOXES
+    ]
+    named = {"videos": [{"id": 7, "name": "video.mp4"}], "categories": [{"id": 1, "name": "car"}]}
+    return json.dumps({"images": images, "annotations": boxes, **named})
+
+
+@pytest.fixture
+def tracked(tmp_path):
+    write_video(video := tmp_path / "video.mp4", moving("left"), fps=10)
+
+    def read(name, text, encoding="utf-8"):
+        (file := tmp_path / name).write_text(text, encoding)
+        return clips_by_tracks(tmp_path if name.endswith(".json") else video, file)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "encoding", "thing"),
+    [
+        ("gt.txt", mot(), "utf-8", ""),
+        ("gt.TXT", mot(" "), "utf-8-sig", ""),
+        ("gt.csv", mot(";", ",", "My tracks\r\nFrame;ID;Left;Top;Width;Height\r\n"), "cp1252", ""),
+        ("gt.tsv", mot("\t"), "utf-16", ""),
+        ("annotations.xml", cvat(), "utf-8-sig", "car"),
+        ("tracks.json", coco(), "utf-8-sig", "car"),
+    ],
+    ids=lambda value: value if len(value) < 20 else "",
+)
+def test_every_format_of_tracks_gives_the_same_cropped_clips(tracked, name, text, encoding, thing):
+    assert [x[1:6] for x in tracked(name, text, encoding)] == [
+        ("right", 0, 1, (0.012, 0.033, 0.425, 0.217), thing),
+        ("up", 0, 1, (0.762, 0.533, 0.925, 0.967), thing),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("gt.txt", "1,-1,5,5,9,9", r"gt\.txt: line 1: id"),
+        ("gt.txt", "0,1,5,5,9,9", "line 1: frame"),
+        ("gt.txt", "1,1,5,5,9", "line 1: height"),
+        ("gt.txt", "1,1,5,5,9,9\n1,1,6,5,9,9", "line 2: its track has another box"),
+        ("gt.txt", "99,1,5,5,9,9", "a box in frame 99, and .* has 12"),
+        ("gt.txt", "1," * 600, "over 1000 characters"),
+        ("gt.csv", "frame,id,x1,y1,x2,y2\n1,1,5,5,9,9", "names corners"),
+        ("a.xml", "<annotations><image/></annotations>", "has no track of boxes"),
+        ("a.xml", "<annotations>", "is not XML"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "has a DOCTYPE"),
+        ("a.json", '{"images": [], "annotations": []}', r"a\.json: videos"),
+        ("a.json", coco().replace("video.mp4", "gone.mp4"), r"gone\.mp4, which is missing"),
+        ("a.pkl", "", "must end in"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_faulty_file_of_tracks_is_named_with_its_fault(tracked, name, text, message):
+    with pytest.raises(InputError, match=message):
+        tracked(name, text)
