@@ -15,6 +15,9 @@ from motionlens.datasets.annotations import Annotation, read_any_text, read_docu
 Corners = tuple[float, float, float, float]  # x1, y1, x2, y2 in pixels
 
 _TITLE_LINES = 5
+_MOT_HEADER = re.compile(
+    r"\W*frame\w*,\w*id,\w*(left|x|x1|xmin),\w*(top|y|y1|ymin),\w*w(idth)?,\w*h"
+)
 _LONGEST_LINE = 1000  # characters, in MOT's text
 
 
@@ -77,10 +80,11 @@ def _mot(file: Path) -> Iterator[Tracked]:
             raise InputError(f"{where}: has over {_LONGEST_LINE} characters")
         # Beside semicolons or tabs, a comma is a decimal one.
         line = line.replace(",", ".") if re.search(r"[;\t]", line) else line
-        cells = [cell.strip('"') for cell in re.split(r"\s*[,;]\s*|\s+", line.strip())]
+        cells = [cell.strip('"') for cell in re.split(r"\s*[,;]\s*|\s+", line.strip(",; \t"))]
         is_title = not has_begun and number <= _TITLE_LINES and not cells[0][:1].isdigit()
-        if is_title and {"x2", "xmax", "right"} & {cell.lower() for cell in cells}:
-            raise InputError(f"{where}: names corners, and MOT has left, top, width and height")
+        names = ",".join(cells).lower()
+        if is_title and "frame" in names and len(cells) > 5 and not _MOT_HEADER.match(names):
+            raise InputError(f"{where}: MOT's columns are frame, id, left, top, width and height")
         if any(cells) and not is_title:
             row = typed(adapter, dict(zip(_MotRow.model_fields, cells, strict=False)), where)
             has_begun = True
