@@ -52,7 +52,8 @@ def stages_of_flow_table():
 def checked_media(wildcards):
     """Start no model before all media are checked."""
     return waiting(
-        stage_of(wildcards), pending_outputs("benchmark", "cliplist", "released", "videochat2", "mix")
+        stage_of(wildcards),
+        pending_outputs("benchmark", "cliplist", "released", "videochat2", "mix"),
     )
 
 

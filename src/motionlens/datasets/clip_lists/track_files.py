@@ -126,7 +126,7 @@ def _cvat(file: Path) -> Iterator[Tracked]:
         tracks += [Track(track.get("label", ""), boxes)] * bool(boxes)
     stated = {part.tag: part.text for part in root.iterfind(".//original_size/*")}
     size = typed(TypeAdapter(_Size), stated, f"{file}: original_size") if stated else None
-    yield Tracked(tracks, size=size and (size.width, size.height))
+    yield Tracked(tracks, size=(size.width, size.height) if size else None)
 
 
 class _CocoVideo(Annotation):

@@ -42,4 +42,6 @@ def _spans(video: Path) -> Iterator[tuple[float | None, float | None]]:
     """Yield a short video whole, and of a long one the spans in which something moves, if any."""
     is_short = read_clip(video, 2).times[1] <= _SHORT
     moving = [] if is_short else [(start, end) for start, end, _ in moving_spans(video)]
-    yield from moving or [(None, None)]
+    yield from moving
+    if not moving:
+        yield None, None

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from motionlens import read_clip
 from motionlens.datasets.clips import load_clip
 from motionlens.studies.speed.timing import Setup, Work
 from motionlens.studies.speed.workload import scenes
 from motionlens.video.encode import write_video
+from motionlens.video.reading import read_clip
 
 _SHOWN, _STRIDE, _FPS = 8, 42, 30
 

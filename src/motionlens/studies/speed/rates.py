@@ -1,7 +1,7 @@
 """The figures that have no baseline."""
 
 import platform
-from functools import partial
+from collections.abc import Callable
 from math import prod
 from timeit import repeat
 from typing import Any
@@ -51,10 +51,11 @@ def share_of_peak(setup: Setup) -> float:
 
     with FlopCounterMode(display=False, custom_mapping=_FLOPS) as counter:
         step()
-    kernels = [torch.matmul, *[products.linear] * (setup.device == "cpu" and products.IS_AVAILABLE)]
+    works: list[Callable[[], object]] = [step, lambda: matrix @ matrix]
+    if setup.device == "cpu" and products.IS_AVAILABLE:
+        works.append(lambda: products.linear(matrix, matrix))
     of_step, *of_matrix = (
-        min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1))
-        for work in (step, *(partial(kernel, matrix, matrix) for kernel in kernels))
+        min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1)) for work in works
     )
     return counter.get_total_flops() / of_step / (2 * side**3 / min(of_matrix))
 

@@ -16,7 +16,6 @@ from PIL import Image
 from transformers import PrinterCallback, TrainerCallback
 from trl import GRPOConfig, GRPOTrainer
 
-from motionlens import score_trace
 from motionlens.core.example import Example
 from motionlens.datasets.clips import load_clip
 from motionlens.models.backbone import Backbone
@@ -29,6 +28,7 @@ from motionlens.studies.speed.tuning import LORA
 from motionlens.studies.speed.workload import story
 from motionlens.training.gspo import make_trainer
 from motionlens.training.policy import Policy
+from motionlens.training.rewards import score_trace
 
 _FRAME = re.compile("<fake_token_around_image>.*?<fake_token_around_image>")
 

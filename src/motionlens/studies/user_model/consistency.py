@@ -41,7 +41,7 @@ def consistency(report: Report, examples: str, title: str) -> Table:
 
 
 def _passes(check: Check, scored: pd.DataFrame) -> pd.DataFrame:
-    asked, passed = scored[scored["task"] == AS_IT_IS], {}
+    asked, passed = scored[scored["task"] == AS_IT_IS], dict[str, list[bool]]()
     by_question = scored.set_index(["scene", "rotation", "task"])
     for measure, column in {"reply": "said", "option_scores": "likeliest"}.items():
         picks, passed[measure] = by_question[column].fillna("").str.lower().to_dict(), []
