@@ -134,11 +134,13 @@ def test_the_page_asks_for_nothing_keeps_names_as_text_and_saves_corrections(lis
         page.wait_for_function("() => document.querySelector('video').currentTime > 0")
         page.locator("select").nth(1).select_option("right")
         page.locator("select").nth(2).select_option(label="leave out")
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.reload()
         assert page.inner_text("#count") == "2 clips, 1 checked"
         with page.expect_download() as download:
             page.click("#save")
         download.value.save_as(listed)
-    assert [url for url in asked if not url.startswith(("data:", "blob:"))] == [address]
+    assert [url for url in asked if not url.startswith(("data:", "blob:"))] == [address] * 2
     assert read_clip_list(listed) == [
         before[0],
         before[1]._replace(direction="right", labelled="checked"),

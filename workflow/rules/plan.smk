@@ -13,6 +13,12 @@ with errors_in_one_line():
     if is_real_run() and notice_changed_servers(needed_stages(), PLAN.settings):
         PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, ON_CLUSTER)
 
+# Snakemake's default limit of 100 jobs a second is never reached. Its timers multiply with each
+# finished job, until they take half a core.
+limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
+if limit and (limit.max_jobs, limit.timespan) == (100, 1):
+    workflow.scheduling_settings.max_jobs_per_timespan = None
+
 if is_real_run():
     pass_interrupts_to_jobs()
     if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):

@@ -14,7 +14,7 @@ from motionlens.api.runner import build
 from motionlens.api.running import build_report, check_list, kinds_named, require_local
 from motionlens.core.errors import about
 from motionlens.core.example import read_examples
-from motionlens.core.files import read_json, require_writable, write_text
+from motionlens.core.files import read_json, remove, require_writable, write_text
 from motionlens.core.records import CUT, Record
 from motionlens.studies.diagnosis.report import DiagnosisReport
 from motionlens.studies.user_model.replies import reply_row
@@ -49,7 +49,11 @@ def diagnose(
     if lines := [(x["kind"], x["question"], x["verdict"]) for x in summary["profile"]]:
         parts.insert(0, tabulate(lines, ["Kind", "Question", "Verdict"]))
     text = "\n\n".join([*parts, f"The report is {summary['output']}"])
-    return Result(text, summary, summary["verdict"]["headline"], *_frames_of(report), page)
+    result = Result(text, summary, summary["verdict"]["headline"], *_frames_of(report), page)
+    for stage in plan.stages.values() if arguments.borrowed else ():
+        if stage.kind == "states":  # they are large, and no later call can use them
+            remove(stage.folder)
+    return result
 
 
 def _frames_of(report: DiagnosisReport) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,6 +11,7 @@ from motionlens.api import evaluate as evaluating
 from motionlens.api import repair as repairing
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.result import Result
+from motionlens.api.running import check_list
 from motionlens.core.errors import InputError
 from motionlens.core.files import digest
 from motionlens.core.paths import ROOT
@@ -87,9 +88,14 @@ def repair(
         raise InputError(f"epochs: must be from 1 to 100, not {epochs!r}")
     arguments = _arguments(model, processor, frames, settings)
     if arguments.borrowed:
+        repairing.check_choices(method, _names(kinds), merge)  # before gigabytes are written
+        check_list(_path(clips))
         arguments = _arguments(_saved(arguments.borrowed), None, frames, settings)
     how = _names(kinds), _path(clips), epochs, merge
-    return repairing.repair(arguments, method, *how, Path(output).expanduser())
+    from motionlens.training.shared_state import left_as_it_was
+
+    with left_as_it_was():
+        return repairing.repair(arguments, method, *how, Path(output).expanduser())
 
 
 def _arguments(

@@ -34,6 +34,7 @@ from motionlens.settings.clips import Geometry
 from motionlens.settings.models import Model
 from motionlens.settings.shared import Evaluation
 from motionlens.stages.clip_lists import ReadClips
+from motionlens.stages.examples import Blend
 from motionlens.stages.models import LENT
 from motionlens.stages.training import Training
 from motionlens.studies.user_model.plan import UserModelPlan
@@ -140,7 +141,12 @@ class ModelArguments:
         if not name:
             raise InputError("MODEL is empty; give a hub id or a folder")
         if self.borrowed:
-            return _Found(Model(name=name, checkpoint="in memory"))
+            found, was = _Found(Model(name=name, checkpoint="in memory")), self.borrowed.label
+            return (
+                found._replace(frames=was.frames, trained_on=lambda: was.trained_on)
+                if was
+                else found
+            )
         if self.served:
             served = {"name": name, "served": {"model": self.model, **self.served}}
             return _Found(typed(TypeAdapter(Model), served, "--url"))
@@ -212,11 +218,18 @@ def _workflow_adapter(adapter: Path, name: str) -> _Found:
     model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)
     examples = read_examples(root / training.examples)
     opening = next(filter(None, map(opening_of, examples)), None)
-    has_clips = training.examples.match("clips/*/*") or training.examples.match("blend/flow*/*")
-    spans = partial(spans_in, examples if has_clips else ())
+    spans = partial(_listed_spans, root, training.examples)
     # Some kinds of motion are shown more frames than the rest of a mix.
     frames = max(x.source.sampled for x in examples if x.source.kind != "world")
     return _Found(model, adapter, frames, opening, spans)
+
+
+def _listed_spans(root: Path, examples: Path) -> tuple[Span, ...]:
+    """Return the spans of the clip lists that some training examples are, or are blended from."""
+    stage = read_stage(root / examples.with_name(SETTINGS))
+    if isinstance(stage, Blend):
+        return tuple(span for part in stage.parts for span in _listed_spans(root, part))
+    return spans_in(read_examples(root / examples)) if isinstance(stage, ReadClips) else ()
 
 
 def _is_same(one: Model, other: Model) -> bool:

@@ -41,12 +41,7 @@ def repair(
     merge: bool,
     output: Path,
 ) -> Result:
-    if merge and method == "flow":
-        raise InputError(
-            "--merge: whole weights cannot hold a flow repair, which computes optical flow; "
-            "leave it out and use motionlens.load, or add --method deltadirect or tuning"
-        )
-    experiment, taught = _choose(method, kinds)
+    experiment, taught = check_choices(method, kinds, merge)
     # A peft adapter is tuned at the model's own resolution, at which transformers will run it.
     of_model = {} if method == "flow" else {"frame_size": None}
     found = require_local(arguments.sized().resolve(laptop_scenes=_SCENES, **of_model))
@@ -69,8 +64,13 @@ def repair(
     return summarise([plan], report, tables.repair(report), output)
 
 
-def _choose(method: str, kinds: str | None) -> tuple[str, list[str]]:
+def check_choices(method: str, kinds: str | None, merge: bool) -> tuple[str, list[str]]:
     """Return the experiment to train, and its kinds of motion if it is more than direction."""
+    if merge and method == "flow":
+        raise InputError(
+            "--merge: whole weights cannot hold a flow repair, which computes optical flow; "
+            "leave it out and use motionlens.load, or add --method deltadirect or tuning"
+        )
     chosen = kinds_named(("all" if method == "flow" else "direction") if kinds is None else kinds)
     if chosen == ["direction"]:
         return _EXPERIMENTS[method], []

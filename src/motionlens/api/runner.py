@@ -44,11 +44,13 @@ def run_stage(settings: Path, options: Options | None = None, unless_done: bool 
         stage.execute(settings.parent / stage.product, options)
 
 
-def build(plan: Planner, *wanted: Stage, isolated: bool = False) -> list[Stage]:
+def build(
+    plan: Planner, *wanted: Stage, isolated: bool = False, workers: int | None = None
+) -> list[Stage]:
     """Run and return what the wanted stages still need. `isolated` does so in a subprocess."""
     pending, settings = plan.stages.pending(wanted), plan.settings
     options = Options(
-        workers=os.cpu_count() or 1,
+        workers=workers or os.cpu_count() or 1,
         may_pay=settings.allow_paid_calls,
         cache_gb=settings.cache_gb,
         **dict(settings.serving),

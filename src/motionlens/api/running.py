@@ -42,4 +42,5 @@ def build_report(plan: UserModelPlan, report: Report, isolated: bool) -> None:
     kinds = (ReadClips, ReadVideos), FetchModel
     needed = plan.stages.lineage([report])
     first = [x for kind in kinds for x in needed if isinstance(x, kind)]
-    build(plan.planner, *first, report, isolated=isolated)
+    # A worker would import the caller's script, and so run all of it again.
+    build(plan.planner, *first, report, isolated=isolated, workers=None if isolated else 1)

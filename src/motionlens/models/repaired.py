@@ -27,6 +27,7 @@ def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
         load_adapter(backbone, folder)
     else:
         backbone = load_backbone(folder)
+    backbone.model.motionlens_label = label  # so that `evaluate` knows what it was trained on
     backbone.align_stock_model()
     if backbone.injection:
         inject_flow(backbone)

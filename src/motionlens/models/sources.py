@@ -11,7 +11,9 @@ from torch import nn
 from transformers import AutoModelForImageTextToText, AutoProcessor, PreTrainedConfig
 
 from motionlens.core.errors import InputError
+from motionlens.core.files import write_json
 from motionlens.models.checkpoints import FAMILIES, SAFE_LOADING
+from motionlens.models.label import LABEL, Label
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Borrowed:
         self.model, self.inner = model, inner_model(model)
         self.family = family_of(model)
         self.name = Path(self.inner.name_or_path).name or type(self.inner).__name__
+        self.label: Label | None = getattr(self.inner, "motionlens_label", None)
         weights = list(self.inner.parameters())
         self.device = weights[0].device
         self.precision = str(max(weights, key=torch.numel).dtype).removeprefix("torch.")
@@ -80,11 +83,20 @@ class Borrowed:
 
     def save(self, folder: Path) -> None:
         """Write it whole. A peft model is merged in float32, since bfloat16 would round it."""
+        from peft.tuners.tuners_utils import BaseTunerLayer
+
         is_peft = self.model is not self.inner
+        if not is_peft and any(isinstance(x, BaseTunerLayer) for x in self.model.modules()):
+            raise InputError(
+                f"{self.name}: has adapters; pass the peft model, such as trainer.model"
+            )
         how: Any = {"dtype": torch.float32, "copy": True} if is_peft else {}
         model = _shell(self.model, lambda weight: weight.to("cpu", **how))
         (model.merge_and_unload() if is_peft else model).save_pretrained(folder)
         self._processor.save_pretrained(folder)
+        if was := self.label:
+            label = Label(base=None, frames=was.frames, run=was.run, trained_on=was.trained_on)
+            write_json(folder / LABEL, label.model_dump(mode="json"))
 
 
 Source = Stored | Borrowed

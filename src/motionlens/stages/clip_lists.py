@@ -99,6 +99,7 @@ class ReadVideos(Stage):
     videos: Path
     frames: int
     decoder: Decoder
+    trained_on: tuple[Span, ...]
 
     def user_files(self) -> list[Path]:
         from motionlens.datasets.clip_lists.finding import videos_in
@@ -110,4 +111,7 @@ class ReadVideos(Stage):
 
         videos = self.user_files()
         with about(self.videos):
-            return save_examples(output, unlabelled_examples(videos, self.frames, self.decoder))
+            examples, notes = unlabelled_examples(
+                videos, self.frames, self.decoder, self.trained_on
+            )
+        return save_examples(output, examples) | {"notes": notes}

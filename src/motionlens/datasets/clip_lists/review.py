@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from jinja2 import Environment, StrictUndefined
 
-from motionlens.core.files import write_text
+from motionlens.core.files import digest_text, write_text
 from motionlens.core.progress import in_threads
 from motionlens.datasets.clip_lists.answers import STILL
 from motionlens.datasets.clip_lists.columns import CORNERS
@@ -41,7 +41,9 @@ def write_page(page: Path, listing: Path, clips: Sequence[ListedClip], workers: 
     rows = [_row(clip, listing.parent) for clip in clips]
     choices = [*STEPS, STILL, "approaching", "receding", "clockwise", "counterclockwise"]
     parts = {"name": listing.name, "columns": COLUMNS, "choices": choices}
-    write_text(page, template.render(parts, rows=rows, previews=list(previews)))
+    write_text(
+        page, template.render(parts, rows=rows, key=digest_text(str(rows)), previews=list(previews))
+    )
 
 
 def _row(clip: ListedClip, folder: Path) -> dict[str, str]:

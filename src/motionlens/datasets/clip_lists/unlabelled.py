@@ -1,6 +1,6 @@
 """Questions on videos without labels: each clip as it is, and changed in ways that turn it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Decoder, Example
 from motionlens.core.modirect import CARDINALS
 from motionlens.datasets.clip_lists.answers import STILL
-from motionlens.datasets.clip_lists.spans import AS_IT_IS, FROZEN, MIRRORED, REVERSED
+from motionlens.datasets.clip_lists.reading import ListedClip
+from motionlens.datasets.clip_lists.shots import Groups
+from motionlens.datasets.clip_lists.spans import AS_IT_IS, FROZEN, MIRRORED, REVERSED, Span
 from motionlens.synth.synbench import reordered
 from motionlens.synth.wording import BENCH_DIRECTION
 from motionlens.video.movers import moving_spans
@@ -20,12 +22,29 @@ _OPTIONS = [name.capitalize() for name in (*CARDINALS, STILL)]
 _SHORT = 5  # seconds. The few frames that a model is shown would miss a longer video's motion
 
 
-def unlabelled_examples(videos: Sequence[Path], frames: int, decoder: Decoder) -> list[Example]:
-    spans = [(video, span) for video in videos for span in _spans(video)]
-    if len(spans) < 2:
-        raise InputError("has one clip, and an interval needs two")
+def unlabelled_examples(
+    videos: Sequence[Path], frames: int, decoder: Decoder, trained_on: Sequence[Span] = ()
+) -> tuple[list[Example], list[str]]:
+    """Return the questions, and notes on how their clips were chosen."""
+    found = clips = [clip for video in videos for clip in _clips(video)]
+    if trained_on:
+        groups = Groups(found, trained_on)
+        clips = [x for x, y in zip(found, groups.shots, strict=True) if y not in groups.seen_shots]
+    if len(clips) < 2:
+        raise InputError(f"has {len(clips)} clip(s) that are new to the model, and two are needed")
+    counts = {
+        "are left out, since a model was trained on their shots": len(found) - len(clips),
+        "were chosen by optical flow, which favours a model that is given it": sum(
+            clip.end is not None for clip in clips
+        ),
+    }
+    notes = [f"{count} clip(s) {what}" for what, count in counts.items() if count]
+    return _questions(clips, frames, decoder), notes
+
+
+def _questions(clips: Sequence[ListedClip], frames: int, decoder: Decoder) -> list[Example]:
     rng, examples = np.random.default_rng(0), list[Example]()
-    for number, (video, (start, end)) in enumerate(spans, start=1):
+    for number, (video, _, start, end, *_) in enumerate(clips, start=1):
         name, options = f"clip-{number}", tuple(rng.permutation(_OPTIONS).tolist())
         where = {"start": start, "end": end, "decoder": decoder}
         source = ClipSource.of_video(video, frames, **where)
@@ -38,10 +57,8 @@ def unlabelled_examples(videos: Sequence[Path], frames: int, decoder: Decoder) -
     return [rotated for example in examples for rotated in example.rotations()]
 
 
-def _spans(video: Path) -> Iterator[tuple[float | None, float | None]]:
-    """Yield a short video whole, and of a long one the spans in which something moves, if any."""
-    is_short = read_clip(video, 2).times[1] <= _SHORT
-    moving = [] if is_short else [(start, end) for start, end, _ in moving_spans(video)]
-    yield from moving
-    if not moving:
-        yield None, None
+def _clips(video: Path) -> list[ListedClip]:
+    """Take a short video whole, and of a long one the spans in which something moves, if any."""
+    spans = () if read_clip(video, 2).times[1] <= _SHORT else moving_spans(video)
+    moving = [ListedClip(video, way, start, end, None) for start, end, way in spans]
+    return moving or [ListedClip(video, "", None, None, None)]

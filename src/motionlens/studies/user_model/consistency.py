@@ -14,6 +14,7 @@ from motionlens.report.accuracy import table_of
 from motionlens.report.cells import Stratum
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
+from motionlens.studies.user_model.headline import ALL_CHECKS
 
 Check = Callable[[str], tuple[str, str]]  # a direction -> a changed clip's task, and its answer
 
@@ -25,29 +26,31 @@ _CHECKS: dict[str, Check] = {
     ),
     "Is still when frozen": lambda way: (FROZEN, STILL),
 }
-_CHANCE = len(CARDINALS) / (len(CARDINALS) + 1) ** 2
+_GUESS = 1 / (len(CARDINALS) + 1)
 _NOTE = (
     "There are no labels, so this is consistency and not accuracy. A question passes if the model "
     "names a direction, and then answers the changed clip to match. It is mirrored along the axis "
-    "of that direction. A clip in which nothing moves cannot pass."
+    "of that direction. A clip in which nothing moves cannot pass. Chance is that of an even "
+    "guess; a model that never says still can pass one check more often, and all three never."
 )
 
 
 def consistency(report: Report, examples: str, title: str) -> Table:
-    columns = {name: [Stratum(examples, partial(_passes, x))] for name, x in _CHECKS.items()}
+    checks = {name: [check] for name, check in _CHECKS.items()} | {ALL_CHECKS: [*_CHECKS.values()]}
+    columns = {name: [Stratum(examples, partial(_passes, x))] for name, x in checks.items()}
     table = table_of(report, title, columns)
     caption = table.caption.replace("accuracy (%)", "consistency (%)")
     return replace(table, caption=caption, notes=(_NOTE, *table.notes))
 
 
-def _passes(check: Check, scored: pd.DataFrame) -> pd.DataFrame:
+def _passes(checks: list[Check], scored: pd.DataFrame) -> pd.DataFrame:
     asked, passed = scored[scored["task"] == AS_IT_IS], dict[str, list[bool]]()
     by_question = scored.set_index(["scene", "rotation", "task"])
     for measure, column in {"reply": "said", "option_scores": "likeliest"}.items():
         picks, passed[measure] = by_question[column].fillna("").str.lower().to_dict(), []
         for key in zip(asked["scene"], asked["rotation"], strict=True):
             way = picks[*key, AS_IT_IS]
-            task, wanted = check(way) if way in CARDINALS else (AS_IT_IS, None)
-            passed[measure].append(picks[*key, task] == wanted)
-    found = asked.assign(**passed, chance=_CHANCE)
+            wanted = (check(way) for check in checks)
+            passed[measure].append(way in CARDINALS and all(picks[*key, x] == y for x, y in wanted))
+    found = asked.assign(**passed, chance=(1 - _GUESS) * _GUESS ** len(checks))
     return found.assign(option_scores=found["option_scores"].where(found["likeliest"].notna()))

@@ -4,14 +4,17 @@ import pandas as pd
 
 from motionlens.studies.user_model.verdict import bar_above
 
-_AVERAGE = "SynBench Avg."
+BOTH_WAYS, ALL_CHECKS = "Both ways", "Passes all three"
+
+# The measures in which a favourite answer gains nothing, even if most clips go its way.
+_JUDGED = ("SynBench Avg.", BOTH_WAYS, ALL_CHECKS)
 _ALPHA = 0.05
 
 
 def headline(cells: pd.DataFrame) -> str:
     """Judge a table's main measure: one model against chance, or the last against its parent."""
     columns = list(cells["column"])
-    main = cells[cells["column"] == (_AVERAGE if _AVERAGE in columns else columns[0])]
+    main = cells[cells["column"] == next(x for x in (*_JUDGED, *columns) if x in columns)]
     cell = main.iloc[-1]
     on = f"{cell['column']}: {cell.accuracy:.0f}%"
     if pd.notna(cell.p_value):
@@ -20,6 +23,9 @@ def headline(cells: pd.DataFrame) -> str:
             return f"{cell.method} and {cell.parent} do not differ clearly ({against})."
         rank = "better" if cell.gain > 0 else "worse"
         return f"{cell.method} is {rank} than {cell.parent} ({against})."
+    if cell["column"] == ALL_CHECKS:
+        how_often = "mostly" if cell.accuracy >= bar_above(cell.chance) else "not reliably"
+        return f"{cell.method} is {how_often} consistent ({on})."
     if cell.low <= cell.chance:
         finding = "is not clearly better than chance"
     elif cell.accuracy < bar_above(cell.chance):

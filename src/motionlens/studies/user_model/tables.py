@@ -19,6 +19,7 @@ from motionlens.studies.direction.retention import with_retention
 from motionlens.studies.direction.tables import CONTROLS
 from motionlens.studies.profile.tables import frames_notes, kind_columns
 from motionlens.studies.user_model.consistency import consistency
+from motionlens.studies.user_model.headline import BOTH_WAYS
 from motionlens.studies.user_model.plan import CLIPS, METHOD, VIDEOS
 
 
@@ -29,6 +30,10 @@ def _of(name: str) -> tuple[str, Column]:
 _ON_CLIPS = {  # each column, after the task that it needs
     "Direction": _of("direction"),
     "Played backwards": _of("reversed"),
+    BOTH_WAYS: (
+        "reversed",
+        [Stratum(CLIPS, lambda x: x[x["task"].isin(["direction", "reversed"])])],
+    ),
     "Reversed pairs": ("reversed", [Stratum(CLIPS, partial(with_originals, control="reversed"))]),
     "Your questions": _of(QUESTION),
     "One frame": _of("one_frame"),
