@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from contextlib import chdir
 from pathlib import Path
 
@@ -97,7 +99,9 @@ def test_raw_videos_and_a_peft_model_lead_to_a_diagnosis_a_repair_and_a_comparis
     assert {"probe", "lens", "answers"} <= set(diagnosis.table["name"])
     assert diagnosis._repr_html_().startswith("<iframe sandbox")
 
+    random = torch.get_rng_state()
     repair = motionlens.repair(model, processor, kinds="direction", **how)
+    assert torch.equal(random, torch.get_rng_state())
     assert (repair.output, CIRCULAR in repair.text) == (Path("repaired"), True)
     assert motionlens.load("repaired")[0].flow_injection
 
@@ -111,6 +115,19 @@ def test_raw_videos_and_a_peft_model_lead_to_a_diagnosis_a_repair_and_a_comparis
     merged = repair.records.query("model == 'Before' and task == 'direction'")["reply"]
     assert in_place.tolist() == merged.tolist()
     assert state_of(model) == before
+    unlabelled = motionlens.evaluate("repaired", clips="videos", **SMOKE)
+    assert "6 clip(s) are left out, since a model was trained on" in unlabelled.text
+
+
+def test_a_script_needs_no_guard_and_a_loaded_repair_remembers_its_clips(tiny_folder):
+    how = {"clips": "clips.csv", "settings": SMOKE["settings"] | {"seed": 1}}
+    repair = f"motionlens.repair({str(tiny_folder)!r}, output='tuned', method='tuning', epochs=1, frames=3, **{how})"
+    generated = f"motionlens.repair({str(tiny_folder)!r}, output='other', kinds='direction', frames=3, **{how})"
+    Path("script.py").write_text(f"import motionlens\n{repair}\n{generated}")
+    subprocess.run([sys.executable, "script.py"], check=True, timeout=600)
+    result = motionlens.evaluate(*motionlens.load("tuned"), **how)
+    assert "trained on the shots of 6 of these 8 scenes" in result.text
+    assert "shown as 3 frames" in result.text
 
 
 def replying(monkeypatch, reply):
@@ -144,8 +161,8 @@ def test_without_labels_only_a_model_that_sees_is_consistent(
         Path("two").mkdir(exist_ok=True)
         Path(f"two/{number}.mp4").write_bytes(Path(f"videos/{number}.mp4").read_bytes())
     result = motionlens.evaluate(in_memory(tiny_folder), clips="two", **SMOKE)
-    assert result.table["accuracy"].tolist() == [consistency] * 3
-    assert result.table["chance"].tolist() == [16] * 3
+    assert result.table["accuracy"].tolist() == [consistency] * 4
+    assert result.table["chance"].tolist() == [16, 16, 16, 0.64]
 
 
 def test_a_model_that_always_says_one_letter_is_told_so(tiny_folder, monkeypatch):
@@ -155,7 +172,7 @@ def test_a_model_that_always_says_one_letter_is_told_so(tiny_folder, monkeypatch
         model, AutoProcessor.from_pretrained(tiny_folder), "clips.csv", **SMOKE
     )
     assert result.verdict.endswith(
-        "is not clearly better than chance (Direction: 25%, where chance is 25%). "
+        "is not clearly better than chance (Both ways: 25%, where chance is 25%). "
         "It says B in 100% of its replies."
     )
     assert "<img" not in result._repr_html_()
@@ -166,6 +183,13 @@ def test_a_model_that_always_says_one_letter_is_told_so(tiny_folder, monkeypatch
     first = pd.read_csv(result.summary["replies"]).iloc[0]
     assert (Path(first["file"]).name, first["end"], first["truth"]) == ("0.mp4", 1.1, "Left")
     assert (first["reply"], first["model"]) == ("B", f"'{HOSTILE}")
+
+
+def test_a_favourite_answer_gains_nothing_where_most_clips_go_its_way(tiny_folder, monkeypatch):
+    replying(monkeypatch, lambda _: "Left")
+    Path("left.csv").write_text("file,direction\nvideos/0.mp4,left\nvideos/4.mp4,left")
+    result = motionlens.evaluate(in_memory(tiny_folder), clips="left.csv", **SMOKE)
+    assert "not clearly better than chance (Both ways: 50%" in result.verdict
 
 
 def test_verify_flags_an_answer_that_ignores_the_motion(tiny_folder):
@@ -190,6 +214,8 @@ def test_a_clip_list_is_a_column_and_training_data_and_no_shot_is_both():
         x.source.file for x in read_examples(report.examples["Mine"]) if x.task == "direction"
     }
     assert (len(trained), len(tested), trained & tested) == (6, 2, set())
+    again = motionlens.evaluate(training.output, clips="clips.csv", **SMOKE)
+    assert "trained on the shots of 6 of these 8 scenes" in again.text
 
 
 def test_export_writes_rows_whose_vectors_are_their_videos_motion():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pytest
 import yaml
 from support.cluster import copy_project, slurm, what_is_lacking
+from support.moving import write_videos
 from support.workflow import smoke
 
 from motionlens.core.files import digest, read_json, write_text
@@ -144,3 +145,11 @@ def test_a_job_runs_without_apptainer(site):
     site.run("snakemake", "--profile", "bare", "results/table7.csv", *SMOKE)
     runs = read_json(site.folder / "results/table7.provenance.json")["stages"].values()
     assert [(run["image"], bool(run["slurm_job"])) for run in runs] == [(None, True)]
+
+
+def test_a_clip_list_outside_the_project_is_a_column(site, on_slurm, tmp_path):
+    write_videos(tmp_path)
+    write_text(tmp_path / "clips.csv", "file,direction\n0.mp4,left\n2.mp4,up")
+    listed = [f"clip_lists={{Mine: {tmp_path}/clips.csv}}", "columns=Mine", "rows=flow_alone"]
+    site.run("snakemake", "--profile", "slurm", "results/table42.csv", *SMOKE, *listed)
+    assert "Optical flow alone,100.0" in (site.folder / "results/table42.csv").read_text()

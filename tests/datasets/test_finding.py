@@ -116,6 +116,7 @@ def test_every_bad_video_is_named_before_any_is_searched(listed):
     with pytest.raises(InputError, match=r"(?s)2 bad video.*x\.mp4.*y\.avi"):
         find_clips(Path(), None, Path("other.csv"))
     assert not Path("other.html").exists()
+    assert find_clips(Path(), None, Path("other.csv"), leaves_out_bad=True).summary["clips"] == 3
 
 
 @pytest.mark.browser

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from transformers import TrainerCallback
+from transformers.utils import is_in_notebook
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import by_clip
@@ -53,6 +54,9 @@ class DirectionCallback(TrainerCallback):
                 x for clip in self._clips for x in ask(backbone, clip, Evaluation().max_new_tokens)
             ]
         right = sum(x.picked == x.options.index(x.answer) for x in records)
+        accuracy = 100 * right / len(records)
+        if is_in_notebook():  # whose table of progress shows only losses
+            print(f"Step {self._trainer.state.global_step}: direction_accuracy {accuracy:.1f}")
         should_log = control.should_log  # which logging resets, before the step's loss is logged
-        self._trainer.log({"direction_accuracy": 100 * right / len(records)})
+        self._trainer.log({"direction_accuracy": accuracy})
         control.should_log = should_log

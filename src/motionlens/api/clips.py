@@ -21,7 +21,9 @@ def check(clips: Path) -> Result:
     return _counted(read_clip_list(clips, WORKERS))
 
 
-def find_clips(videos: Path, tracks: Path | None, output: Path) -> Result:
+def find_clips(
+    videos: Path, tracks: Path | None, output: Path, leaves_out_bad: bool = False
+) -> Result:
     require_writable(output, ".csv")
     page = output.with_suffix(".html")
     for file in filter(Path.exists, (output, page)):  # it may hold a person's corrections
@@ -29,7 +31,7 @@ def find_clips(videos: Path, tracks: Path | None, output: Path) -> Result:
     if tracks:
         clips = clips_by_tracks(videos, tracks)
     else:
-        clips = clips_by_flow(videos_in(videos, WORKERS), WORKERS)
+        clips = clips_by_flow(videos_in(videos, WORKERS, leaves_out_bad), WORKERS)
     if not clips:
         cause = "no one thing moves by a tenth of the frame, in one direction, for half a second"
         raise InputError(f"{tracks or videos}: has no clip, since {cause}")

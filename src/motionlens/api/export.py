@@ -10,7 +10,7 @@ from motionlens.cluster.invocation import HOME
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.files import atomic, require_writable
-from motionlens.core.modirect import DOMAINS, LETTERS
+from motionlens.core.modirect import DOMAINS, LETTERS, UNRELATED
 from motionlens.datasets import exporting
 from motionlens.planning.planner import Planner
 
@@ -36,7 +36,9 @@ def export(name: str, scenes: int, output: Path, arguments: ModelArguments) -> R
     file = planner.data.inst(name) if mix else planner.data.synbench(name, scenes)
     build(planner, planner.stages[file.parent])
 
-    examples = [x for x in read_examples(file) if mix or x.task == LETTERS]
+    examples = [
+        x for x in read_examples(file) if (x.task != UNRELATED if mix else x.task == LETTERS)
+    ]
     with atomic(home := output.resolve()) as scratch:
         videos = exporting.export(examples, name, scratch, home, WORKERS)
     listing = output / f"{name}.jsonl"

@@ -79,6 +79,9 @@ def clips(
         Path | None, typer.Option(help="Yours, in place of optical flow: MOT, CVAT or COCO video.")
     ] = None,
     output: Annotated[Path, typer.Option(help="The clip list.")] = Path("clips.csv"),
+    leave_out_bad: Annotated[
+        bool, typer.Option("--leave-out-bad", help="Go on without videos that cannot be read.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Find the spans in which one thing moves, and write a clip list with a page to review it.
@@ -87,7 +90,7 @@ def clips(
     """
     from motionlens.api.clips import find_clips
 
-    _print(find_clips(videos, tracks, output), as_json)
+    _print(find_clips(videos, tracks, output, leave_out_bad), as_json)
 
 
 @app.command()

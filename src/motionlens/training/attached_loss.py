@@ -51,6 +51,10 @@ class DeltaDirectLoss:
         del self._model.motion_head
 
     def _take_vectors(self, model: nn.Module, args: Any, inputs: dict[str, Any]) -> Any:
+        if getattr(model, "_is_replica", False):  # whose threads would share these fields
+            raise InputError(
+                "DeltaDirectLoss cannot run under DataParallel; use torchrun or one GPU"
+            )
         self._vectors, self._tokens = inputs.get(VECTORS), []
         if self._vectors is None and model.training:
             fix = "add it in the collator, and set remove_unused_columns=False"

@@ -12,7 +12,7 @@ from accelerate.state import AcceleratorState, GradientState, PartialState
 
 @contextmanager
 def left_as_it_was() -> Iterator[None]:
-    """Restore the generators that a Trainer seeds, and the state that accelerate's objects share."""
+    """Restore the generators that a Trainer seeds, and accelerate's shared state."""
     shared = [x._shared_state for x in (AcceleratorState, GradientState, PartialState)]
     kept, python, numpy = list(map(dict, shared)), random.getstate(), np.random.get_state()
     thresholds = gc.get_threshold()

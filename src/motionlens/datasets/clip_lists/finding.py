@@ -13,7 +13,7 @@ from motionlens.video.movers import moving_spans
 from motionlens.video.reading import read_clip
 
 
-def videos_in(path: Path, workers: int = 0) -> list[Path]:
+def videos_in(path: Path, workers: int = 0, leaves_out_bad: bool = False) -> list[Path]:
     """List a folder's videos at any depth, or the one video that `path` is.
 
     With `workers`, each is opened too, and other files are counted in a message.
@@ -28,8 +28,15 @@ def videos_in(path: Path, workers: int = 0) -> list[Path]:
     if workers:
         if others := len(files) - len(videos):
             print(f"{path}: ignoring {others} file(s) that are not videos", file=sys.stderr)
-        if faults := list(filter(None, in_threads(_fault, videos, f"Checking {path}", workers))):
-            raise InputError("\n  ".join([f"{path}: has {len(faults)} bad video(s)", *faults]))
+        found = dict(
+            zip(videos, in_threads(_fault, videos, f"Checking {path}", workers), strict=True)
+        )
+        if faults := list(filter(None, found.values())):
+            listing = "\n  ".join([f"{path}: has {len(faults)} bad video(s)", *faults])
+            if not leaves_out_bad:
+                raise InputError(listing)
+            print(f"{listing}\nThey are left out.", file=sys.stderr)
+        videos = [video for video, fault in found.items() if not fault]
     return [video.resolve() for video in videos]
 
 

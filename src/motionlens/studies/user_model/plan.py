@@ -144,13 +144,14 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         return mix.model_copy(update={"only": tuple(names), "scenes": scenes, "photos": photos})
 
     def _videos(self, videos: Path) -> str:
-        how: dict[str, Any] = {
-            "frames": self.settings.clips.shown,
-            "decoder": self.settings.decoder,
-        }
-        self.data.given[VIDEOS] = self.stages.add(
-            ReadVideos(name="all", videos=videos, **how)
-        ).output
+        stage = ReadVideos(
+            name="all",
+            videos=videos,
+            frames=self.settings.clips.shown,
+            decoder=self.settings.decoder,
+            trained_on=self.trained_on(),
+        )
+        self.data.given[VIDEOS] = self.stages.add(stage).output
         return VIDEOS
 
     def _clips(self, clips: Path, part: Part) -> str:

@@ -10,6 +10,7 @@ from motionlens.core.example import Example, read_examples
 from motionlens.core.records import Record, load_records
 from motionlens.datasets.clip_lists.spans import AS_IT_IS
 from motionlens.report.stage import Report
+from motionlens.settings.columns import WORDINGS
 
 NEITHER = "none"  # of a reply that picks no one option
 
@@ -53,6 +54,7 @@ def reply_row(model: str, clips: str, example: Example, record: Record) -> dict[
 def confusion(replies: pd.DataFrame) -> pd.DataFrame:
     """Count what one model said for each true direction, on the clips and their reversals."""
     asked = replies[replies["task"].isin(_OF_DIRECTION) & (replies["truth"] != "")]
+    asked = asked[asked["clips"] != WORDINGS]  # whose options have many names
     counts = pd.crosstab(asked["truth"], asked["said"])
     columns = list(dict.fromkeys([*counts.index, *counts.columns]))
     return counts.reindex(columns=columns, fill_value=0)
