@@ -121,9 +121,9 @@ def test_raw_videos_and_a_peft_model_lead_to_a_diagnosis_a_repair_and_a_comparis
 
 def test_a_script_needs_no_guard_and_a_loaded_repair_remembers_its_clips(tiny_folder):
     how = {"clips": "clips.csv", "settings": SMOKE["settings"] | {"seed": 1}}
-    repair = f"motionlens.repair({str(tiny_folder)!r}, output='tuned', method='tuning', epochs=1, frames=3, **{how})"
-    generated = f"motionlens.repair({str(tiny_folder)!r}, output='other', kinds='direction', frames=3, **{how})"
-    Path("script.py").write_text(f"import motionlens\n{repair}\n{generated}")
+    call = f"motionlens.repair({str(tiny_folder)!r}, frames=3, **{how}, "
+    lines = ["output='tuned', method='tuning', epochs=1)", "output='other', kinds='direction')"]
+    Path("script.py").write_text("\n".join(["import motionlens", *(call + x for x in lines)]))
     subprocess.run([sys.executable, "script.py"], check=True, timeout=600)
     result = motionlens.evaluate(*motionlens.load("tuned"), **how)
     assert "trained on the shots of 6 of these 8 scenes" in result.text
