@@ -61,6 +61,7 @@ set-threads:  # the CPUs of a job, on each of its nodes
   analyse: 8
   run_lmms_eval: 4
   read_benchmark: 8
+  read_clip_list: 8
   read_inst: 32
   read_stgr: 16
   read_videochat2: 32

@@ -138,9 +138,7 @@ def test_after_an_interrupt_no_call_starts_and_the_same_command_continues(send):
 def test_a_short_list_is_gone_over_until_it_gives_enough_steps(folder):
     user_plan = ModelArguments("smolvlm2_256m").resolve().plan
     for rows, epochs in {10: 10, 1000: 1}.items():
-        report = user_plan.repair(
-            "deltadirect", folder / "clips.csv", [folder / "0.mp4"] * rows, None
-        )
+        report = user_plan.repair("deltadirect", folder / "clips.csv", rows, None)
         adapter = report.rows[1].adapter
         assert user_plan.stages[adapter.parent].recipe.epochs == epochs
 
@@ -157,8 +155,9 @@ def test_repair_asks_fewer_scenes_at_laptop_scale_unless_the_user_sets_them():
 def test_a_changed_video_is_asked_again(folder):
     def stage():
         user_plan = ModelArguments("tiny_smolvlm", config=["scale=smoke"]).resolve().plan
-        return user_plan.evaluation(folder / "clips.csv", [folder / "extra.mp4"]).rows[0].records
+        return user_plan.evaluation(folder / "extra.csv").rows[0].records
 
+    (folder / "extra.csv").write_text("file,direction\nextra.mp4,left")
     write_video(folder / "extra.mp4", walk("left"), fps=8)
     assert (before := stage()) == stage()
     write_video(folder / "extra.mp4", walk("right"), fps=8)

@@ -5,7 +5,8 @@ IN_IMAGE = any(x.name == "APPTAINER" for x in workflow.deployment_settings.deplo
 # Snakemake tells its executor only once the rules are read.
 ON_CLUSTER = IN_IMAGE or workflow.remote_exec or is_on_cluster(read_arguments(sys.argv[1:])[0])
 OFFLINE = "HF_HUB_OFFLINE=1" if ON_CLUSTER else ""  # there, a local rule fetches the weights
-CORES = workflow.resource_settings.cores or 1  # a profile for a cluster sets each rule's threads
+# On a cluster the profile sets each rule's threads. A job must not take its node's for its own.
+CORES = 1 if ON_CLUSTER else workflow.resource_settings.cores or 1
 HALF_THE_CORES = max(1, CORES // 2)
 
 with errors_in_one_line():
