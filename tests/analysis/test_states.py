@@ -46,9 +46,11 @@ def test_the_last_lens_layer_is_the_models_logits_and_batched_equals_single(back
 def test_each_layers_lens_is_normed_by_that_layers_own_statistics(backbone, asked):
     _, taps = record(backbone, asked[:1], 1)
     states, norm = taps["readout"][:, 0], backbone.decoder.norm
-    normed = states / np.sqrt((states**2).mean(axis=1, keepdims=True) + norm.variance_epsilon)
+    config = backbone.model.config.get_text_config()
+    normed = states / np.sqrt((states**2).mean(axis=1, keepdims=True) + config.rms_norm_eps)
+    gain = norm.weight + config.model_type.startswith("gemma")  # which stores the gain less one
     (question,) = pack(backbone, asked[:1], None).questions
-    head = backbone.model.get_output_embeddings().weight[question.deciding_tokens] * norm.weight
+    head = backbone.model.get_output_embeddings().weight[question.deciding_tokens] * gain
     assert taps["lens"][:, 0] == pytest.approx(normed @ head.numpy().T, abs=1e-3)
 
 

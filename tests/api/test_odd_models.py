@@ -41,7 +41,7 @@ def adapted(base, config, folder="lora"):
 
 def first_record(name, tmp_path):
     user_plan = ModelArguments(name, config=["scale=smoke"]).resolve(precision="float32").plan
-    report = user_plan.evaluation(None, [])
+    report = user_plan.evaluation(None)
     records = report.rows[0].records["P-Syn"]
     build(user_plan.planner, user_plan.stages[records.parent])
     return read_examples(tmp_path / report.examples["P-Syn"])[0], read_records(records).iloc[0]

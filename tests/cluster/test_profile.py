@@ -34,6 +34,7 @@ def test_the_doctor_knows_every_rule_that_is_queued(monkeypatch):
         on_gpus = {x.name for x in queued if hasattr(x.params, "gpus")}
     assert kinds == {rule: kind for x in (CPU_RULES, GPU_RULES) for kind, rule in x.items()}
     assert on_gpus == set(GPU_RULES.values())
+    assert "download_model" in workflow._localrules  # a node may have no network
 
 
 def test_just_the_jobs_that_need_gpus_go_to_their_partition():
@@ -51,7 +52,7 @@ def test_without_apptainer_the_login_node_still_downloads_the_model(tmp_path):
     write_text(tmp_path / "bare/config.yaml", yaml.safe_dump(profile))
     arguments = ["-n", "--profile", tmp_path / "bare", "results/blindness.csv"]
     output = snakemake(tmp_path, *arguments).stdout
-    assert re.search(r"^localrule download_model:.*^rule fetch_model:", output, re.M | re.S), output
+    assert re.search(r"^rule download_model:.*^rule fetch_model:", output, re.M | re.S), output
 
 
 def test_a_fresh_clone_leaves_empty_only_what_needs_a_licence_a_key_or_an_opt_in():

@@ -92,7 +92,7 @@ def test_direction_gt_is_what_the_motion_loss_is_given(release):
     by_name = {example.scene: example for example in examples}
     assert list(by_name) != sorted(by_name)
     moving, still = (
-        steps_of(load_frames([by_name[name]], lambda x: x).clips[0], torch.zeros(1))
+        steps_of(load_frames([by_name[name]], lambda x, _: x).clips[0], torch.zeros(1))
         for name in ("inst_0", "inst_4")
     )
     torch.testing.assert_close(moving.vectors[0], torch.tensor(turning))

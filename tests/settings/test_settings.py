@@ -44,7 +44,7 @@ def experiment(**keys):
 @pytest.mark.parametrize(
     ("overrides", "key", "hint"),
     [
-        ({"scale": "desk"}, "scale", "accepted: laptop, paper, smoke"),
+        ({"scale": "desk"}, "scale", "accepted: gpu, laptop, paper, smoke"),
         ({"model": "llava"}, "model", "accepted: smolvlm2_256m"),
         ({"sead": 1}, "sead", "accepted: scale, seed, model"),
         ({"seed": "one"}, "seed", "integer"),
@@ -54,7 +54,6 @@ def experiment(**keys):
         (experiment(training={"passes": 3}), "training.passes", "must divide the 8 clips"),
         (experiment(parent="deltadirect"), "parent", "cycle"),
         (experiment(mix="other"), "modirect_inst.mix", "accepted: "),
-        (experiment(mix="modirect_inst"), "modirect_inst.mix", "two frames cannot show"),
         ({"clips": {"object_size": [0.2, 0.9]}}, "clips.object_size", "too large to move"),
         ({"clips": {"min_displacement": 0.8}}, "clips.min_displacement", "too large to move"),
         ({"synbench": {"scenes": 25}}, "synbench.scenes", "multiple of 2"),
@@ -148,3 +147,10 @@ def test_another_seed_keeps_the_benchmark_and_the_untuned_answers():
     changed = recomputed(seed=1)
     assert {"training/deltadirect", "training/modirect_inst"} <= changed
     assert not [name for name in changed if "untuned" in name or "synbench" in name]
+
+
+def test_two_frames_are_refused_only_where_a_mix_with_turns_is_to_be_learned():
+    settings = load(**experiment(mix="modirect_inst"))
+    assert settings.clips.shown == 2
+    with pytest.raises(InputError, match=r"mixes\.modirect_inst: has turns, which two frames"):
+        Plan(settings, ROOT)

@@ -135,7 +135,7 @@ def test_wording_varies_and_stillness_is_asked_about_often(many):
 
 def test_a_rectangle_gives_every_direction_every_letter_on_four_frames():
     for scene in by_scene(modirect_inst([RECTANGLES], Geometry(size=64, shown=2), seed=0)):
-        loaded = load_frames(scene, fuse=lambda frames: frames)
+        loaded = load_frames(scene, fuse=lambda frames, _: frames)
         assert (len(loaded.frames), len(loaded.clips)) == (4, 8)
         pairs = [(x.answer, x.right_reply) for x in scene if x.task == "direction_mcq4"]
         assert len(pairs) == len(set(pairs)) == 16

@@ -58,8 +58,11 @@ def test_the_laptops_whole_recipe_resumes_and_reloads_in_bfloat16(tune, tiny_fol
         tune("resumed", [Interrupt(2)], **alike)
     _, resumed = tune("resumed", **alike)
     torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
-    load_adapter(reloaded := load_backbone(tiny_folder), resumed)
-    trained.precision = "float32"  # merged and unmerged weights round differently in bfloat16
+    (reloaded := load_backbone(tiny_folder, precision="bfloat16")).halve_decoder()
+    for backbone in trained, reloaded:  # merged and unmerged weights round differently in bfloat16
+        backbone.precision = "float32"
+        backbone.halve_decoder()
+    load_adapter(reloaded, resumed)
     assert scores(reloaded, bench) == pytest.approx(scores(trained, bench), abs=1e-3)
 
 

@@ -19,6 +19,7 @@ from motionlens.stages.kinds import MakeKind, MakeKindsMix
 from motionlens.stages.pictures import StoreCutouts, StoreKindsPictures, StorePhotos
 
 _USER_DATASETS = Path("data")
+_TURNING = {"circular", "roundtrip", "zigzag"}
 
 T = TypeVar("T")
 
@@ -56,6 +57,10 @@ class DataPlan:
     def mix(self, name: str) -> Path:
         """Plan a training mix, which for MoDirect-Inst may be the authors' own."""
         if not (settings := self.settings).is_released(name):
+            turns = any(stage.motions.keys() & _TURNING for stage in settings.mixes[name])
+            if turns and settings.clips.shown < 3:
+                cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
+                raise InputError(f"mixes.{name}: {cause}")
             return self.inst(name)
         stage = ReadInst(
             name=name,

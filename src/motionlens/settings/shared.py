@@ -27,7 +27,6 @@ from motionlens.settings.models import Model, Serving
 from motionlens.settings.pictures import Cutouts, Photos
 
 _DESCRIPTION_TOKENS = 32  # a sentence or two
-_TURNING = {"circular", "roundtrip", "zigzag"}
 
 
 class Evaluation(Section):
@@ -218,9 +217,6 @@ class Settings(Section):
             self._check_released(experiment, where)
             return
         for stage in self.mixes[experiment.mix]:
-            if self.clips_of(key).shown < 3 and stage.motions.keys() & _TURNING:
-                cause = "has turns, which two frames cannot show; set clips.shown to 3 or more"
-                refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
             if UNRELATED in (*stage.questions, *stage.every_clip) and not experiment.training.flow:
                 cause = f"asks {UNRELATED} questions, which only flow injection can learn from"
                 refuse(*where, "mix", cause=f"{experiment.mix} {cause}")
