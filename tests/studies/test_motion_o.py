@@ -118,7 +118,9 @@ def test_the_papers_scale_plans_every_published_row_and_marks_eleven(tmp_path, m
     planned = plan("paper", datasets=dict.fromkeys(["stgr", "sa_v", "tvgbench"], tmp_path))
     for file in (ROOT / "workflow/published").glob("motion_o_*.csv"):
         rows = planned.reports[file.stem].rows
-        assert {row.published_as for row in rows if row.published} == set(pd.read_csv(file)["method"])
+        assert {row.published_as for row in rows if row.published} == set(
+            pd.read_csv(file)["method"]
+        )
         assert not any(row.absent for row in rows if row.parent and "GPT" not in row.label)
     kinds = [x.kind for x in planned.stages.pending([planned.reports["motion_o_table1"]])]
     assert (kinds.count("training"), kinds.count("gspo"), kinds.count("servedjudge")) == (3, 6, 11)
