@@ -150,7 +150,7 @@ def test_another_seed_keeps_the_benchmark_and_the_untuned_answers():
 
 
 def test_two_frames_are_refused_only_where_a_mix_with_turns_is_to_be_learned():
-    settings = load(**experiment(mix="modirect_inst"))
+    settings = load(**experiment(mix="modirect_inst", training={"passes": 1}))
     assert settings.clips.shown == 2
     with pytest.raises(InputError, match=r"mixes\.modirect_inst: has turns, which two frames"):
         Plan(settings, ROOT)

@@ -132,7 +132,9 @@ def test_the_papers_scale_plans_every_published_row_and_marks_eleven(tmp_path, m
     empty = tuple(row.model_copy(update={"records": {}}) for row in report.rows)
     made = tables.table1(report.model_copy(update={"rows": empty}))
     assert made.wide.set_index("method").isna().all(axis=None)
-    assert made.long.query("published_note != ''")["method"].nunique() == 11
+    marked = set(made.long.query("published_note != ''")["method"])
+    # The released model and our training of it stand beside one printed row.
+    assert len({row.published_as for row in report.rows if row.label in marked}) == 11
 
 
 def test_without_stgr_the_tuned_rows_are_empty_and_say_why(tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ def share_of_peak(setup: Setup) -> float:
     with FlopCounterMode(display=False, custom_mapping=_FLOPS) as counter:
         step()
     works: list[Callable[[], object]] = [step, lambda: matrix @ matrix]
-    if setup.device == "cpu" and products.IS_AVAILABLE:
+    if setup.device == "cpu" and matrix.dtype == torch.float32 and products.IS_AVAILABLE:
         works.append(lambda: products.linear(matrix, matrix))
     of_step, *of_matrix = (
         min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1)) for work in works
