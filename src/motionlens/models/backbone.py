@@ -22,7 +22,7 @@ from motionlens.models import attention
 from motionlens.models.branch import Branch
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.packing import Batch, Position, Prompt
-from motionlens.models.products import use_one_dnn
+from motionlens.models.products import use_fast_products
 from motionlens.models.sources import Borrowed, Source
 from motionlens.motion.traces import FRACTIONS, in_units
 from motionlens.settings.models import Precision
@@ -90,7 +90,7 @@ class Backbone(ABC):
         self.tokens_at_once = 2**16 if self.device.type == "cuda" else 2**14
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
             self.decoder.set_attn_implementation(attention.NAME)
-            use_one_dnn(self.model)
+            use_fast_products(self.model)
         if frame_size:
             self.resize_frames(frame_size)
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded

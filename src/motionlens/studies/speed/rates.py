@@ -28,7 +28,7 @@ def _linear_flops(inputs: torch.Size, weight: torch.Size, *_: Any, **__: Any) ->
     return 2 * prod(inputs) * weight[0]
 
 
-_FLOPS = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if products.IS_AVAILABLE else {}
+_FLOPS = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if products.USES_ONE_DNN else {}
 
 
 def clips_a_second(setup: Setup) -> float:
@@ -52,8 +52,8 @@ def share_of_peak(setup: Setup) -> float:
     with FlopCounterMode(display=False, custom_mapping=_FLOPS) as counter:
         step()
     works: list[Callable[[], object]] = [step, lambda: matrix @ matrix]
-    if setup.device == "cpu" and matrix.dtype == torch.float32 and products.IS_AVAILABLE:
-        works.append(lambda: products.linear(matrix, matrix))
+    if setup.device == "cpu" and matrix.dtype == torch.float32 and products.USES_ONE_DNN:
+        works.append(lambda: products.by_one_dnn(matrix, matrix))
     of_step, *of_matrix = (
         min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1)) for work in works
     )
