@@ -1,5 +1,3 @@
-import platform
-
 import pytest
 import torch
 from torch import nn
@@ -7,7 +5,7 @@ from torch import nn
 from motionlens.models import products
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs oneDNN on x86")
+@pytest.mark.skipif(not products.IS_AVAILABLE, reason="needs MKL and oneDNN")
 @pytest.mark.parametrize("uses_one_dnn", [True, False])
 @pytest.mark.parametrize("is_frozen", [True, False])
 @pytest.mark.parametrize("has_bias", [True, False])

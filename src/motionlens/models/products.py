@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-USES_ONE_DNN = torch.backends.cpu.get_cpu_capability() == "AVX512"
+IS_AVAILABLE = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+USES_ONE_DNN = IS_AVAILABLE and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 _FEW_ROWS = 32  # as in a step of decoding
 
@@ -49,5 +50,5 @@ class FastLinear(nn.Linear):
 
 def use_fast_products(model: nn.Module) -> None:
     for module in model.modules():
-        if type(module) is nn.Linear:
+        if IS_AVAILABLE and type(module) is nn.Linear:
             module.__class__ = FastLinear
