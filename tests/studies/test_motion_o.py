@@ -133,6 +133,7 @@ def test_the_papers_scale_plans_every_published_row_and_marks_eleven(tmp_path, m
     made = tables.table1(report.model_copy(update={"rows": empty}))
     assert made.wide.set_index("method").isna().all(axis=None)
     marked = set(made.long.query("published_note != ''")["method"])
+    assert len(marked) == 12
     # The released model and our training of it stand beside one printed row.
     assert len({row.published_as for row in report.rows if row.label in marked}) == 11
 
