@@ -91,6 +91,7 @@ def test_an_addition_touches_few_files(heading, most):
     assert 2 <= len({name for _, name, _ in EXAMPLES[heading]}) <= most
 
 
+@pytest.mark.workflow
 def test_its_table_benchmark_and_stage_go_through_the_workflow(project):
     for way in WAYS:
         write_video(project / f"balls/{way}.mp4", walk(way), fps=8)

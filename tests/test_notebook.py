@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import execute
 from support.moving import write_videos
 from support.workflow import ROOT
 
 
+@pytest.mark.notebook
 def test_the_notebook_runs_at_smoke_scale(tiny_folder, tmp_path):
     notebook = nbformat.read(ROOT / "examples/diagnose_and_repair.ipynb", 4)
     settings = {"scale": "smoke", "evaluation": {"max_new_tokens": 2}}

@@ -11,6 +11,7 @@ from importlib.metadata import packages_distributions
 from zipfile import ZipFile
 
 import pandas as pd
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support.workflow import ROOT
@@ -33,6 +34,7 @@ def test_every_package_that_the_source_imports_is_a_dependency():
     ] == []
 
 
+@pytest.mark.wheel
 def test_an_installed_wheel_builds_table_1_in_an_empty_folder(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.check_call([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT])

@@ -81,6 +81,7 @@ def test_the_flow_row_is_printed_before_the_papers_two_are_trained(built):
     assert output.index("Before and after flow injection") < output.index("Training deltadirect")
 
 
+@pytest.mark.workflow
 def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption(built):
     smoke(built[0], "--report=report.html")
     page = (built[0] / "report.html").read_text()
@@ -88,12 +89,14 @@ def test_snakemakes_report_has_each_table_in_full_and_each_figure_with_a_caption
     assert "A sample of each domain of MoDirect-SynBench." in page
 
 
+@pytest.mark.workflow
 def test_a_second_run_does_nothing_and_no_state_for_resuming_is_left(built):
     folder, _ = built
     assert "Nothing to be done" in smoke(folder)
     assert not [*folder.rglob(".resume.*"), *folder.rglob(".writing.*")]
 
 
+@pytest.mark.workflow
 def test_another_way_of_scoring_runs_no_model_and_switching_back_only_copies(built, results):
     folder, _ = built
     before = (results / "table1.md").read_text()
@@ -105,6 +108,7 @@ def test_another_way_of_scoring_runs_no_model_and_switching_back_only_copies(bui
     assert (results / "table1.md").read_text() == before
 
 
+@pytest.mark.workflow
 def test_another_target_reuses_the_run_and_outside_rows_go_through_their_rules(built, results):
     folder, _ = built
     smoke(folder, "results/tasks/P-Syn")
@@ -127,6 +131,7 @@ def jobs(output):
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
 
 
+@pytest.mark.workflow
 def test_a_new_learning_rate_runs_only_what_follows_and_the_old_one_no_model(built, results):
     folder, _ = built
     before, changed = (results / "table1.csv").read_text(), "{training: {learning_rate: 0.03}}"
@@ -146,6 +151,7 @@ def test_a_new_learning_rate_runs_only_what_follows_and_the_old_one_no_model(bui
     assert "Random Chance, C-Syn 25.0 -" in shown
 
 
+@pytest.mark.workflow
 def test_the_diagnosis_goes_through_its_rules_and_trains_nothing_again(built, results):
     ran = jobs(smoke(built[0], "results/table27.csv", config=["columns=C-Real"]))
     counts = [ran[rule] for rule in ("store_states", "analyse", "steer", "train", "evaluate")]
@@ -154,6 +160,7 @@ def test_the_diagnosis_goes_through_its_rules_and_trains_nothing_again(built, re
     assert not [*built[0].rglob(".resume.*")]
 
 
+@pytest.mark.workflow
 def test_motion_o_goes_through_its_rules_from_stgr_to_the_judge(built):
     grades = plan().reports["motion_o_table1"].rows[-1].records["What"]
     ran = jobs(smoke(built[0], grades))
@@ -161,6 +168,7 @@ def test_motion_o_goes_through_its_rules_from_stgr_to_the_judge(built):
     assert [ran[rule] for rule in rules.split()] == [2, 2, 2, 1, 1, 1, 1, 1]
 
 
+@pytest.mark.workflow
 def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tmp_path):
     copytree(ROOT / "src/motionlens", tmp_path / "motionlens")
     with (tmp_path / "motionlens/studies/direction/charts.py").open("a") as code:
@@ -171,6 +179,7 @@ def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tm
     assert "the edit ran" in output
 
 
+@pytest.mark.workflow
 def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
     STAND_INS["ssv2"](copy := tmp_path / "ssv2")
     (video := next(copy.rglob("*.webm"))).write_bytes(b"")
@@ -185,7 +194,9 @@ def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
     assert jobs(run.stdout).keys() & {"make_inst", "encode_frames", "evaluate"} == {"make_inst"}
 
 
-@pytest.mark.parametrize("scale", ["smoke", "laptop", "paper"])
+@pytest.mark.parametrize(
+    "scale", ["smoke", *(pytest.param(x, marks=pytest.mark.workflow) for x in ("laptop", "paper"))]
+)
 def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, monkeypatch, scale):
     monkeypatch.chdir(tmp_path)
     with_empty_pictures(tmp_path)
@@ -209,6 +220,7 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
         assert ran["merge_records"] < ran["evaluate"]
 
 
+@pytest.mark.workflow
 def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(tmp_path):
     for program in "bash", "which":
         (tmp_path / program).symlink_to(which(program))
@@ -230,6 +242,7 @@ def test_the_profile_plans_the_papers_table_with_gpus_where_there_is_no_cluster(
     assert "add `scale: paper`" in snakemake(tmp_path, *arguments, "--configfile", mine).stdout
 
 
+@pytest.mark.workflow
 def test_a_misspelt_key_fails_the_dry_run_with_one_line_that_names_the_file(tmp_path):
     (mine := tmp_path / "mine.yaml").write_text("synbench: {scenez: 4}")
     run = snakemake(tmp_path, "--dry-run", "--configfile", mine)
@@ -240,6 +253,7 @@ def test_a_misspelt_key_fails_the_dry_run_with_one_line_that_names_the_file(tmp_
     assert "Traceback" not in run.stdout
 
 
+@pytest.mark.workflow
 def test_no_network_gets_one_line_that_names_the_download(tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     run = snakemake(tmp_path, "--until", "fetch_model", describe_jobs=False, **offline)

@@ -48,6 +48,7 @@ def test_a_digest_is_remembered_until_the_file_is_written(tmp_path, monkeypatch)
     assert contents.digests_of([file])[str(file)] != first[str(file)]
 
 
+@pytest.mark.workflow
 def test_the_workflow_notices_other_weights_and_not_a_new_date(tiny_folder, tmp_path):
     weights = shutil.copytree(tiny_folder, tmp_path / "ck{v1}") / "model.safetensors"
     mine = ["model=mine", "models={mine: {name: Mine, checkpoint: 'ck{v1}'}}"]

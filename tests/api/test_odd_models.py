@@ -129,6 +129,7 @@ def test_quantized_weights_are_refused(model):
         motionlens("evaluate", "model")
 
 
+@pytest.mark.workflow
 def test_a_model_that_has_left_the_hubs_cache_is_fetched_again_and_nothing_else(model, tmp_path):
     config = ["model=mine", "models={mine: {name: Mine, checkpoint: model}}"]
     planned = plan(model="mine", models={"mine": {"name": "Mine", "checkpoint": "model"}})
@@ -140,6 +141,7 @@ def test_a_model_that_has_left_the_hubs_cache_is_fetched_again_and_nothing_else(
     assert (link.resolve(), fetched.output.stat().st_mtime_ns) == (model, written)
 
 
+@pytest.mark.workflow
 def test_run_keeps_the_double_dash(tmp_path):
     (tmp_path / "c.yaml").write_text("scale: smoke")
     arguments = ["-n", "--configfile", "c.yaml", "--", "results/table7.csv"]

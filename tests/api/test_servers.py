@@ -168,6 +168,7 @@ def test_thinking_has_tokens_of_its_own():
     assert pd.read_csv(report.folder / "table42.long.csv")["unparsed"][0] == 0
 
 
+@pytest.mark.workflow
 def test_the_workflow_notices_a_changed_server_and_outlives_its_end(tmp_path):
     def accuracy(*more):
         served = (
@@ -192,6 +193,7 @@ def test_the_workflow_notices_a_changed_server_and_outlives_its_end(tmp_path):
     assert "Nothing to be done" in accuracy()[1]
 
 
+@pytest.mark.workflow
 def test_an_interrupt_of_the_workflow_alone_stops_its_calls(tmp_path):
     def respond(request):
         if len(model.asked) == 10:

@@ -46,6 +46,7 @@ def test_just_the_jobs_that_need_gpus_go_to_their_partition():
     assert "--nodes=1" in request_of(run, "reinforce")
 
 
+@pytest.mark.workflow
 def test_without_apptainer_the_login_node_still_downloads_the_model(tmp_path):
     profile = yaml.safe_load((ROOT / "slurm/config.yaml").read_text())
     del profile["software-deployment-method"], profile["configfile"]

@@ -24,6 +24,8 @@ from motionlens.training.supervised import most_visual_tokens
 UNCOUNTED = 1.5e9  # CUDA's context and workspaces, and what its allocator loses
 STATE = 12  # bytes for each trained weight: Adam's two moments, and ZeRO's copy
 
+pytestmark = pytest.mark.memory
+
 
 @pytest.fixture(scope="module")
 def paper():

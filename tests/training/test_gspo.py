@@ -245,6 +245,7 @@ def test_numeric_tags_earn_what_their_bins_do_and_only_a_track_is_frozen(
 
 
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
+@pytest.mark.ranks
 def test_two_ranks_agree_and_resume_under_deepspeed(folders, whole, tmp_path):
     command = [
         sys.executable,

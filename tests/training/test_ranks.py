@@ -93,6 +93,7 @@ def kill_once(file, command, folder):
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
 @pytest.mark.parametrize("zero", [2, 3])
 @pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
+@pytest.mark.ranks
 def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path, zero, capfd):
     folder, stage = alone
     copytree(folder, tmp_path, dirs_exist_ok=True)
@@ -132,6 +133,7 @@ with ranks.as_rank():
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("zero", ["2", "3"])
 @pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
+@pytest.mark.ranks
 def test_deepspeed_on_a_gpu_equals_one_process(alone, tmp_path, zero):
     """With one rank, since NCCL gives each a GPU of its own."""
     folder, stage = alone
@@ -164,6 +166,7 @@ with ranks.as_rank():
 """
 
 
+@pytest.mark.ranks
 def test_a_rank_that_is_done_succeeds_though_a_thread_of_gloo_lingers(tmp_path):
     rank = {_RENDEZVOUS: str(tmp_path), "RANK": "0", "WORLD_SIZE": "1"}
     env = os.environ | rank | {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo"}
