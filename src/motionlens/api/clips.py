@@ -7,7 +7,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from motionlens.api.result import Result
-from motionlens.api.running import WORKERS
+from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.core.files import require_writable
 from motionlens.datasets.clip_lists.finding import clips_by_flow, videos_in
@@ -18,7 +18,7 @@ from motionlens.motion.directions import STEPS
 
 
 def check(clips: Path) -> Result:
-    return _counted(read_clip_list(clips, WORKERS))
+    return _counted(read_clip_list(clips, job_cores()))
 
 
 def find_clips(
@@ -28,16 +28,17 @@ def find_clips(
     page = output.with_suffix(".html")
     for file in filter(Path.exists, (output, page)):  # it may hold a person's corrections
         raise InputError(f"{file}: exists already; delete it, or name another with --output")
+    workers = job_cores()
     if tracks:
         clips = clips_by_tracks(videos, tracks)
     else:
-        clips = clips_by_flow(videos_in(videos, WORKERS, leaves_out_bad), WORKERS)
+        clips = clips_by_flow(videos_in(videos, workers, leaves_out_bad), workers)
     if not clips:
         cause = "no one thing moves by a tenth of the frame, in one direction, for half a second"
         raise InputError(f"{tracks or videos}: has no clip, since {cause}")
     if len(clips) > MAX_ROWS:
         raise InputError(f"{videos}: has over {MAX_ROWS:,} clips; split it")
-    write_page(page, output, clips, WORKERS)
+    write_page(page, output, clips, workers)
     write_clip_list(output, clips)
     counted, files = _counted(clips), {"output": str(output), "page": str(page)}
     advice = f"The list is {output}. Its labels are computed, so watch and correct them in {page}"

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.result import Result
-from motionlens.api.running import WORKERS, build_report, check_list, kinds_named
+from motionlens.api.running import build_report, check_list, kinds_named
 from motionlens.api.summary import summarise
+from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.datasets.clip_lists.finding import videos_in
 from motionlens.report.stage import Report
@@ -20,7 +21,7 @@ def evaluate(models: Sequence[ModelArguments], clips: Path | None, kinds: str | 
         raise InputError("--kinds asks about generated clips; give it or --clips, not both")
     chosen = None if kinds is None else kinds_named(kinds)
     if clips and is_unlabelled(clips):
-        videos_in(clips, WORKERS)
+        videos_in(clips, job_cores())
     else:
         check_list(clips)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.result import Result
 from motionlens.api.runner import build
-from motionlens.api.running import WORKERS
 from motionlens.cluster.invocation import HOME
+from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.files import atomic, require_writable
@@ -40,7 +40,7 @@ def export(name: str, scenes: int, output: Path, arguments: ModelArguments) -> R
         x for x in read_examples(file) if (x.task != UNRELATED if mix else x.task == LETTERS)
     ]
     with atomic(home := output.resolve()) as scratch:
-        videos = exporting.export(examples, name, scratch, home, WORKERS)
+        videos = exporting.export(examples, name, scratch, home, job_cores())
     listing = output / f"{name}.jsonl"
     text = f"{listing} has {len(examples)} questions on {videos} videos of {frames} frames."
     return Result(text, {"output": str(listing), "questions": len(examples), "videos": videos})

@@ -14,6 +14,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 import motionlens.plan  # noqa: F401 (so that every kind of stage can be read)
+from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.core.files import locked, write_text
 from motionlens.core.interrupts import interrupt_once
@@ -50,7 +51,7 @@ def build(
     """Run and return what the wanted stages still need. `isolated` does so in a subprocess."""
     pending, settings = plan.stages.pending(wanted), plan.settings
     options = Options(
-        workers=workers or os.cpu_count() or 1,
+        workers=workers or job_cores(),
         may_pay=settings.allow_paid_calls,
         cache_gb=settings.cache_gb,
         **dict(settings.serving),

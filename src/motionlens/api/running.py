@@ -1,10 +1,10 @@
 """What `evaluate`, `diagnose` and `repair` share: checking their arguments, and building."""
 
-import os
 from pathlib import Path
 
 from motionlens.api.model_argument import UserModel
 from motionlens.api.runner import build
+from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.kinds import kinds
@@ -12,8 +12,6 @@ from motionlens.report.stage import Report
 from motionlens.stages.clip_lists import ReadClips, ReadVideos
 from motionlens.stages.models import FetchModel
 from motionlens.studies.user_model.plan import UserModelPlan, is_unlabelled
-
-WORKERS = os.cpu_count() or 1
 
 
 def kinds_named(names: str) -> list[str]:
@@ -34,7 +32,7 @@ def check_list(clips: Path | None) -> int:
     """Open every video of a clip list, and count its rows."""
     if clips and is_unlabelled(clips):
         raise InputError(f"{clips}: has no labels; `motionlens clips {clips}` makes a clip list")
-    return len(read_clip_list(clips, WORKERS)) if clips else 0
+    return len(read_clip_list(clips, job_cores())) if clips else 0
 
 
 def build_report(plan: UserModelPlan, report: Report, isolated: bool) -> None:

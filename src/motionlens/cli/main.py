@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
+from motionlens.core.cores import keep_opencv_to_one_thread
 from motionlens.core.errors import InputError
 from motionlens.core.options import Options
 from motionlens.core.shard import Shard
@@ -346,6 +347,7 @@ def main() -> None:
     # The collector would spend a fifth of a short job on the objects that importing torch makes.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    keep_opencv_to_one_thread()
     try:
         app()
     except Exception as error:

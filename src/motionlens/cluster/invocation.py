@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from motionlens.config import AllSettings, load_settings
+from motionlens.core.cores import allotted_cores
 from motionlens.core.errors import InputError
 from motionlens.core.files import require_writable
 from motionlens.plan import Plan
@@ -65,8 +66,9 @@ def run_workflow(arguments: Sequence[str]) -> NoReturn:
     """Replace this process with Snakemake, whose jobs must call this very `motionlens`."""
     if not {"-d", "--directory"} & {x.partition("=")[0] for x in arguments}:
         require_writable(Path(".snakemake/log"))
+    # Snakemake's own `all` knows of neither a cgroup's quota nor SLURM's allotment.
     says_cores = re.compile(r"-[cj]|--(cores|jobs|profile|executor)\b")
-    cores = [] if any(map(says_cores.match, arguments)) else ["--cores=all"]
+    cores = [] if any(map(says_cores.match, arguments)) else [f"--cores={allotted_cores()}"]
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     command = [sys.executable, "-m", "snakemake", f"--snakefile={HOME / 'Snakefile'}"]
     os.execv(sys.executable, [*command, *cores, *arguments])

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from motionlens.core.cores import set_thread_cores, thread_cores
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -48,6 +50,7 @@ def track(items: Sequence[T], label: str, done: int = 0) -> Iterator[T]:
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], label: str, workers: int) -> list[R]:
     """Map `work` over the items in threads, which suits decoders, and show the progress."""
-    with ThreadPoolExecutor(workers) as pool:
+    share = thread_cores() // max(1, min(workers, len(items)))
+    with ThreadPoolExecutor(workers, initializer=set_thread_cores, initargs=(share,)) as pool:
         results = pool.map(work, items)
         return [next(results) for _ in track(items, label)]

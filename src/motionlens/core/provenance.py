@@ -14,6 +14,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from motionlens.core.cores import job_cores
 from motionlens.core.files import digest, read_json, remove_half_written, write_json
 from motionlens.core.paths import PROVENANCE
 from motionlens.core.version import VERSION
@@ -55,7 +56,7 @@ class Job:
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),
             "seconds": round(time.monotonic() - self._started),
             "peak_memory_mb": peak_memory_mb(),
-            "threads": int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1),
+            "threads": job_cores(),
             "platform": f"{platform.system()} {platform.machine()}",
             "versions": {"python": platform.python_version(), "motionlens": VERSION}
             | {name: version(name) for name in _PACKAGES},

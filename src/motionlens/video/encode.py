@@ -20,6 +20,7 @@ def write_video(path: Path, frames: Iterable[NDArray[np.uint8]], fps: int) -> No
     with atomic(path) as scratch, av.open(scratch, "w") as container:
         stream: Any = container.add_stream(codec, rate=fps, options=_OPTIONS.get(codec))
         stream.pix_fmt = pixels
+        stream.thread_count = 1  # with more, the file would depend on the number of cores
         for number, frame in enumerate(frames):
             height, width = frame.shape[:2]  # H.264's colour needs even sides
             even = np.pad(frame, ((0, height % 2), (0, width % 2), (0, 0)), "edge")

@@ -12,6 +12,7 @@ import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from motionlens.core.cores import thread_cores
 from motionlens.core.errors import InputError
 from motionlens.video.timeline import MAX_PIXELS, Frame, Pixels, Timeline
 
@@ -19,6 +20,7 @@ from motionlens.video.timeline import MAX_PIXELS, Frame, Pixels, Timeline
 _CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg"
 _LONGEST = 1e6  # seconds: where to look for the end of a file that declares no length
 _SHORTFALL = 0.5  # seconds by which a whole file may fall short of the length that it declares
+_MOST_THREADS = 16  # FFmpeg advises against more
 _NEVER = 1e15  # seconds: after any frame, and yet before one that is missing
 
 
@@ -92,7 +94,7 @@ class VideoFile(Timeline):
         with _as_input_error(self._path), _open(self._path, self._part) as container:
             stream = container.streams[self._index]
             stream.codec_context.skip_frame = "NONKEY"
-            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+            _limit_decoder(stream)
             packets = container.demux(stream)
             if start > 0:
                 packets = self._from_key_frame(container, self._origin + start)
@@ -142,7 +144,7 @@ class VideoFile(Timeline):
         """Open the file again, since not every container can seek to its very start."""
         self._container = _open(self._path, self._part)
         self._stream = self._container.streams[self._index]
-        self._stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        _limit_decoder(self._stream)
         self._play(self._container.demux(self._stream))
 
     def _from_key_frame(self, container: Any, time: float) -> Iterator[Any]:
@@ -232,6 +234,12 @@ def _open(path: Path, part: tuple[int, int] | None = None) -> Any:
     options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file,subfile"}
     within = "subfile,,start,{},end,{},,:".format(*part) if part else ""
     return av.open(f"{within}file:{path}", container_options=options, metadata_errors="replace")
+
+
+def _limit_decoder(stream: Any) -> None:
+    """Limit a frame's size, and the threads, of which FFmpeg would start one for every core."""
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    stream.codec_context.thread_count = min(thread_cores(), _MOST_THREADS)
 
 
 def _stamp(packet: Any) -> int:
