@@ -45,6 +45,10 @@ class ClipSource:
     def of_photo(cls, file: Path, pixels: int | None = None) -> "ClipSource":
         return cls("photo", json.dumps({"path": str(file), "pixels": pixels}), 1, (0,))
 
+    def shrunk(self, pixels: int) -> "ClipSource":
+        """Describe the same clip of a file, with frames of at most `pixels` each."""
+        return replace(self, locator=json.dumps(json.loads(self.locator) | {"pixels": pixels}))
+
     @property
     def file(self) -> Path:
         return Path(json.loads(self.locator)["path"])

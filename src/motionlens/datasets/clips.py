@@ -1,7 +1,9 @@
 """Loading the frames of a ClipSource, and their optical flow."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,32 +17,56 @@ from motionlens.video.film import Film, read_film, shrink
 from motionlens.video.flow import Field, optical_flow
 from motionlens.video.flow_details import details
 from motionlens.video.photo import open_photo
-from motionlens.video.reading import check_span, read_clip
+from motionlens.video.reading import check_span, read_frames
 from motionlens.video.timeline import Pixels
 
 _EDITS = ("crop", "pixels", "origin", "mirrored")  # the keys of a locator that no reader takes
 _DRAWN: dict[str, type[Scene | Story | World]] = {"scene": Scene, "story": Story, "world": World}
 
 
+class ClipLoader:
+    """A loader for one thread, which keeps the last footage that it decoded or rendered.
+
+    A reversed, shuffled or frozen clip that follows its original therefore costs no second reading.
+    """
+
+    def __init__(self) -> None:
+        self._sampled_frames = lru_cache(maxsize=1)(_sampled_frames)
+        self._film = lru_cache(maxsize=1)(_film)
+
+    def clip(self, source: ClipSource) -> Clip:
+        clip = self._sampled_frames(_footage(source))
+        clip = clip if source.kind == "photo" else clip.reordered(source.order)
+        return clip if source.edges == "plain" else with_edges(clip, source.edges)
+
+    def flow(self, source: ClipSource, detailed: bool = False) -> Field | None:
+        """Return the optical flow around each frame that is shown. A single frame has none."""
+        if len(source.order) < 2:
+            return None
+        film = self._film(_footage(source))
+        return optical_flow(film, source.order, details if detailed else None)
+
+
 def load_clip(source: ClipSource) -> Clip:
-    clip = _load_frames(source)
-    return clip if source.edges == "plain" else with_edges(clip, source.edges)
+    return ClipLoader().clip(source)
+
+
+def load_flow(source: ClipSource, detailed: bool = False) -> Field | None:
+    return ClipLoader().flow(source, detailed)
 
 
 def load_ends(source: ClipSource) -> Clip:
     """Load the first and last frames. Raise InputError if any part of the clip cannot be read."""
-    ends = _load_frames(replace(source, sampled=2, order=(0, 1)))
+    ends = _sampled_frames(replace(source, sampled=2))
     if source.kind == "video":
         where = json.loads(source.locator)
         check_span(where["path"], where.get("start"), where.get("end"))
     return ends
 
 
-def load_flow(source: ClipSource, detailed: bool = False) -> Field | None:
-    """Compute the optical flow around each frame that is shown. A single frame has none."""
-    if len(source.order) < 2:
-        return None
-    return optical_flow(_film(source), source.order, details if detailed else None)
+def _footage(source: ClipSource) -> ClipSource:
+    """Drop the order and the edges, which are applied once the frames are read."""
+    return replace(source, order=(), edges="plain")
 
 
 def _film(source: ClipSource) -> Film:
@@ -54,20 +80,24 @@ def _film(source: ClipSource) -> Film:
     return film._replace(frames=[_mirrored(frame, axis) for frame in film.frames])
 
 
-def _load_frames(source: ClipSource) -> Clip:
+def _sampled_frames(source: ClipSource) -> Clip:
     if drawn := _DRAWN.get(source.kind):
-        return drawn.from_json(source.locator).render(source.sampled).reordered(source.order)
+        return drawn.from_json(source.locator).render(source.sampled)
     where = json.loads(source.locator)
     crop, pixels, origin, axis = (where.pop(key, None) for key in _EDITS)
+    stills: Iterable[Clip]
     if source.kind == "photo":
-        clip = Clip(np.array([open_photo(source.file)]), (0.0,))
+        stills = [Clip(np.array([open_photo(source.file)]), (0.0,))]
     else:
-        clip = read_clip(frames=source.sampled, **where).reordered(source.order)
-    if origin:
-        clip = Clip(clip.frames, tuple(max(0, time - origin) for time in clip.times))
-    clip = clip.cropped(crop) if crop else clip
-    clip = Clip(_mirrored(clip.frames, axis), clip.times)
-    return clip.shrunk(pixels) if pixels else clip
+        stills = read_frames(frames=source.sampled, **where)
+    frames, times = [], []
+    for still in stills:  # each is cut down as it is decoded, since a frame of 4K takes 25 MB
+        edited = still.cropped(crop) if crop else still
+        edited = Clip(_mirrored(edited.frames, axis), edited.times)
+        edited = edited.shrunk(pixels) if pixels else edited
+        frames.append(edited.frames[0].copy())  # a view would keep the whole frame alive
+        times.append(max(0, still.times[0] - origin) if origin else still.times[0])
+    return Clip(np.stack(frames), tuple(times))
 
 
 def _mirrored(frames: Pixels, axis: str | None) -> Pixels:

@@ -10,7 +10,7 @@ from motionlens.core.folders import VIDEO_SUFFIXES, find_files
 from motionlens.core.progress import in_threads
 from motionlens.datasets.clip_lists.reading import BY_FLOW, MAX_ROWS, ListedClip
 from motionlens.video.movers import moving_spans
-from motionlens.video.reading import read_clip
+from motionlens.video.reading import read_frames
 
 
 def videos_in(path: Path, workers: int = 0, leaves_out_bad: bool = False) -> list[Path]:
@@ -42,7 +42,7 @@ def videos_in(path: Path, workers: int = 0, leaves_out_bad: bool = False) -> lis
 
 def _fault(video: Path) -> str | None:
     try:
-        first, last = read_clip(video, 2).times
+        first, last = (still.times for still in read_frames(video, 2))
     except InputError as error:
         return str(error)
     return f"{video}: has one frame, which shows no motion" if first == last else None

@@ -65,7 +65,7 @@ def _row(clip: ListedClip, folder: Path) -> dict[str, str]:
 
 
 def _preview(clip: ListedClip) -> str:
-    frames = load_clip(clip.source(_FRAMES)).shrunk(_PIXELS).frames
+    frames = load_clip(clip.source(_FRAMES).shrunk(_PIXELS)).frames
     with TemporaryDirectory() as folder:
         write_video(file := Path(folder, "preview.mp4"), frames, _FPS)
         return b64encode(file.read_bytes()).decode()

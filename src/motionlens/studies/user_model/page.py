@@ -112,6 +112,7 @@ def _mistakes(asked: pd.DataFrame, stem: Path) -> Iterator[dict[str, Any]]:
         source = row.example.source  # played whole, since two frames in a loop have no direction
         count = _FRAMES if source.kind == "video" else len(Scene.from_json(source.locator).path)
         order = tuple(range(count))[:: -1 if source.backwards else 1]
+        source = source.shrunk(_PIXELS) if source.kind == "video" else source  # as it is decoded
         frames = load_clip(replace(source, sampled=count, order=order)).shrunk(_PIXELS).frames
         write_video(file := stem.with_name(f"mistake{number}.mp4"), frames, _FPS)
         options = zip(row.example.replies, row.example.options, strict=True)
