@@ -1,6 +1,8 @@
 """Reading the settings of all studies, from a scale's file and the user's keys."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,8 @@ from motionlens.studies.profile.settings import ProfileSettings
 from motionlens.studies.speed.settings import SpeedSettings
 
 DEFAULT_SCALE = "laptop"
+
+_parse = lru_cache(yaml.safe_load)  # a command loads its settings several times
 
 
 class AllSettings(
@@ -46,7 +50,7 @@ def load_settings(
 
 def _read(file: Path, name: str) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(file.read_bytes())
+        settings = deepcopy(_parse(file.read_bytes()))
     except yaml.YAMLError as error:
         raise InputError(f"{name}: is not YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):

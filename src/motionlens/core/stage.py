@@ -6,6 +6,7 @@ nothing else. Raise a stage's `version` when a change of the code changes its re
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -49,7 +50,7 @@ class Stage(Section):
 
     @property
     def folder(self) -> Path:
-        return ROOT / self.kind / f"{self.name}-{digest_text(self.to_json())[:10]}"
+        return _folder(self.kind, self.name, digest_text(self.to_json())[:10])
 
     @property
     def output(self) -> Path:
@@ -150,6 +151,11 @@ class Stage(Section):
     def download(self) -> str | None:
         """A description of what the stage fetches from the network, if anything."""
         return None
+
+
+@cache  # a plan asks for each folder many times, and pathlib is slow to build and to hash one
+def _folder(kind: str, name: str, digest: str) -> Path:
+    return ROOT / kind / f"{name}-{digest}"
 
 
 def size_of(planned: Planned, output: Path) -> Size:

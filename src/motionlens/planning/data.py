@@ -1,6 +1,7 @@
 """Planning the examples: generated ones, and those of public benchmarks."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,6 +46,7 @@ class DataPlan:
     def __init__(self, settings: Settings, stages: Graph) -> None:
         self.settings, self.stages = settings, stages
         self._mixes: dict[str, Path] = {}  # checking a mix is slow, and every tuned cell names one
+        self._examples = cache(self._plan_examples)  # every row of a column names them
         self.given: dict[str, Path] = {}  # more examples, by name
 
     def inst(self, mix: str) -> Path:
@@ -79,6 +81,9 @@ class DataPlan:
             return self.given[name]
         if source_of(name) != name:
             return self._rephrased(name)
+        return self._examples(name)
+
+    def _plan_examples(self, name: str) -> Path:
         if name in self.settings.clip_lists:
             return self.clip_list(name, "all")
         if name in columns():

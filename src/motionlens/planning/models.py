@@ -1,7 +1,7 @@
 """Planning how each method answers each set of examples."""
 
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,8 @@ class ModelPlan:
         self._others: dict[tuple[Geometry, int], ModelPlan] = {}
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
         self.fetched = cache(self._fetch)  # which reads the lock file
+        self._adapter = cache(self._plan_adapter)  # every cell of a tuned row names it
+        self.first_alike = cache(partial(first_alike, data.settings))
         self.stored: dict[str, Path] = {}  # by model, an adapter that is part of it
         self.lent: dict[str, Path] = {}  # by model, what stands for one that is in memory
 
@@ -195,8 +197,8 @@ class ModelPlan:
         stage = Encode(name=name, **self.model_on(key, examples), reuses=reuses)
         return self._stages.add(stage).output
 
-    def _adapter(self, key: str, method: str, seed: int) -> Path:
-        settings, method = self._settings, first_alike(self._settings, method, key)
+    def _plan_adapter(self, key: str, method: str, seed: int) -> Path:
+        settings, method = self._settings, self.first_alike(method, key)
         plan, experiment = self._plan_for(method, seed), settings.tunings[method]
         examples, name = training_examples(plan._data, experiment), method
         name = name if key == settings.model_key_of(method) else f"{key}-{name}"

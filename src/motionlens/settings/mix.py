@@ -1,6 +1,7 @@
 """A stage of a training mix: how many scenes of MoDirect-Inst, in what proportions."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
@@ -82,39 +83,45 @@ class MixStage(Section):
     def clips_in_a_scene(self) -> int:
         return {"single": 1, "reversed": 2, "rectangle": 8}[self.clips]
 
-    def joint_shares(self) -> tuple[list[Cell], NDArray[np.float64]]:
+    def joint_shares(self) -> tuple[tuple[Cell, ...], NDArray[np.float64]]:
         """Fit a joint distribution to the three marginals, by iterative proportional fitting.
 
         They cannot be drawn independently: only a circular clip can be asked about rotation.
         """
-        cells = [
+        cells = tuple(
             Cell(question, motion, direction)
             for question in self.questions
             for motion in self.motions
             for direction in ([None] if motion in _UNDIRECTED else list(self.directions))
             if modirect.fits(question, motion, direction)
-        ]
-        marginals = self._marginals()
-        members = np.array([[name in cell for cell in cells] for name in marginals], dtype=bool)
-        targets = np.array(list(marginals.values()))
-        shares = np.array([_prior(cell) for cell in cells])
-        for _ in range(_ROUNDS if members.any(axis=1).all() else 0):
-            for member, target in zip(members, targets, strict=True):
-                shares[member] *= target / shares[member].sum()
-        shortfall = targets - members @ shares
-        if shortfall.max() > _TOLERANCE or not members.any(axis=1).all():
-            refuse(
-                "questions",
-                cause=f"{list(marginals)[shortfall.argmax()]} cannot get its share, because each "
-                "type of question suits only some motions and directions; change the weights",
-            )
-        return cells, shares
+        )
+        return cells, _fit_shares(cells, tuple(self._marginals().items())).copy()
 
     def _marginals(self) -> dict[str, float]:
         motions = _scaled(self.motions, 1)
         directed = sum(share for motion, share in motions.items() if motion not in _UNDIRECTED)
         directions = _scaled(self.directions, directed) if directed else {}
         return _scaled(self.questions, 1) | motions | directions
+
+
+@lru_cache  # settings and plans check the same few mixes many times
+def _fit_shares(
+    cells: tuple[Cell, ...], marginals: tuple[tuple[str, float], ...]
+) -> NDArray[np.float64]:
+    names, targets = zip(*marginals, strict=True)
+    members = np.array([[name in cell for cell in cells] for name in names], dtype=bool)
+    shares = np.array([_prior(cell) for cell in cells])
+    for _ in range(_ROUNDS if members.any(axis=1).all() else 0):
+        for member, target in zip(members, targets, strict=True):
+            shares[member] *= target / shares[member].sum()
+    shortfall = np.array(targets) - members @ shares
+    if shortfall.max() > _TOLERANCE or not members.any(axis=1).all():
+        refuse(
+            "questions",
+            cause=f"{names[shortfall.argmax()]} cannot get its share, because each "
+            "type of question suits only some motions and directions; change the weights",
+        )
+    return shares
 
 
 def _prior(cell: Cell) -> float:

@@ -9,7 +9,6 @@ from motionlens.core.errors import InputError
 from motionlens.core.modirect import DOMAINS
 from motionlens.planning.data import plan_available
 from motionlens.planning.planner import Planner, StudyPlan
-from motionlens.planning.tuning import first_alike
 from motionlens.report.stage import Report, Row
 from motionlens.settings.catalogue import FINE_GRAINED, REAL_BENCH, STANDARD
 from motionlens.settings.columns import COLUMNS, LOOKS, ORDER_CONTROLS, WORDINGS, descriptions_of
@@ -207,7 +206,7 @@ class DirectionPlan(StudyPlan[DirectionSettings]):
         settings = self.settings
 
         def run_of(key: str) -> str:
-            return first_alike(settings, key) if key in settings.tunings else key
+            return self.models.first_alike(key) if key in settings.tunings else key
 
         labels = {run_of(key): label for label, key in rows.items()}
         parent = settings.parent_of(method)
