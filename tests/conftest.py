@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,12 @@ from motionlens.synth.inst import modirect_inst
 
 # Each of pytest's workers has a core. More threads than cores spin, and take ten times as long.
 os.environ["OMP_NUM_THREADS"] = "1"
+# As in a command: the collector would else go over all of torch's objects, again and again.
+gc.set_threshold(100_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what has been imported stays
 
 
 @pytest.fixture(scope="session")
