@@ -19,6 +19,7 @@ from support.workflow import ROOT
 
 from motionlens import InputError, score_trace
 from motionlens.core.files import read_json
+from motionlens.datasets.clips import ClipLoader
 from motionlens.datasets.stgr.prompts import frozen
 from motionlens.evaluation.asking import ask
 from motionlens.models.loading import load_backbone
@@ -98,6 +99,19 @@ def test_a_prompt_that_leaves_no_room_is_refused(backbone):
     backbone.decoder.config.max_position_embeddings = last + RECIPE.max_new_tokens
     with pytest.raises(InputError, match="leaves room for 4 new tokens"):
         policy.sample(example, with_frozen=False)
+
+
+@pytest.mark.parametrize("family", ["smolvlm"])
+def test_a_round_loads_each_clip_once_for_all_of_its_passes(
+    backbone, folder, tmp_path, monkeypatch
+):
+    loaded, load = [], ClipLoader.clip
+    monkeypatch.setattr(ClipLoader, "clip", lambda *both: loaded.append(both[1]) or load(*both))
+    examples = stories(2)
+    trainer = make_trainer(backbone, examples, *start_of(folder), tmp_path)
+    with rewarding_noise():
+        trainer.train()
+    assert [loaded.count(example.source) for example in examples] == [1, 1]
 
 
 @every_family

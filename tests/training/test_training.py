@@ -22,6 +22,7 @@ from motionlens.models.tuned import WEIGHTS, load_adapter
 from motionlens.settings.mix import MixStage
 from motionlens.settings.recipe import Lora, Recipe, Whitening
 from motionlens.synth.inst import modirect_inst
+from motionlens.training import trainer
 from motionlens.training.objective import Objective
 from motionlens.training.trainer import ObjectiveTrainer
 from motionlens.training.whitening import whitener
@@ -185,20 +186,27 @@ def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, ins
 
 
 def test_frames_load_one_micro_batch_ahead_however_many_a_step_has(tune, monkeypatch):
-    loads, ahead = [], []
-    load, next_frames = ObjectiveTrainer._load, ObjectiveTrainer._next_frames
+    asked_for, ahead = [], []
+    load, compute_loss = trainer.load_scenes_ahead, ObjectiveTrainer.compute_loss
 
-    def noting(trainer):
-        due = next_frames(trainer)
-        if trainer._next:
-            trainer._next.result()
-        ahead.append(len(loads) - len(ahead) - 1)
-        return due
+    def counting(batches, *arguments):
+        return load((asked_for.append(batch) or batch for batch in batches), *arguments)
 
-    monkeypatch.setattr(ObjectiveTrainer, "_load", lambda *x: loads.append(x) or load(*x))
-    monkeypatch.setattr(ObjectiveTrainer, "_next_frames", noting)
+    def noting(*arguments, **named):
+        loss = compute_loss(*arguments, **named)
+        ahead.append(len(asked_for) - len(ahead) - 1)
+        return loss
+
+    monkeypatch.setattr(trainer, "load_scenes_ahead", counting)
+    monkeypatch.setattr(ObjectiveTrainer, "compute_loss", noting)
     tune("adapter", batch_size=6, micro_batch_size=2)
     assert ahead == [1, 1, 1, 1, 1, 0]
+
+
+def test_a_pool_of_loaders_does_not_change_the_training(tune, monkeypatch):
+    alone = tune("alone")[1]
+    monkeypatch.setattr(trainer, "loader_threads", lambda _: 5)
+    assert losses(tune("pool")[1]) == losses(alone)
 
 
 def test_splitting_a_batch_does_not_change_the_training(tune):

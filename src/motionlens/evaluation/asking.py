@@ -17,7 +17,14 @@ from motionlens.core.records import CUT, Record, batches
 from motionlens.core.shard import Shard
 from motionlens.models.backbone import Backbone, Layout
 from motionlens.models.features import Visual, features_of, visual_of
-from motionlens.models.frames import LoadedFrames, Questions, ShownClip, load_ahead, load_frames
+from motionlens.models.frames import (
+    LoadedFrames,
+    Questions,
+    ShownClip,
+    load_ahead,
+    load_frames,
+    loader_threads,
+)
 from motionlens.models.generation import continue_branches, penalising, prefill
 from motionlens.models.packing import Batch, Pack, collate
 from motionlens.models.passes import in_passes
@@ -87,7 +94,8 @@ def unanswered(
     assigned = shard.of(list(files))
     missing = [file for file in assigned if not file.exists()]
     tracked = track(missing, f"Asking {name}", done=len(assigned) - len(missing))
-    loaded = load_ahead((files[x] for x in missing), backbone.fuse, backbone.flow_width)
+    groups, threads = (files[x] for x in missing), loader_threads(backbone.device)
+    loaded = load_ahead(groups, backbone.fuse, backbone.flow_width, threads)
     return zip(tracked, loaded, strict=True)
 
 

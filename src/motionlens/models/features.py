@@ -14,7 +14,7 @@ from motionlens.core.progress import track
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.models.backbone import Backbone
 from motionlens.models.cache import Budget, FeatureCache
-from motionlens.models.frames import Frames, LoadedFrames, load_ahead
+from motionlens.models.frames import Frames, LoadedFrames, load_ahead, loader_threads
 
 
 class Visual(NamedTuple):
@@ -79,7 +79,8 @@ def fill_cache(
     cache, other = FeatureCache(folder), FeatureCache(reuses or folder)
     scenes = shard.of(by_scene(examples))
     progress = track(range(len(scenes)), label)
-    for done, loaded in zip(progress, load_ahead(scenes, backbone.fuse), strict=True):
+    fuse, threads = backbone.fuse, loader_threads(backbone.device)
+    for done, loaded in zip(progress, load_ahead(scenes, fuse, threads=threads), strict=True):
         missing = [key for key in loaded.frames if key not in cache]
         if missing and budget and budget.is_spent():
             return len(scenes) - done

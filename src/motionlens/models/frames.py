@@ -1,21 +1,27 @@
 """Loading the distinct frames of some examples. A reversed clip adds none to its original's."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
-from motionlens.core.example import Example, by_clip
+from motionlens.core.cores import job_cores, set_thread_cores
+from motionlens.core.example import Example, by_clip, by_scene
 from motionlens.core.flow import CHANNELS
-from motionlens.datasets.clips import load_clip, load_flow
+from motionlens.datasets.clips import ClipLoader
 from motionlens.video.flow import Field
 
 Frames = NDArray[np.uint8]
 Fuse = Callable[[Frames, bool], Frames]  # the backbone's
+
+_MOST_THREADS = 8  # more would hold more clips in memory, and wait for Python's interpreter lock
 
 
 @dataclass(frozen=True)
@@ -43,28 +49,74 @@ Questions = Sequence[Example] | LoadedFrames  # before or after their frames are
 def load_frames(examples: Questions, fuse: Fuse, flow_width: int = 0) -> LoadedFrames:
     if isinstance(examples, LoadedFrames):
         return examples
-    frames: dict[str, Frames] = {}
-    clips = []
-    for group in by_clip(examples):
-        clip = load_clip(group[0].source)
-        fused = fuse(clip.frames, not group[0].source.limits_pixels)
+    loader = ClipLoader()
+
+    def load(group: list[Example]) -> LoadedFrames:
+        source = group[0].source
+        clip = loader.clip(source)
+        fused = fuse(clip.frames, not source.limits_pixels)
         digests = [_digest(frame) for frame in fused]
-        frames.update(zip(digests, fused, strict=True))
-        indices = tuple(map(list(frames).index, digests))
-        flow = load_flow(group[0].source, flow_width == len(CHANNELS)) if flow_width else None
-        clips.append(ShownClip(group, indices, clip.times, clip.frame_size, flow))
+        frames = dict(zip(digests, fused, strict=True))
+        places = {digest: place for place, digest in enumerate(frames)}
+        indices = tuple(places[digest] for digest in digests)
+        flow = loader.flow(source, flow_width == len(CHANNELS)) if flow_width else None
+        return LoadedFrames(frames, [ShownClip(group, indices, clip.times, clip.frame_size, flow)])
+
+    return joined(map(load, by_clip(examples)))
+
+
+def joined(parts: Iterable[LoadedFrames]) -> LoadedFrames:
+    """Join the clips of several loadings. A frame that they share is kept once."""
+    frames: dict[str, Frames] = {}
+    places: dict[str, int] = {}
+    clips = []
+    for part in parts:
+        frames |= part.frames
+        moved = [places.setdefault(digest, len(places)) for digest in part.frames]
+        clips += [replace(x, frames=tuple(moved[at] for at in x.frames)) for x in part.clips]
     return LoadedFrames(frames, clips)
 
 
+def loader_threads(device: torch.device) -> int:
+    """Choose how many threads load clips. On a CPU, the model's own threads need the cores."""
+    return 1 if device.type == "cpu" else min(job_cores(), _MOST_THREADS)
+
+
 def load_ahead(
-    groups: Iterable[Sequence[Example]], fuse: Fuse, flow_width: int = 0
+    groups: Iterable[Sequence[Example]], fuse: Fuse, flow_width: int = 0, threads: int = 1
 ) -> Iterator[LoadedFrames]:
-    """Yield each group's frames, and decode or render the next group's while the model runs."""
-    with ThreadPoolExecutor(1) as pool:
-        loading = (pool.submit(load_frames, group, fuse, flow_width) for group in groups)
-        for this, _ in pairwise(chain(loading, [None])):
-            assert this
-            yield this.result()
+    """Yield each group's frames in order, and load the next groups' while the model runs."""
+    return map(joined, load_scenes_ahead(map(by_scene, groups), fuse, flow_width, threads))
+
+
+def load_scenes_ahead(
+    batches: Iterable[Sequence[Sequence[Example]]], fuse: Fuse, flow_width: int, threads: int
+) -> Generator[list[LoadedFrames], None, None]:
+    """Yield the frames of each batch's scenes in order. A pool of threads loads a scene each.
+
+    Beyond the batch that is in use, it holds only as many batches as give every thread a scene.
+    A scene's error is raised when its batch is due. Once the generator is closed, as an error or
+    an interrupt in a loop over it does, no further scene is started.
+    """
+    waiting = deque[list[Future[LoadedFrames]]]()
+    openmp = ThreadpoolController().select(user_api="openmp")
+    pool = ThreadPoolExecutor(threads, initializer=_keep_to_one_core, initargs=(openmp,))
+    try:
+        for scenes in batches:
+            waiting.append([pool.submit(load_frames, x, fuse, flow_width) for x in scenes])
+            while sum(map(len, islice(waiting, 1, None))) >= threads:
+                yield [scene.result() for scene in waiting.popleft()]
+        while waiting:
+            yield [scene.result() for scene in waiting.popleft()]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _keep_to_one_core(openmp: ThreadpoolController) -> None:
+    """Stop the decoder and torch, which `fuse` may call, from starting threads under this one."""
+    set_thread_cores(1)
+    torch.get_num_threads()  # torch sets a thread's limit at its first call, which would undo ours
+    openmp.limit(limits=1)  # for this thread alone, unlike torch.set_num_threads
 
 
 def _digest(frame: Frames) -> str:

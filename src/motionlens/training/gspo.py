@@ -71,8 +71,10 @@ class GspoTrainer(GRPOTrainer):
         rows: dict[str, list[Any]] = defaultdict(list)
         progress = min(1, (self.state.global_step + 1) / max(1, self.state.max_steps))
         self.model.eval()  # activation checkpointing would drop the cache
-        for number in map(int, prompts[:: self.recipe.group]):  # each comes once for each member
-            record = json.loads((example := self.examples[number]).record)
+        numbers = list(map(int, prompts[:: self.recipe.group]))  # each comes once for each member
+        examples = [self.examples[number] for number in numbers]
+        for number, example in zip(numbers, self.policy.start_round(examples), strict=True):
+            record = json.loads(example.record)
             with_frozen = bool(Truth.of(record).tracked) and "grounding" in self.recipe.terms
             group, still = self.policy.sample(example, with_frozen)
             read = in_words if record.get("tags") == "numeric" else str

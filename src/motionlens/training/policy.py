@@ -3,7 +3,7 @@
 Both pass the clip's frames through the decoder, once for all of a group.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,10 @@ from transformers import TopPLogitsWarper
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
-from motionlens.datasets.clips import load_clip
 from motionlens.datasets.stgr.prompts import frozen
 from motionlens.models.backbone import Backbone
 from motionlens.models.features import features_of, visual_of
-from motionlens.models.frames import load_frames
+from motionlens.models.frames import LoadedFrames, joined, load_ahead, load_frames, loader_threads
 from motionlens.models.generation import continue_branches, prefill
 from motionlens.models.packing import Pack, Prompt, collate
 from motionlens.motion.traces import as_fractions
@@ -42,6 +41,7 @@ class _Shown(NamedTuple):
 class Policy:
     def __init__(self, backbone: Backbone, recipe: Gspo, cache: Path | None) -> None:
         self.backbone, self._recipe, self._cache = backbone, recipe, cache
+        self._round: dict[Example, LoadedFrames] = {}  # sampled from once, and scored many times
         # A sampled placeholder would be read as a visual token that no frame gives.
         added = backbone.tokenizer.added_tokens_decoder
         reserved = {backbone.placeholder, *(key for key, token in added.items() if token.special)}
@@ -52,14 +52,26 @@ class Policy:
     def frozen_copy(self) -> "Policy":
         backbone = copy(self.backbone)
         backbone.model = deepcopy(backbone.model).requires_grad_(False).eval()
-        return Policy(backbone, self._recipe, self._cache)
+        reference = Policy(backbone, self._recipe, self._cache)
+        reference._round = self._round
+        return reference
+
+    def start_round(self, examples: Sequence[Example]) -> Iterator[Example]:
+        """Yield each example once its frames are loaded, and keep those until the next round."""
+        self._round.clear()
+        backbone, groups = self.backbone, ([example] for example in examples)
+        threads = loader_threads(backbone.device)
+        for loaded in load_ahead(groups, backbone.fuse, backbone.flow_width, threads):
+            (example,) = loaded.clips[0].examples
+            self._round[example] = loaded
+            yield example
 
     @torch.no_grad()
     def sample(self, example: Example, with_frozen: bool) -> tuple[list[Rollout], str | None]:
         """Sample a group of traces and, in the same passes, one greedy trace on frozen frames."""
         backbone, recipe, asked = self.backbone, self._recipe, [example]
         if with_frozen:
-            asked.append(frozen(example, load_clip(example.source).times))
+            asked.append(frozen(example, self._load(example).clips[0].times))
         shown = self._show(asked)
         ends = [[x.pack.add(x.prompt, x.frames)[-1]] for x in shown]
         ends[0] *= recipe.group
@@ -104,9 +116,13 @@ class Policy:
         logits = self.backbone.logits(hidden) / self._recipe.temperature
         return logits.index_fill(-1, self.banned, -torch.inf).log_softmax(dim=-1)
 
+    def _load(self, example: Example) -> LoadedFrames:
+        fuse, flow_width = self.backbone.fuse, self.backbone.flow_width
+        return self._round.get(example) or load_frames([example], fuse, flow_width)
+
     def _show(self, examples: Sequence[Example]) -> list[_Shown]:
         backbone, shown = self.backbone, []
-        loaded = load_frames(examples, backbone.fuse, backbone.flow_width)
+        loaded = joined(map(self._load, examples))
         visual, slots = visual_of(loaded, features_of(loaded, backbone, self._cache), backbone)
         for example, clip, frames in zip(examples, loaded.clips, slots, strict=True):
             layout = visual[frames[0]].shape[:-1]

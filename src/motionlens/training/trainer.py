@@ -1,8 +1,8 @@
 """transformers' Trainer, taught to run an Objective on micro-batches."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from torch import Tensor, nn
 from transformers import PrinterCallback, Trainer
 
 from motionlens.core.errors import InputError
-from motionlens.models.frames import LoadedFrames, load_frames
+from motionlens.models.frames import LoadedFrames, load_scenes_ahead, loader_threads
 from motionlens.training.micro_batches import MicroBatch
 from motionlens.training.objective import Objective
 
 Part = tuple[str, float, float]  # a part of a pass's loss: its name, its value, the pass's weight
+Loading = Generator[tuple[MicroBatch, list[LoadedFrames]], None, None]
 
 
 class ObjectiveTrainer(Trainer):
@@ -24,25 +25,33 @@ class ObjectiveTrainer(Trainer):
     def __init__(self, objective: Objective, **kwargs: Any) -> None:
         self.objective = objective
         self._parts: list[Part] = []
-        self._loader, self._queue = ThreadPoolExecutor(1), deque[MicroBatch]()
-        self._next: Future[list[LoadedFrames]] | None = None
+        self._loading: Loading | None = None
         super().__init__(self.module(), data_collator=self._collate, **kwargs)
         self.remove_callback(PrinterCallback)
 
+    def train(self, **kwargs: Any) -> None:
+        try:
+            super().train(**kwargs)
+        finally:
+            if self._loading:
+                self._loading.close()
+
     def _collate(self, micro_batches: list[MicroBatch]) -> dict[str, list[MicroBatch]]:
-        """Queue the micro-batches. The Trainer calls this at least one ahead, so we can preload."""
-        self._queue += micro_batches
+        self._loading = self._loading or self._load_from(micro_batches[0])
         return {"micro_batch": micro_batches}
 
-    def _next_frames(self) -> list[LoadedFrames]:
-        """Return the frames of the micro-batch that is due, and start loading the next one's."""
-        due, started = self._queue.popleft(), self._next
-        self._next = self._loader.submit(self._load, self._queue[0]) if self._queue else None
-        return started.result() if started else self._load(due)
+    def _load_from(self, first: MicroBatch) -> Loading:
+        """Yield this rank's micro-batches with their frames, which are loaded ahead.
 
-    def _load(self, micro_batch: MicroBatch) -> list[LoadedFrames]:
-        fuse, width = self.objective.backbone.fuse, self.objective.backbone.flow_width
-        return [load_frames(scene, fuse, width) for scene in micro_batch.scenes]
+        The ranks take them in turn, so the `first` of a new or a resumed run tells all the rest.
+        """
+        backbone, of_all_ranks = self.objective.backbone, self.train_dataset
+        start = next(at for at, each in enumerate(of_all_ranks) if each is first)
+        own, threads = of_all_ranks[start :: self.args.world_size], loader_threads(backbone.device)
+        scenes = (micro_batch.scenes for micro_batch in own)
+        loaded = load_scenes_ahead(scenes, backbone.fuse, backbone.flow_width, threads)
+        with closing(loaded):
+            yield from zip(own, loaded, strict=True)
 
     def module(self) -> nn.Module:
         return self.objective
@@ -72,8 +81,10 @@ class ObjectiveTrainer(Trainer):
 
     def compute_loss(self, model: nn.Module, inputs: Any, *args: Any, **kwargs: Any) -> Tensor:
         (micro_batch,) = inputs["micro_batch"]
-        assert micro_batch == self._queue[0]
-        parts: dict[str, Tensor] = model(self._next_frames())
+        assert self._loading
+        due, frames = next(self._loading)
+        assert micro_batch == due
+        parts: dict[str, Tensor] = model(frames)
         loss = parts.pop("loss")
         if not loss.isfinite():
             cause = f"the loss is {loss.item()} at step {self.state.global_step + 1}"
