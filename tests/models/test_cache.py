@@ -9,11 +9,12 @@ from support.planning import find, plan, rerun
 from support.small import assert_same, small_bench
 
 from motionlens.api.runner import build, run_stage
+from motionlens.core.budget import Budget
 from motionlens.core.files import digest, read_json, remove
 from motionlens.core.options import Options
 from motionlens.core.paths import PROVENANCE, SETTINGS
 from motionlens.evaluation.asking import ask
-from motionlens.models.cache import Budget, FeatureCache
+from motionlens.models.cache import FeatureCache
 from motionlens.models.features import fill_cache
 
 

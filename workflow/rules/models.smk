@@ -57,7 +57,7 @@ rule encode_frames:
     params:
         gpus=gpu_options,
     shell:
-        RUN_SHARD.replace("--shard", f"--cache-gb {PLAN.settings.cache_gb} --shard")
+        RUN_SHARD
 
 
 rule merge_features:
@@ -97,7 +97,7 @@ rule train:
         zero=lambda wildcards, resources: resources.get("zero", 2),
     shell:
         "HF_HUB_OFFLINE=1 {params.launcher} motionlens stage {input.settings} {params.gpus} "
-        "--zero {params.zero} 2>&1 | tee {log}"
+        "--cache-gb {PLAN.settings.cache_gb} --zero {params.zero} 2>&1 | tee {log}"
 
 
 rule evaluate:

@@ -256,7 +256,7 @@ def stage(
     merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
     cache_gb: Annotated[
         float | None,
-        typer.Option(min=0, help="The disk for all cached features. By default, no limit."),
+        typer.Option(min=0, help="The disk for cached features and flow. By default, no limit."),
     ] = None,
     download_only: Annotated[bool, typer.Option(help="Of a model: do not convert it.")] = False,
 ) -> None:

@@ -63,6 +63,19 @@ def video_digests(videos: Iterable[Path]) -> dict[Path, str]:
     }
 
 
+def signatures_of(files: Iterable[Path]) -> list[tuple[str, list[int]]] | None:
+    """Return each file's name, size, inode and dates, of which some change with its content.
+
+    Return None if a file is missing, or so new that it could still change and keep its dates.
+    """
+    signatures, settled = [], time.time_ns() - _SETTLED
+    for file in files:
+        if not (found := _stat(file)) or found.st_ctime_ns >= settled:
+            return None
+        signatures.append((str(file), _signature(found)))
+    return signatures
+
+
 def content_of(digests: dict[str, str]) -> str:
     """Return one short digest of many files' names and contents."""
     return digest_text(json.dumps(digests, sort_keys=True))[:16]

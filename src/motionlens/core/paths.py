@@ -3,6 +3,7 @@
 from pathlib import Path
 
 ROOT = Path("results/stages")
+CACHES = ROOT / "features"  # the folders of that kind of stage, and the cache of optical flow
 
 # In a stage's folder, beside its product:
 SETTINGS = "settings.json"

@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from motionlens.core.example import ClipSource
+from motionlens.datasets.flow_cache import cached_flow
 from motionlens.synth.scene import Scene
 from motionlens.synth.stories import Story
 from motionlens.synth.world import World
@@ -43,8 +44,12 @@ class ClipLoader:
         """Return the optical flow around each frame that is shown. A single frame has none."""
         if len(source.order) < 2:
             return None
-        film = self._film(_footage(source))
-        return optical_flow(film, source.order, details if detailed else None)
+
+        def measure() -> Field:
+            film = self._film(_footage(source))
+            return optical_flow(film, source.order, details if detailed else None)
+
+        return cached_flow(source, detailed, measure)
 
 
 def load_clip(source: ClipSource) -> Clip:

@@ -3,12 +3,10 @@
 Files appear whole and never change, so any number of jobs may fill and read a cache at once.
 """
 
-import os
 import shutil
 import sys
 import zlib
 from contextlib import suppress
-from math import inf
 from pathlib import Path
 
 import torch
@@ -17,24 +15,6 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from motionlens.core.files import atomic
-
-_RECOUNTS = 100  # of the disk in use, while one job would spend a whole budget
-
-
-class Budget:
-    """The disk that all the caches under `root` may take together."""
-
-    def __init__(self, root: Path, gigabytes: float) -> None:
-        self._root, self._limit = root, 1e9 * gigabytes
-        self._found, self._written = 0, inf
-
-    def spend(self, size: int) -> None:
-        self._written += size
-
-    def is_spent(self) -> bool:
-        if self._written > self._limit / _RECOUNTS:  # other jobs have been writing too
-            self._found, self._written = _bytes_in(self._root), 0
-        return self._found + self._written >= self._limit
 
 
 class FeatureCache:
@@ -73,12 +53,3 @@ class FeatureCache:
 
 def _checksum(features: Tensor) -> str:
     return f"{zlib.crc32(features.view(torch.uint8).numpy().data):08x}"
-
-
-def _bytes_in(root: Path) -> int:
-    total = 0
-    for folder, _, names in os.walk(root):
-        for name in names:
-            with suppress(FileNotFoundError):  # another job has just renamed it
-                total += Path(folder, name).stat().st_size
-    return total

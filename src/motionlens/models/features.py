@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from motionlens.core.budget import Budget
 from motionlens.core.example import Example, by_scene
 from motionlens.core.progress import track
 from motionlens.core.shard import WHOLE, Shard
 from motionlens.models.backbone import Backbone
-from motionlens.models.cache import Budget, FeatureCache
+from motionlens.models.cache import FeatureCache
 from motionlens.models.frames import Frames, LoadedFrames, load_ahead, loader_threads
 
 

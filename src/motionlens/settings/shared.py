@@ -59,7 +59,7 @@ class Settings(Section):
     photos: Photos = Photos()
     cutouts: Cutouts = Cutouts()
     cache_features: bool = False
-    cache_gb: PositiveFloat = 50  # for all cached features together
+    cache_gb: PositiveFloat = 50  # for all cached features and optical flow together
     clips_per_job: PositiveInt | None = None  # shards evaluation and encoding; None is one job
     evaluation: Evaluation = Evaluation()
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]

@@ -6,10 +6,12 @@ from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from motionlens.core.budget import Budget
 from motionlens.core.costs import Cost, GpuWork
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import remove, remove_half_written
 from motionlens.core.options import Options
+from motionlens.core.paths import CACHES
 from motionlens.core.records import Record, batches, join_records, load_records, write_records
 from motionlens.core.section import omit_default
 from motionlens.core.shard import WHOLE
@@ -38,14 +40,13 @@ class Encode(Sharded):
     def process(
         self, backbone: Backbone, examples: list[Example], work: Path, options: Options
     ) -> Details:
-        from motionlens.models.cache import Budget
         from motionlens.models.features import fill_cache
 
-        label, root, shard = f"Encoding {self.name}", self.folder.parent, options.shard or WHOLE
-        budget = None if options.cache_gb is None else Budget(root, options.cache_gb)
+        label, shard = f"Encoding {self.name}", options.shard or WHOLE
+        budget = None if options.cache_gb is None else Budget(CACHES, options.cache_gb)
         left = fill_cache(work / "frames", backbone, examples, label, shard, self.reuses, budget)
         if left:
-            cause = f"{label}: {root} has reached cache_gb ({options.cache_gb:g})"
+            cause = f"{label}: {CACHES} has reached cache_gb ({options.cache_gb:g})"
             print(f"{cause}; up to {left} scene(s) are encoded at each use", file=sys.stderr)
         return {"uncached_scenes": left}
 
@@ -144,6 +145,8 @@ class AnswerByFlow(Stage):
     examples: Path
 
     def run(self, output: Path, options: Options) -> None:
+        from motionlens.datasets.flow_cache import caching_flow
         from motionlens.evaluation.baselines import answer_by_flow
 
-        write_records(output, answer_by_flow(read_examples(self.examples), options.workers))
+        with caching_flow(options.cache_gb):
+            write_records(output, answer_by_flow(read_examples(self.examples), options.workers))

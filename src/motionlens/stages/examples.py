@@ -130,6 +130,8 @@ class TellFlow(Stage):
     examples: Path
 
     def run(self, output: Path, options: Options) -> None:
+        from motionlens.datasets.flow_cache import caching_flow
         from motionlens.evaluation.baselines import tell_flow
 
-        write_examples(output, tell_flow(read_examples(self.examples), options.workers))
+        with caching_flow(options.cache_gb):
+            write_examples(output, tell_flow(read_examples(self.examples), options.workers))

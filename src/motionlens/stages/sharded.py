@@ -63,11 +63,15 @@ class Sharded(InShards, ModelStage):
         raise NotImplementedError
 
     def run_shard(self, work: Path, options: Options) -> Details:
+        from motionlens.datasets.flow_cache import caching_flow
+
         require_gpus_for(self.model, options.gpus)
         if not (examples := self.questions()):  # an optional dataset is absent
             return {}
         backbone = self.load()
-        return (self.process(backbone, examples, work, options) or {}) | hardware_of(backbone)
+        with caching_flow(options.cache_gb):
+            details = self.process(backbone, examples, work, options) or {}
+        return details | hardware_of(backbone)
 
 
 def _merged_provenance(files: list[Path]) -> Details:

@@ -29,6 +29,8 @@ class Training(ModelStage):
         return self.card(planned, CARD_TO_TRAIN)
 
     def execute(self, output: Path, options: Options) -> None:
+        from motionlens.datasets.flow_cache import caching_flow
+
         job, count = Job(self), max(1, options.gpus) * options.nodes
         require_gpus_for(self.model, options.gpus)
         if count > 1 and not is_rank():
@@ -37,7 +39,8 @@ class Training(ModelStage):
         with as_rank() if count > 1 else nullcontext(0) as rank:
             work, backbone = self.work_folder(output), self.load()
             gc.set_threshold(700)  # Python's own again, since a cycle may hold a step's activations
-            self.tune(backbone, output, work, options)
+            with caching_flow(options.cache_gb):
+                self.tune(backbone, output, work, options)
             if rank == 0:
                 zero = options.zero if count > 1 else None
                 job.record(output, **hardware_of(backbone), ranks=count, zero=zero)
