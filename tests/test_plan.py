@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from motionlens import InputError
 from motionlens.api.runner import build
-from motionlens.cli.main import app
+from motionlens.cli.commands import app
 from motionlens.cluster.invocation import Invocation
 from motionlens.report.targets import TARGETS
 

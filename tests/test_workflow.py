@@ -264,6 +264,6 @@ def test_no_network_gets_one_line_that_names_the_download(tmp_path):
 
 
 def test_help_planning_and_the_public_functions_do_not_import_torch():
-    modules = "motionlens, motionlens.cli.main, motionlens.plan"
+    modules = "motionlens, motionlens.cli.commands, motionlens.plan"
     code = f"import sys, {modules}; print({{'torch', 'matplotlib'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

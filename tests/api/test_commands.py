@@ -22,7 +22,7 @@ from support.stock import stock_scores
 from motionlens import InputError, read_clip
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import build, in_subprocess
-from motionlens.cli.main import app
+from motionlens.cli.commands import app
 from motionlens.core.example import by_scene, read_examples
 from motionlens.core.files import read_json
 from motionlens.core.records import read_records
@@ -75,7 +75,7 @@ def cells(printed, method=None):
 def test_every_command_has_an_example_and_help_imports_nothing_heavy():
     for command in (x for x in app.registered_commands if not x.hidden):
         assert f": motionlens {command.callback.__name__}" in command.callback.__doc__
-    code = "import sys, motionlens.cli.main; print({'numpy', 'pydantic'} & sys.modules.keys())"
+    code = "import sys, motionlens.cli.commands; print({'numpy', 'pydantic'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -22,7 +22,7 @@ from typer.testing import CliRunner
 import motionlens
 from motionlens.api.clips import find_clips
 from motionlens.api.runner import build
-from motionlens.cli.main import app
+from motionlens.cli.commands import app
 from motionlens.core.example import ClipSource, read_examples
 from motionlens.core.flow import CIRCULAR
 from motionlens.core.modirect import CARDINALS

@@ -19,7 +19,7 @@ from transformers import AutoModelForImageTextToText
 from motionlens import InputError, load
 from motionlens.api.model_argument import ModelArguments
 from motionlens.api.runner import build
-from motionlens.cli import main
+from motionlens.cli import commands
 from motionlens.core.example import read_examples
 from motionlens.core.files import read_json, write_json
 from motionlens.core.records import read_records
@@ -158,10 +158,9 @@ def test_run_keeps_the_double_dash(tmp_path):
 )
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
 def test_a_full_or_read_only_disk_gets_one_line(write, cause, monkeypatch, capsys):
-    monkeypatch.setattr(main, "app", write)
-    monkeypatch.setattr(main.gc, "set_threshold", lambda _: None)
+    monkeypatch.setattr(commands, "app", write)
     with pytest.raises(SystemExit, match="2"):
-        main.main()
+        commands.run_command()
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line
 

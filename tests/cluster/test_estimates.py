@@ -4,7 +4,7 @@ from support.workflow import ROOT
 from typer.testing import CliRunner
 
 from motionlens.api.runner import build
-from motionlens.cli.main import app
+from motionlens.cli.commands import app
 from motionlens.cluster import estimates
 from motionlens.core.example import by_clip, read_examples
 from motionlens.core.files import write_json

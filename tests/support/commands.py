@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 from typer.testing import CliRunner
 
-from motionlens.cli.main import app
+from motionlens.cli.commands import app
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> \\input{x} $&"  # a name that must stay text
 

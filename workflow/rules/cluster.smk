@@ -4,13 +4,6 @@ if IN_IMAGE:  # each job reads this file as it starts, so it is the commit that 
     os.environ.update({provenance.COMMIT_VARIABLE: provenance.commit() or ""})
 
 
-# No job has the image as an input: a missing input would run finished jobs again.
-onstart:
-    if IN_IMAGE:
-        with errors_in_one_line():
-            image.prepare(PLAN, HOME, IMAGE)
-
-
 rule image:
     output:
         update(IMAGE),

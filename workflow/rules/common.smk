@@ -13,6 +13,7 @@ from snakemake.cli import get_argument_parser
 from snakemake.logging import logger
 
 import motionlens
+from motionlens.cli.warm.starting import share_warm_processes
 from motionlens.cluster import image
 from motionlens.cluster.console import print_less
 from motionlens.cluster.invocation import is_on_cluster, make_plan, read_arguments

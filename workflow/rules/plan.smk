@@ -33,6 +33,15 @@ CONTAINER = None if workflow.output_settings.dryrun else str(IMAGE)  # that need
 container: CONTAINER
 
 
+onstart:
+    if IN_IMAGE:  # no job has it as an input: a missing input would run finished jobs again
+        with errors_in_one_line():
+            image.prepare(PLAN, HOME, IMAGE)
+    if workflow.local_exec and not ON_CLUSTER:
+        with errors_in_one_line():
+            share_warm_processes()
+
+
 wildcard_constraints:
     kind="[a-z0-9]+",
     stage="[^/]+",

@@ -3,10 +3,10 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import redirect_stdout
+from contextlib import contextmanager, redirect_stdout
 from itertools import filterfalse
 from multiprocessing import active_children, parent_process
 from pathlib import Path
@@ -99,11 +99,17 @@ def _end_with_the_parent() -> None:
 
 def _quietly(work: Callable[..., T], *arguments: Any) -> T:
     """Call `work` with its output on stderr, since stdout is for the result alone."""
+    with explaining_lack_of_memory(OUT_OF_MEMORY), redirect_stdout(sys.stderr):
+        return work(*arguments)
+
+
+@contextmanager
+def explaining_lack_of_memory(message: str) -> Iterator[None]:
+    """Turn a failed allocation, be it Python's or torch's, into an InputError."""
     try:
-        with redirect_stdout(sys.stderr):
-            return work(*arguments)
+        yield
     except (MemoryError, RuntimeError) as error:
         signs = "out of memory", "can't allocate memory", "Cannot allocate memory"
         if isinstance(error, MemoryError) or any(sign in str(error) for sign in signs):
-            raise InputError(OUT_OF_MEMORY) from None
+            raise InputError(message) from None
         raise

@@ -2,6 +2,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+JOB_OUT_OF_MEMORY = (
+    "out of memory; run fewer jobs at once with --cores, or use a larger machine. "
+    "The same command continues"
+)
+
 
 class InputError(Exception):
     """An error that the user can mend. Its message is one line that names the file and cause."""

@@ -33,6 +33,15 @@ def is_rank() -> bool:
     return _RENDEZVOUS in os.environ
 
 
+def hide_deepspeed_unless_rank() -> None:
+    """Make DeepSpeed look absent in a process of ours that has no use for it.
+
+    accelerate imports it whenever a model is trained or saved, which takes seconds and warns.
+    """
+    if not is_rank():
+        sys.modules.setdefault("deepspeed", None)  # type: ignore[arg-type]
+
+
 def launch(gpus: int, nodes: int, shared: Path) -> None:
     """Run this very command once for each of the node's GPUs. All nodes see the folder `shared`."""
     import torch

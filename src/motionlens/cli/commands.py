@@ -1,0 +1,365 @@
+"""The commands of `motionlens`. Their imports are late, so that help appears at once."""
+
+import json
+import re
+import shutil
+from errno import EDQUOT, ENOSPC
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from motionlens.core.errors import JOB_OUT_OF_MEMORY, InputError
+from motionlens.core.options import Options
+from motionlens.core.shard import Shard
+from motionlens.core.version import VERSION
+
+if TYPE_CHECKING:
+    from motionlens.api.result import Result
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Gpus = Annotated[int, typer.Option(min=0, help="GPUs on each node. Fewer found is an error.")]
+Nodes = Annotated[int, typer.Option(min=1, help="Nodes on which srun starts this training.")]
+Model = Annotated[str, typer.Argument(help="A hub id, a folder, or a checkpoint of motionlens.")]
+Clips = Annotated[Path | None, typer.Option(help="A clip list, in place of synthetic clips.")]
+Kinds = Annotated[str | None, typer.Option(help="Of motion, with commas; or all.")]
+Frames = Annotated[int | None, typer.Option(min=2, max=256, help="Shown of each clip.")]
+Config = Annotated[list[str] | None, typer.Option(help="KEY=VALUE of the settings; repeatable.")]
+ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")]
+Time = Annotated[str | None, typer.Option(help="In seconds, or as m:ss or h:mm:ss.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result for a script.")]
+_SNAKEMAKES_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+_FULL = 2**20  # free bytes, below which a failure is put down to the disk
+
+
+class _PassingOn(TyperCommand):
+    """A command that keeps `--` in Snakemake's arguments: it ends lists such as --configfile's."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        at = args.index("--") if "--" in args else len(args)
+        context.args = [*super().parse_args(context, args[:at]), *args[at:]]
+        return list(context.args)
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"motionlens {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def motionlens(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show it.")] = False,
+) -> None:
+    """Diagnose and repair directional motion blindness in Video-LLMs."""
+
+
+@app.command()
+def check(
+    clips: Annotated[Path, typer.Argument(help="A CSV with the columns file and direction.")],
+    as_json: Json = False,
+) -> None:
+    """Open every video of a clip list, and count the clips that go in each direction.
+
+    For example: motionlens check clips.csv
+    """
+    from motionlens.api.clips import check
+
+    _print(check(clips), as_json)
+
+
+@app.command()
+def clips(
+    videos: Annotated[Path, typer.Argument(help="A folder of videos, or one video.")],
+    tracks: Annotated[
+        Path | None, typer.Option(help="Yours, in place of optical flow: MOT, CVAT or COCO video.")
+    ] = None,
+    output: Annotated[Path, typer.Option(help="The clip list.")] = Path("clips.csv"),
+    leave_out_bad: Annotated[
+        bool, typer.Option("--leave-out-bad", help="Go on without videos that cannot be read.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Find the spans in which one thing moves, and write a clip list with a page to review it.
+
+    For example: motionlens clips videos/
+    """
+    from motionlens.api.clips import find_clips
+
+    _print(find_clips(videos, tracks, output, leave_out_bad), as_json)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    other: Annotated[str | None, typer.Argument(help="A second model, to compare.")] = None,
+    clips: Annotated[
+        Path | None, typer.Option(help="A clip list, or a folder of videos without labels.")
+    ] = None,
+    kinds: Kinds = None,
+    url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
+    key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on direction of motion, with intervals and controls.
+
+    For example: motionlens evaluate HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
+    """
+    from motionlens.api.evaluate import evaluate
+    from motionlens.api.model_argument import ModelArguments
+
+    if key_variable and not url:
+        raise InputError("--key-variable needs --url")
+    served = {"url": url, "key_variable": key_variable, "paid": bool(key_variable)} if url else None
+    names = [model] if other is None else [model, other]
+    models = [ModelArguments(x, frames, config or (), configfile, served) for x in names]
+    _print(evaluate(models, clips, kinds), as_json)
+
+
+@app.command()
+def diagnose(
+    model: Model,
+    clips: Clips = None,
+    kinds: Kinds = None,
+    output: Annotated[Path, typer.Option(help="The report.")] = Path("diagnosis.html"),
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Find where a model loses the direction, and write a report.
+
+    For example: motionlens diagnose HuggingFaceTB/SmolVLM2-500M-Video-Instruct
+    """
+    from motionlens.api.diagnose import diagnose
+    from motionlens.api.model_argument import ModelArguments
+
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    _print(diagnose(arguments, output, kinds, clips), as_json)
+
+
+@app.command()
+def repair(
+    model: Model,
+    method: Annotated[
+        Literal["flow", "deltadirect", "tuning"],
+        typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
+    ] = "flow",
+    kinds: Annotated[
+        str | None, typer.Option(help="Of motion, with commas. Flow teaches all by default.")
+    ] = None,
+    clips: Clips = None,
+    epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Of training.")] = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Whole weights; not for flow.")] = False,
+    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Teach a model to tell motion, and compare it before and after on held-out clips.
+
+    For example: motionlens repair HuggingFaceTB/SmolVLM2-256M-Video-Instruct --clips clips.csv
+    """
+    from motionlens.api.model_argument import ModelArguments
+    from motionlens.api.repair import repair
+
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    _print(repair(arguments, method, kinds, clips, epochs, merge, output), as_json)
+
+
+@app.command()
+def ask(
+    model: Model,
+    video: Path,
+    question: str,
+    start: Time = None,
+    end: Time = None,
+    overlay: Annotated[Path | None, typer.Option(help="A video to draw the trace on.")] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Ask again on frozen and on reversed frames.")
+    ] = False,
+    max_new_tokens: Annotated[int, typer.Option(min=1, max=16_384, help="Of the reply.")] = 512,
+    frames: Frames = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Ask a model one question about a video.
+
+    For example: motionlens ask repaired ball.mp4 "Which way does the ball roll?"
+    """
+    from motionlens.api.ask import ask
+    from motionlens.api.model_argument import ModelArguments
+
+    arguments = ModelArguments(model, frames, config or (), configfile)
+    span = {"start": start, "end": end}
+    _print(ask(arguments, video, span, question, max_new_tokens, overlay, verify), as_json)
+
+
+@app.command()
+def export(
+    data: Annotated[str, typer.Argument(help="A mix, or a domain of SynBench.")] = "modirect_inst",
+    scenes: Annotated[int, typer.Option(min=2, max=1_000_000, help="To draw.")] = 10_000,
+    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("modirect"),
+    frames: Annotated[int | None, typer.Option(min=3, max=256, help="Of each video.")] = None,
+    config: Config = None,
+    configfile: ConfigFile = None,
+    as_json: Json = False,
+) -> None:
+    """Write MoDirect as videos and JSON lines, for ms-swift, LLaMA-Factory or your own code.
+
+    For example: motionlens export --scenes 1000
+    """
+    from motionlens.api.export import export
+    from motionlens.api.model_argument import ModelArguments
+
+    _print(
+        export(data, scenes, output, ModelArguments("", frames, config or (), configfile)), as_json
+    )
+
+
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
+def run(context: typer.Context) -> None:
+    """Build the papers' tables and figures in this folder, on all cores.
+
+    It takes snakemake's arguments: motionlens run results/table1.csv --config scale=smoke
+    """
+    from motionlens.cluster.invocation import run_workflow
+
+    run_workflow(context.args)
+
+
+@app.command()
+def stage(
+    settings: Annotated[Path, typer.Argument(help="A settings.json under results/stages.")],
+    workers: Annotated[int, typer.Option(min=1, help="Workers that generate or check data.")] = 1,
+    concurrency: Annotated[
+        int, typer.Option(min=1, max=256, help="Calls to a server at once.")
+    ] = Options.concurrency,
+    retries: Annotated[
+        int, typer.Option(min=0, help="Of each call to a server.")
+    ] = Options.retries,
+    allow_paid_calls: Annotated[bool, typer.Option(help="To a server marked as paid.")] = False,
+    gpus: Gpus = 0,
+    nodes: Nodes = 1,
+    zero: Annotated[int, typer.Option(min=2, max=3, help="ZeRO's stage, on several GPUs.")] = 2,
+    shard: Annotated[str | None, typer.Option(help="Do a share of the work: 2-of-5.")] = None,
+    merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
+    cache_gb: Annotated[
+        float | None,
+        typer.Option(min=0, help="The disk for cached features and flow. By default, no limit."),
+    ] = None,
+    download_only: Annotated[bool, typer.Option(help="Of a model: do not convert it.")] = False,
+) -> None:
+    """Run one job of the workflow, and write its results beside its settings.
+
+    For example: motionlens stage results/stages/training/deltadirect-c42f900970/settings.json
+    """
+    from motionlens.api.runner import explaining_lack_of_memory, run_stage
+    from motionlens.core.interrupts import interrupt_once
+
+    if shard and merge:
+        raise InputError("give --shard or --merge, not both")
+    part = Shard.parse(shard) if shard else None
+    serving = concurrency, retries, allow_paid_calls
+    options = Options(workers, *serving, gpus, nodes, zero, part, merge, cache_gb, download_only)
+    interrupt_once()
+    with explaining_lack_of_memory(f"{settings.parent}: ran {JOB_OUT_OF_MEMORY}"):
+        run_stage(settings, options)
+
+
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
+def plan(context: typer.Context) -> None:
+    """Estimate the jobs, GPU-hours, paid calls and disk that some targets still need.
+
+    It takes snakemake's arguments: motionlens plan results/table1.csv --profile slurm
+    """
+    from motionlens.cli import show
+
+    show.plan(context.args)
+
+
+@app.command(cls=_PassingOn, context_settings=_SNAKEMAKES_ARGUMENTS)
+def doctor(
+    context: typer.Context,
+    submit: Annotated[bool, typer.Option(help="Also run a short job on the GPUs.")] = False,
+) -> None:
+    """Check a cluster before anything is queued, and say how to fix what is wrong.
+
+    It takes snakemake's arguments, with --profile slurm by default: motionlens doctor --submit
+    """
+    from motionlens.cli import show
+
+    if not show.doctor(context.args, submit):
+        raise typer.Exit(1)
+
+
+@app.command()
+def results(
+    name: Annotated[str, typer.Argument(help="A table or figure, such as table1.")] = "",
+    versions: Annotated[list[str] | None, typer.Argument(help="Two, to compare.")] = None,
+) -> None:
+    """List the versions of a result, or show the settings and numbers in which two differ.
+
+    For example: motionlens results table1 3fa1 b07c
+    """
+    from motionlens.cli import show
+
+    if not versions:
+        show.list_versions(name)
+    elif len(versions) == 2:
+        show.differences(name, *versions)
+    else:
+        raise InputError(f"give two versions to compare; `motionlens results {name}` lists them")
+
+
+@app.command(hidden=True)
+def probe(
+    output: Path,
+    paths: Annotated[list[Path] | None, typer.Argument()] = None,
+    gpus: Gpus = 0,
+    nodes: Nodes = 1,
+) -> None:
+    """The job of `doctor --submit`."""
+    from motionlens.cluster.probe import probe
+
+    probe(output, paths or [], gpus, nodes)
+
+
+def _print(result: "Result", as_json: bool) -> None:
+    typer.echo(json.dumps(result.summary, indent=2) if as_json else _escape_controls(result.text))
+
+
+def _escape_controls(text: str) -> str:
+    """Escape the control characters in a reply or a file's name, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def run_command() -> None:
+    """Run the command in `sys.argv`, and say in one line what the user can mend."""
+    try:
+        app()
+    except Exception as error:
+        if not (cause := _in_one_line(error)):
+            raise
+        typer.echo(_escape_controls(f"motionlens: {cause}"), err=True)
+        raise SystemExit(2) from None
+
+
+def _in_one_line(error: Exception) -> str | None:
+    """Explain a failure that the user can mend. Any other is a fault of ours."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno not in (None, ENOSPC, EDQUOT):
+        return f"{error.filename or Path.cwd()}: {error.strerror}"
+    # Libraries wrap this one in errors of their own, and some do not say it at all.
+    if re.search("No space left|Disk quota", str(error)) or shutil.disk_usage(".").free < _FULL:
+        where = getattr(error, "filename", None) or Path.cwd()
+        return f"{where}: the disk is full; make room, and the same command continues"
+    return f"out of memory. {error}" if isinstance(error, MemoryError) else None
