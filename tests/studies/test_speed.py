@@ -13,7 +13,7 @@ from motionlens import InputError
 from motionlens.api.runner import build
 from motionlens.core.files import read_json, write_json
 from motionlens.models.families.smolvlm import SmolVLM
-from motionlens.studies.speed import architectures, cases, decoding, rates, timing
+from motionlens.studies.speed import architectures, cases, decoding, loading, rates, timing
 from motionlens.studies.speed.cases import CASES
 from motionlens.studies.speed.timing import DisagreementError, Setup, compare
 from motionlens.video.encode import _OPTIONS
@@ -30,6 +30,7 @@ def test_each_fast_path_equals_its_baseline(tmp_path, monkeypatch):
     assert set(table.index) | {"decode"} == set(CASES)
     assert list(table["ratio"]) == pytest.approx(laps["baseline_s"] / laps["ours_s"], abs=0.006)
     assert (table[["ours_peak_mb", "baseline_peak_mb"]] > 0).all(axis=None)
+    assert not list(tmp_path.glob("results/**/*.npy.gz"))  # so no flow came from the cache
     assert "Evaluating 20 clips" in (report.folder / "speed.md").read_text()
 
     measured = read_json(file := find(planned, "speed", "tiny_smolvlm").output)
@@ -75,6 +76,16 @@ def test_a_side_that_sees_other_frames_fails(name, tiny_folder, monkeypatch, in_
     reverse_the_colours(monkeypatch)
     with pytest.raises(DisagreementError, match=f"{name}: the two sides differ"):
         list(compare({name: CASES[name]}, find(plan(), "speed", "tiny_smolvlm"), tiny_folder))
+
+
+@pytest.mark.parametrize("name", ["load_scenes", "load_videos"])
+def test_a_loader_that_gives_other_flow_fails(name, tmp_path, monkeypatch, in_this_process):
+    load_flow = loading.load_flow
+    monkeypatch.setattr(loading, "load_flow", lambda source: load_flow(source)[::-1])
+    monkeypatch.setattr(loading, "set_thread_cores", lambda _: None)  # it would outlast the test
+    monkeypatch.setattr(loading, "_SCENES_A_VIDEO", 1)
+    with pytest.raises(DisagreementError, match=f"{name}: the two sides differ"):
+        list(compare({name: CASES[name]}, find(plan(), "speed", "tiny_smolvlm"), tmp_path))
 
 
 def test_random_weights_are_timed_in_bfloat16_after_a_check_in_float32(

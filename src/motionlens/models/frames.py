@@ -77,9 +77,14 @@ def joined(parts: Iterable[LoadedFrames]) -> LoadedFrames:
     return LoadedFrames(frames, clips)
 
 
+def pool_threads() -> int:
+    """Count the threads that load clips when the job's cores have nothing else to do."""
+    return min(job_cores(), _MOST_THREADS)
+
+
 def loader_threads(device: torch.device) -> int:
     """Choose how many threads load clips. On a CPU, the model's own threads need the cores."""
-    return 1 if device.type == "cpu" else min(job_cores(), _MOST_THREADS)
+    return 1 if device.type == "cpu" else pool_threads()
 
 
 def load_ahead(

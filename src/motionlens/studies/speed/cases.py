@@ -14,6 +14,7 @@ from motionlens.studies.speed import (
     decoding,
     evaluating,
     generating,
+    loading,
     probing,
     rates,
     reinforcing,
@@ -25,6 +26,12 @@ from motionlens.studies.speed.timing import Case, compare, in_fresh_process, tim
 
 _OURS, _BASELINE = (partial(x, rotations=4) for x in (evaluating.ours, evaluating.baseline))
 
+
+def _loading(workload: loading.Workload) -> Case:
+    ours, baseline = (partial(x, workload=workload) for x in (loading.ours, loading.baseline))
+    return Case(ours, baseline, tolerance=1)
+
+
 CASES = {
     "evaluate": Case(_OURS, _BASELINE, tolerance=0.01),
     "evaluate_cached": Case(partial(_OURS, cached=True), _BASELINE, tolerance=0.01),
@@ -34,6 +41,8 @@ CASES = {
     "gspo": Case(reinforcing.ours, reinforcing.baseline, tolerance=0.01),
     "probe": Case(probing.ours, probing.baseline, tolerance=1e-3),
     "decode": Case(decoding.ours, decoding.baseline, tolerance=1),
+    "load_scenes": _loading(loading.rendered),
+    "load_videos": _loading(loading.filmed),
 }
 
 

@@ -17,7 +17,7 @@ class MeasureSpeed(Stage, Speed):
 
     product = "laps.json"
     kind: Literal["speed"] = "speed"
-    version: int = 3
+    version: int = 4
     model: Path | None  # None with `random`
     frame_size: int | None = None
     clips: Geometry
