@@ -90,7 +90,7 @@ rule train:
     priority: 1
     container:
         None if spans_nodes("train") else CONTAINER
-    threads: training_threads
+    threads: model_threads
     params:
         launcher=on_every_node,
         gpus=gpu_options,

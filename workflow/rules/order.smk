@@ -89,8 +89,3 @@ def before_a_judge(wildcards):
 def model_threads(wildcards):
     """Share the cores, since two jobs beat one on all. The first look has them to itself."""
     return CORES if is_first_look(stage_of(wildcards)) else HALF_THE_CORES
-
-
-def training_threads(wildcards):
-    """Give all cores to the training that the flow table waits for, since little else can run."""
-    return CORES if stage_of(wildcards).folder in stages_of_flow_table() else HALF_THE_CORES
