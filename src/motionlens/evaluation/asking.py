@@ -29,6 +29,8 @@ from motionlens.models.generation import continue_branches, penalising, prefill
 from motionlens.models.packing import Batch, Pack, collate
 from motionlens.models.passes import in_passes
 
+_PLACES_AT_ONCE = 256  # whose logits take 150 MB in a vocabulary of Qwen's size
+
 
 @dataclass(frozen=True)
 class Asked:
@@ -153,7 +155,7 @@ def answer(
     batch, prompts = packed.batch, [[x.prompt for x in row] for row in packed.asked]
     choose = None if repetition_penalty == 1 else penalising(backbone, prompts, repetition_penalty)
     replies = continue_branches(backbone, batch, hidden, keys, ends, max_new_tokens, choose, extend)
-    scores = [_option_scores(backbone, *each) for each in zip(packed.asked, hidden, strict=True)]
+    scores = _option_scores(backbone, packed.asked, hidden)
     return [
         _record(
             backbone, asked, clip, scores[row][at], reply, limits.get((row, at), max_new_tokens)
@@ -179,20 +181,29 @@ def _add(
 
 
 def _option_scores(
-    backbone: Backbone, questions: Sequence[Asked], hidden: Tensor
-) -> list[tuple[float, ...]]:
-    """Score the options of one pack's questions. The head is large, so it runs once for all."""
-    options = [option for asked in questions for option in asked.options]
-    places = sorted({place for _, predictors in options for place in predictors})
-    log_probs = dict(
-        zip(places, backbone.logits(hidden[places]).log_softmax(-1).cpu(), strict=True)
-    )
+    backbone: Backbone, questions: Sequence[Sequence[Asked]], hidden: Tensor
+) -> list[list[tuple[float, ...]]]:
+    """Score the options of each pack's questions.
+
+    The output head is large, so it runs on many places at once, and once for each place.
+    """
+    wanted: dict[tuple[int, int], set[int]] = {}  # by row and place, the tokens predicted there
+    for row, in_row in enumerate(questions):
+        for tokens, places in (option for asked in in_row for option in asked.options):
+            for token, place in zip(tokens, places, strict=True):
+                wanted.setdefault((row, place), set()).add(token)
+    log_probs, every = {}, list(wanted)
+    for some in (every[at : at + _PLACES_AT_ONCE] for at in range(0, len(every), _PLACES_AT_ONCE)):
+        states = hidden[[row for row, _ in some], [place for _, place in some]]
+        for where, scores in zip(some, backbone.logits(states).log_softmax(-1).cpu(), strict=True):
+            log_probs.update({(*where, token): scores[token].item() for token in wanted[where]})
+
+    def score(row: int, tokens: list[int], places: list[int]) -> float:
+        return sum(log_probs[row, at, token] for token, at in zip(tokens, places, strict=True))
+
     return [
-        tuple(
-            sum(log_probs[place][token].item() for token, place in zip(*option, strict=True))
-            for option in asked.options
-        )
-        for asked in questions
+        [tuple(score(row, tokens, places) for tokens, places in x.options) for x in in_row]
+        for row, in_row in enumerate(questions)
     ]
 
 

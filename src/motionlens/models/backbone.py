@@ -21,6 +21,7 @@ from motionlens.core.example import Box, ClipSource, Example
 from motionlens.models import attention
 from motionlens.models.branch import Branch
 from motionlens.models.injection import FlowInjection, VideoGate
+from motionlens.models.norms import use_fast_norms
 from motionlens.models.packing import Batch, Position, Prompt
 from motionlens.models.products import use_fast_products
 from motionlens.models.sources import Borrowed, Source
@@ -89,12 +90,17 @@ class Backbone(ABC):
         # A CPU gives no sign that its memory is running out, so its passes start smaller.
         self.tokens_at_once = 2**16 if self.device.type == "cuda" else 2**14
         if self.device.type == "cpu":  # on a GPU, many small kernels would cost more than they save
-            self.decoder.set_attn_implementation(attention.NAME)
-            use_fast_products(self.model)
+            self.use_cpu_kernels()
         if frame_size:
             self.resize_frames(frame_size)
         self.layout_of(self.fuse(_BLANK)[0])  # measured before anything is tuned or sharded
         self.frame_sizes.clear()
+
+    def use_cpu_kernels(self) -> None:
+        """Replace attention, products and norms with equivalents that are faster on a CPU."""
+        self.decoder.set_attn_implementation(attention.NAME)
+        use_fast_products(self.model)
+        use_fast_norms(self.decoder.layers)
 
     def adapted(self, processor: Any) -> Any:
         """Return a processor that takes videos."""

@@ -11,6 +11,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
+from motionlens.models import attention
 from motionlens.models.backbone import Backbone, Layout, video_metadata
 from motionlens.models.frames import Frames
 
@@ -28,6 +29,10 @@ class SmolVLM(Backbone):
     video_mark = "Frame from "
 
     _widening = 1
+
+    def use_cpu_kernels(self) -> None:
+        super().use_cpu_kernels()
+        self.encoder.set_attn_implementation(attention.NAME)
 
     def resize_frames(self, frame_size: int) -> None:
         native, patch = self.encoder.config.image_size, self.encoder.config.patch_size
@@ -58,8 +63,8 @@ class SmolVLM(Backbone):
         patches = embeddings.patch_embedding(pixels)
         table = _grid(embeddings.position_embedding.weight[None]).permute(0, 3, 1, 2)
         tokens = (patches + avg_pool2d(table, self._widening)).flatten(2).transpose(1, 2)
-        with self.autocast():
-            hidden = self.encoder.encoder(inputs_embeds=tokens).last_hidden_state
+        with self.autocast():  # every layer's output would keep the transposed layout
+            hidden = self.encoder.encoder(inputs_embeds=tokens.contiguous()).last_hidden_state
         return self.encoder.post_layernorm(hidden)
 
     def project(self, features: Tensor) -> Tensor:
