@@ -70,7 +70,7 @@ def test_the_first_look_is_printed_before_training_starts(built):
 
 def test_it_prints_progress_and_results_and_keeps_each_jobs_description_for_the_log(built):
     folder, output = built
-    assert "(100%) done" in output
+    assert "Finished in" in output
     assert not re.search("^(local)?rule |Select jobs|Finished job", output, re.M)
     assert "rule train:" in min(folder.glob(".snakemake/log/*")).read_text()
 

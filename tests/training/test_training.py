@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 import torch
 from peft import PeftModel
@@ -177,6 +179,15 @@ def test_resumed_equals_uninterrupted_past_a_half_written_checkpoint(tune, tmp_p
     assert watch.seen == [3, 4, 5]
     assert losses(resumed) == pytest.approx(losses(whole), abs=1e-5)
     torch.testing.assert_close(load_file(resumed / WEIGHTS), load_file(whole / WEIGHTS))
+
+
+def test_resuming_prints_no_warning(tune, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    logging.Logger.warning_once.cache_clear()  # transformers' own, which an earlier test has used
+    with pytest.raises(KeyboardInterrupt):
+        tune("resumed", [Interrupt(3)])
+    tune("resumed")
+    assert caplog.messages == []
 
 
 def test_training_from_the_cache_equals_training_from_pixels(tune, backbone, inst, tmp_path):

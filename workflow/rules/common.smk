@@ -15,7 +15,7 @@ from snakemake.logging import logger
 import motionlens
 from motionlens.cli.warm.starting import share_warm_processes
 from motionlens.cluster import image
-from motionlens.cluster.console import print_less
+from motionlens.cluster.console import Console
 from motionlens.cluster.invocation import is_on_cluster, make_plan, read_arguments
 from motionlens.core import provenance
 from motionlens.core.interrupts import pass_interrupts_to_jobs
@@ -87,6 +87,16 @@ def group(name):
 def is_real_run():
     """Whether this is neither a dry run nor a job on a node."""
     return workflow.is_main_process and not workflow.output_settings.dryrun
+
+
+def has_console():
+    """Whether we tell of the run. Snakemake does, if it was asked to describe each job."""
+    asked = workflow.output_settings
+    return is_real_run() and not (asked.verbose or asked.printshellcmds)
+
+
+def is_quiet():
+    return any(x.name in ("ALL", "PROGRESS") for x in workflow.output_settings.quiet or ())
 
 
 def exported_task(wildcards):

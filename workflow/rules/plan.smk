@@ -20,10 +20,11 @@ limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
 if limit and (limit.max_jobs, limit.timespan) == (100, 1):
     workflow.scheduling_settings.max_jobs_per_timespan = None
 
+CONSOLE = Console()
 if is_real_run():
     pass_interrupts_to_jobs()
-    if not (workflow.output_settings.verbose or workflow.output_settings.printshellcmds):
-        print_less(logger)
+if has_console():
+    CONSOLE.attach(logger)
 
 with errors_in_one_line():
     IMAGE = image.image_path(HOME, workflow.deployment_settings.apptainer_prefix)
@@ -37,9 +38,20 @@ onstart:
     if IN_IMAGE:  # no job has it as an input: a missing input would run finished jobs again
         with errors_in_one_line():
             image.prepare(PLAN, HOME, IMAGE)
-    if workflow.local_exec and not ON_CLUSTER:
+    is_local = workflow.local_exec and not ON_CLUSTER
+    if is_local:
         with errors_in_one_line():
             share_warm_processes()
+    if has_console() and not is_quiet():
+        CONSOLE.start(workflow.dag, PLAN.stages, cores=CORES if is_local else None)
+
+
+onsuccess:
+    CONSOLE.stop(has_succeeded=True)
+
+
+onerror:
+    CONSOLE.stop(has_succeeded=False)
 
 
 wildcard_constraints:

@@ -40,7 +40,7 @@ for name, stage in PLAN.reports.items():
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
             caption=stage.target.caption,
-            show=f"cat {stage.target.stem}.md" if is_printed(stage) else "",
+            show=f"cat {stage.target.stem}.md; echo" if is_printed(stage) else "",
         shell:
             PUBLISH
 

@@ -20,6 +20,7 @@ def main() -> None:
 def set_up() -> None:
     """Set what must be set before the libraries are imported. A warm process does so too."""
     from motionlens.core.cores import keep_opencv_to_one_thread
+    from motionlens.core.notices import drop_warning
     from motionlens.core.process import set_up_process
     from motionlens.training.ranks import hide_deepspeed_unless_rank
 
@@ -29,3 +30,5 @@ def set_up() -> None:
     keep_opencv_to_one_thread()
     set_up_process()
     hide_deepspeed_unless_rank()
+    # The hub sends this to all who have no token. A download that needs one says so itself.
+    drop_warning("huggingface_hub.utils._http", "unauthenticated requests")

@@ -1,11 +1,12 @@
 """Progress: a bar on a terminal, and plain lines in a log or where jobs share the output."""
 
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from math import inf
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
@@ -16,11 +17,46 @@ R = TypeVar("R")
 
 _IN_A_LOG: dict[str, Any] = {
     "bar_format": "{desc}: {n}/{total}, {elapsed} spent, {remaining} left{postfix}",
-    "mininterval": 30,
+    "mininterval": 10,
     "maxinterval": inf,
     "miniters": 1,
     "position": 0,
 }
+
+# The same line as it is read back, and the bar that the hub's downloads draw even in a log.
+_LINE = re.compile(r"^.*: (\d+)/(\d+), [\d:]+ spent, ([\d:]+|\?) left(?:, .*)?$", re.MULTILINE)
+_HUBS_BAR = re.compile(r"\r[^\r\n]*\[[\d:]+[<,][^\r\n\]]*\] *(?:\x1b\[A)*")
+
+
+class Progress(NamedTuple):
+    share: float  # that is done
+    seconds_left: float | None
+
+    def after(self, seconds: float) -> "Progress":
+        left = self.seconds_left
+        return self if left is None else self._replace(seconds_left=max(0, left - seconds))
+
+
+def last_progress(log: str) -> Progress | None:
+    """Read how far a job has come from its log."""
+    if not (states := _LINE.findall(log)):
+        return None
+    done, total, left = states[-1]
+    parts = [] if left == "?" else reversed(left.split(":"))
+    seconds = [int(part) * 60**place for place, part in enumerate(parts)]
+    return Progress(int(done) / max(1, int(total)), sum(seconds) if seconds else None)
+
+
+def share_done_before(log: str) -> float:
+    """Read from a job's log what share of its work an earlier run had done."""
+    found = re.search(r": continuing from (\d+)/(\d+)$", log, re.MULTILINE)
+    return int(found[1]) / int(found[2]) if found else 0
+
+
+def without_progress(line: str) -> str:
+    """Return what a job's line says besides its progress, which is mostly all or nothing."""
+    rest = _HUBS_BAR.sub("", line)
+    return "" if _LINE.match(rest) or (rest != line and not rest.strip()) else rest
 
 
 class _Lines(io.StringIO):

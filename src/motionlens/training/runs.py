@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,21 @@ from torch.utils.tensorboard import SummaryWriter
 from transformers import TrainerCallback
 
 from motionlens.core.files import read_json, remove
+from motionlens.core.notices import drop_warning
 from motionlens.core.progress import progress_bar
 
 SAVES = 30  # checkpoints in a run, so that an interruption loses a thirtieth of it
+
+# The Trainer says so whenever two checkpoints are under a second apart, and then sorts them right.
+drop_warning("transformers.trainer_utils", "mtime may not be reliable")
+
+
+def steps_between_saves(steps: int) -> int:
+    """Count the steps from one checkpoint to the next.
+
+    Given a share, the Trainer would store a count, and warn on resuming that the two differ.
+    """
+    return ceil(steps / SAVES)
 
 
 def rank_and_world_size() -> tuple[int, int]:

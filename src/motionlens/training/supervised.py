@@ -55,6 +55,8 @@ def train(
         label, curves = f"Training {name}", output.with_name("curves")
         callbacks = [runs.Reporter(label, curves, "loss/"), *callbacks]
 
+    batches = micro_batches(in_epochs(scenes, recipe.epochs, seed), fitted, ranks)
+    steps = len(batches) // (ranks * accumulation(fitted, ranks))
     checkpoints, last = runs.checkpoints_in(work, ranks, zero)
     with whitened(objective, scenes, recipe.whitening):
         arguments = runs.trainer_arguments(
@@ -69,12 +71,11 @@ def train(
             lr_scheduler_type=fitted.schedule,
             warmup_steps=fitted.warmup,
             logging_nan_inf_filter=False,
-            save_steps=1 / runs.SAVES,
+            save_steps=runs.steps_between_saves(steps),
             remove_unused_columns=False,
             dataloader_pin_memory=False,
             use_cpu=not on_gpu,
         )
-        batches = micro_batches(in_epochs(scenes, recipe.epochs, seed), fitted, ranks)
         trainer = trainer_class(
             objective, args=arguments, train_dataset=batches, callbacks=list(callbacks)
         )

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
+from motionlens.core.cores import allotted_cores
+
 # Those in which Snakemake and the rules make jobs differ. `Libraries.adopt` follows them.
 ADOPTED_VARIABLES = {
     *(f"{name}_NUM_THREADS" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")),
@@ -57,8 +59,8 @@ def modules_for(arguments: Sequence[str]) -> Sequence[str]:
 
 class Libraries:
     def __init__(self) -> None:
-        # A fork has none of its parent's threads. torch starts none until it computes, and tells
-        # the most that it would take.
+        # A fork has none of its parent's threads, so OpenBLAS must start none. torch starts none
+        # until it computes. Offered all of the machine's cores, it tells the most that it takes.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(os.cpu_count())
         self._most_torch_threads = 0
@@ -88,7 +90,7 @@ class Libraries:
         tempfile.tempdir = None
         gc.enable()
 
-        threads = int(environment.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+        threads = int(environment.get("OMP_NUM_THREADS") or allotted_cores())
         self._pools.limit(limits=threads)
         if numpy_random := sys.modules.get("numpy.random"):
             numpy_random.seed()
