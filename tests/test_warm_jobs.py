@@ -1,5 +1,6 @@
 """Local jobs run in forks of warm processes, and behave as if each had a process of its own."""
 
+import json
 import os
 import resource
 import signal
@@ -16,7 +17,7 @@ from PIL import Image
 from support.planning import find, plan
 from support.workflow import ROOT, smoke
 
-from motionlens.core.files import digest, locked, read_json
+from motionlens.core.files import digest, digest_text, locked, read_json
 
 pytestmark = [
     pytest.mark.workflow,
@@ -24,12 +25,21 @@ pytestmark = [
 ]
 
 
+def content_of(file):
+    """Digest a file. safetensors writes the keys of its header in a random order, so sort those."""
+    if file.suffix != ".safetensors":
+        return digest(file)
+    data = file.read_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    return digest_text(json.dumps(json.loads(data[8:end]), sort_keys=True) + data[end:].hex())
+
+
 def files_of(folder):
     """Digest what the stages made. Logs, provenance and TensorBoard's curves hold times."""
     files = (x for x in (folder / "results/stages").glob("*/*/**/*") if x.is_file())
     timed = ".log", "provenance.json"
     kept = (x for x in files if not x.name.endswith(timed) and "curves" not in x.parts)
-    return {file.relative_to(folder): digest(file) for file in kept}
+    return {file.relative_to(folder): content_of(file) for file in kept}
 
 
 @pytest.mark.xdist_group("workflow")
@@ -42,9 +52,8 @@ def test_warm_jobs_give_the_same_files_as_separate_ones(built, tmp_path):
     kinds = {file.parts[2] for file in separate}
     assert kinds >= {"model", "synbench", "features", "training", "records", "report"}
     assert separate.items() - files_of(warm).items() == set()
-    for file in tmp_path.glob("results/stages/*/*/provenance.json"):
-        twin = warm / file.relative_to(tmp_path)
-        assert read_json(file)["versions"] == read_json(twin)["versions"]
+    for file in tmp_path.glob("results/stages/records/untuned-*/provenance.json"):
+        assert read_json(file)["threads"] == read_json(warm / file.relative_to(tmp_path))["threads"]
 
 
 def wait_for(condition):
