@@ -6,17 +6,21 @@ from support.planning import plan, with_empty_pictures
 from support.small import ALL, SMALL, STOCK, small_bench
 from support.workflow import smoke
 
+from motionlens.core.cores import keep_opencv_to_one_thread
 from motionlens.settings.mix import MixStage
 from motionlens.synth.inst import modirect_inst
 
 # Each of pytest's workers has a core. More threads than cores spin, and take ten times as long.
 os.environ["OMP_NUM_THREADS"] = "1"
+keep_opencv_to_one_thread()
 # As in a command: the collector would else go over all of torch's objects, again and again.
 gc.set_threshold(100_000)
 
 
-def pytest_collection_finish():
-    gc.freeze()  # what has been imported stays
+def pytest_runtest_logstart():
+    """Set aside what outlives a test, since each training starts with a full garbage collection."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

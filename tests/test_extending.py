@@ -108,6 +108,7 @@ def test_its_table_benchmark_and_stage_go_through_the_workflow(project):
     assert pd.read_parquet(examples)["wording"].str.isupper().all()
 
 
+@pytest.mark.process
 def test_its_kind_is_one_file_and_a_column(project):
     assert len(EXAMPLES["A kind of motion"]) == 1
     arguments = ["tiny_smolvlm", "--kinds=bounce", "--config=scale=smoke", "--json"]
@@ -117,6 +118,7 @@ def test_its_kind_is_one_file_and_a_column(project):
     assert (bounce["column"], bounce["chance"], control["by_option_scores"]) == ("Bounce", 50, 50)
 
 
+@pytest.mark.study
 def test_its_experiment_and_its_model_fill_table_1(project, tiny_folder, monkeypatch):
     monkeypatch.chdir(project)
     copytree(tiny_folder, project / "my/checkpoint")
@@ -129,12 +131,14 @@ def test_its_experiment_and_its_model_fill_table_1(project, tiny_folder, monkeyp
     assert cell[["spread", "p_value"]].notna().all()
 
 
+@pytest.mark.process
 def test_its_loss_acts_on_an_object_at_rest_and_not_on_an_untracked_clip(project, tiny_folder):
     resting, untracked = map(float, run_python(project, "-c", LOSS, tiny_folder).split())
     assert resting > 0
     assert untracked == 0
 
 
+@pytest.mark.process
 def test_its_family_gives_the_stock_logits(project, folders, tmp_path):
     dense = hf.AutoConfig.from_pretrained(folders["qwen3_vl"] / "model").to_dict()
     for config in dense, dense["text_config"], dense["vision_config"]:

@@ -119,6 +119,7 @@ def test_raw_videos_and_a_peft_model_lead_to_a_diagnosis_a_repair_and_a_comparis
     assert "6 clip(s) are left out, since a model was trained on" in unlabelled.text
 
 
+@pytest.mark.process
 def test_a_script_needs_no_guard_and_a_loaded_repair_remembers_its_clips(tiny_folder):
     how = {"clips": "clips.csv", "settings": SMOKE["settings"] | {"seed": 1}}
     call = f"motionlens.repair({str(tiny_folder)!r}, frames=3, **{how}, "

@@ -21,7 +21,7 @@ RELEASE = ["modirect_clips=authors", "rows=deltadirect,flow_alone", "columns=C-R
 RELEASE += ["experiments={modirect_inst: {training: {objective: authors}}}", "cache_features=false"]
 TABLE = ["snakemake", "--profile", "slurm", "results/table1.csv", *SMOKE, *RELEASE]
 
-pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("workflow")]
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("cluster")]
 
 
 class Site(NamedTuple):

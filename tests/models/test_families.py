@@ -159,6 +159,7 @@ def tune(backbone, examples, folder, recipe=RECIPE):
     backbone.model.eval()
 
 
+@pytest.mark.process
 def test_deltadirect_changes_each_projector_and_survives_a_new_process(folders, inst, filmed):
     expected = []
     for family, folder in folders.items():

@@ -51,7 +51,7 @@ for name in "sure", "empty":
     motionlens("evaluate", name, "--url", sys.argv[1], *{CLIPS})
 """
 
-pytestmark = pytest.mark.xdist_group("first release")
+pytestmark = [pytest.mark.process, pytest.mark.xdist_group("first release")]
 
 
 @pytest.fixture(scope="module")

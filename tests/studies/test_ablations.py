@@ -49,6 +49,7 @@ def built(planned, name):
 
 
 @pytest.mark.parametrize("name", [*ABLATIONS, "table41", "table42"])
+@pytest.mark.study
 def test_each_table_builds_with_every_cell_filled(name):
     planned = plan(columns="C-Syn", **FEW)
     table = built(planned, name)
@@ -264,6 +265,7 @@ def test_stage_0_is_siglip_less_its_last_layer_the_projector_and_qwen2(tmp_path)
 
 
 @pytest.mark.parametrize("data", ["stories", "stgr"])
+@pytest.mark.study
 def test_the_combined_table_crosses_the_tags_and_the_loss_on_the_same_clips(data):
     columns = ["C-Syn", "KTH", "V-STaR", "motion_o-MotionBench"] if data == "stgr" else ["C-Syn"]
     planned = plan(combined={"data": data, "columns": columns})

@@ -54,6 +54,7 @@ def table(name, planned):
 
 
 @pytest.mark.parametrize("name", [x for x in DIAGNOSIS if x.startswith("table") and x != "table8"])
+@pytest.mark.study
 def test_every_table_is_filled_in_the_papers_shape(smoke, name):
     wide, long, text = table(name, smoke)
     assert ("are too few" in text) == (name in TOO_SMALL) == long["value"].isna().any()
@@ -68,6 +69,7 @@ def test_every_table_is_filled_in_the_papers_shape(smoke, name):
 
 
 @pytest.mark.parametrize("name", [x for x in DIAGNOSIS if x.startswith("figure")])
+@pytest.mark.study
 def test_every_figure_is_drawn(smoke, name):
     build(smoke, report := smoke.reports[name])
     with Image.open(report.folder / f"{name}.png") as picture:
@@ -75,6 +77,7 @@ def test_every_figure_is_drawn(smoke, name):
     assert (report.folder / f"{name}.pdf").stat().st_size > 5000
 
 
+@pytest.mark.study
 def test_each_claim_is_a_figure_of_the_tables_judged_by_its_rule(smoke):
     claims, _, _ = table("claims", smoke)
     assert claims[["ours", "low", "high"]].notna().all(axis=None)
@@ -159,6 +162,7 @@ def test_states_from_another_environment_fill_their_row_of_table_19(tmp_path):
     assert table("table19", plan(**settings))[0].iloc[0].tolist() == ["Outside", 100, 0, 100]
 
 
+@pytest.mark.study
 def test_another_backbone_is_tuned_and_read_at_its_own_layer():
     layers = {"tiny_smolvlm": 1, "qwen": 2}
     planned = plan(
@@ -186,6 +190,7 @@ def test_a_layer_that_does_not_exist_and_too_few_scenes_are_named():
         plan(diagnosis={"scenes": 6})
 
 
+@pytest.mark.study
 def test_without_a_tuned_model_what_needs_one_is_empty_and_says_why():
     planned = plan(diagnosis={"experiments": []})
     for name in DIAGNOSIS:

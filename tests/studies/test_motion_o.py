@@ -66,12 +66,14 @@ def true_reply(example):
 
 
 @pytest.mark.parametrize("name", ["table1", "table2", "table3", "tableS4", "tableS5", "tokens"])
+@pytest.mark.study
 def test_every_cell_is_filled_and_says_that_its_data_are_stand_ins(planned, name):
     assert table(planned, name).notna().all(axis=None)
     report = planned.reports[f"motion_o_{name}"]
     assert "stand-ins" in (report.folder / f"{report.name}.md").read_text()
 
 
+@pytest.mark.study
 def test_true_replies_score_in_full_and_the_judge_decides_what(planned, tmp_path):
     report = with_an_oracle(planned, "table1", tmp_path, true_reply)
     graded = planned.reports["motion_o_table1"].rows[-1].records["What"]
@@ -90,6 +92,7 @@ def test_true_replies_score_in_full_and_the_judge_decides_what(planned, tmp_path
     assert wide["Direction"].iloc[0] == 50  # east, of the eight tags
 
 
+@pytest.mark.study
 def test_only_dense_tracks_give_gspo_a_trajectory_to_reward(planned):
     counts = table(planned, "data")
     assert counts.loc[["gspo", "gspo, sparse"], "trajectory"].tolist() == [2, 0]
@@ -104,6 +107,7 @@ def test_only_dense_tracks_give_gspo_a_trajectory_to_reward(planned):
 
 
 @pytest.mark.parametrize("name", ["figure4", "figureS8", "figureS9"])
+@pytest.mark.study
 def test_a_true_trace_is_drawn(planned, tmp_path, name):
     from motionlens.studies.motion_o.qualitative import traces
 

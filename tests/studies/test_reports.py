@@ -32,6 +32,7 @@ def table(name, planned):
     return wide, (report.folder / f"{name}.md").read_text()
 
 
+@pytest.mark.study
 def test_part_of_a_table_builds_alone_and_the_whole_reuses_it():
     part = plan(**REAL, rows="tiny_smolvlm", columns="kth, P-Syn")
     ran = build(part, part.reports["table42"])
@@ -54,6 +55,7 @@ def test_part_of_a_table_builds_alone_and_the_whole_reuses_it():
     assert chance[["TOMATO", "RealBench Avg.", "Overall Avg."]].tolist() == [33.3, 44.4, 33.3]
 
 
+@pytest.mark.study
 def test_table_4_holds_the_averages_of_table_43():
     (wide, text), (averages, _) = table("table43", plan()), table("table4", plan())
     assert "MVBench: these are generated stand-ins" in text

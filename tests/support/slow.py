@@ -5,9 +5,11 @@ from collections import Counter
 
 import pytest
 
-SLOW_KINDS = {  # each is a marker
-    "workflow": "starts Snakemake, beyond the quick tests' smoke build and dry run",
+SLOW_KINDS = {  # each is a marker; the kinds that take longest come first
     "cluster": "starts SLURM and builds an Apptainer image",
+    "workflow": "starts Snakemake, beyond the quick tests' smoke build and dry run",
+    "study": "builds a study's tables whole at smoke scale, without Snakemake",
+    "process": "loads models in a new Python process, as a script or an earlier release",
     "pretrained": "downloads and runs the default model",
     "ranks": "starts the ranks of a distributed training",
     "wheel": "builds and installs the wheel",
@@ -39,10 +41,20 @@ def is_asked_for(item):
     return option.slow or bool(has_named_kind) or item.session.isinitpath(item.path)
 
 
+def longest_first(items):
+    """Order the files so that no worker starts a long test, or group of tests, near the end."""
+    last, places = len(SLOW_KINDS), {}
+    for item in items:
+        own = [list(SLOW_KINDS).index(kind) for kind in slow_kinds_of(item)]
+        own.append(last if item.get_closest_marker("xdist_group") else last + 1)
+        places[item.path] = min(*own, places.get(item.path, last + 1))
+    return sorted(items, key=lambda item: places[item.path])
+
+
 @pytest.hookimpl(trylast=True)  # after -k and -m, so that the count is of what --slow would add
 def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if slow_kinds_of(item) and not is_asked_for(item)]
-    items[:] = [item for item in items if item not in left_out]
+    items[:] = longest_first([item for item in items if item not in left_out])
     config.hook.pytest_deselected(items=left_out)
     config.stash[LEFT_OUT] = dict(Counter(slow_kinds_of(item)[0] for item in left_out))
     if hasattr(config, "workeroutput"):  # under xdist, workers collect and the controller prints
