@@ -35,6 +35,7 @@ def table(planned, name):
     return pd.read_csv(report.folder / f"{name}.csv", index_col="method")
 
 
+@pytest.mark.study
 def test_flow_alone_answers_what_names_no_object():
     planned = plan(profile={"rows": ["flow_alone"]}, clips={"size": 128})
     wide = table(planned, "profile_plain")
@@ -46,6 +47,7 @@ def test_flow_alone_answers_what_names_no_object():
     assert "flow cannot tell which object" in absences(planned, "profile_plain")[0]
 
 
+@pytest.mark.study
 def test_a_repair_of_all_kinds_trains_on_other_pictures_and_fills_its_row():
     planned = plan(
         profile={"kinds": ["depth", "named_object"], "rows": ["tiny_smolvlm", "flow_kinds"]}
@@ -88,6 +90,7 @@ def test_a_pair_counts_only_if_both_of_its_clips_are_right():
     ]
 
 
+@pytest.mark.study
 def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
     more = "--config=variants={flow_kinds: {kinds: {scenes: 48}}}"  # enough for both questions
     cells = as_json("repair", "tiny_smolvlm", "--kinds", "rotation", more)["cells"]
@@ -108,6 +111,7 @@ def test_repair_teaches_the_kinds_that_are_named_and_reports_them():
         motionlens("repair", "tiny_smolvlm", "--kinds", "depth", "--method", "tuning")
 
 
+@pytest.mark.study
 def test_repair_teaches_every_kind_by_default_and_says_so_if_it_has_no_photos(monkeypatch):
     monkeypatch.setattr(DataPlan, "kinds_pictures", Mock(side_effect=Absent("install them")))
     printed = as_json("repair", "tiny_smolvlm")

@@ -87,6 +87,7 @@ def test_a_model_reads_and_writes_boxes_in_its_own_units(folders, family):
     assert score_trace(there_and_back, json.loads(example.record))["spatial"] > 0.85
 
 
+@pytest.mark.study
 def test_the_table_and_figures_build_and_an_oracle_scores_in_full(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planned = plan(motion_o={"stories": {"test": 12, "turning": 0}})

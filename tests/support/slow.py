@@ -8,7 +8,7 @@ import pytest
 SLOW_KINDS = {  # each is a marker; the kinds that take longest come first
     "cluster": "starts SLURM and builds an Apptainer image",
     "workflow": "starts Snakemake, beyond the quick tests' smoke build and dry run",
-    "study": "builds a study's tables whole at smoke scale, without Snakemake",
+    "study": "builds a whole study or a long repair at smoke scale, without Snakemake",
     "process": "loads models in a new Python process, as a script or an earlier release",
     "pretrained": "downloads and runs the default model",
     "ranks": "starts the ranks of a distributed training",
