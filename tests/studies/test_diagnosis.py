@@ -89,6 +89,7 @@ def test_each_claim_is_a_figure_of_the_tables_judged_by_its_rule(smoke):
         assert (judged[gap.name], len(judged)) == (expected, len(claims) - 1)
 
 
+@pytest.mark.study
 def test_another_protocol_loads_no_model(smoke, monkeypatch):
     table("table24", smoke)
     table("table27", smoke)

@@ -126,6 +126,7 @@ def test_a_run_goes_on_where_walkers_cannot_be_had(monkeypatch, tmp_path):
     assert wide["Walkers"].notna().all()
 
 
+@pytest.mark.study
 def test_our_rows_and_what_is_kept_go_on_where_everyday_cannot_be_had(monkeypatch):
     rows, columns = "tiny_smolvlm,flow,flow_alone,flow_told", "P-Syn,P-Real,Everyday"
     with serving(lambda request: (503, b"", {})) as address:

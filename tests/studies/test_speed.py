@@ -21,6 +21,7 @@ from motionlens.video.encode import _OPTIONS
 OF_THE_MODEL = ("evaluate", "finetune", "gspo")
 
 
+@pytest.mark.process
 def test_each_fast_path_equals_its_baseline(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planned = plan()
