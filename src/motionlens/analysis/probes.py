@@ -15,6 +15,7 @@ from torch.nn.functional import one_hot
 
 from motionlens.analysis.measures import Array, Measure, share
 from motionlens.analysis.protocol import Probe
+from motionlens.models.threads import on_free_cores
 
 _BYTES_AT_ONCE = 2**29  # of features: at the paper's size, one layer's visual tokens fill it
 
@@ -50,13 +51,15 @@ def fit(features: Array, targets: Array, classes: int, protocol: Probe) -> list[
         [weight, bias], protocol.learning_rate, weight_decay=protocol.weight_decay, fused=True
     )
     shown = inputs.new_empty(0)  # reused: new memory for each batch costs more than its products
-    for batch in batch_order(rows, protocol):
-        torch.index_select(inputs, 1, batch.to(device), out=shown.resize_(0))
-        chances = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes)).softmax(dim=2)
-        # Cross-entropy's gradient is written out, since autograd would take longer than it.
-        errors = (chances.flatten(1, 2) - wanted[:, batch]) / len(batch)
-        weight.grad, bias.grad = errors @ shown, errors.sum(dim=2, keepdim=True)
-        optimiser.step()
+    with on_free_cores() as threads:
+        for batch in batch_order(rows, protocol):
+            threads.adapt()
+            torch.index_select(inputs, 1, batch.to(device), out=shown.resize_(0))
+            chances = bias.baddbmm(weight, shown.mT).unflatten(1, (-1, classes)).softmax(dim=2)
+            # Cross-entropy's gradient is written out, since autograd would take longer than it.
+            errors = (chances.flatten(1, 2) - wanted[:, batch]) / len(batch)
+            weight.grad, bias.grad = errors @ shown, errors.sum(dim=2, keepdim=True)
+            optimiser.step()
 
     parts = (x.cpu().numpy() for x in (centre, scale, weight.mT, bias.mT))
     spans = [slice(at, at + classes) for at in range(0, len(labels) * classes, classes)]

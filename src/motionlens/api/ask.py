@@ -120,10 +120,12 @@ def _records(
 ) -> list[Record]:
     from motionlens.evaluation import asking
     from motionlens.models.loading import load_backbone
+    from motionlens.models.threads import on_free_cores
     from motionlens.models.tuned import load_adapter
 
-    backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
-    if adapter:
-        load_adapter(backbone, adapter)
-    backbone.halve_decoder()
-    return asking.ask(backbone, examples, limit)
+    with on_free_cores():
+        backbone = load_backbone(fetched.with_name(CHECKPOINT), model.frame_size, model.precision)
+        if adapter:
+            load_adapter(backbone, adapter)
+        backbone.halve_decoder()
+        return asking.ask(backbone, examples, limit)

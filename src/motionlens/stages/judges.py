@@ -72,11 +72,12 @@ class JudgeLocally(Judge):
     def run(self, output: Path, options: Options) -> Details:
         from motionlens.models.loading import load_backbone
         from motionlens.models.text import reply_to_texts
+        from motionlens.models.threads import on_free_cores
 
         require_gpus_for(self.model, options.gpus)
         backbone = load_backbone(self.model.with_name(CHECKPOINT), precision=self.precision)
         backbone.halve_decoder()
         replies = partial(reply_to_texts, backbone, max_new_tokens=self.max_new_tokens)
-        with resumable(output, digest(self.model)) as work:
+        with on_free_cores(), resumable(output, digest(self.model)) as work:
             self.write(output, in_batches(replies, _BATCH_SIZE), work / "replies.sqlite")
         return hardware_of(backbone)

@@ -68,8 +68,11 @@ class Sharded(InShards, ModelStage):
         require_gpus_for(self.model, options.gpus)
         if not (examples := self.questions()):  # an optional dataset is absent
             return {}
-        backbone = self.load()
-        with caching_flow(options.cache_gb):
+
+        from motionlens.models.threads import on_free_cores
+
+        with on_free_cores(), caching_flow(options.cache_gb):
+            backbone = self.load()
             details = self.process(backbone, examples, work, options) or {}
         return details | hardware_of(backbone)
 

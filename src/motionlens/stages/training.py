@@ -36,7 +36,10 @@ class Training(ModelStage):
         if count > 1 and not is_rank():
             launch(max(1, options.gpus), options.nodes, shared=output.parent)
             return
-        with as_rank() if count > 1 else nullcontext(0) as rank:
+
+        from motionlens.models.threads import on_free_cores
+
+        with as_rank() if count > 1 else nullcontext(0) as rank, on_free_cores():
             work, backbone = self.work_folder(output), self.load()
             gc.set_threshold(700)  # Python's own again, since a cycle may hold a step's activations
             with caching_flow(options.cache_gb):

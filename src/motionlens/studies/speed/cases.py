@@ -11,6 +11,7 @@ from motionlens.core.files import write_json
 from motionlens.core.progress import track
 from motionlens.models.checkpoints import read_config
 from motionlens.studies.speed import (
+    busy,
     decoding,
     evaluating,
     generating,
@@ -43,6 +44,7 @@ CASES = {
     "decode": Case(decoding.ours, decoding.baseline, tolerance=1),
     "load_scenes": _loading(loading.rendered),
     "load_videos": _loading(loading.filmed),
+    "busy": Case(busy.ours, busy.baseline, tolerance=1e-3),
 }
 
 
