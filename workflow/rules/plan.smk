@@ -42,7 +42,7 @@ onstart:
     if is_local:
         with errors_in_one_line():
             share_warm_processes()
-    if has_console() and not is_quiet():
+    if has_console() and not (is_quiet() or workflow.touch):
         CONSOLE.start(workflow.dag, PLAN.stages, cores=CORES if is_local else None)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,6 +81,8 @@ def as_rank() -> Iterator[int]:
     import torch
     from torch import distributed
 
+    # DeepSpeed calls collectives that torch has renamed, which no user can mend.
+    warnings.filterwarnings("ignore", r"`torch\.distributed\.\w+` is deprecated", FutureWarning)
     rank, ranks = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
     if on_gpu := torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))

@@ -51,7 +51,7 @@ def keep(client: socket.socket, request: Request, libraries: Libraries) -> NoRet
 
 
 def _kill_when_abandoned(pid: int, client: socket.socket) -> None:
-    select([client, WORKFLOW], [], [])  # neither sends anything more, but each may end
+    select([client.fileno(), WORKFLOW], [], [])  # neither sends anything more, but each may end
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
 

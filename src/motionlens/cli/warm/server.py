@@ -68,7 +68,7 @@ class Server:
 
 def _has_caller(*listeners: socket.socket) -> bool:
     """Wait for a job, and return False once the workflow has ended."""
-    return WORKFLOW not in select([WORKFLOW, *listeners], [], [])[0]
+    return WORKFLOW not in select([WORKFLOW, *(x.fileno() for x in listeners)], [], [])[0]
 
 
 def _receive(connection: socket.socket) -> Request | None:
