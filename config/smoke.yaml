@@ -1,8 +1,9 @@
-# A tiny random model and a few clips, through the same rules: for tests. The numbers mean nothing.
+# A tiny model and a few clips, through the same rules: for tests, and for trying a method.
+# The model is wired to answer in letters, so its scores show whether a training learns anything.
 
 model: tiny_smolvlm
 models:
-  tiny_smolvlm: {name: Tiny-SmolVLM, random: smolvlm, frame_size: 32}
+  tiny_smolvlm: {name: Tiny-SmolVLM, random: smolvlm, wired: true, frame_size: 32}
   tiny_llava_video: {name: Tiny-LLaVA-Video, random: llava_video}
 
 tables:
@@ -34,7 +35,13 @@ mixes:
   modirect_inst:
     - scenes: 24
   varied:
-    - scenes: 8
+    - scenes: 12  # the plain words first, as at laptop scale
+      clips: reversed
+      motions: {slanted: 1}
+      directions: {left: 1, right: 1, up: 1, down: 1}
+      every_clip: [direction_mcq4]
+      questions: {direction_word: 1}
+    - scenes: 4
       clips: reversed
       motions: {slanted: 3, static: 1}
       every_clip: [varied_mcq, varied_open]
@@ -62,8 +69,8 @@ experiments:
       flow: true
       lora: {rank: 4, alpha: 8, dropout: 0, attention_only: true}
       learning_rate: 1.0e-3
-      head_learning_rate: 0.1
-      batch_size: 3
+      head_learning_rate: 0.2
+      batch_size: 2
       micro_batch_size: 1
 
 clips_of_a_kind: 1

@@ -208,7 +208,7 @@ def _workflow_adapter(adapter: Path, name: str) -> _Found:
     root, training = adapter.parents[len(ROOT.parts) + 2], read_stage(file)
     assert isinstance(training, Training)
     fetch = read_stage(root / training.model.with_name(SETTINGS))
-    source = fetch.model_dump(include={"checkpoint", "revision", "random", "assembled"})
+    source = fetch.model_dump(include={"checkpoint", "revision", "random", "wired", "assembled"})
     fetched = read_json(root / training.model)
     if source["checkpoint"] and (root / source["checkpoint"]).is_dir():
         source["checkpoint"] = str(root / source["checkpoint"])
@@ -233,7 +233,7 @@ def _listed_spans(root: Path, examples: Path) -> tuple[Span, ...]:
 
 
 def _is_same(one: Model, other: Model) -> bool:
-    fields = {"checkpoint", "random", "assembled", "served", "lmms_eval", "replies"}
+    fields = {"checkpoint", "random", "wired", "assembled", "served", "lmms_eval", "replies"}
     return one.model_dump(include=fields) == other.model_dump(include=fields)
 
 

@@ -26,15 +26,20 @@ def prepare_checkpoint(
     revision: str,
     random: Family | None,
     assembled: Assembled | None,
+    wired: bool,
 ) -> dict[str, Any]:
     """Put a model from any one of these sources at `folder`. Return what identifies its weights."""
     commit = None
     remove(folder)
     if random:
         from motionlens.models.tiny import write_tiny
+        from motionlens.models.wired import write_wired
 
         with atomic(source := folder.with_name("random")) as scratch:
-            write_tiny(random, scratch)
+            if wired:
+                write_wired(scratch)
+            else:
+                write_tiny(random, scratch)
     elif assembled:
         from motionlens.models.assembly import assemble_llava
 

@@ -183,7 +183,9 @@ class ModelPlan:
         model = self._settings.models[key]
         if (parts := model.assembled) and not parts.projector.exists():
             raise Absent(f"save its stage-0 projector as {parts.projector}; see docs/models.md")
-        source = model.model_dump(include={"checkpoint", "revision", "random", "assembled"})
+        source = model.model_dump(
+            include={"checkpoint", "revision", "random", "wired", "assembled"}
+        )
         stage = self._stages.add(FetchModel(name=key, **source))
         stage.require_its_locked_commit()
         return stage.output

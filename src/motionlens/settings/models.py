@@ -93,6 +93,7 @@ class Model(Section):
     checkpoint: str | None = None  # a hub id or a folder
     revision: str = "main"
     random: Family | None = None  # or a tiny model of this family, with random weights
+    wired: bool = omit_default(False)  # whether that one is wired by hand to answer in letters
     assembled: Assembled | None = None
     served: Served | None = None
     lmms_eval: LmmsEval | None = None
@@ -108,6 +109,12 @@ class Model(Section):
     def _one_source(self) -> Self:
         if sum(getattr(self, source) is not None for source in _SOURCES) != 1:
             refuse("checkpoint", cause=f"give exactly one of {', '.join(_SOURCES)}")
+        return self
+
+    @model_validator(mode="after")
+    def _can_be_wired(self) -> Self:
+        if self.wired and self.random != "smolvlm":
+            refuse("wired", cause="is for `random: smolvlm`; set it to false for any other model")
         return self
 
     @property

@@ -42,6 +42,7 @@ class FetchModel(Stage):
     revision: str
     random: Family | None
     assembled: Assembled | None = omit_default(None)
+    wired: bool = omit_default(False)
 
     @property
     def has_lost_its_weights(self) -> bool:
@@ -93,8 +94,14 @@ class FetchModel(Stage):
     def _prepare(self, output: Path, revision: str) -> Details:
         from motionlens.models.preparing import prepare_checkpoint
 
-        source = self.checkpoint, revision, self.random, self.assembled
-        return prepare_checkpoint(output.with_name(CHECKPOINT), *source)
+        return prepare_checkpoint(
+            output.with_name(CHECKPOINT),
+            checkpoint=self.checkpoint,
+            revision=revision,
+            random=self.random,
+            assembled=self.assembled,
+            wired=self.wired,
+        )
 
     @property
     def billions(self) -> float:
