@@ -46,6 +46,15 @@ def test_table_1_has_the_papers_shape_and_is_counted_from_the_records(results):
     )
 
 
+def test_the_untuned_model_is_at_chance_and_flow_injection_learns_the_direction(results):
+    """A training that silently does nothing fails here: flow's vectors start out unread."""
+    cells = pd.read_csv(results / "table1.long.csv").query("column in @DOMAINS")
+    assert set(cells.query("method == @MODEL")["unparsed"]) == {0}
+    table = pd.read_csv(results / "table1.csv", index_col="method")[list(DOMAINS)]
+    assert table.loc[MODEL].between(10, 40).all()
+    assert table.loc[f"{MODEL} w/ Flow injection"].min() >= 75
+
+
 def test_the_provenance_reaches_from_the_table_to_the_weights_and_data(results):
     provenance = read_json(results / "table1.provenance.json")
     assert provenance["settings"]["scale"] == "smoke"

@@ -61,6 +61,7 @@ def model_sources(settings: DirectionSettings) -> dict[str, str]:
         source = (
             model.checkpoint
             or model.homepage
+            or (model.wired and f"a tiny {model.random}, wired by hand")
             or (model.random and f"random weights of {model.random}")
             or (model.assembled and f"{model.assembled.encoder} with {model.assembled.decoder}")
             or (served and f"{served.model} at {served.url}")
