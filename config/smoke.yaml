@@ -34,6 +34,14 @@ census: {judge: tiny_smolvlm}
 mixes:
   modirect_inst:
     - scenes: 24
+  directions:  # for trying a method of your own; see docs/extending.md
+    - scenes: 64
+      clips: reversed
+      motions: {linear: 1}
+      directions: {left: 1, right: 1, up: 1, down: 1}
+      textures: {solid: 1}
+      every_clip: [direction_mcq4]
+      questions: {direction_word: 1}
   varied:
     - scenes: 12  # the plain words first, as at laptop scale
       clips: reversed

@@ -33,7 +33,7 @@ def prepare_checkpoint(
     remove(folder)
     if random:
         from motionlens.models.tiny import write_tiny
-        from motionlens.models.wired import write_wired
+        from motionlens.models.wired.writing import write_wired
 
         with atomic(source := folder.with_name("random")) as scratch:
             if wired:

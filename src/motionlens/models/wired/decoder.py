@@ -1,31 +1,23 @@
-"""The smoke scale's model: a tiny SmolVLM whose decoder is wired by hand to answer questions.
+"""Wiring the decoder, so that it answers a question on direction with its option's letter.
 
-Like a pretrained Video-LLM, it knows the words for directions and can find an option's letter,
-but it is blind to motion. Four attention heads do this:
+Four attention heads do this:
 
 1. Each token takes the letter of the option that it stands in.
 2. Each token averages two channels of the visual tokens, `_SEEN`, into a belief on the direction.
-3. It adds to that belief the directions that the text names. A question's options cancel out.
+3. It adds to that belief the directions that the text names. Opposite options cancel out.
 4. In the second layer, it attends to the option whose word fits the belief, and copies its letter.
 
-Neither the untuned projector nor any word's embedding writes to `_SEEN`. So a method scores above
-chance only if it learns to bring the direction to the decoder, or says it in words. The encoder,
-the other heads and the MLPs are random, and every weight can be tuned.
-
-No stage's name depends on this file, so a change to it must raise `FetchModel.version`.
+Neither the untuned projector nor any word's embedding writes to `_SEEN`. A method must learn to.
 """
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
-import transformers as hf
 from torch import Tensor
 from transformers.models.smolvlm import processing_smolvlm
 
 from motionlens.core.modirect import CARDINALS
-from motionlens.models.tiny import smolvlm
 from motionlens.motion.directions import STEPS
 from motionlens.synth import phrasings, wording
 
@@ -47,35 +39,26 @@ _HEAD_WIDTH = 16
 _ROPE = {"rope_type": "default", "rope_theta": 1e8}
 _UNTURNED = (13, 14, 15)
 
-
-def write_wired(folder: Path) -> None:
-    """Write the wired model, which is the same every time."""
-    hf.logging.disable_progress_bar()
-    decoder = {
-        "hidden_size": _WIDTH,
-        "head_dim": _HEAD_WIDTH,
-        "num_key_value_heads": 4,
-        "initializer_range": 0.05,
-        "rope_parameters": _ROPE,
-    }
-    processor, config = smolvlm({"image_size": 64}, decoder, shuffle=2, corpus=_corpus())
-    tokenizer = processor.tokenizer
-    # A label is one token, so that the capital of a rare word is never taken for it.
-    tokenizer.add_tokens([label for letter in _LETTERS for label in _labels(letter)])
-    config.text_config.vocab_size = len(tokenizer)
-    with torch.random.fork_rng(), torch.no_grad():
-        torch.manual_seed(0)
-        model = hf.AutoModelForImageTextToText.from_config(config)
-        _wire_embeddings(model.get_input_embeddings().weight, tokenizer)
-        _wire_projector(model.model.connector.modality_projection.proj.weight)
-        _wire_layers(model.model.text_model.layers)
-        _wire_output(model.get_output_embeddings().weight, tokenizer)
-    processor.save_pretrained(folder)
-    model.save_pretrained(folder)
+CONFIG = {
+    "hidden_size": _WIDTH,
+    "head_dim": _HEAD_WIDTH,
+    "num_key_value_heads": 4,
+    "initializer_range": 0.05,
+    "rope_parameters": _ROPE,
+}
+LABELS = {  # how an option may begin, and the index of its letter
+    form.format(letter): index
+    for index, letter in enumerate(_LETTERS)
+    for form in ("\n{}.", "\n({})")
+}
 
 
-def _labels(letter: str) -> tuple[str, str]:
-    return f"\n{letter}.", f"\n({letter})"
+def wire_decoder(model: Any, tokenizer: Any) -> None:
+    """Wire a SmolVLM's decoder, and the embeddings, projector and output head around it."""
+    _wire_embeddings(model.get_input_embeddings().weight, tokenizer)
+    _wire_projector(model.model.connector.modality_projection.proj.weight)
+    _wire_layers(model.model.text_model.layers)
+    _wire_output(model.get_output_embeddings().weight, tokenizer)
 
 
 def _direction_words() -> Iterator[tuple[str, str]]:
@@ -86,7 +69,7 @@ def _direction_words() -> Iterator[tuple[str, str]]:
             yield f" {word.capitalize()}", direction
 
 
-def _corpus() -> str:
+def corpus() -> str:
     """Return the text whose words become single tokens, which also keeps prompts short."""
     texts = [
         processing_smolvlm.DEFAULT_VIDEO_INTRO,
@@ -112,11 +95,10 @@ def _wire_embeddings(embeddings: Tensor, tokenizer: Any) -> None:
         row = embeddings[_token(tokenizer, word)]
         row[_IS_DIRECTION] = _ON
         row[list(_MEANING)] = _ON * torch.tensor(STEPS[direction])
-    for index, letter in enumerate(_LETTERS):
-        for label in _labels(letter):
-            row = embeddings[_token(tokenizer, label)]
-            row[_LABEL[index]] = _ON
-            row[_RANK] = _ON + index / 4
+    for label, index in LABELS.items():
+        row = embeddings[_token(tokenizer, label)]
+        row[_LABEL[index]] = _ON
+        row[_RANK] = _ON + index / 4
     for reply in *_LETTERS, *map(str.capitalize, CARDINALS):
         embeddings[_token(tokenizer, f" {reply}"), _IS_REPLY] = _ON
     # The free channels fill each token up to one length, so that RMSNorm leaves it as it is.
@@ -178,7 +160,7 @@ class _Head:
         self._output = attention.o_proj.weight[:, own].zero_()
         self._unscaled = 1 / attention.scaling
 
-    def prefer(self, gains: dict[int, int]) -> None:
+    def prefer(self, gains: Mapping[int, float]) -> None:
         """Make every text token attend to the tokens that have these channels."""
         self._query[_UNTURNED[-1], _IS_TEXT] = self._unscaled / _ON
         for channel, gain in gains.items():
