@@ -131,6 +131,15 @@ def test_its_experiment_and_its_model_fill_table_1(project, tiny_folder, monkeyp
     assert cell[["spread", "p_value"]].notna().all()
 
 
+def test_its_trial_learns_the_direction_from_the_frames_at_smoke_scale(project, monkeypatch):
+    monkeypatch.chdir(project)
+    trial = yaml.safe_load((project / "trial.yaml").read_text())
+    planned = plan(**trial, rows="trial", columns="P-Syn")
+    build(planned, report := planned.reports["table1"])
+    table = pd.read_csv(report.folder / "table1.csv", index_col="method")
+    assert table.loc["Tiny-SmolVLM w/ Dual-stream fusion", "P-Syn"] >= 60
+
+
 @pytest.mark.process
 def test_its_loss_acts_on_an_object_at_rest_and_not_on_an_untracked_clip(project, tiny_folder):
     resting, untracked = map(float, run_python(project, "-c", LOSS, tiny_folder).split())
