@@ -23,7 +23,7 @@ descriptions:
 clips: {size: 96, shown: 3}
 synbench: {scenes: 4, control_scenes: 4}
 cache_features: true
-evaluation: {max_new_tokens: 3, longest_reply: null}  # a random model would never end
+evaluation: {max_new_tokens: 3, longest_reply: null}  # Tiny-LLaVA-Video would never end
 diagnosis:
   scenes: 12
   rotations: 2
