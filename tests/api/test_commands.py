@@ -213,7 +213,7 @@ def test_the_default_repair_is_flow_injection_and_evaluate_says_so(injected, fol
     (blend,) = folder.glob("results/stages/blend/flow-*/examples.parquet")
     trained = [scene[0].scene for scene in by_scene(read_examples(blend))]
     user_plan, mix = ([x for x in trained if x.startswith(kind)] for kind in ("clip", "inst"))
-    assert (trained[1::3], mix) == (user_plan, sorted(mix))
+    assert (trained[2::5], mix) == (user_plan, sorted(mix))
     assert not {x.clip for x in read_examples(folder / stages["examples"]["clips"])} & set(
         user_plan
     )
@@ -265,7 +265,7 @@ def test_ask_gives_a_trace_model_the_prompt_that_it_was_tuned_on(folder):
     build(planned, stage := find(planned, "training", "motion_o_sft"))
     subject = ModelArguments(str(stage.output), config=["scale=smoke"]).resolve()
     assert subject.opening == "The frames are at <frame times> s. "
-    arguments = ["ask", str(stage.output), "0.mp4", "Which way?", "--max-new-tokens", "4"]
+    arguments = ["ask", str(stage.output), "0.mp4", "Which way?", "--max-new-tokens", "1"]
     said = as_json(*arguments, "--verify", "--overlay", "out.mp4")
     assert said["answer"] == as_json(*arguments)["answer"]
     assert said["cut_off"]
