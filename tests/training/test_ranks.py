@@ -66,7 +66,8 @@ def alone(tmp_path_factory, request):
         mixes={"modirect_inst": [{"scenes": 57}], "varied": [{"scenes": 57, **varied}]},
         experiments={"modirect_inst": training, "flow": training},
         cache_features=False,
-        models={"tiny_smolvlm": {"precision": "float32"}},  # bfloat16 rounds by the order of sums
+        # bfloat16 rounds by the order of sums, and the wired model's gradients are in the hundreds.
+        models={"tiny_smolvlm": {"precision": "float32", "wired": False}},
     )
     stage = find(planned, "training", request.param)
     with chdir(folder := tmp_path_factory.mktemp("alone")):
