@@ -19,16 +19,16 @@ def main() -> None:
 
 def set_up() -> None:
     """Set what must be set before the libraries are imported. A warm process does so too."""
+    from motionlens.core.allocator import reuse_freed_memory
     from motionlens.core.cores import keep_opencv_to_one_thread
     from motionlens.core.notices import drop_warning
-    from motionlens.core.process import set_up_process
     from motionlens.training.ranks import hide_deepspeed_unless_rank
 
     # The collector would spend a fifth of a short job on the objects that importing torch makes.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     keep_opencv_to_one_thread()
-    set_up_process()
+    reuse_freed_memory()
     hide_deepspeed_unless_rank()
     # The hub sends this to all who have no token. A download that needs one says so itself.
     drop_warning("huggingface_hub.utils._http", "unauthenticated requests")

@@ -6,6 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import torch
+
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_json
 from motionlens.core.progress import track
@@ -57,7 +59,8 @@ def measure(stage: MeasureSpeed, checkpoint: Path | None, output: Path) -> dict[
     if (family := read_config(checkpoint, stage.name)["model_type"]) != "smolvlm":
         cause = f"speed.csv has baselines for SmolVLM alone, and not for {family}"
         raise InputError(f"model: {cause}; choose one of those, or set speed.random")
-    cases = {name: x for name, x in CASES.items() if name != "decode" or find_spec("decord")}
+    applies = {"decode": bool(find_spec("decord")), "busy": not torch.cuda.is_available()}
+    cases = {name: case for name, case in CASES.items() if applies.get(name, True)}
     if stage.precision != "float32":  # whose rounding would hide a wrong result
         check = stage.model_copy(update={"precision": "float32", "videos": 2})
         list(compare(cases, check, checkpoint))
