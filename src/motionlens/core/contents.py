@@ -10,14 +10,15 @@ import re
 import stat
 import sys
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from motionlens.core.files import digest, digest_text, read_json, write_text
-from motionlens.core.folders import find_photos
+from motionlens.core.folders import find_photos, printable
 from motionlens.core.paths import ROOT
 
 MISSING = "missing"
@@ -35,7 +36,10 @@ def digests_of(paths: Iterable[Path]) -> dict[str, str]:
     if not present:
         return dict.fromkeys(stats, MISSING)
     above = os.path.commonpath(map(os.path.abspath, present))
-    file, known = _CACHE / f"{digest_text(above)[:16]}.json", dict[str, list[Any]]()
+    file, known = (
+        _CACHE / f"{digest_text(printable(Path(above)))[:16]}.json",
+        dict[str, list[Any]](),
+    )
     with suppress(OSError, ValueError):  # it only saves time
         known = read_json(file)
     signatures = {path: _signature(found) for path, found in present.items()}
@@ -60,6 +64,20 @@ def video_digests(videos: Iterable[Path]) -> dict[Path, str]:
     return {
         video: digest_text(" ".join(found[str(file)] for file in files))[:16]
         for video, files in parts.items()
+    }
+
+
+def originals_of(files: Sequence[Path]) -> dict[Path, Path]:
+    """Map each file to the first that has its content. Only files of equal sizes are read."""
+    sizes = {file: found.st_size if (found := _stat(file)) else 0 for file in files}
+    counts = Counter(sizes.values())
+    digests = digests_of(file for file, size in sizes.items() if size and counts[size] > 1)
+    first: dict[str, Path] = {}
+    return {
+        file: file
+        if (key := digests.get(str(file), MISSING)) == MISSING
+        else first.setdefault(key, file)
+        for file in files
     }
 
 

@@ -1,6 +1,8 @@
 """Listing the files in a user's folder."""
 
-import glob
+import os
+from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -9,16 +11,53 @@ from pydantic import AfterValidator
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".3gp", ".ogv", ".gif"),
-    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts"),
+    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".m2t", ".vob", ".mxf", ".gxf", ".dv", ".wtv"),
+    *(".asf", ".f4v", ".3g2", ".qt", ".divx", ".ogm", ".rm", ".rmvb", ".nut", ".ivf", ".y4m"),
 )
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 
 
-def find_files(folder: Path) -> list[Path]:
-    """List files at any depth. Unlike Path.rglob, follow links and skip hidden files (`._x`)."""
-    names = glob.iglob("**/*", root_dir=folder, recursive=True)  # noqa: PTH207
-    return sorted(file for name in names if not (file := folder / name).is_dir())
+def find_files(folder: Path, aliases: bool = False) -> list[Path]:
+    """List files at any depth. Unlike Path.rglob, follow links and skip hidden files (`._x`).
+
+    Each folder is listed once, by its own name if it has one below `folder`. With `aliases` it is
+    also listed under each link to it. A link to a folder above itself is never followed.
+    """
+    files, waiting, links = list[Path](), [folder], deque[Path]()
+    listed, followed = set[Path](), set[Path]()
+    while waiting or links:
+        current = waiting.pop() if waiting else links.popleft()
+        if (real := current.resolve()) in listed and not aliases:
+            continue
+        listed.add(real)
+        for entry in _visible_entries(current):
+            path = current / entry.name
+            if not (path.is_dir() if entry.is_symlink() else entry.is_dir()):
+                files.append(path)
+            elif not entry.is_symlink():
+                waiting.append(path)
+            elif real / entry.name not in followed and not _leads_back(path):
+                followed.add(real / entry.name)
+                links.append(path)
+    return sorted(files)
+
+
+def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    with suppress(OSError), os.scandir(folder) as entries:  # such as a disk's `lost+found`
+        return sorted((x for x in entries if not x.name.startswith(".")), key=lambda x: x.name)
+    return []
+
+
+def _leads_back(link: Path) -> bool:
+    """Whether a link leads to a folder that holds the link."""
+    return link.parent.resolve().is_relative_to(link.resolve())
 
 
 def find_photos(folder: Path) -> list[Path]:
     return [file for file in find_files(folder) if file.suffix.lower() in PHOTO_SUFFIXES]
+
+
+def printable(path: Path) -> str:
+    """Return a path for one line of a message, with line breaks and undecodable bytes escaped."""
+    text = os.fsencode(path).decode(errors="backslashreplace")
+    return "".join(x if x.isprintable() else x.encode("unicode_escape").decode() for x in text)

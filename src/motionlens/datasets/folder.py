@@ -26,7 +26,9 @@ class DatasetFolder:
         self._media = videos or folder
         self.folder, self._frames = folder, frames
         self._how = {"decoder": decoder} | ({"pixels": pixels} if pixels else {})
-        files = [*find_files(folder), *(find_files(videos) if videos else ())]
+        roots = [folder, videos] if videos else [folder]
+        # A link may give a folder the very name that an annotation uses.
+        files = [file for root in roots for file in find_files(root, aliases=True)]
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in *files, *sorted({file.parent for file in files}):  # frames come in folders
             self._by_name[path.name.lower()].append(path)

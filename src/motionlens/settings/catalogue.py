@@ -53,13 +53,17 @@ class Instructions(NamedTuple):
 
     def find(self, folder: Path) -> list[tuple[str, Path]]:
         """List (pattern, file) pairs. Only upper folders are searched: videos may lie below."""
-        return [
+        found = [
             (pattern, file)
             for pattern in self.files
             for depth in range(3)
             for file in sorted(folder.glob("[!.]*/" * depth + pattern))
             if not file.name.startswith(".")
         ]
+        once: dict[Path, tuple[str, Path]] = {}  # a link to a folder shows its files again
+        for pattern, file in found:
+            once.setdefault(file.parent.resolve() / file.name, (pattern, file))
+        return list(once.values())
 
 
 def _file(url: str, checksum: str) -> FileDownload:

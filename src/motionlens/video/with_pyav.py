@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from errno import EAGAIN, ENOMEM
-from itertools import dropwhile
+from errno import EAGAIN, EINVAL, ENOMEM
+from itertools import dropwhile, islice
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,10 +14,11 @@ from av.video.reformatter import VideoReformatter
 
 from motionlens.core.cores import thread_cores
 from motionlens.core.errors import InputError
+from motionlens.video.display_order import FURTHEST, DisplayOrder
 from motionlens.video.timeline import MAX_PIXELS, Frame, Pixels, Timeline
 
 # FFmpeg would also "play" a text file, and follow a playlist to other files and hosts.
-_CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg"
+_CONTAINERS = "mov,matroska,avi,mpegts,gif,mpeg,flv,asf,ogg,mxf,gxf,dv,nut,ivf,yuv4mpegpipe,rm,wtv"
 _LONGEST = 1e6  # seconds: where to look for the end of a file that declares no length
 _SHORTFALL = 0.5  # seconds by which a whole file may fall short of the length that it declares
 _MOST_THREADS = 16  # FFmpeg advises against more
@@ -34,9 +35,9 @@ class Packet(NamedTuple):
     is_hidden: bool  # by an edit list
 
 
-def packets_of(path: Path) -> Iterator[Packet]:
+def packets_of(path: Path, part: tuple[int, int] | None = None) -> Iterator[Packet]:
     """Yield the video's packets in the order of the file, without decoding them."""
-    with _as_input_error(path), _open(path) as container:
+    with _as_input_error(path), _open(path, part) as container:
         for x in container.demux(container.streams.best("video")):
             if x.size:
                 tick, decoded = float(x.time_base), _stamp(x) if x.dts is None else x.dts
@@ -54,6 +55,7 @@ class VideoFile(Timeline):
     def __init__(self, path: Path, part: tuple[int, int] | None = None) -> None:
         """Open a file, or only the range of its bytes that `part` gives."""
         self._path, self._part = path, part
+        self._times_rise: bool | None = None
         # PyAV's shared scaler has threads, for which a forked worker would wait for ever.
         self._scaler: Any = VideoReformatter()
         if not path.is_file() or not path.stat().st_size:
@@ -89,6 +91,17 @@ class VideoFile(Timeline):
         """Whether its format lets the clock start again within a file."""
         return self._scout.format.name in ("mpegts", "mpeg")
 
+    @property
+    def may_lack_display_times(self) -> bool:
+        """Whether its codec reorders frames, and yet the times of its first packets only rise."""
+        if not self._stream.codec_context.reorder_depth or self._scout.format.name == "avi":
+            return False
+        if self._times_rise is None:
+            packets = islice(packets_of(self._path, self._part), 2 * FURTHEST)
+            times = [packet.shown for packet in packets]
+            self._times_rise = times == sorted(times)
+        return self._times_rise
+
     def check(self, start: float, end: float) -> None:
         """Parse each packet of the span, and decode the key frames alone."""
         with _as_input_error(self._path), _open(self._path, self._part) as container:
@@ -106,7 +119,7 @@ class VideoFile(Timeline):
     def around(self, time: float) -> tuple[Frame, Frame]:
         time = self._origin + min(max(time, 0), _NEVER)  # in this class, times are the file's own
         with _as_input_error(self._path):
-            if not self._before.time <= time < self._after.time:
+            if not self._before.time <= time < self._after.until:
                 self._approach(time)
             while self._after.time <= time and self._after is not self._before:
                 self._before, self._after = self._after, next(self._frames, self._after)
@@ -153,11 +166,19 @@ class VideoFile(Timeline):
             container.seek(int(time / self._tick), stream=stream)
         except av.FFmpegError:  # nothing lies there
             return iter(())
-        return dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
+        packets = container.demux(stream)
+        if container.format.name == "mpeg":
+            # A seek may land within a frame, whose rest takes the next one's time. The times that
+            # follow are counted from it, until a frame comes that has a place and time of its own.
+            packets = dropwhile(lambda packet: packet.pos is None, islice(packets, 1, None))
+        return dropwhile(lambda packet: not packet.is_keyframe, packets)
 
     def _play(self, packets: Iterator[Any], wanted: float | None = None) -> bool:
         """Decode from here on. Return whether the first frame is in time for `wanted`."""
         self._frames = self._decode(packets)
+        if wanted is not None and self.may_lack_display_times:
+            # Frames that are shown before the key frame may be lost, and then its time is wrong.
+            next(self._frames, None)
         if (first := next(self._frames, None)) is None:
             if wanted is None:
                 raise InputError(f"{self._path}: is truncated or damaged: no frame can be decoded")
@@ -168,8 +189,12 @@ class VideoFile(Timeline):
     def _decode(self, packets: Iterator[Any]) -> Iterator[Frame]:
         name, latest = self._container.format.name, 0.0
         period = float(1 / (self._stream.guessed_rate or 1))
+        order = DisplayOrder()
         for packet in packets:
             frames = self._frames_of(packet)
+            has_time = name != "avi" and packet.pts is not None and not packet.is_discard
+            if has_time and self._stream.codec_context.reorder_depth:
+                order.expect(packet.pts * self._tick)
             if packet.dts is None:  # the end, where the decoder gives up the frames that it held
                 latest += (self._stream.codec_context.reorder_depth + 1 - len(frames)) * period
             else:
@@ -180,7 +205,9 @@ class VideoFile(Timeline):
                     time, duration = latest + index * period, period
                 else:
                     time, duration = frame.pts * self._tick, (frame.duration or 0) * self._tick
-                yield Frame(time, time + (duration or period), frame)
+                order.add(Frame(time, time + (duration or period), frame))
+                yield from order.ready()
+        yield from order.ready(is_over=True)
 
     def _frames_of(self, packet: Any) -> list[Any]:
         if packet.is_corrupt and self._scout.format.name != "mpegts":  # a broadcast may drop some
@@ -227,6 +254,8 @@ def _as_input_error(path: Path) -> Iterator[None]:
         cause = "is truncated, damaged or not a video"
         if isinstance(error, PermissionError):
             cause = "cannot be read"
+        elif error.errno == EINVAL:  # as FFmpeg reports a format that is not among `_CONTAINERS`
+            cause = "is not a video in a container that can be read, such as MP4, MKV or MXF"
         raise InputError(f"{path}: {cause} ({error.strerror})") from error
 
 

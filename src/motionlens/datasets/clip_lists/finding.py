@@ -5,51 +5,66 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
+from motionlens.core.contents import originals_of
 from motionlens.core.errors import InputError
-from motionlens.core.folders import VIDEO_SUFFIXES, find_files
+from motionlens.core.folders import VIDEO_SUFFIXES, find_files, printable
 from motionlens.core.progress import in_threads
 from motionlens.datasets.clip_lists.reading import BY_FLOW, MAX_ROWS, ListedClip
 from motionlens.video.movers import moving_spans
-from motionlens.video.reading import read_frames
+from motionlens.video.reading import every_frame, read_clip
 
 
 def videos_in(path: Path, workers: int = 0, leaves_out_bad: bool = False) -> list[Path]:
     """List a folder's videos at any depth, or the one video that `path` is.
 
-    With `workers`, each is opened too, and other files are counted in a message.
+    A video is listed once, however many links and copies it has. With `workers`, each is decoded
+    too, so that damage stops no later work, and a message tells of the files that are left out.
     """
     if not path.exists():
         raise InputError(f"{path}: is missing")
     files = find_files(path) if path.is_dir() else [path]
-    videos = [x for x in files if x.suffix.lower() in VIDEO_SUFFIXES or x == path]
-    if not 0 < len(videos) <= MAX_ROWS:
+    named = [x for x in files if x.suffix.lower() in VIDEO_SUFFIXES or x == path]
+    if not 0 < len(named) <= MAX_ROWS:
         cause = f"must hold from 1 to {MAX_ROWS:,} videos; accepted: {', '.join(VIDEO_SUFFIXES)}"
         raise InputError(f"{path}: {cause}")
+    originals = originals_of(sorted(named, key=Path.is_symlink))
+    videos = [video for video in named if originals[video] == video]
     if workers:
-        if others := len(files) - len(videos):
+        if others := len(files) - len(named):
             print(f"{path}: ignoring {others} file(s) that are not videos", file=sys.stderr)
-        found = dict(
-            zip(videos, in_threads(_fault, videos, f"Checking {path}", workers), strict=True)
-        )
-        if faults := list(filter(None, found.values())):
-            listing = "\n  ".join([f"{path}: has {len(faults)} bad video(s)", *faults])
-            if not leaves_out_bad:
-                raise InputError(listing)
-            print(f"{listing}\nThey are left out.", file=sys.stderr)
-        videos = [video for video, fault in found.items() if not fault]
+        if copies := [f"{printable(x)} is {printable(y)}" for x, y in originals.items() if x != y]:
+            heading = f"{path}: ignoring {len(copies)} link(s) or copies of other videos"
+            print(_listing(heading, copies), file=sys.stderr)
+        videos = _sound_videos(path, videos, workers, leaves_out_bad)
     return [video.resolve() for video in videos]
+
+
+def _sound_videos(path: Path, videos: list[Path], workers: int, leaves_out_bad: bool) -> list[Path]:
+    found = in_threads(_fault, videos, f"Checking {path}", workers)
+    if faults := list(filter(None, found)):
+        listing = _listing(f"{path}: has {len(faults)} bad video(s)", faults)
+        if not leaves_out_bad or len(faults) == len(videos):
+            raise InputError(listing)
+        print(f"{listing}\nThey are left out.", file=sys.stderr)
+    return [video for video, fault in zip(videos, found, strict=True) if not fault]
 
 
 def _fault(video: Path) -> str | None:
     try:
-        first, last = (still.times for still in read_frames(video, 2))
+        read_clip(video, 1)
+        frames = sum(1 for _ in every_frame(video))
     except InputError as error:
-        return str(error)
-    return f"{video}: has one frame, which shows no motion" if first == last else None
+        return str(error).replace(str(video), printable(video))
+    return f"{printable(video)}: has one frame, which shows no motion" if frames == 1 else None
 
 
 def clips_by_flow(videos: Sequence[Path], workers: int = 1) -> list[ListedClip]:
-    return list(chain(*in_threads(_clips_of, videos, "Looking for motion", workers)))
+    """Find the clips of all videos, and name in a message those that have none."""
+    found = in_threads(_clips_of, videos, "Looking for motion", workers)
+    if barren := [printable(x) for x, clips in zip(videos, found, strict=True) if not clips]:
+        heading = f"Found no clip in {len(barren)} of {len(videos)} video(s)"
+        print(_listing(heading, barren), file=sys.stderr)
+    return list(chain(*found))
 
 
 def _clips_of(video: Path) -> list[ListedClip]:
@@ -57,3 +72,7 @@ def _clips_of(video: Path) -> list[ListedClip]:
         ListedClip(video, direction, round(start, 3), round(end, 3), None, labelled=BY_FLOW)
         for start, end, direction in moving_spans(video)
     ]
+
+
+def _listing(heading: str, lines: Sequence[str]) -> str:
+    return "\n  ".join([heading, *lines])
