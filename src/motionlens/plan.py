@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
 from motionlens.config import AllSettings
 from motionlens.core.errors import InputError, about
+from motionlens.core.paths import ROOT
 from motionlens.core.stage import Stage
 from motionlens.planning.data import Absent
 from motionlens.planning.planner import Planner
@@ -35,6 +37,7 @@ class Plan(Planner):
 
     def __init__(self, settings: AllSettings, home: Path) -> None:
         super().__init__(settings, home)
+        self._home = home
         studies = dict.fromkeys(target.study for target in TARGETS.values())
         self._plans = {study: study.plan(self) for study in studies if study.plan}
         self.reports: dict[str, Report] = {
@@ -43,6 +46,23 @@ class Plan(Planner):
         for task in self.tasks.values():
             with suppress(Absent):
                 task()
+
+    def whole_version(self, name: str) -> Path:
+        """Return the folder that a report has when `rows` and `columns` leave nothing out.
+
+        If the settings are faulty in what is not selected, return a folder that no report has.
+        """
+        if not (self.settings.rows or self.settings.columns):
+            return self.reports[name].folder
+        return self._unselected[name].folder if self._unselected else ROOT
+
+    @cached_property
+    def _unselected(self) -> dict[str, Report]:
+        try:
+            settings = self.settings.model_copy(update={"rows": (), "columns": ()})
+            return Plan(settings, self._home).reports
+        except InputError:
+            return {}
 
     def task(self, name: str) -> ExportTask:
         """Return the stage that results/tasks/`name` is a copy of."""

@@ -1,10 +1,9 @@
 # The tables and figures that the studies declare in their targets.py.
 # Each is built in its stage's folder, and copied to its fixed target.
 
-# Through a copy, so that a target is never half written.
 PUBLISH = (
-    "set -- {output}; for file in {input}; do cp $file $file.copy; mv $file.copy $1; shift; done "
-    "2> {log}; {params.show}"
+    "motionlens publish {input} --to {params.stem} --whole {params.whole} {params.show} "
+    "2>&1 | tee {log}"
 )
 
 
@@ -32,7 +31,8 @@ for name, stage in PLAN.reports.items():
         input:
             stage.target.files(stage.folder / name),
         output:
-            published_files(stage),
+            # Snakemake would otherwise delete a whole table before a part of it is published.
+            [update(file) for file in published_files(stage)],
         log:
             stage.folder / "publish.log",
         priority: 2
@@ -40,7 +40,9 @@ for name, stage in PLAN.reports.items():
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
             caption=stage.target.caption,
-            show=f"cat {stage.target.stem}.md; echo" if is_printed(stage) else "",
+            stem=stage.target.stem,
+            whole=lambda wildcards, name=name: str(PLAN.whole_version(name)),
+            show="--show" if is_printed(stage) else "",
         shell:
             PUBLISH
 

@@ -9,11 +9,12 @@ from tabulate import tabulate
 from motionlens.api.result import Result
 from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
-from motionlens.core.files import require_writable
+from motionlens.core.files import OutputFile
 from motionlens.datasets.clip_lists.finding import clips_by_flow, videos_in
 from motionlens.datasets.clip_lists.reading import MAX_ROWS, ListedClip, read_clip_list
-from motionlens.datasets.clip_lists.review import write_clip_list, write_page
+from motionlens.datasets.clip_lists.review import write_page
 from motionlens.datasets.clip_lists.tracked import clips_by_tracks
+from motionlens.datasets.clip_lists.writing import write_clip_list
 from motionlens.motion.directions import STEPS
 
 
@@ -24,10 +25,13 @@ def check(clips: Path) -> Result:
 def find_clips(
     videos: Path, tracks: Path | None, output: Path, leaves_out_bad: bool = False
 ) -> Result:
-    require_writable(output, ".csv")
-    page = output.with_suffix(".html")
-    for file in filter(Path.exists, (output, page)):  # it may hold a person's corrections
-        raise InputError(f"{file}: exists already; delete it, or name another with --output")
+    """Write a new clip list, and its page."""
+    listing, page = OutputFile(output, ".csv"), OutputFile(output.with_suffix(".html"))
+    if listing.existed:  # it may hold a person's corrections
+        fix = f"name another with --output, or make its page with `motionlens clips {output}`"
+        raise InputError(f"{output}: exists already; {fix}")
+    if page.existed:
+        raise InputError(f"{page.path}: exists already; delete it, or name another with --output")
     workers = job_cores()
     if tracks:
         clips = clips_by_tracks(videos, tracks)
@@ -38,11 +42,25 @@ def find_clips(
         raise InputError(f"{tracks or videos}: has no clip, since {cause}")
     if len(clips) > MAX_ROWS:
         raise InputError(f"{videos}: has over {MAX_ROWS:,} clips; split it")
-    write_page(page, output, clips, workers)
-    write_clip_list(output, clips)
-    counted, files = _counted(clips), {"output": str(output), "page": str(page)}
-    advice = f"The list is {output}. Its labels are computed, so watch and correct them in {page}"
-    return Result(f"{counted.text}\n\n{advice}", counted.summary | files)
+    write_clip_list(listing, clips)  # first, so that it outlives a failed preview
+    advice = f"The list is {output}. Its labels are computed, so watch and correct them in"
+    return _with_page(output, page, advice)
+
+
+def is_clip_list(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv", ".txt") and not path.is_dir()
+
+
+def make_page(listing: Path) -> Result:
+    """Write the page of a clip list, in place of any that it has. The list is only read."""
+    page = OutputFile(listing.with_suffix(".html"), ".html")
+    return _with_page(listing, page, f"Watch and correct the clips of {listing} in")
+
+
+def _with_page(listing: Path, page: OutputFile, advice: str) -> Result:
+    counted = _counted(write_page(page, listing, job_cores()))
+    files = {"output": str(listing), "page": str(page.path)}
+    return Result(f"{counted.text}\n\n{advice} {page.path}", counted.summary | files)
 
 
 def _counted(clips: Sequence[ListedClip]) -> Result:

@@ -14,7 +14,7 @@ from motionlens.api.runner import build
 from motionlens.api.running import build_report, check_list, kinds_named, require_local
 from motionlens.core.errors import about
 from motionlens.core.example import read_examples
-from motionlens.core.files import read_json, remove, require_writable, write_text
+from motionlens.core.files import OutputFile, read_json, remove
 from motionlens.core.records import CUT, Record
 from motionlens.studies.diagnosis.report import DiagnosisReport
 from motionlens.studies.user_model.replies import reply_row
@@ -25,8 +25,7 @@ def diagnose(
     arguments: ModelArguments, output: Path | None, kinds: str | None, clips: Path | None = None
 ) -> Result:
     """Diagnose a model. Without `output`, the report stays in its stage's folder."""
-    if output:
-        require_writable(output, ".html")
+    file = OutputFile(output, ".html") if output else None
     chosen = [] if kinds is None else kinds_named(kinds)
     check_list(clips)
     plan = require_local(arguments.resolve()).plan
@@ -42,8 +41,8 @@ def diagnose(
 
     stem = report.folder / report.name
     page = stem.with_suffix(".html").read_text(encoding="utf-8")
-    if output:
-        write_text(output, page)
+    if file:
+        file.write_text(page)
     summary = read_json(stem.with_suffix(".json")) | {"output": str(output or f"{stem}.html")}
     parts = ["{headline}\n{reason}".format(**summary["verdict"]), *summary["notes"]]
     if lines := [(x["kind"], x["question"], x["verdict"]) for x in summary["profile"]]:

@@ -9,7 +9,7 @@ from motionlens.cluster.invocation import HOME
 from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
-from motionlens.core.files import atomic, require_writable
+from motionlens.core.files import output_folder, require_empty_folder
 from motionlens.core.modirect import DOMAINS, LETTERS, UNRELATED
 from motionlens.datasets import exporting
 from motionlens.planning.planner import Planner
@@ -17,9 +17,7 @@ from motionlens.planning.planner import Planner
 
 def export(name: str, scenes: int, output: Path, arguments: ModelArguments) -> Result:
     """Export so many scenes of a training mix, or of a domain of SynBench."""
-    require_writable(output)
-    if output.is_file() or (output.exists() and any(output.iterdir())):
-        raise InputError(f"{output}: holds something else; name another folder with --output")
+    require_empty_folder(output)
     settings = arguments.plain_settings()
     known = {x.lower(): x for x in (*settings.mixes, *DOMAINS)}
     if name.lower() not in known:
@@ -39,8 +37,8 @@ def export(name: str, scenes: int, output: Path, arguments: ModelArguments) -> R
     examples = [
         x for x in read_examples(file) if (x.task != UNRELATED if mix else x.task == LETTERS)
     ]
-    with atomic(home := output.resolve()) as scratch:
-        videos = exporting.export(examples, name, scratch, home, job_cores())
     listing = output / f"{name}.jsonl"
+    with output_folder(output, last=listing.name) as scratch:
+        videos = exporting.export(examples, name, scratch, output.resolve(), job_cores())
     text = f"{listing} has {len(examples)} questions on {videos} videos of {frames} frames."
     return Result(text, {"output": str(listing), "questions": len(examples), "videos": videos})

@@ -72,11 +72,20 @@ def check(
 
 @app.command()
 def clips(
-    videos: Annotated[Path, typer.Argument(help="A folder of videos, or one video.")],
+    videos: Annotated[
+        Path,
+        typer.Argument(help="A folder of videos, or one video. Or a clip list, to make its page."),
+    ],
     tracks: Annotated[
-        Path | None, typer.Option(help="Yours, in place of optical flow: MOT, CVAT or COCO video.")
+        Path | None,
+        typer.Option(
+            help="Yours, in place of optical flow: MOT's file or a sequence's folder, CVAT's XML "
+            "or zip, or COCO video's JSON."
+        ),
     ] = None,
-    output: Annotated[Path, typer.Option(help="The clip list.")] = Path("clips.csv"),
+    output: Annotated[
+        Path | None, typer.Option(help="The new clip list.", show_default="clips.csv")
+    ] = None,
     leave_out_bad: Annotated[
         bool, typer.Option("--leave-out-bad", help="Go on without videos that cannot be read.")
     ] = False,
@@ -86,9 +95,15 @@ def clips(
 
     For example: motionlens clips videos/
     """
-    from motionlens.api.clips import find_clips
+    from motionlens.api.clips import find_clips, is_clip_list, make_page
 
-    _print(find_clips(videos, tracks, output, leave_out_bad), as_json)
+    if not is_clip_list(videos):
+        _print(find_clips(videos, tracks, output or Path("clips.csv"), leave_out_bad), as_json)
+    elif tracks or output or leave_out_bad:
+        cause = "--tracks, --output and --leave-out-bad are for videos"
+        raise InputError(f"{videos}: is a clip list, whose page is written beside it; {cause}")
+    else:
+        _print(make_page(videos), as_json)
 
 
 @app.command()
@@ -320,6 +335,22 @@ def results(
 
 
 @app.command(hidden=True)
+def publish(
+    files: list[Path],
+    to: Annotated[Path, typer.Option()],
+    whole: Annotated[Path, typer.Option()],
+    show: bool = False,
+) -> None:
+    """The job that copies a table or figure from its stage's folder to results/."""
+    from motionlens.report.publishing import publish
+
+    notes = publish(files, to, whole)
+    tables = [x.read_text(encoding="utf-8") for x in files if show and x.suffix == ".md"]
+    for text in *tables, *notes:
+        typer.echo(text)
+
+
+@app.command(hidden=True)
 def probe(
     output: Path,
     paths: Annotated[list[Path] | None, typer.Argument()] = None,
@@ -337,8 +368,9 @@ def _print(result: "Result", as_json: bool) -> None:
 
 
 def _escape_controls(text: str) -> str:
-    """Escape the control characters in a reply or a file's name, which a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+    """Escape control characters, which a terminal would obey, and names' bytes that are no text."""
+    unprintable = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
+    return re.sub(unprintable, lambda found: repr(found[0])[1:-1], text)
 
 
 def run_command() -> None:

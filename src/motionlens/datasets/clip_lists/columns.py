@@ -13,7 +13,7 @@ _EDGES = {
     "end": "end(?:ing)?|stop|to|until|finish|tend",
 }
 _SECONDS = "(?:time|timestamp|at)?(?:in)?(?:s|secs?|seconds?)?"
-_MEANINGS = {  # patterns of names without their spaces and punctuation
+MEANINGS = {  # patterns of names without their spaces and punctuation, for the page too
     "file": "file",
     **{name: name for name in ("direction", "object", "question", "options", "answer")},
     "labelled": "labell?ed",
@@ -46,7 +46,7 @@ _CURES = {
 def read_columns(file: Path, header: Sequence[str]) -> list[str | None]:
     """Return the meaning of each name, or None for a column that does not describe the clip."""
     meanings = list(map(_meaning, header))
-    for meaning in _MEANINGS:
+    for meaning in MEANINGS:
         if len(names := [x for x, y in zip(header, meanings, strict=True) if y == meaning]) > 1:
             raise InputError(f"{file}: has two columns named {meaning}: {names[0]} and {names[1]}")
     is_open = "start" in meanings and "duration" not in meanings
@@ -64,4 +64,4 @@ def read_columns(file: Path, header: Sequence[str]) -> list[str | None]:
 
 def _meaning(name: str) -> str | None:
     squeezed = re.sub("[^a-z0-9]", "", name)
-    return next((x for x, pattern in _MEANINGS.items() if re.fullmatch(pattern, squeezed)), None)
+    return next((x for x, pattern in MEANINGS.items() if re.fullmatch(pattern, squeezed)), None)

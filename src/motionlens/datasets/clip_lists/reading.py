@@ -1,12 +1,15 @@
 """A clip list: a CSV of files with their motion or a question, and any span and crop."""
 
 import csv
+import io
+import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from motionlens.core.errors import InputError
@@ -25,6 +28,10 @@ _OVERRUN = 2  # seconds by which an end may be rounded up
 _ROUNDING = 0.1  # seconds by which a duration and an end may disagree
 _NUMBER = re.compile(rf"(?:{DECIMAL})(?:e[-+]?\d{{1,2}})?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_AS_TEXT = {
+    **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)},
+    **{code: chr(0x2400 + code) for code in range(0x20) if chr(code) != "\n"},
+}
 
 Listing = Callable[[Path], Mapping[str, list[Path]]]  # a folder's entries, by their folded names
 
@@ -45,12 +52,26 @@ class ListedClip(NamedTuple):
         return ClipSource.of_video(self.file, frames, decoder=decoder, **where)
 
 
+class Sheet(NamedTuple):
+    """A clip list's cells as they were written."""
+
+    above: list[list[str]]  # the lines above the header
+    header: list[str]
+    rows: list[list[str]]  # one for each clip
+    delimiter: str
+
+
 def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
     """Read a clip list, or raise an InputError that lists every bad row.
 
     With `opening` threads, each video is opened too, and ignored columns are named.
     """
-    clips, faults = _parse(file, announces=bool(opening))
+    return read_with_cells(file, opening)[0]
+
+
+def read_with_cells(file: Path, opening: int = 0) -> tuple[list[ListedClip], Sheet]:
+    """Read a clip list as `read_clip_list` does, and also return its cells."""
+    clips, faults, sheet = _parse(file, announces=bool(opening))
     if opening:
         found = in_threads(_fault, list(clips.values()), f"Checking {file}", opening)
         faults |= {line: fault for line, fault in zip(clips, found, strict=True) if fault}
@@ -59,11 +80,11 @@ def read_clip_list(file: Path, opening: int = 0) -> list[ListedClip]:
         raise InputError(f"{file}: has {len(faults)} bad row(s){listing}")
     if not clips:
         raise InputError(f"{file}: lists no clips")
-    return list(clips.values())
+    return list(clips.values()), sheet
 
 
-def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int, str]]:
-    """Return the good rows and the faults of the others, by line number."""
+def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int, str], Sheet]:
+    """Return the good rows and the faults of the others, by line number, and all the cells."""
     if not file.is_file():
         cause = "a folder, not a clip list" if file.is_dir() else "missing"
         raise InputError(f"{file}: is {cause}")
@@ -75,6 +96,8 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
             reader, header = find_header(file, text, ("file", "question", "options", "answer"))
         except InputError:
             raise error from None
+    top = csv.reader(io.StringIO(text), reader.dialect)
+    *above, written = _first_rows(top, lines=reader.line_num)
     while not header[-1]:
         header.pop()
     meanings = read_columns(file, header)
@@ -109,7 +132,13 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
             clips[line] = clip
         except ValueError as error:
             faults[line] = str(error)
-    return clips, faults
+    return clips, faults, Sheet(above, written, list(rows.values()), reader.dialect.delimiter)
+
+
+def _first_rows(reader: Any, lines: int) -> Iterator[list[str]]:
+    """Yield the rows of a CSV reader that make up its first lines."""
+    while reader.line_num < lines:
+        yield next(reader)
 
 
 def _clip(row: Mapping[str, str], locate: Callable[[str], Path], may_group: bool) -> ListedClip:
@@ -162,6 +191,28 @@ def _number(name: str, text: str, may_group: bool) -> float:
     return float(text.replace(",", "."))
 
 
+def cells_naming(files: Iterable[Path], folder: Path) -> dict[Path, str]:
+    """Return the cell that names each file in a list in `folder`, for those that have one."""
+    home, entries, cells = folder.resolve(), cache(_entries), {}
+    for file in files:
+        name = as_text(Path(os.path.relpath(file, home)).as_posix())
+        # A spreadsheet would run a cell that begins like a formula, and our reader strips spaces.
+        cell = re.sub(r"^(?=[\s=+@-])", "./", name) + "/" * (name[-1].isspace() and file.is_dir())
+        with suppress(ValueError):
+            if _locate(home, entries, cell.strip()) == file.resolve():
+                cells[file] = cell
+    return cells
+
+
+def as_text(name: str) -> str:
+    """Spell a file's name as text that a list can hold.
+
+    Bytes that are not UTF-8 are read as Windows' Latin-1. A control character other than a newline
+    becomes its symbol, such as ␍, since programs that save text change or drop those.
+    """
+    return name.translate(_AS_TEXT)
+
+
 def _locate(folder: Path, entries: Listing, name: str) -> Path:
     """Find a file as Windows and macOS would: in any letter case, and with either slash."""
     try:
@@ -183,7 +234,7 @@ def _locate(folder: Path, entries: Listing, name: str) -> Path:
 
 
 def _folded(name: str) -> str:
-    return normalize("NFC", name).casefold()
+    return normalize("NFC", as_text(name)).casefold()
 
 
 def _entries(folder: Path) -> dict[str, list[Path]]:
