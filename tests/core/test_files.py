@@ -2,7 +2,8 @@ import hashlib
 
 import pytest
 
-from motionlens.core.files import atomic, digest, resumable
+from motionlens import InputError
+from motionlens.core.files import OutputFile, atomic, digest, resumable
 
 
 def write_half(path):
@@ -40,3 +41,17 @@ def test_a_digest_follows_a_folders_contents(tmp_path):
     before = digest(tmp_path)
     (tmp_path / "b").write_text("c")
     assert digest(tmp_path) != before
+
+
+def test_an_output_replaces_the_file_that_it_found_but_none_that_was_saved_since(tmp_path):
+    (file := tmp_path / "report.html").write_text("old")
+    OutputFile(file).write_text("new")
+    assert file.read_text() == "new"
+
+    first, second = OutputFile(file), OutputFile(file)
+    file.write_text("the user's")
+    for output, number in (first, 2), (second, 3):
+        with pytest.raises(InputError, match=rf"was saved while.*report-{number}\.html"):
+            output.write_text(str(number))
+    found = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert found == {"report.html": "the user's", "report-2.html": "2", "report-3.html": "3"}

@@ -97,7 +97,8 @@ function formatSheet(sheet, rows) {
       header.push(key.replace(/#\d+$/, ""));
     }
   }
-  const quoted = cell => /[",;\t\n]|^ /.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
+  const needsQuotes = new RegExp(`["\n${sheet.delimiter}]|^ `);
+  const quoted = cell => needsQuotes.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
   const lines = [...sheet.above, header, ...rows.map(row => keys.map(key => row.get(key) ?? ""))];
   return lines.map(cells => cells.map(quoted).join(sheet.delimiter) + "\n").join("");
 }
