@@ -213,6 +213,9 @@ def test_like_folders_share_nothing_unless_a_person_says_so(new_browser, listing
     page = visit(browser, copy)
     assert save(page, copy) == COMPUTED
     assert "mine/clips.html" in page.inner_text("#offer")
+    page.click("#decline")
+    assert page.is_hidden("#offer")
+    page.reload()
     page.click("#take")  # as after the folder was moved
     assert save(page, copy) == CORRECTED
 

@@ -15,6 +15,7 @@ const clips = [...ownRows].slice(0, figures.length).map(([identity, row], at) =>
   select: figures[at].querySelector("select"),
   tick: figures[at].querySelector("input"),
 }));
+const declined = new Set(); // sources of corrections, which are offered again at the next visit
 let list, isSaved = true;
 
 function loadList() {
@@ -155,7 +156,7 @@ function otherCorrections() {
   const add = (source, clip, verdict) => {
     if (!clip || typeof verdict?.label !== "string") return;
     const isUntouched = !memory.get(clip.name) && areEqual(verdict.over, listedVerdict(clip));
-    if (!isUntouched || areEqual(verdict, listedVerdict(clip)) || memory.get(`answered ${source}`)) return;
+    if (!isUntouched || areEqual(verdict, listedVerdict(clip)) || declined.has(source) || memory.get(`took ${source}`)) return;
     if (!found.has(source)) found.set(source, []);
     found.get(source).push([clip, verdict]);
   };
@@ -185,14 +186,16 @@ function offer() {
   if (!source) return;
   byId("offer").firstChild.textContent =
     `This browser holds ${corrections.length} correction(s) of clips like these, made on ${source}. They may be for another folder.`;
-  const answer = takes => () => {
-    for (const [clip, verdict] of takes ? otherCorrections().get(source) ?? [] : []) correct(clip, verdict);
-    memory.set(`answered ${source}`, true);
+  byId("take").onclick = () => {
+    for (const [clip, verdict] of otherCorrections().get(source) ?? []) correct(clip, verdict);
+    memory.set(`took ${source}`, true);
     showAll();
     offer();
   };
-  byId("take").onclick = answer(true);
-  byId("decline").onclick = answer(false);
+  byId("decline").onclick = () => {
+    declined.add(source);
+    offer();
+  };
 }
 
 const player = new IntersectionObserver(entries => {
