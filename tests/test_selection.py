@@ -6,6 +6,7 @@ from support.workflow import smoke
 
 from motionlens.core.files import write_json, write_text
 from motionlens.core.paths import ROOT
+from motionlens.report.publishing import publish
 
 
 @pytest.mark.workflow
@@ -37,14 +38,12 @@ def test_a_selection_never_loses_the_whole_table(tmp_path):
 
 
 def test_a_selection_takes_the_place_of_another_and_not_of_the_kept_table(tmp_path, monkeypatch):
-    from motionlens.report.publishing import publish
-
     def published(version):
         folder = ROOT / "report" / version
         write_text(table := folder / "motion_o_table1.csv", version)
         write_json(provenance := table.with_suffix(".provenance.json"), {"settings": version})
         whole = folder.with_name(f"whole-{version[-1]}")
-        publish([table, provenance], ROOT.parent / "motion_o/table1", whole)
+        publish([table, provenance], ROOT.parent / "motion_o/table1.csv", whole)
         found = ROOT.parent.glob("**/motion_o/table1.csv")
         return {file.parts[-3]: file.read_text() for file in found}
 

@@ -2,7 +2,7 @@
 # Each is built in its stage's folder, and copied to its fixed target.
 
 PUBLISH = (
-    "motionlens publish {input} --to {params.stem} --whole {params.whole} {params.show} "
+    "motionlens publish {input} --to {params.target} --whole {params.whole} {params.show} "
     "2>&1 | tee {log}"
 )
 
@@ -40,7 +40,7 @@ for name, stage in PLAN.reports.items():
         params:
             version=stage.folder.name,  # so that going back to an older one copies again
             caption=stage.target.caption,
-            stem=stage.target.stem,
+            target=lambda wildcards, output: output[0],
             whole=lambda wildcards, name=name: str(PLAN.whole_version(name)),
             show="--show" if is_printed(stage) else "",
         shell:

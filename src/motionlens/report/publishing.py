@@ -12,14 +12,16 @@ SELECTED = ROOT.parent / "selected"  # what `rows` and `columns` last selected
 WHOLE = ROOT.parent / "whole"  # what a selection under other settings last took the place of
 
 
-def publish(files: Sequence[Path], stem: Path, whole: Path) -> list[str]:
-    """Copy a report's files to the target `stem`, and return what the user should be told.
+def publish(files: Sequence[Path], target: Path, whole: Path) -> list[str]:
+    """Copy a report's files to results/, and return what the user should be told.
 
-    `whole` is the folder that the report has if nothing is selected. A selection leaves that
-    version in place. It takes the place of any other, whose numbers are of other settings.
+    `target` is where the first file goes. `whole` is the folder that the report has if nothing is
+    selected. A selection leaves that version in place. It takes the place of any other, whose
+    numbers are of other settings.
     """
     name, _, first = files[0].name.partition(".")
     built, suffixes = files[0].with_name(name), [x.name.partition(".")[2] for x in files]
+    stem = target.with_name(target.name.partition(".")[0])
     if built.parent == whole:
         _copy(built, stem, suffixes)
         return []
@@ -27,7 +29,7 @@ def publish(files: Sequence[Path], stem: Path, whole: Path) -> list[str]:
     selected, kept = (folder / stem.relative_to(ROOT.parent) for folder in (SELECTED, WHOLE))
     published = _settings_of(stem)
     present = [suffix for suffix in suffixes if _file(stem, suffix).exists()]
-    target, notes = _file(stem, first), []
+    notes = []
     if published and published == _settings_of(whole / name) and present == suffixes:
         for suffix in suffixes:
             _file(stem, suffix).touch()  # Snakemake refuses outputs that are older than inputs
