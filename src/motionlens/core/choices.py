@@ -1,61 +1,41 @@
 """Read which multiple-choice option a model's reply picks.
 
-A reply is first reduced to a *sketch*: lower-case prose in which an option's letter is a capital
-and an option's text is a circled capital. Given Left and Right, "Not left, so (b)." becomes
-"not Ⓐ, so (B).". The grammar of answers is then a few patterns that know nothing of the options.
+A reply is first reduced to a sketch, as `sketch.py` describes. The grammar of answers is then a few
+patterns that know nothing of the options.
 
 To keep time linear, every repetition that a later part of its pattern can fail is bounded.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from string import ascii_uppercase as _LETTERS
 
 from motionlens.core.errors import InputError
+from motionlens.core.markup import BLOCK, BOX, without_thinking
+from motionlens.core.sketch import INDEX, as_sketch, normalise
 
-_CIRCLED = "".join(chr(ord("Ⓐ") + index) for index in range(26))
-_INDEX = {mark: index for marks in (_LETTERS, _CIRCLED) for index, mark in enumerate(marks)}
-
-# Full-width forms by table rather than NFKC, which is quadratic in a run of combining marks.
-_PLAIN = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_PLAIN.update(str.maketrans("【】。\u2019“”\u2013—", '[].\'""--'))
-_REWRITES = (
-    (r"\*\*([a-z])\*\*", r"(\1)"),  # a bold "A" is no article
-    (r"\b(?:caption|sentence|statement)(?= \(?(?-i:[A-Z])\b)", "option"),  # as TempCompass has it
-    (r"[*`$]|\\(?:text|math)(?:bf|rm)?\b|\\(?=[()\[\]])", ""),
-    (r"(?:[^\S\n]|_)+", " "),
-    (r" ?\n\s*", "\n"),
-    (r"\bright(?= (?:answer|option|choice|now)\b)", "correct"),
-    (r"(\b(?:[a-z]\)? is|that is|that's|you're) )right\b(?![ -]\w)", r"\1correct"),
-    (r"^right(?=, (?:let|so)\b)", "well"),
-    (r"\b(break(?:ing)? (?:it|this)) down\b|\b(end(?:s|ed|ing)?) up\b", r"\1\2"),
-    (r"\b(left|right|up|down)wards?\b", r"\1"),
-    (r"\b(top|bottom|upper|lower) (?=(?:left|right)\b)", r"\1-"),
-    (r"\bno(?= [a-z])", "not"),  # "I have no idea" is not the option No
-)
-_THINK = r"(?:think(?:ing)?|thought|reasoning)"
-_THINKING = re.compile(rf"[<◁\[]{_THINK}[>▷\]]|<\|begin_of_thought\|>", re.IGNORECASE)
-_END_OF_THINKING = re.compile(rf"[<◁\[]/{_THINK}[>▷\]]|<\|end_of_thought\|>", re.IGNORECASE)
-_TAGGED = re.compile(
-    r"""<answer>(.*?)(?:</answer>|\Z)|\\boxed\{+([^{}]*)|["']answer["']\s?:\s?"([^"]*)""",
-    re.IGNORECASE | re.DOTALL,
-)
-
-# Alone, unlike the letters in "it's", "e.g." and "x-axis", or the names in "from point A".
-_LONE_LETTER = re.compile(
-    r"(?P<name>\b(?:point|person|object|plan) )?(?P<cue>\b(?:option|choice) )?"
-    r"(?<![^\W\u4e00-\u9fff])(?<!\w['-])(?<!\b[a-z]\.)"
-    r"(?P<letter>(?a:[a-z]))(?![^\W\u4e00-\u9fff]|['-]\w|\.[a-z]\.)",
-    re.IGNORECASE,
-)
-_NOUN_OR_VERB = re.compile(r""" (?!(?:or|and|is|because|since|as|seems|fits)\b)["']?\w""")
-
-# The rest read sketches.
 _MARK = "[A-ZⒶ-Ⓩ]"
 _OPEN = r"""(?:[ \n:#>("'\[{-]|\b(?:option|choice|the|clearly|most|likely|probably)\b){0,12}"""
+_WOULD_MEAN = r"would (?:mean|imply|require|need|show|look|involve|make|describe|suggest|have to)\b"
+_LABEL = r"""(?:option )?\(?[A-Z]\)?(?: ?[(:,-] ?["']?[Ⓐ-Ⓩ]["']?\)?)?"""
+_PRAISE = r"(?:correct|possible|plausible|valid|true|fits|works|likely)"
+_APPROVAL = (
+    rf"\b(?:(?:also|equally) (?:be )?{_PRAISE}|(?:{_PRAISE}|it) (?:too|as well)"
+    r"|(?:is|seems|fits|matches|works|be|it) (?:the |a )?(?:better|best|more (?:likely|plausible))"
+    r"|my (?:choice|answer|pick)|which (?:matches|fits)|(?:could|may|might) be(?=[.!]|$)"
+    r"|is (?:the )?correct(?! (?:only|if|when|for)))\b"
+)
+# What follows a pick and only discusses another option is no hedge.
+_DISCUSSION = (
+    rf"""[)\]"']{{0,2}}(?![.,]?[^.\n]{{0,60}}{_APPROVAL})"""
+    rf"(?:\. {_LABEL}[:,]? (?!or \(?[A-Z]\)?(?:\.|$))\w"
+    rf"|(?:[.,] | \(| - )(?:and )?(?:{_LABEL} (?:describes|means|implies|suggests|refers|requires)"
+    rf"""|(?:{_LABEL}|["']?[Ⓐ-Ⓩ]["']?) """
+    rf"(?:{_WOULD_MEAN}|(?:is|describes) the (?:reverse|opposite))))"
+)
 _GLUE = (
-    r"(?!\. (?:option )?\(?[A-Z]\)? \w)"  # a new sentence about another option is no hedge
-    r"""(?:[ ,.:/&()"'\[\]-]|\b(?:or(?: the answer is)?|and|to|maybe|perhaps|option)\b){0,12}"""
+    rf"(?!{_DISCUSSION})"
+    r"""(?:[ ,.:/&()"'\[\]{}-]|\b(?:or(?: the answer is)?|and|to|maybe|perhaps|option)\b){0,12}"""
 )
 # A pick with all that hedges or contradicts it: "B or C", "B. Ⓐ", a list with a letter a line.
 _RUN = rf"{_MARK}(?:{_GLUE}{_MARK}|[.)]?\n\(?[A-Z](?=[.)]?$))*"
@@ -63,8 +43,10 @@ _WRONG = r"(?:not\b(?! [A-ZⒶ-Ⓩ])|wrong|incorrect|false|unlikely|ruled out)"
 _REJECTED = re.compile(
     # What would follow from a hypothesis.
     r"\bif\b[^.\n]{0,200}\bwould\b[^.\n]*"
+    rf"|\bwould (?:only )?be{_OPEN}{_MARK}(?=\)?,? (?:only )?if (?!i\b|we\b))"
     # Or from a denial or a doubt to the end of its clause.
     r"|(?:\b(?:not|cannot|never|neither|nor|unable|unclear|unsure|whether|if|wrong|incorrect"
+    r"|(?:one|some|someone) (?:might|may|could) (?:think|assume|believe|expect|argue|say)"
     r"|without|rather than|instead of|away from|anti|counter|rul(?:es?|ing) out|eliminates?)|n't)\b"
     # A comma ends it, unless a list goes on to its "or".
     r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|,(?=(?: \S{1,20},){0,8}(?: \S{1,20})? n?or\b))*"
@@ -83,12 +65,40 @@ _PLACE = re.compile(
 )
 _JOURNEY = re.compile(r"[Ⓐ-Ⓩ](?: side| edge)? to (?:the )?[Ⓐ-Ⓩ]")
 _SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thought)\b")
-_CUE = r"(?:\banswer|\b(?:correct|best) (?:option|choice)|答案)"
+_CUE = (
+    r"(?:(?<!wrong )(?<!incorrect )(?<!other )\banswer|\b(?:correct|best) (?:option|choice)|答案)"
+)
 _STATEMENT = re.compile(
     rf"{_CUE}(?: is| (?:would|should|must) be|['\" ]?[:\n]|是){_OPEN}({_RUN})"
     rf"|{_CUE}(?: is)?(?::| that)((?:(?!{_CUE})[^.\n])*)"
     rf"|\bi (?:choose|pick|select){_OPEN}({_RUN})",
     re.MULTILINE,
+)
+_FINAL = re.compile(r"\bfinal answer\b")
+_IS_CORRECT = re.compile(
+    r"""[)\]"']{0,2} is (?:correct|the (?:correct |best )?answer|the (?:correct|best) """
+    r"(?:option|choice))(?:[.!;\n]|$|,? (?:because|since|as|while|whereas)\b)"
+)
+_FORMULA = re.compile(
+    r"(?<!answer )[=≈<>≤≥+^/]|[A-Z] ?- ?[A-Z\d]|\\(?:d?frac|sqrt|cdot|times|approx|[lgn]eq?|vec)\b"
+)
+_LABELLED = re.compile(r"[ {(]{0,4}[A-Z][.):]")
+_ARTICLES = r"""(?:[ "'(]|\b(?:an?|in|with|option|true|real|typical)\b){1,8}"""
+_CONTRAST = re.compile(
+    r"(?:\b(?:differs? from|(?:different|distinct) from|unlike|opposed to|contrary to"
+    r"|(?:contrasts?|compared) (?:to|with)|(?:opposite|reverse) (?:of|to))"
+    rf"(?: the)?{_ARTICLES}{_MARK}"
+    rf"|\b(?:whereas|while|(?:by|in) contrast,?|on the other hand,?)"
+    rf"{_ARTICLES}{_MARK}(?=\W{{1,3}}\w)"
+    rf"""|{_MARK}["')]?(?:, (?:(?:by|in) contrast|on the other hand)| {_WOULD_MEAN}))"""
+    # It runs to the end of its sentence, or until the reply is back at the clip.
+    r"(?:(?!\b(?:but|so|then|here)\b|, (?:it|this|the (?:clip|video))\b)[^.;!?\n])*"
+)
+_OWNED = re.compile(rf"{_APPROVAL}|\b(?:answer|which (?:is what|it does|fits|matches)|as seen)\b")
+_ASSERTION = re.compile(
+    rf"""\A{_OPEN}{_MARK}["')]?(?:[.,!\n]| [(-])"""
+    r"|\b(?:it|this|(?:the|this) \w{1,20}(?: \w{1,20})?)(?:'s| [a-z]{1,12}s)"
+    rf"""(?: (?:an?|in|to|the|clearly|shot|[a-z]{{2,12}}(?:ing|ed))){{0,4}} ["'(]?{_MARK}(?!\?)"""
 )
 _OPENING = re.compile(rf"{_OPEN}(?=[A-Z](?! \w)|[A-Z] (?:is correct|because)){_RUN}", re.MULTILINE)
 _BARE_LINE = re.compile(rf"^{_OPEN}([A-Z])[.)\]]{{0,2}}$", re.MULTILINE)
@@ -98,6 +108,7 @@ _PLAIN_PICK = re.compile(rf"{_OPEN}{_RUN}")
 _FIRST_WORDS = re.compile(
     rf"{_OPEN}[Ⓐ-Ⓩ](?:$|[.!\n])"
     r"|(?:it|the (?!camera)\w{1,20}(?: \w{1,20})?) (?:moves|is moving) (?:to the )?[Ⓐ-Ⓩ][.!\n]"
+    rf"|(?:the|this) (?:clip|video) (?:is|shows) (?:an? |in )?{_MARK}[.!\n]"
 )
 _TURNING = re.compile(r"\b(?:then|but|however|later)\b")
 _NUMBER = re.compile(r"(^\W{0,9}(?!\d \w)|\b(?:option|answer is|answer:) )([1-9])\b", re.IGNORECASE)
@@ -109,7 +120,8 @@ def parse_choice(reply: str, options: Sequence[str]) -> int | None:
 
     `options` are the texts that the model saw labelled A, B, and so on. The first of these that
     the reply has decides: a tagged answer (`<answer>`, `\\boxed`, JSON), its last statement such
-    as "the answer is B", a letter that opens or closes it, or else all that it mentions.
+    as "the answer is B", a letter that opens or closes it, or else all that it mentions. Its
+    thinking is not read, nor is a boxed formula, nor an option that it names only for contrast.
 
     A letter that is both a label and an option's text is read as the label. Duplicate options
     can be picked only by letter. Raises InputError unless there are 1 to 26 non-empty options.
@@ -131,24 +143,73 @@ def pick(
 ) -> int | None:
     """Return the option that a reply picks. A reply that `is_cut` must have committed to it."""
     _check(reply, options)
-    if numbered:
-        reply = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", reply)
-    text = _normalise(_without_thinking(reply))
+    plain_options = [normalise(option) for option in options]
+
+    def sketch_of(text: str) -> str:
+        if numbered:
+            text = _NUMBER.sub(lambda label: f"{label[1]}({chr(ord('@') + int(label[2]))})", text)
+        found = as_sketch(text.strip(), plain_options)
+        return found if lettered else re.sub("[A-Z]", "~", found)
+
+    text = normalise(without_thinking(reply))
     is_cut = is_cut and "</answer>" not in text
-    text = " or ".join("".join(groups) for groups in _TAGGED.findall(text)).strip() or text
-    sketch = _sketch(text, [_normalise(option) for option in options])
-    if not lettered:
-        sketch = re.sub("[A-Z]", "~", sketch)
+    sketch = _tagged_part(text, sketch_of)
+    affirmed = _affirmed(sketch)
+    decision = _commitment(affirmed) if is_cut else _decision(affirmed)
+    marks = set(_without_contrasts(decision)) & INDEX.keys()
+    picks = {INDEX[mark] for mark in marks}
+    if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
+        return None
+    return picks.pop()
+
+
+def _tagged_part(text: str, sketch_of: Callable[[str], str]) -> str:
+    """Sketch what a reply tags as its answer, or all of it if it tags nothing."""
+    blocks = [block for groups in BLOCK.findall(text) if (block := "".join(groups).strip())]
+    if not blocks:
+        return _boxed_part(text, sketch_of)
+    outside = filter(_is_answer, map(sketch_of, BOX.findall(BLOCK.sub("", text))))
+    return " or ".join([*(_boxed_part(block, sketch_of) for block in blocks), *outside])
+
+
+def _boxed_part(text: str, sketch_of: Callable[[str], str]) -> str:
+    """Sketch the answers that a text boxes. Models also box the steps of their working."""
+    boxes = [box for box in BOX.finditer(text) if box[1].strip()]
+    if not boxes:
+        return sketch_of(text)
+    contents, after = [sketch_of(box[1]) for box in boxes], sketch_of(text[boxes[-1].end() :])
+    if (final := _FINAL.search(after)) and _declaration(_affirmed(after[final.start() :])):
+        return after[final.start() :]
+    if answers := list(filter(_is_answer, contents)):
+        doubt = _SECOND_THOUGHT.search(after)
+        return " or ".join(answers) + (f"\n{after[doubt.start() :]}" if doubt else "")
+    if not all(map(_FORMULA.search, contents)):  # "unknown" may be the reply's last word
+        return after if _STATEMENT.search(after) or _BARE_LINE.search(after) else ""
+    prose = sketch_of(BOX.sub("~", text))
+    is_stated = _declaration(affirmed := _affirmed(prose)) or _called_correct(affirmed)
+    return prose if is_stated or re.search(_MARK, after) else ""
+
+
+def _is_answer(box: str) -> bool:
+    is_formula = _FORMULA.search(box) and not _LABELLED.match(box)
+    return bool(re.search(_MARK, box)) and not is_formula
+
+
+def _affirmed(sketch: str) -> str:
+    """Blank the marks that a sketch denies, or that only explain its pick."""
     affirmed = _REJECTED.sub(lambda match: re.sub(_MARK, "~", match[0]), sketch)
     if re.search("[A-Z]", affirmed):  # "left to right" then explains a letter, and is no pick
         affirmed = _JOURNEY.sub("~", affirmed)
     if _MOVING.search(affirmed):  # where it starts then explains a direction, and is no pick
         affirmed = _PLACE.sub("~", affirmed)
-    marks = set(_commitment(affirmed) if is_cut else _decision(affirmed)) & _INDEX.keys()
-    picks = {_INDEX[mark] for mark in marks}
-    if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
-        return None
-    return picks.pop()
+    return affirmed
+
+
+def _without_contrasts(decision: str) -> str:
+    """Drop the options that a decision names for contrast, if it asserts one of its own."""
+    rest = _CONTRAST.sub(lambda match: match[0] if _OWNED.search(match[0]) else "~", decision)
+    kept, named = ({INDEX[mark] for mark in re.findall(_MARK, x)} for x in (rest, decision))
+    return rest if kept == named or _ASSERTION.search(rest) else ""
 
 
 def _retracted(marks: set[str], sketch: str, affirmed: str) -> bool:
@@ -171,64 +232,6 @@ def _check(reply: str, options: Sequence[str]) -> None:
             raise InputError(f"option {letter} must be a non-empty string")
 
 
-def _without_thinking(reply: str) -> str:
-    # Chat templates may supply the opening tag, so the closing one alone ends the thinking.
-    answer = _END_OF_THINKING.split(reply)[-1]
-    return "" if _THINKING.search(answer) else answer
-
-
-def _normalise(text: str) -> str:
-    text = text.translate(_PLAIN)
-    for pattern, replacement in _REWRITES:
-        text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    return text.strip()
-
-
-def _sketch(text: str, options: Sequence[str]) -> str:
-    """Replace each mention of an option by its mark, unless a longer mention covers it."""
-    mentions = [*_letter_mentions(text, options), *_text_mentions(text, options)]
-    pieces, last_start, last_end, last_mark = [], 0, 0, ""
-    for start, end, mark in sorted(mentions, key=lambda m: (m[0], -m[1], m[2])):
-        duplicate = (start, end) == (last_start, last_end) and last_mark in _CIRCLED
-        if end > last_end or duplicate:
-            pieces += [text[last_end:start].lower(), mark]
-            last_start, last_end, last_mark = start, end, mark
-    return "".join(pieces) + text[last_end:].lower()
-
-
-def _letter_mentions(text: str, options: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-    titles = tuple(option for option in options if option[:1].isupper())
-    for match in _LONE_LETTER.finditer(text):
-        (start, end), letter = match.span("letter"), match["letter"]
-        mark = letter.upper()
-        offered = _INDEX[mark] < len(options)
-        if match["name"] or (not offered and mark in map(str.upper, options)):
-            continue
-        # These may be words or symbols: "A ball", "I think", "the X axis". Not so in "B or A".
-        wordlike = letter.islower() or letter in "AI" or not offered
-        listed = letter == "A" and text.endswith((" or ", " and "), 0, start)
-        labels = match["cue"] or listed or text.startswith(titles, end + 1)
-        if labels or not (wordlike and _NOUN_OR_VERB.match(text, end)):
-            yield start, end, mark
-
-
-def _text_mentions(text: str, options: Sequence[str]) -> Iterator[tuple[int, int, str]]:
-    for letter, circled, option in zip(_LETTERS, _CIRCLED, options, strict=False):
-        # With its own letter in front, as in "B. Right", the text is part of that letter.
-        # Hyphens and decimal points bind: "top-left" is not Left, nor is "1.5" 1 or 5.
-        label = rf"({letter}[.:)\] -]{{1,4}})?"
-        pattern = rf"(?<!\w)(?<!\w['-])(?!(?<=\d\.)\d|(?<=-)\d){label}{_spellings(option)}"
-        for match in re.finditer(pattern + r"(?!\w|['-]\w|(?<=\d)\.\d)", text, re.IGNORECASE):
-            yield *match.span(), letter if match[1] else circled
-
-
-def _spellings(option: str) -> str:
-    """Return a pattern for `option` in which spaces and hyphens between letters are free."""
-    squeezed = re.sub(r"(?<=[^\W\d])[ \n-](?=[^\W\d])", "", option.rstrip(".!?") or option)
-    parts = re.split(r"(?<=[^\W\d])(?=[^\W\d])", squeezed)
-    return r"[ \n-]?".join(map(re.escape, parts)) if option else "(?!)"
-
-
 def _decision(sketch: str) -> str:
     """Return the part of a sketch that holds the model's decision."""
     if declared := _declaration(sketch):
@@ -238,14 +241,22 @@ def _decision(sketch: str) -> str:
         listed = set(_LIST_ITEM.findall(body))
         if not listed or closing[1] in listed:  # else it is merely the list's last item
             return last_line
-    return sketch
+    return _called_correct(sketch) or sketch
+
+
+def _called_correct(sketch: str) -> str:
+    """Return the options of which a sketch says "is correct", unless it favours others too."""
+    correct = [run[0] for run in re.finditer(_RUN, sketch) if _IS_CORRECT.match(sketch, run.end())]
+    is_hedged = re.search(_APPROVAL, _IS_CORRECT.sub(" ", sketch))
+    return "" if is_hedged else " or ".join(correct)
 
 
 def _declaration(sketch: str) -> str | None:
     """Return a sketch's last statement of an answer, or else the letter that opens it."""
-    for groups in reversed(_STATEMENT.findall(sketch)):
-        if re.search(_MARK, statement := "".join(groups)):
-            return statement
+    for match in reversed(list(_STATEMENT.finditer(sketch))):
+        if re.search(_MARK, statement := "".join(match.groups(""))):
+            is_question = sketch.startswith(("?", ")?"), match.end())
+            return None if is_question else statement
     # Lines written alike that start with different letters are the options, echoed or reviewed.
     alike = _BARE_LINE if _BARE_LINE.match(sketch) else _LIST_ITEM
     if (opening := _OPENING.match(sketch)) and len(set(alike.findall(sketch))) < 2:
