@@ -1,6 +1,5 @@
 """The command `ask`, which asks a model one question about one video."""
 
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from motionlens.core.records import CUT, Record
 from motionlens.datasets.clips import load_ends
 from motionlens.datasets.stgr.prompts import TIMES, instruction
 from motionlens.datasets.stgr.tasks import Task
-from motionlens.evaluation.verification import Verified, verify
+from motionlens.evaluation.verification import Outcome, Verified, are_the_same, judge, verify
 from motionlens.motion.numeric import in_words
 from motionlens.motion.traces import Trace, as_fractions
 from motionlens.settings.models import Model
@@ -28,10 +27,11 @@ from motionlens.synth.synbench import reordered
 from motionlens.video.overlay import write_overlay
 from motionlens.video.times import clock_seconds
 
-_THE_SAME = (
-    "The answer is the same forwards, frozen and reversed. If the question is about motion, the "
-    "model has not used it."
-)
+_SAID: dict[Outcome, str] = {
+    "passes": "The check passes.",
+    "fails": "The check fails.",
+    "cannot tell": "The check cannot tell.",
+}
 
 
 def ask(
@@ -88,8 +88,10 @@ def ask(
         claims, answers = list(verify(reply, *again)), zip(others, map(_answer, again), strict=True)
         summary |= {"claims": [claim._asdict() for claim in claims], "answers": dict(answers)}
         lines += [f"On {x} frames: {_answer(y)}" for x, y in zip(others, again, strict=True)]
-        summary["is_the_same"] = len({_words(_answer(x)) for x in (reply, *again)}) == 1
-        lines.append(_THE_SAME if summary["is_the_same"] else "The answer changes with the motion.")
+        summary["is_the_same"] = are_the_same([_answer(x) for x in (reply, *again)])
+        outcome, reason = judge(question, [reply, *again], [x.ended == CUT for x in records])
+        summary |= {"verdict": outcome, "reason": reason}
+        lines.append(f"{_SAID[outcome]} {reason}")
         if opening:
             table = tabulate(claims, Verified._fields, missingval="no tag", disable_numparse=True)
             lines.append(table if claims else "No motion tag was read, so there is none to verify.")
@@ -109,10 +111,6 @@ def _seconds(edge: str, text: str | None) -> float | None:
 
 def _answer(reply: str) -> str:
     return (Trace.parse(reply).answer or reply).strip()
-
-
-def _words(answer: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"\w+", answer.casefold()))
 
 
 def _records(
