@@ -135,4 +135,4 @@ def test_evaluate_scores_a_lists_own_questions():
     Path("clips.csv").write_text("\n".join(rows))
     cells = as_json("evaluate", "tiny_smolvlm", "--clips", "clips.csv")["cells"]
     assert [x["column"] for x in cells] == ["Your questions"]
-    assert {round(x["chance"]) for x in cells} == {33}
+    assert {round(x["chance"]) for x in cells} == {50}  # "nowhere" is never the answer

@@ -30,6 +30,7 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
     """Measure the probe and lens at each layer, and the replies, for each format of question."""
     for task, rows in store.questions.groupby("task", sort=False):
         fitting, tested = rows[~rows["held_out"]], rows[rows["held_out"]]
+        weights = tested.get("weight")
         states = (store.read("readout", layer)[rows.index] for layer in store.layers)
         found = probe(states, rows, "direction", protocol)
         for layer, (linear, measure) in zip(store.layers, found, strict=True):
@@ -41,13 +42,13 @@ def readout(domain: str, store: Store, protocol: Probe) -> Iterator[Finding]:
             yield key._replace(name="vectors classified"), Measure.plain(agreed)
             if store.has("lens") and store.examples[rows.index[0]].lettered:
                 right = store.read("lens", layer)[tested.index].argmax(axis=1) == tested["letter"]
-                yield key._replace(name="lens"), share(right, tested["scene"])
+                yield key._replace(name="lens"), share(right, tested["scene"], weights)
 
         examples = [store.examples[row] for row in tested.index]
         said = [_direction_in(store, row) for row in tested.index]
         right = np.array([x == y.answer.lower() for x, y in zip(said, examples, strict=True)])
         unparsed = np.array([direction is None for direction in said])
-        yield Key("answers", domain, variant=task), share(right, tested["scene"])
+        yield Key("answers", domain, variant=task), share(right, tested["scene"], weights)
         yield Key("unparsed", domain, variant=task), share(unparsed, tested["scene"])
 
 

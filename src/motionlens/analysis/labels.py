@@ -8,6 +8,7 @@ from motionlens.analysis.protocol import FEWEST_SCENES
 from motionlens.core.errors import InputError
 from motionlens.core.example import Example
 from motionlens.core.modirect import CARDINALS
+from motionlens.evaluation.balance import class_weights
 from motionlens.kinds.examples import class_of, meaning_of
 from motionlens.motion.directions import opposite
 from motionlens.synth.scene import Primitive, Scene
@@ -40,7 +41,10 @@ def label(examples: Sequence[Example], held_out: float) -> pd.DataFrame:
 
 
 def _split_listed(rows: pd.DataFrame, held_out: float) -> pd.DataFrame:
-    """Hold out scenes of a clip list, drawn from each axis. It may have one axis alone."""
+    """Hold out scenes of a clip list, drawn from each axis. It may have one axis alone.
+
+    Its axes may differ in size, so a question's `weight` makes the held-out directions weigh alike.
+    """
     axes = (rows.groupby("scene")["direction"].first() // 2).sample(frac=1, random_state=0)
     is_held_out = axes.groupby(axes).cumcount() < axes.map(axes.value_counts() * held_out).round()
     rows["held_out"] = rows["scene"].map(is_held_out)
@@ -50,7 +54,7 @@ def _split_listed(rows: pd.DataFrame, held_out: float) -> pd.DataFrame:
             f"{len(axes)} scenes are too few for a probe: {held_out:.0%} are held out, which must "
             f"be {FEWEST_SCENES} or more, and the rest must have every direction; list more clips"
         )
-    return rows
+    return rows.assign(weight=class_weights(zip(rows["held_out"], rows["direction"], strict=True)))
 
 
 def _label_kind(examples: Sequence[Example], held_out: float) -> pd.DataFrame:

@@ -13,6 +13,7 @@ from scipy import stats
 
 from motionlens.core.files import digest_text
 from motionlens.core.parquet import read_table, write_rows
+from motionlens.evaluation.balance import balanced_accuracy
 from motionlens.evaluation.statistics import accuracy
 
 FORMAT = "measures/1"
@@ -104,10 +105,18 @@ def reweightings(scenes: Iterable[str]) -> Array:
     return weights.astype(np.float32)[:, rows]
 
 
-def share(right: Array, scenes: pd.Series) -> Measure:
-    """Measure the accuracy in percent, with the interval that Table 1's cells have."""
+def share(right: Array, scenes: pd.Series, by_class: pd.Series | None = None) -> Measure:
+    """Measure the accuracy in percent, with the interval that Table 1's cells have.
+
+    `by_class` has the weights of a clip list's questions, whose classes may differ in size.
+    """
     weights, scores = reweightings(scenes), np.asarray(right, dtype=float)
-    _, low, high = accuracy([pd.Series(scores, index=scenes.to_numpy())])
+    by_scene = pd.Series(scores, index=scenes.to_numpy())
+    if by_class is None:
+        _, low, high = accuracy([by_scene])
+    else:
+        shares = by_class.to_numpy() / by_class.sum()
+        (_, low, high), weights = balanced_accuracy(by_scene, shares), weights * shares
     samples = 100 * (weights @ scores) / weights.sum(axis=1, dtype=float)
     return Measure(samples, scenes.nunique(), (100 * low, 100 * high))
 

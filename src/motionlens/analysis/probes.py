@@ -83,7 +83,7 @@ def probe(
     shuffled, rng = labels.copy(), np.random.default_rng(0)
     for side in held_out, ~held_out:
         shuffled[side] = rng.permutation(labels[side])
-    targets = np.stack([labels, shuffled])[:, ~held_out]
+    targets, tested = np.stack([labels, shuffled])[:, ~held_out], rows[held_out]
 
     for group in _groups(each.reshape(len(each), -1) for each in features):
         fitting = np.stack([each[~held_out] for each in group])
@@ -91,7 +91,7 @@ def probe(
         for each, (true, control) in zip(group, probes, strict=True):
             right = true.predict(each[held_out]) == labels[held_out]
             by_chance = np.mean(control.predict(each[held_out]) == shuffled[held_out])
-            measure = share(right, rows["scene"][held_out])
+            measure = share(right, tested["scene"], tested.get("weight"))
             yield true, replace(measure, shuffled=100 * float(by_chance))
 
 

@@ -10,7 +10,8 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
     """Mark each answer as right by its `reply` and by its `option_scores`, or as `unparsed`.
 
     An unparsed reply counts as wrong. It is also `cut` if it ran out of tokens before it picked.
-    `said` and `likeliest` are the options that the reply and the scores pick.
+    `said` and `likeliest` are the options that the reply and the scores pick. `answer` and
+    `offered`, the sorted options, are in lower case, since they name classes.
     """
     marks = []
     for record in (Record(**row) for row in records.to_dict("records")):
@@ -21,8 +22,10 @@ def score(records: pd.DataFrame) -> pd.DataFrame:
         said = "" if picked is None else record.options[picked]
         likeliest = record.options[np.argmax(scores)] if len(scores) else None
         is_cut = is_unparsed and record.is_cut
-        marks.append((is_right, by_scores, is_unparsed, is_cut, said, likeliest))
+        classes = record.answer.casefold(), tuple(sorted(map(str.casefold, record.options)))
+        marks.append((is_right, by_scores, is_unparsed, is_cut, said, likeliest, *classes))
     columns = ["reply", "option_scores", "unparsed", "cut", "said", "likeliest"]
+    columns += ["answer", "offered"]
     questions = records[["example", "scene", "clip", "task", "rotation"]]
     scored = questions.join(pd.DataFrame(marks, columns=columns, index=records.index))
     return scored.assign(chance=1 / records["options"].map(len))

@@ -26,7 +26,7 @@ def _mean_and_variance(strata: Sequence[pd.Series]) -> tuple[float, float]:
     for stratum in strata:
         residuals = (stratum - stratum.mean()).groupby(level=0).sum()
         scenes = len(residuals)
-        variances.append(scenes / (scenes - 1) * (residuals**2).sum() / len(stratum) ** 2)
+        variances.append(scenes / max(scenes - 1, 1) * (residuals**2).sum() / len(stratum) ** 2)
     mean = np.mean([stratum.mean() for stratum in strata])
     return float(mean), float(np.sum(variances)) / len(strata) ** 2
 
@@ -43,7 +43,7 @@ def accuracy(strata: Sequence[pd.Series]) -> Estimate:
     """
     mean, variance = _mean_and_variance(strata)
     scenes, questions = _scenes(strata), sum(map(len, strata))
-    if mean in (0, 1):
+    if mean in (0, 1) or scenes == 1:
         size = float(scenes)
     else:
         size = mean * (1 - mean) / max(variance, mean * (1 - mean) / questions)
@@ -73,7 +73,12 @@ def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple
             raise ValueError("a paired test needs the same questions in the same order")
         differences.append(stratum.astype(float) - other.to_numpy(float))
     shares = np.concatenate([each.groupby(level=0).sum() / len(each) for each in differences])
+    return average(differences), sign_flip_test(shares)
+
+
+def sign_flip_test(shares: np.ndarray) -> float:
+    """Return the two-sided p-value of a gain, given each scene's share of it."""
     test = stats.permutation_test(
         (shares,), np.sum, permutation_type="samples", n_resamples=_RESAMPLES, batch=500, rng=0
     )
-    return average(differences), float(test.pvalue)
+    return float(test.pvalue)

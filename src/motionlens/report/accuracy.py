@@ -16,6 +16,11 @@ CHANCE = "Random Chance"
 
 OVERALL = "Overall Avg."
 
+_BALANCED = (
+    "On a clip list every true answer weighs the same, however many clips have it, and chance is "
+    "the most that a favourite answer scores."
+)
+
 
 def task(examples: str, task: str) -> Stratum:
     return Stratum(examples, lambda scored: scored[scored["task"] == task])
@@ -38,18 +43,19 @@ def average_of(report: Report, names: Sequence[str], title: str) -> dict[str, Co
     return {title: list(map(stratum_of, names))} if set(names) <= set(report.columns) else {}
 
 
-def _listed(scored: pd.DataFrame) -> pd.DataFrame:
-    """Keep a clip list's clips and their reversals, without the controls and the trained ones."""
-    return scored[scored["task"].isin(["direction", "reversed", "question"])]
+def listed(examples: str, *tasks: str) -> Column:
+    """Score some tasks of a user's clip list, whose classes may differ in size."""
+    return [Stratum(examples, lambda x: x[x["task"].isin(tasks)], weighs_classes=True)]
 
 
 def direction_columns(report: Report) -> dict[str, Column]:
+    lists = [name for name, file in report.examples.items() if file.match("cliplist/*/*")]
     return (
         columns_of(report, DOMAINS, "SynBench Avg.")
         | columns_of(report, REAL_BENCH, "RealBench Avg.")
         | average_of(report, (*DOMAINS, *REAL_BENCH), OVERALL)
         | columns_of(report, REAL_FOOTAGE)
-        | {x: [Stratum(x, _listed)] for x, y in report.examples.items() if y.match("cliplist/*/*")}
+        | {name: listed(name, "direction", "reversed", "question") for name in lists}
         | ({"Held-out wordings": [stratum_of(WORDINGS)]} if WORDINGS in report.columns else {})
     )
 
@@ -65,11 +71,13 @@ def table_of(
         fullest = long.sort_values("questions", ascending=False, kind="stable")
         wide.loc[CHANCE] = fullest.groupby("column")["chance"].first().astype(float)
     basis = "generated replies" if report.score_by == "reply" else "option scores"
+    has_list = any(stratum.weighs_classes for column in columns.values() for stratum in column)
+    notes = [_BALANCED] * has_list + _unparsed(long.dropna(subset="unparsed"))
     return Table(
         f"{title}: accuracy (%) of the {basis}, at {report.scale} scale.",
         wide.rename_axis(index="method", columns=None).reset_index(),
         long.round(2).assign(**{x: long[x].astype(float).round(4) for x in ("p_value", "p_seeds")}),
-        (*_unparsed(long.dropna(subset="unparsed")), *_spreads(long), *report.footnotes()),
+        (*notes, *_spreads(long), *report.footnotes()),
     )
 
 

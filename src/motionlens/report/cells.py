@@ -11,6 +11,12 @@ from scipy import stats
 
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.records import read_records
+from motionlens.evaluation.balance import (
+    balanced_accuracy,
+    balanced_gain,
+    class_weights,
+    favourite_accuracy,
+)
 from motionlens.evaluation.scoring import score
 from motionlens.evaluation.statistics import accuracy, paired_gain
 from motionlens.report.stage import Report, Row
@@ -38,6 +44,7 @@ Runs = Mapping[int | None, Scored]  # by seed; a lone run's is None
 class Stratum(NamedTuple):
     examples: str
     select: Callable[[pd.DataFrame], pd.DataFrame]
+    weighs_classes: bool = False  # equally, as a user's list needs; it is then a column by itself
 
 
 Column = list[Stratum]  # a cell averages them with equal weight, and is empty if one is missing
@@ -79,22 +86,40 @@ def _measure(column: Column, score_by: str, method: Runs, parent: Runs) -> dict[
         "questions": sum(map(len, tables)),
         "correct": round(sum(each.sum() for each in right)),
     }
-    cell |= zip(("accuracy", "low", "high"), (100 * x for x in accuracy(right)), strict=True)
     for measure, name in _SHARES.items():
         cell[name] = _percent(tables, measure)
+    weights = None
+    if any(stratum.weighs_classes for stratum in column):
+        (stratum,), (table,) = column, tables
+        asked = stratum.select(method[next(iter(ours))][stratum.examples]).set_index("scene")
+        weights = class_weights(asked["answer"])
+        cell["chance"] = 100 * favourite_accuracy(asked, weights)
+        cell |= {_SHARES[x]: _percent([table], x, weights) for x in ("reply", "option_scores")}
+    estimate = accuracy(right) if weights is None else balanced_accuracy(right[0], weights)
+    cell |= zip(("accuracy", "low", "high"), (100 * x for x in estimate), strict=True)
     other = [table[score_by] for table in _mean(theirs.values())]
     if other and all(x.index.equals(y.index) for x, y in zip(right, other, strict=True)):
-        gain, p_value = paired_gain(right, other)
+        if weights is None:
+            gain, p_value = paired_gain(right, other)
+        else:
+            gain, p_value = balanced_gain(right[0], other[0], weights)
         cell |= zip(_GAIN, [*(100 * bound for bound in gain), p_value], strict=True)
-    by_seed = ({seed: _percent(x, score_by) for seed, x in runs.items()} for runs in (ours, theirs))
+    elif weights is not None:
+        theirs = {}  # the weights are not those of its questions
+    by_seed = (
+        {seed: _percent(x, score_by, weights) for seed, x in runs.items()}
+        for runs in (ours, theirs)
+    )
     return cell | _between_seeds(*by_seed)
 
 
 def _strata(column: Column, runs: Runs) -> dict[int | None, list[pd.DataFrame]]:
     return {
-        seed: [select(run[name]).set_index("scene")[list(_SHARES)] for name, select in column]
+        seed: [x.select(run[x.examples]).set_index("scene")[list(_SHARES)] for x in column]
         for seed, run in runs.items()
-        if all(name in run and select(run[name])["scene"].nunique() > 1 for name, select in column)
+        if all(
+            x.examples in run and x.select(run[x.examples])["scene"].nunique() > 1 for x in column
+        )
     }
 
 
@@ -107,8 +132,9 @@ def _mean(runs: Collection[list[pd.DataFrame]]) -> list[pd.DataFrame]:
     ]
 
 
-def _percent(tables: list[pd.DataFrame], measure: str) -> float:
-    return float(100 * sum(table[measure].mean() for table in tables) / len(tables))
+def _percent(tables: list[pd.DataFrame], measure: str, weights: np.ndarray | None = None) -> float:
+    means = (x[measure].mean() if weights is None else x[measure] @ weights for x in tables)
+    return float(100 * sum(means) / len(tables))
 
 
 def _between_seeds(

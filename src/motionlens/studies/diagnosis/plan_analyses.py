@@ -44,6 +44,7 @@ class AnalysisPlan(StudyPlan[DiagnosisSettings]):
         where = f"-on-{domains[0]}" if len(domains) == 1 else ""
         stage = Analyse(
             name=f"{suite}-of-{self._name(method)}{where}",
+            version=2 if self.data.given.keys() & set(domains) else 1,  # on a clip list
             study=suite,
             stores={domain: self.store(method, domain, form) for domain in domains},
             held_out=self._diagnosis.held_out,

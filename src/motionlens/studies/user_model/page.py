@@ -37,11 +37,12 @@ def page(found: Findings, stem: Path) -> None:
     store = Store(found.diagnosed.store, found.diagnosed.held_out)
     domain = found.diagnosed.domain
     asked, accuracies = _held_out(store), places(found.untuned, domain)
-    ways = [x for x in CARDINALS if x.capitalize() in store.examples[0].options]
+    offered = [x for x in CARDINALS if x.capitalize() in store.examples[0].options]
+    ways = [x for x in offered if x in set(asked["true"])]  # a list's rare axis may not be held out
     bar, unparsed = bar_above(100 / len(ways)), 100 * (asked["said"] == _NEITHER).mean()
     letters = [*asked["example"].iloc[0].replies, _NEITHER]
     confusion = pd.crosstab(asked["true"], asked["said"])
-    confusion = confusion.reindex(ways, columns=[*ways, _NEITHER], fill_value=0)
+    confusion = confusion.reindex(ways, columns=[*offered, _NEITHER], fill_value=0)
     summary = {
         "model": found.untuned.spec.label,
         "scale": found.scale,

@@ -32,6 +32,8 @@ def reply_row(model: str, clips: str, example: Example, record: Record) -> dict[
     where = json.loads(example.source.locator) if example.source.kind == "video" else {}
     at, has_truth = record.picked, bool(example.answer and example.options)
     said, letter = (NEITHER, NEITHER) if at is None else (example.options[at], example.replies[at])
+    if at is None and NEITHER in map(str.casefold, example.options):
+        said = ""  # or it would read as that option
     return {
         "model": model,
         "clips": clips,
@@ -47,7 +49,7 @@ def reply_row(model: str, clips: str, example: Example, record: Record) -> dict[
         "said": said if example.options else None,
         "letter": letter if example.lettered else None,
         "right_letter": example.right_reply if has_truth and example.lettered else None,
-        "is_right": said == example.answer if has_truth else None,
+        "is_right": (at is not None and said == example.answer) if has_truth else None,
     }
 
 

@@ -2,16 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
+from motionlens.datasets.clip_lists.answers import STILL
 from motionlens.datasets.clip_lists.spans import QUESTION, TRAINED_ON
 from motionlens.evaluation.scoring import with_originals
 from motionlens.kinds import columns_on
-from motionlens.report.accuracy import direction_columns, table_of, task
+from motionlens.report.accuracy import direction_columns, listed, table_of
 from motionlens.report.cells import Column, Stratum
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
@@ -24,17 +24,25 @@ from motionlens.studies.user_model.plan import CLIPS, METHOD, VIDEOS
 
 
 def _of(name: str) -> tuple[str, Column]:
-    return name, [task(CLIPS, name)]
+    return name, listed(CLIPS, name)
+
+
+def _reversed_pairs(scored: pd.DataFrame) -> pd.DataFrame:
+    """Score each moving clip with its reversal. No one answer fits a pair; its class is an axis."""
+    moving = scored[scored["answer"] != STILL]
+    originals = moving["clip"].str.removesuffix("-reversed")
+    axes = moving.groupby(originals)["answer"].transform("min")
+    pairs = with_originals(moving, "reversed")
+    answers = pairs["example"].map(dict(zip(moving["example"], axes, strict=True)))
+    return pairs.assign(answer=answers, offered=[()] * len(pairs))
 
 
 _ON_CLIPS = {  # each column, after the task that it needs
     "Direction": _of("direction"),
     "Played backwards": _of("reversed"),
-    BOTH_WAYS: (
-        "reversed",
-        [Stratum(CLIPS, lambda x: x[x["task"].isin(["direction", "reversed"])])],
-    ),
-    "Reversed pairs": ("reversed", [Stratum(CLIPS, partial(with_originals, control="reversed"))]),
+    BOTH_WAYS: ("reversed", listed(CLIPS, "direction", "reversed")),
+    # Only the clips that move are also asked by one frame.
+    "Reversed pairs": ("one_frame", [Stratum(CLIPS, _reversed_pairs, weighs_classes=True)]),
     "Your questions": _of(QUESTION),
     "One frame": _of("one_frame"),
     "Shuffled frames": _of("shuffled_frames"),
@@ -71,7 +79,7 @@ def _on_clips(report: Report) -> Table:
     )
     columns = _direction(report)
     if len(seen) > 1:
-        columns["Shots that it was trained on"] = [task(CLIPS, TRAINED_ON)]
+        columns["Shots that it was trained on"] = listed(CLIPS, TRAINED_ON)
     if seen:
         who = "It" if len(report.rows) == 1 else "One"
         notes.append(
