@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError
@@ -15,13 +15,14 @@ from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils import httpx
 
 from motionlens.core.errors import InputError
-from motionlens.core.files import atomic
+from motionlens.core.files import atomic, read_json, write_json
 from motionlens.core.folders import find_files
 from motionlens.core.lock import lock
 from motionlens.core.progress import progress_bar
 from motionlens.settings.catalogue import Download, FileDownload, HubDownload
 
 _MIB = 2**20
+_ARCHIVES = (".zip", ".tar")
 _TIMEOUT = 60  # seconds of silence
 
 
@@ -32,25 +33,42 @@ class Unreachable(InputError):
 def download(downloads: Sequence[Download], output: Path, work: Path) -> dict[str, str]:
     """Fetch and unpack a dataset. Return the commit of each repository on the hub.
 
-    `work` keeps what has arrived, so a second call resumes.
+    `work` keeps what has arrived, so a second call resumes. It is on the disk of `output`.
     """
-    commits = {}
     folders = [work / str(number) for number in range(len(downloads))]
+    gathered, commits = work / "gathered", work / "commits.json"
+    if not gathered.exists():  # once it does, all has arrived, and some files may have been moved
+        write_json(commits, _fetch_all(downloads, folders))
+        with atomic(gathered) as scratch:
+            scratch.mkdir()
+            for file, target in _places(folders, scratch):
+                if file.suffix in _ARCHIVES:
+                    _unpack(file, target.parent)
+    for file, target in _places(folders, gathered):
+        if file.suffix not in _ARCHIVES:
+            file.replace(target)  # a copy needs the room twice, and BeeGFS refuses a hard link
+    with atomic(output) as scratch:
+        gathered.replace(scratch)
+    return dict(read_json(commits))
+
+
+def _places(folders: Sequence[Path], dataset: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield each fetched file with its path in `dataset`, whose folder is made."""
+    for folder in folders:
+        for file in find_files(folder):
+            target = dataset / file.relative_to(folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield file, target
+
+
+def _fetch_all(downloads: Sequence[Download], folders: Sequence[Path]) -> dict[str, str]:
+    commits = {}
     for source, folder in zip(downloads, folders, strict=True):
         folder.mkdir(exist_ok=True)
         if isinstance(source, HubDownload):
             commits[source.repo] = _fetch_from_hub(source, folder)
         else:
             _fetch_file(source, folder / source.url.rpartition("/")[2])
-    with atomic(output) as scratch:
-        for folder in folders:
-            for file in find_files(folder):
-                target = scratch / file.relative_to(folder)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                if file.suffix in (".zip", ".tar"):
-                    _unpack(file, target.parent)
-                else:
-                    target.hardlink_to(file)
     return commits
 
 
