@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -17,7 +18,8 @@ from motionlens.api.runner import build
 from motionlens.core.files import read_json, write_json
 from motionlens.core.lock import LOCK
 from motionlens.core.modirect import DOMAINS
-from motionlens.datasets.benchmarks import modirect
+from motionlens.datasets.assembly import assemble
+from motionlens.datasets.benchmarks import modirect, realbench
 from motionlens.datasets.download import Unreachable, download
 from motionlens.datasets.folder import DatasetFolder
 from motionlens.datasets.stand_ins import STAND_INS
@@ -70,6 +72,15 @@ def test_the_authors_real_lists_are_read(name, file, rows, scenes):
         (lambda rows: rows[1].pop("candidates"), "KTH.json: 1.candidates: Field required"),
         (lambda rows: rows[0].update(answer="C"), "0: answer 'C' is no letter or text"),
         (lambda rows: rows[0].update(answer="B"), "answer is 'Right', and answer_text 'Left'"),
+        (lambda rows: rows[0].update(answer=1), "answer is 'Right', and answer_text 'Left'"),
+        (lambda rows: rows[1].update(answer=2), "1: answer '2' is .* nor an index from 0 to 1"),
+        (lambda rows: rows[1].update(answer=-1), "1: answer '-1' is no letter"),
+        (lambda rows: rows[1].update(answer=True), "1.answer: "),
+        (lambda rows: rows[0].update(answer="A. Right"), "0: answer 'A. Right' is no letter"),
+        (
+            lambda rows: rows[0].update(candidates=[1, 2], answer=1, answer_text=None),
+            "may mean '1' or '2'; add answer_text",
+        ),
     ],
 )
 def test_a_list_with_other_fields_is_refused_by_name(release, change, cause):
@@ -78,10 +89,45 @@ def test_a_list_with_other_fields_is_refused_by_name(release, change, cause):
         list(modirect.kth(DatasetFolder(release, 8)))
 
 
-def test_an_answer_may_be_its_text_or_a_small_letter(release):
+@pytest.mark.parametrize("has_text", [True, False])
+@pytest.mark.parametrize(
+    "answers",
+    [("Left", "b"), (0, 1), ("0", "1"), (0.0, 1.0), ("(A)", "B."), ("A. Left", "right")],
+    ids=str,
+)
+def test_an_answer_may_be_a_letter_an_index_or_a_text(release, answers, has_text):
     clean = list(modirect.kth(DatasetFolder(release, 8)))
-    edit(release / KTH, lambda rows: [rows[0].update(answer="Left"), rows[1].update(answer="b")])
+    rows = read_json(release / KTH)
+    for row, answer in zip(rows, answers, strict=True):
+        row |= {"answer": answer, "answer_text": row["answer_text"] if has_text else None}
+    write_json(release / KTH, rows)
     assert list(modirect.kth(DatasetFolder(release, 8))) == clean
+
+
+def test_rows_without_ids_are_told_apart_by_their_places(release):
+    clean, _ = assemble("MoDirect-KTH", DatasetFolder(release, 8))
+    edit(release / KTH, lambda rows: [rows[0].pop("id"), rows[1].update(id=None)])
+    edit(release / KTH, lambda rows: rows.append(rows[1] | {"question": "And then?"}))
+    examples, _ = assemble("MoDirect-KTH", DatasetFolder(release, 8))
+    assert len({x.id for x in examples}) == 3
+    assert [replace(x, key="") for x in examples[:2]] == [replace(x, key="") for x in clean]
+
+    clean, _ = modirect.inst(DatasetFolder(release, 8), 5, 0, False, 1)
+    edit(release / "MoDirect-Inst/MoDirect-Inst.json", lambda rows: [x.pop("id") for x in rows])
+    examples, _ = modirect.inst(DatasetFolder(release, 8), 5, 0, False, 1)
+    assert len({x.scene for x in examples}) == 5
+    assert [(x.source, x.answer) for x in examples] == [(x.source, x.answer) for x in clean]
+
+
+@needs_samples
+def test_tomatos_own_rows_are_read_as_a_list_of_the_release():
+    rows = read_json(Path(SAMPLES, "tomato/direction.json")).values()
+    listed = [x | {"video": f"{x['demonstration_type']}/{x['key']}.mp4"} for x in rows]
+    write_json(Path("RealBench/TOMATO.json"), listed)
+    ours = list(modirect.tomato(DatasetFolder(Path.cwd(), 8)))
+    own = realbench.tomato(DatasetFolder(Path(SAMPLES, "tomato"), 8))
+    assert [(x.options, x.answer) for x in ours] == [(x.options, x.answer) for x in own]
+    assert len({x.id for x in ours}) == 403
 
 
 def test_direction_gt_is_what_the_motion_loss_is_given(release):

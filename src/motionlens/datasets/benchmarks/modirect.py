@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from random import Random
-from string import ascii_uppercase
+from string import ascii_lowercase
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import AliasChoices, Field, FiniteFloat, model_validator
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
@@ -29,32 +29,51 @@ _STEP = 0.01  # of the frame, by which a unit vector moves the track that stands
 
 
 class _Question(Annotation):
-    id: Text
-    video: Text
+    """A row of a benchmark's list. TOMATO's own files have `options`, an index, and no id."""
+
+    id: str | None = None
+    video: Text = Field(validation_alias=AliasChoices("video", "video_path"))
     question: Text
-    candidates: Options
-    answer: Text  # a letter, or an option's own text
-    answer_text: Text | None = None
+    candidates: Options = Field(validation_alias=AliasChoices("candidates", "options"))
+    answer: Text  # an option's letter, its index from 0, its text, or its letter and its text
+    answer_text: str | None = None
 
     @property
-    def right(self) -> str | None:
-        by_letter = dict(zip(ascii_uppercase, self.candidates, strict=False))
-        by_text = self.answer if self.answer in self.candidates else None
-        return by_letter.get(self.answer.upper(), by_text)
+    def named(self) -> list[str]:
+        """The candidates that `answer` may stand for."""
+        answer, found = self.answer.lower(), []
+        for index, (letter, text) in enumerate(zip(ascii_lowercase, self.candidates, strict=False)):
+            labels = letter, f"({letter})", f"{letter}.", f"{letter})"
+            lines = (f"{label} {text.lower()}" for label in labels[1:])
+            if answer in (*labels, *lines, text.lower(), f"{index}", f"{index}.0"):
+                found.append(text)
+        return list(dict.fromkeys(found))
+
+    @property
+    def right(self) -> list[str]:
+        """Those of them that `answer_text` allows. A valid row has one."""
+        return [x for x in self.named if (self.answer_text or x).lower() == x.lower()]
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
-        if self.right is None:
-            raise ValueError(f"answer {self.answer!r} is no letter or text of its candidates")
-        if self.answer_text and self.answer_text.lower() != self.right.lower():
-            raise ValueError(f"answer is {self.right!r}, and answer_text {self.answer_text!r}")
+        named = " or ".join(map(repr, self.named))
+        if not named:
+            cause = f"nor an index from 0 to {len(self.candidates) - 1}"
+            raise ValueError(
+                f"answer {self.answer!r} is no letter or text of its candidates, {cause}"
+            )
+        if not self.right:
+            raise ValueError(f"answer is {named}, and answer_text {self.answer_text!r}")
+        if len(self.right) > 1:
+            raise ValueError(f"answer {self.answer!r} may mean {named}; add answer_text")
         return self
 
 
 def benchmark(name: str, dataset: DatasetFolder) -> Iterator[Example]:
     """Read a list of SynBench or RealBench. The release has no video of SSv2: the user has."""
     part = "SynBench" if name in DOMAINS else "RealBench"
-    for row in read_document(dataset.annotation(f"{part}/{name}.json"), list[_Question]):
+    rows = read_document(dataset.annotation(f"{part}/{name}.json"), list[_Question])
+    for number, row in enumerate(rows):
         video = f"{Path(row.video).stem}.webm" if name == "SSv2" else row.video
         yield Example(
             scene=_scene_of(name, row.video),
@@ -62,11 +81,11 @@ def benchmark(name: str, dataset: DatasetFolder) -> Iterator[Example]:
             source=dataset.source(video),
             task=LETTERS if name in DOMAINS else "direction",
             question=row.question,
-            answer=str(row.right),
+            answer=row.right[0],
             options=tuple(row.candidates),
             lettered=True,
             wording=f"{row.question}\n{lettered(row.candidates)}\n{_REQUEST}",
-            key=row.id,
+            key=row.id or f"row-{number}",
         )
 
 
@@ -91,7 +110,7 @@ class _Answered(Annotation):
 
 
 class _Conversation(Annotation):
-    id: Text
+    id: str | None = None
     video: Text
     conversations: tuple[_Asked, _Answered]
     direction_gt: list[tuple[FiniteFloat, FiniteFloat]] | None = None  # a still object has none
@@ -105,8 +124,11 @@ def inst(
     if len(rows) < count:
         cause = f"has {len(rows):,} rows, and mixes.modirect_inst asks for {count:,} scenes"
         raise InputError(f"{file}: {cause}")
-    rows = Random(seed).sample(rows, count)
-    examples = [_instruction(row, dataset.source(row.video)) for row in rows]
+    drawn = Random(seed).sample(list(enumerate(rows)), count)
+    examples = [
+        _instruction(row.id or f"row-{number}", row, dataset.source(row.video))
+        for number, row in drawn
+    ]
     bad = bad_media(examples, "MoDirect-Inst", leave_out_bad_media, workers)
     kept = [example for example in examples if example.source.locator not in bad]
     if not kept:
@@ -117,11 +139,11 @@ def inst(
     return kept, [f"{count - len(kept)} row(s) left out, for unreadable media"] * bool(bad)
 
 
-def _instruction(row: _Conversation, source: ClipSource) -> Example:
+def _instruction(name: str, row: _Conversation, source: ClipSource) -> Example:
     asked, answered = row.conversations
     question = asked.value.replace("<image>", "").strip()
     track = _track(row.direction_gt, source.sampled) if row.direction_gt else None
-    return Example(row.id, row.id, source, "instruction", question, answered.value, track=track)
+    return Example(name, name, source, "instruction", question, answered.value, track=track)
 
 
 def _track(directions: list[tuple[float, float]], shown: int) -> tuple[Box, ...]:
