@@ -20,6 +20,8 @@ from motionlens.core.modirect import DOMAINS
 from motionlens.datasets.stand_ins import STAND_INS
 
 MODEL = "Tiny-SmolVLM"
+# The kinds of stage that can fail for a fault in the data.
+DATA = {"dataset", "benchmark", "cliplist", "released", "videochat2", "mix", "matches", "labels"}
 
 pytestmark = pytest.mark.xdist_group("workflow")  # they share one run
 
@@ -136,6 +138,15 @@ def test_another_target_reuses_the_run_and_outside_rows_go_through_their_rules(b
     assert "Nothing to be done" in smoke(folder, "results/table1.csv")
 
 
+def folders(files):
+    return {file.parent for file in files}
+
+
+def own(stage):
+    """Return the folders that a stage's jobs need: its own and its parents'."""
+    return {stage.folder, *folders(stage.parents)}
+
+
 def jobs(output):
     return Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
 
@@ -189,7 +200,7 @@ def test_an_edit_to_the_plot_code_rebuilds_a_figure_and_loads_no_model(built, tm
 
 
 @pytest.mark.workflow
-def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
+def test_a_bad_video_holds_up_the_jobs_of_its_own_benchmark_alone(tmp_path):
     STAND_INS["ssv2"](copy := tmp_path / "ssv2")
     (video := next(copy.rglob("*.webm"))).write_bytes(b"")
     config = [
@@ -197,10 +208,13 @@ def test_no_model_starts_while_any_benchmark_has_a_bad_video(tmp_path):
         f"datasets={{ssv2: {copy}}}",
         "real_footage=[SSv2]",
         "columns=P-Syn,SSv2",
+        "rows=tiny_smolvlm",
     ]
     run = snakemake(tmp_path, "results/table1.csv", "--keep-going", "--config", *config)
     assert video.name in run.stdout
-    assert jobs(run.stdout).keys() & {"make_inst", "encode_frames", "evaluate"} == {"make_inst"}
+    (records,) = tmp_path.glob("results/stages/records/*/records.parquet")
+    assert records.parent.name.startswith("untuned-on-P-Syn")
+    assert not (tmp_path / "results/table1.csv").exists()
 
 
 @pytest.mark.parametrize(
@@ -222,6 +236,8 @@ def test_a_dry_run_plans_every_target_and_the_jobs_that_plan_counts(tmp_path, mo
     for files in (line.split(", ") for line in described):
         inputs.setdefault(Path(files[0]).parent, set()).update(map(Path, files))
     assert [x.folder for x in pending if not inputs[x.folder] >= set(x.parents)] == []
+    data = {x.folder for x in pending if x.kind in DATA}
+    assert [x.folder for x in pending if (folders(inputs[x.folder]) & data) - own(x)] == []
     assert all(ran[f"publish_{name}"] for name in planned.reports)
     if scale == "paper":
         # Two methods on three backbones, Qwen3-VL's own recipe, 28 variants, SFT, and flow twice.

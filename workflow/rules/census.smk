@@ -1,5 +1,7 @@
 # The census, by keywords first and then a judge: studies/census/stages.py and stages/judges.py.
 
+workflow.register_resource("served_judges", 1)  # they take turns, or two could pay for one pair
+
 
 rule match_keywords:
     input:
@@ -46,7 +48,6 @@ rule judge_served:
     input:
         settings=STAGE_SETTINGS,
         pairs=parent("pairs"),
-        after=before_a_judge,
     output:
         in_stage("servedjudge", "pairs.parquet"),
     log:
@@ -54,6 +55,7 @@ rule judge_served:
     localrule: True
     resources:
         serving=SERVING,
+        served_judges=1,
     shell:
         CALL_SERVER
 
@@ -63,7 +65,7 @@ rule judge_locally:
         settings=STAGE_SETTINGS,
         model=parent("model"),
         pairs=parent("pairs"),
-        after=before_a_judge,
+        after=lost_weights,
     output:
         in_stage("localjudge", "pairs.parquet"),
     log:

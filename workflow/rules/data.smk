@@ -1,5 +1,5 @@
 # MoDirect and the public benchmarks: stages/datasets.py, pictures.py, examples.py, kinds.py.
-# These come first, so bad input shows before a model runs.
+# These have priority, so that bad input shows early. A model's job waits only for its own data.
 
 
 rule fetch_dataset:

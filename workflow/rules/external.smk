@@ -8,7 +8,6 @@ rule ask_served:
     input:
         settings=STAGE_SETTINGS,
         examples=parent("examples"),
-        after=checked_media,
     output:
         in_stage("served", "records.parquet"),
     log:
@@ -78,7 +77,6 @@ rule run_lmms_eval:
         task=parent("task"),
         environment=parent("environment"),
         weights=fetched_hub_weights,
-        after=checked_media,
     output:
         temp(in_stage("lmms", "shards/{shard}.json")),
     log:

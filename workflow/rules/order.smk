@@ -1,4 +1,4 @@
-# What a job waits for besides its parents, so that bad input shows early and results come soon.
+# What a job waits for besides its parents: its weights, and on one machine, the first results.
 # A finished job must wait for nothing, since a missing input would run it again.
 
 FIRST_LOOK_SHOWN = ROOT / "first-look-shown"
@@ -20,11 +20,6 @@ def pending():
     if not workflow.is_main_process:
         return {}
     return {x.folder: x for x in PLAN.stages.pending(wanted(workflow.dag_settings.targets))}
-
-
-@cache
-def pending_outputs(*kinds):
-    return [stage.output for stage in pending().values() if stage.kind in kinds]
 
 
 def waiting(stage, files):
@@ -49,14 +44,6 @@ def stages_of_flow_table():
     return {stage.folder for stage in PLAN.stages.lineage([table] if is_shown else [])}
 
 
-def checked_media(wildcards):
-    """Start no model before all media are checked."""
-    return waiting(
-        stage_of(wildcards),
-        pending_outputs("benchmark", "cliplist", "released", "videochat2", "mix"),
-    )
-
-
 def downloaded_model(wildcards):
     stage = stage_of(wildcards)
     return waiting(stage, [stage.folder / "downloaded"] if ON_CLUSTER and not stage.random else [])
@@ -70,20 +57,16 @@ def lost_weights(wildcards):
 
 
 def before_a_model(wildcards):
-    """Also print the first look, and then the flow table, before a model gets other work."""
+    """Also print the first look, and then the flow table, before a model gets other work.
+
+    Not with --keep-going, under which a fault in their data must hold up no other job.
+    """
     stage, shown, flow = stage_of(wildcards), [], stages_of_flow_table()
-    if not is_first_look(stage):
+    keeps_going = workflow.execution_settings and workflow.execution_settings.keep_going
+    if not (is_first_look(stage) or keeps_going):
         shown += [FIRST_LOOK_SHOWN] * shows_first_look()
         shown += ["results/flow.csv"] * bool(flow and stage.folder not in flow)
-    return [*checked_media(wildcards), *lost_weights(wildcards), *waiting(stage, shown)]
-
-
-def before_a_judge(wildcards):
-    """Check all annotations and labels. Served judges take turns, or two could pay for one pair."""
-    stage = stage_of(wildcards)
-    earlier = [file for file in pending_outputs("servedjudge") if file.parent < stage.folder]
-    checked = pending_outputs("matches", "labels")
-    return [*waiting(stage, [*checked, *earlier]), *lost_weights(wildcards)]
+    return [*lost_weights(wildcards), *waiting(stage, shown)]
 
 
 def model_threads(wildcards):
