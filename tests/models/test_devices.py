@@ -8,6 +8,7 @@ from support.small import ALL, assert_same
 from motionlens.analysis.recording import record
 from motionlens.core.example import by_scene
 from motionlens.evaluation.asking import ask
+from motionlens.models import sdpa
 from motionlens.models.features import fill_cache
 from motionlens.models.loading import load_backbone
 from motionlens.settings.clips import Geometry
@@ -27,7 +28,7 @@ LORA = Lora(rank=2, alpha=2, dropout=0)
 def moved(backbone):
     backbone.device = CUDA
     backbone.model.to(CUDA)
-    backbone.decoder.set_attn_implementation("sdpa")
+    backbone.decoder.set_attn_implementation(sdpa.NAME)
     return backbone
 
 

@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 from torch.utils.weak import WeakIdKeyDictionary
 from transformers import AttentionInterface, AttentionMaskInterface
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
+
+from motionlens.models import sdpa
 
 NAME = "motionlens_packed"
 BLOCK = 96
@@ -45,7 +46,7 @@ def packed_attention(
     elif by_products and bias is None and kwargs.get("is_causal") is False:  # in an encoder
         blocks = [Block(None, None)] * ceil(query.shape[2] / BLOCK)
     else:  # the model's own forward, with no pack
-        return sdpa_attention_forward(module, query, key, value, bias, **kwargs)
+        return sdpa.attention(module, query, key, value, bias, **kwargs)
     if by_products:
         query, key, value = (states.to(dtype) for states in (query, key, value))
         return _ByProducts.apply(query, key, value, blocks, kwargs["scaling"]), None
@@ -57,7 +58,8 @@ def packed_attention(
         _seen_by_each(value, blocks),
         [block.bias for block in blocks],
     )
-    return torch.cat([block.transpose(1, 2) for block in attended], dim=1), None
+    with sdpa.without_cudnn():
+        return torch.cat([block.transpose(1, 2) for block in attended], dim=1), None
 
 
 def _block_of(rows: Tensor, dtype: torch.dtype) -> Block:

@@ -18,12 +18,12 @@ from transformers.video_utils import VideoMetadata
 
 from motionlens.core.errors import InputError
 from motionlens.core.example import Box, ClipSource, Example
-from motionlens.models import attention
+from motionlens.models import attention, sdpa
 from motionlens.models.branch import Branch
 from motionlens.models.injection import FlowInjection, VideoGate
 from motionlens.models.norms import use_fast_norms
 from motionlens.models.packing import Batch, Position, Prompt
-from motionlens.models.products import use_fast_products
+from motionlens.models.products import use_fast_products, use_patch_products
 from motionlens.models.sources import Borrowed, Source
 from motionlens.motion.traces import FRACTIONS, in_units
 from motionlens.settings.models import Precision
@@ -82,6 +82,9 @@ class Backbone(ABC):
         self._require_video_in_chat(source.name)
         halve = is_borrowed or (self.device.type == "cuda" and self.precision == "bfloat16")
         self.model: Any = source.new_model(as_stored=halve).requires_grad_(False).eval()
+        self.fit_processor(self.processor, self.model.config, source.name)
+        self.model.set_attn_implementation(sdpa.NAME)
+        use_patch_products(self.model)
         if halve:
             self.halve_decoder()
         self.model.to(self.device)
@@ -105,6 +108,17 @@ class Backbone(ABC):
     def adapted(self, processor: Any) -> Any:
         """Return a processor that takes videos."""
         return processor
+
+    @classmethod
+    def fit_processor(cls, processor: Any, config: Any, name: str) -> None:
+        """Make the processor prepare frames as the encoder of the model `name` takes them.
+
+        Some checkpoints were saved with the defaults of their video processor's class. Photos and
+        frames go to the same encoder, so the image processor says how to normalize both. Each
+        family adds what decides the frames' size.
+        """
+        for setting in "do_rescale", "rescale_factor", "do_normalize", "image_mean", "image_std":
+            setattr(processor.video_processor, setting, getattr(processor.image_processor, setting))
 
     def _require_video_in_chat(self, name: str) -> None:
         question = Example("", "", ClipSource.of_photo(Path()), "", "?", answer="")

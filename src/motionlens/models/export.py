@@ -22,8 +22,12 @@ def export_merged(adapter: Path, checkpoint: Path, folder: Path) -> None:
     from peft import PeftModel
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
+    from motionlens.models.loading import adapter_of
+
     model = AutoModelForImageTextToText.from_pretrained(checkpoint, dtype="float32", **SAFE_LOADING)
     PeftModel.from_pretrained(model, str(adapter)).merge_and_unload().save_pretrained(folder)
-    AutoProcessor.from_pretrained(checkpoint, trust_remote_code=False).save_pretrained(folder)
+    processor = AutoProcessor.from_pretrained(checkpoint, trust_remote_code=False)
+    adapter_of(model.config.model_type).fit_processor(processor, model.config, str(checkpoint))
+    processor.save_pretrained(folder)
     for weights in folder.glob("*.safetensors"):  # which the library lets only their owner read
         shutil.copymode(folder / "config.json", weights)

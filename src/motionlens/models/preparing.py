@@ -62,7 +62,8 @@ def prepare_checkpoint(
         source.rename(folder)
     else:
         folder.symlink_to(source.absolute())
-    return identity | {"family": read_config(folder, str(source))["model_type"]}
+    family = read_config(folder, str(source))["model_type"]
+    return identity | {"family": family, "frames_normalized_as": "photos"}
 
 
 def _merge(adapter: Path, base: str, revision: str, folder: Path) -> str:

@@ -1,7 +1,8 @@
-"""Frozen linear layers that multiply float32 in the fastest way that the CPU has.
+"""Faster ways to compute a model's matrix products. The weights and their names stay as they are.
 
-torch leaves those products to MKL. On AMD's processors it makes no use of AVX-512, and so takes
-over twice as long as oneDNN. Without AVX-512, MKL is the faster.
+A frozen linear layer multiplies float32 in the fastest way that the CPU has. torch leaves those
+products to MKL. On AMD's processors it makes no use of AVX-512, and so takes over twice as long as
+oneDNN. Without AVX-512, MKL is the faster.
 """
 
 from math import prod
@@ -52,3 +53,23 @@ def use_fast_products(model: nn.Module) -> None:
     for module in model.modules():
         if IS_AVAILABLE and type(module) is nn.Linear:
             module.__class__ = FastLinear
+
+
+class PatchProduct(nn.Conv3d):
+    """A Conv3d that embeds patches of its kernel's size, as Qwen's does, by one matrix product.
+
+    With torch 2.9 and cuDNN 9.10, the convolution takes 10 to 20 times as long in bfloat16
+    (pytorch/pytorch#166122).
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.shape[2:] != self.kernel_size:
+            return super().forward(input)
+        embedded = nn.functional.linear(input.flatten(1), self.weight.flatten(1), self.bias)
+        return embedded[..., None, None, None]
+
+
+def use_patch_products(model: nn.Module) -> None:
+    for module in model.modules():
+        if type(module) is nn.Conv3d and module.groups == 1 and module.padding == (0, 0, 0):
+            module.__class__ = PatchProduct

@@ -78,7 +78,9 @@ def _identify(stage: S) -> S:
 
 def _renewed(stage: S) -> S:
     """Rename a model whose stored results are wrong, and with it all that was made from it."""
-    if isinstance(stage, FetchModel) and migration.had_photo_sizes(stage):
+    if isinstance(stage, FetchModel) and (
+        migration.had_photo_sizes(stage) or migration.had_other_means(stage)
+    ):
         return _renewed(stage.model_copy(update={"version": stage.version + 1}))
     return stage
 

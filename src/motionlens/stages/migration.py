@@ -10,7 +10,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from motionlens.core.checkpoints import weights_of
 from motionlens.core.contents import digests_of
@@ -87,6 +87,21 @@ def had_photo_sizes(model: FetchModel) -> bool:
             re.search(r"(?i)qwen[\d.]*-?vl|open-o3|video-?r(1|ft)|motion-o", str(model.checkpoint))
         )
     return is_old and read_json(config)["model_type"].startswith("qwen")
+
+
+def had_other_means(model: FetchModel) -> bool:
+    """Whether an earlier release fetched it, and so normalized its frames unlike its photos."""
+    if not model.is_finished or "frames_normalized_as" in read_json(model.output):
+        return False
+
+    def config(name: str) -> Any:
+        file = model.folder / CHECKPOINT / f"{name}_config.json"
+        return read_json(file) if file.exists() else {}
+
+    photos = config("processor").get("image_processor") or config("preprocessor")
+    frames = config("processor").get("video_processor") or config("video_preprocessor")
+    stated = {"image_mean", "image_std"} & photos.keys() & frames.keys()
+    return any(photos[key] != frames[key] for key in stated)
 
 
 def has_stop_token(reply: str, model: Path) -> bool:

@@ -74,6 +74,10 @@ class Gemma3(Backbone):
         processor.__class__ = _VideoProcessor
         return processor
 
+    @classmethod
+    def fit_processor(cls, processor: Any, config: Any, name: str) -> None:
+        """Change nothing, since frames pass the image processor itself."""
+
     @property
     def placeholder(self) -> int:
         return int(self.tokenizer.image_token_id)

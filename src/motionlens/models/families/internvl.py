@@ -2,17 +2,31 @@
 
 from collections.abc import Sequence
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from motionlens.core.errors import InputError
 from motionlens.models.backbone import Layout
 from motionlens.models.families.llava import Llava
 
 
 class InternVL(Llava):
     video_mark = "Frame1: "
+
+    @classmethod
+    def fit_frame_size(cls, processor: Any, config: Any, name: str) -> None:
+        """Take the size of a photo's tiles. InternVL3.5's video processor has 384 px, for 448."""
+        size = processor.video_processor.size = processor.image_processor.size
+        patch, ratio = config.vision_config.patch_size[0], config.downsample_ratio
+        tokens = (size.height // patch * ratio) * (size.width // patch * ratio)
+        if tokens != processor.image_seq_length:
+            raise InputError(
+                f"{name}: its image processor's {size.width} x {size.height} px give {tokens:g} "
+                f"tokens, and its image_seq_length is {processor.image_seq_length}; mend either"
+            )
 
     @property
     def placeholder(self) -> int:

@@ -1,11 +1,13 @@
 """What the LLaVA families share, and the two that are built on Vicuna."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from transformers.image_utils import SizeDict
 
 from motionlens.core.example import Box, Example
 from motionlens.models.backbone import Backbone, Layout
@@ -13,6 +15,21 @@ from motionlens.models.backbone import Backbone, Layout
 
 class Llava(Backbone):
     """A model whose frames pass a CLIP-like tower one by one. Its projector reads chosen layers."""
+
+    @classmethod
+    def fit_processor(cls, processor: Any, config: Any, name: str) -> None:
+        super().fit_processor(processor, config, name)
+        cls.fit_frame_size(processor, config, name)
+
+    @classmethod
+    def fit_frame_size(cls, processor: Any, config: Any, name: str) -> None:
+        """Have frames resized, or resized and cropped, to the one size that the tower takes."""
+        videos, side = processor.video_processor, config.vision_config.image_size
+        square = SizeDict(height=side, width=side)
+        if not videos.do_center_crop:
+            videos.size = square
+        elif (videos.crop_size.height, videos.crop_size.width) != (side, side):
+            videos.size, videos.crop_size = SizeDict(shortest_edge=side), square
 
     @property
     def drops_class_token(self) -> bool:

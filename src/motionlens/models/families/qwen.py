@@ -31,6 +31,13 @@ class Qwen2VL(Backbone):
 
     video_options: ClassVar[dict[str, Any]] = {"do_resize": False, "cap_pixels_per_frame": True}
 
+    @classmethod
+    def fit_processor(cls, processor: Any, config: Any, name: str) -> None:
+        super().fit_processor(processor, config, name)
+        videos, encoder = processor.video_processor, config.vision_config
+        videos.patch_size, videos.merge_size = encoder.patch_size, encoder.spatial_merge_size
+        videos.temporal_patch_size = encoder.temporal_patch_size
+
     @property
     def _side(self) -> int:
         """The side of a token, in pixels."""

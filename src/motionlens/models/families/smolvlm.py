@@ -30,6 +30,11 @@ class SmolVLM(Backbone):
 
     _widening = 1
 
+    @classmethod
+    def fit_processor(cls, processor: Any, config: Any, name: str) -> None:
+        super().fit_processor(processor, config, name)
+        processor.video_processor.max_image_size = {"longest_edge": config.vision_config.image_size}
+
     def use_cpu_kernels(self) -> None:
         super().use_cpu_kernels()
         self.encoder.set_attn_implementation(attention.NAME)

@@ -11,6 +11,7 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from transformers.video_utils import VideoMetadata
 
 from motionlens.core.example import Example
+from motionlens.models import sdpa
 from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.studies.speed.timing import Setup
 
@@ -18,7 +19,7 @@ from motionlens.studies.speed.timing import Setup
 def load(setup: Setup) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     model = AutoModelForImageTextToText.from_pretrained(
-        setup.checkpoint, dtype=setup.stage.precision, **SAFE_LOADING
+        setup.checkpoint, dtype=setup.stage.precision, attn_implementation=sdpa.NAME, **SAFE_LOADING
     ).to(setup.device)
     return model, AutoProcessor.from_pretrained(setup.checkpoint, trust_remote_code=False)
 
