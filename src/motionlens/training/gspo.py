@@ -30,6 +30,7 @@ from motionlens.models.tuned import attach_tuned, lora_of_flow_repair, save_resu
 from motionlens.motion.numeric import in_words
 from motionlens.settings.gspo import Gspo
 from motionlens.training import runs
+from motionlens.training.gradients import RequireFiniteGradients
 from motionlens.training.policy import Policy
 from motionlens.training.rewards import score_trace
 
@@ -66,6 +67,7 @@ class GspoTrainer(GRPOTrainer):
             self.ref_model = self._reference.backbone.model
         self.eos_token_ids = [backbone.end_of_turn]
         self.remove_callback(PrinterCallback)
+        self.add_callback(RequireFiniteGradients)
 
     def _roll_out(self, prompts: list[str]) -> dict[str, list[Any]]:
         rows: dict[str, list[Any]] = defaultdict(list)

@@ -12,6 +12,7 @@ from transformers import PrinterCallback, Trainer
 
 from motionlens.core.errors import InputError
 from motionlens.models.frames import LoadedFrames, load_scenes_ahead, loader_threads
+from motionlens.training.gradients import RequireFiniteGradients
 from motionlens.training.micro_batches import MicroBatch
 from motionlens.training.objective import Objective
 
@@ -28,6 +29,7 @@ class ObjectiveTrainer(Trainer):
         self._loading: Loading | None = None
         super().__init__(self.module(), data_collator=self._collate, **kwargs)
         self.remove_callback(PrinterCallback)
+        self.add_callback(RequireFiniteGradients)
 
     def train(self, **kwargs: Any) -> None:
         try:
