@@ -77,7 +77,7 @@ latency-wait: 60  # seconds for a shared disk to show a new file
 executor: slurm
 configfile: scale.yaml
 software-deployment-method: apptainer
-slurm-status-command: squeue  # sacct needs an accounting database
+slurm-status-command: squeue  # no accounting database is needed
 retries: 2
 rerun-incomplete: true
 keep-going: true

@@ -4,11 +4,12 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 import yaml
-from support.cluster import copy_project, slurm, what_is_lacking
+from support.cluster import copy_project, late_checks, slurm, what_is_lacking
 from support.moving import write_videos
 from support.workflow import smoke
 
@@ -37,13 +38,19 @@ class Site(NamedTuple):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def slurms(tmp_path_factory):
+    """The variables that lead to a running SLURM."""
     if lacking := what_is_lacking():
         give_up = pytest.fail if os.environ.get("MOTIONLENS_REQUIRE_CLUSTER") else pytest.skip
         give_up(f"a test cluster needs {lacking}")
-    project, base, daemons, host = map(
-        tmp_path_factory.mktemp, ["project", "base", "slurm", "host"]
-    )
+    with slurm(tmp_path_factory.mktemp("slurm")) as variables:
+        yield variables
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, slurms):
+    project, base, host = map(tmp_path_factory.mktemp, ["project", "base", "host"])
+    daemons = Path(slurms["SLURM_CONF"]).parent
     copy_project(project, base)
     (host / "host_only.py").touch()
     (host / "disk").mkdir()
@@ -61,8 +68,7 @@ def site(tmp_path_factory):
     (daemons / "nvidia-smi").write_text("#!/bin/sh\necho 535.183.01, 46068\n")
     (daemons / "nvidia-smi").chmod(0o755)
     write_text(project / "images/cuda.txt", "12")  # as the doctor will find
-    with slurm(daemons) as slurms:
-        yield Site(project, os.environ | slurms | variables, host / "calls")
+    return Site(project, os.environ | slurms | variables, host / "calls")
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +96,8 @@ def test_training_ran_once_on_two_ranks_in_the_image_and_small_steps_ran_here(si
     trainings = [run for run in runs if run["settings"]["kind"] == "training"]
     assert [(run["ranks"], run["zero"]) for run in trainings] == [(2, 2)]
     for run in (run for run in runs if run["slurm_job"]):
-        job, kind = site.run("scontrol", "show", "job", run["slurm_job"]), run["settings"]["kind"]
+        description = Path(site.variables["SLURM_CONF"]).with_name(f"job-{run['slurm_job']}")
+        job, kind = description.read_text(), run["settings"]["kind"]
         assert ("Partition=gpu" in job) == (kind in ("training", "records"))
         assert ("TresPerJob=gres:gpu:2" in job) == (kind == "training")
     for log in site.folder.glob("results/stages/training/*/job.log"):
@@ -138,13 +145,41 @@ def test_the_doctor_tries_each_rule_that_the_target_needs(site):
     assert "evaluate is given no GPU" in output
 
 
-def test_a_job_runs_without_apptainer(site):
+def test_a_job_runs_without_apptainer_and_counts_though_slurm_has_forgotten_it(site, tmp_path):
+    path = f"{late_checks(tmp_path)}:{site.variables['PATH']}"
+    site = site._replace(variables=site.variables | {"PATH": path})
     profile = yaml.safe_load((site.folder / "slurm/config.yaml").read_text())
     del profile["software-deployment-method"], profile["configfile"]
     write_text(site.folder / "bare/config.yaml", yaml.safe_dump(profile))
     site.run("snakemake", "--profile", "bare", "results/table7.csv", *SMOKE)
     runs = read_json(site.folder / "results/table7.provenance.json")["stages"].values()
     assert [(run["image"], bool(run["slurm_job"])) for run in runs] == [(None, True)]
+
+
+# The first attempt writes its output and is then killed, as at a time limit.
+KILLED_ONCE = """
+from motionlens.cluster.executor import follow_jobs_by_receipts
+
+follow_jobs_by_receipts()
+
+rule write:
+    output: "written"
+    resources: attempt=lambda wildcards, attempt: attempt, runtime=1, mem_mb=100
+    shell:
+        "echo {resources.attempt} > {output}; "
+        "if [ {resources.attempt} = 1 ]; then scancel --full -s KILL $SLURM_JOB_ID; sleep 60; fi"
+"""
+
+
+@pytest.mark.parametrize("is_late", [True, False])
+def test_a_killed_job_is_no_success_though_it_left_its_output(slurms, tmp_path, is_late):
+    write_text(tmp_path / "Snakefile", KILLED_ONCE)
+    path = f"{late_checks(tmp_path)}:{slurms['PATH']}" if is_late else slurms["PATH"]
+    command = ["snakemake", "--executor=slurm", "--jobs=1", "--retries=1", "--latency-wait=1"]
+    command += ["--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1"]
+    output = Site(tmp_path, os.environ | slurms | {"PATH": path}, None).run(*command)
+    assert re.search(r"SLURM job \d+ " + "left the queue unfinished" * is_late, output)
+    assert (tmp_path / "written").read_text() == "2\n"
 
 
 def test_a_clip_list_outside_the_project_is_a_column(site, on_slurm, tmp_path):

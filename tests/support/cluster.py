@@ -34,7 +34,8 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
-MinJobAge=3600
+MinJobAge=2
+EpilogSlurmctld={folder}/describe
 GresTypes=gpu
 NodeName={host} NodeAddr=127.0.0.1 CPUs=8 RealMemory=1000000 Gres=gpu:3
 PartitionName=gpu Nodes=ALL Default=YES State=UP
@@ -66,6 +67,10 @@ def slurm(folder):
     # Snakemake clears SLURM_CONF before it calls srun.
     (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={conf} exec {shutil.which("srun")} "$@"\n')
     (folder / "srun").chmod(0o755)
+    # SLURM forgets a job two seconds after its end, so its description is kept as job-NUMBER.
+    show = f"{shutil.which('scontrol')} show job $SLURM_JOB_ID > {folder}/job-$SLURM_JOB_ID"
+    (folder / "describe").write_text(f"#!/bin/sh\nSLURM_CONF={conf} {show}\n")
+    (folder / "describe").chmod(0o755)
     variables = {"SLURM_CONF": str(conf), "PATH": f"{folder}:{os.environ['PATH']}"}
 
     def output_of(*command):
@@ -89,6 +94,22 @@ def slurm(folder):
         start("slurmd", "-Dc", until=lambda: b"idle" in output_of("sinfo", "-h"))
         stack.callback(output_of, "scancel", "--user=root")
         yield variables
+
+
+def late_checks(folder):
+    """Return a folder for PATH, whose squeue fails once, and then misses the end of every job.
+
+    It waits until SLURM has forgotten them all, as a run does that was suspended.
+    """
+    real = shutil.which("squeue")
+    (folder / "squeue").write_text(
+        "#!/bin/sh\n"
+        f"[ -e {folder}/asked ] || {{ touch {folder}/asked; exit 1; }}\n"
+        f'while [ "$({real} --states=all --noheader)" ]; do sleep 0.5; done\n'
+        f'exec {real} "$@"\n'
+    )
+    (folder / "squeue").chmod(0o755)
+    return folder
 
 
 def copy_project(folder, base):

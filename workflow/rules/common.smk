@@ -16,6 +16,7 @@ import motionlens
 from motionlens.cli.warm.starting import share_warm_processes
 from motionlens.cluster import image
 from motionlens.cluster.console import Console
+from motionlens.cluster.executor import follow_jobs_by_receipts
 from motionlens.cluster.invocation import is_on_cluster, make_plan, read_arguments
 from motionlens.core import provenance
 from motionlens.core.interrupts import pass_interrupts_to_jobs

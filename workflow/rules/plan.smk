@@ -20,6 +20,8 @@ limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
 if limit and (limit.max_jobs, limit.timespan) == (100, 1):
     workflow.scheduling_settings.max_jobs_per_timespan = None
 
+follow_jobs_by_receipts()
+
 CONSOLE = Console()
 if is_real_run():
     pass_interrupts_to_jobs()
