@@ -30,13 +30,6 @@ STAGE_SETTINGS = f"{STAGE}/{SETTINGS}"
 LOG = f"{STAGE}/job.log"
 SHARD_LOG = f"{STAGE}/shards/{{shard}}.log"
 
-STAGE_COMMAND = "motionlens stage {input.settings} --cache-gb {PLAN.settings.cache_gb}"
-RUN_STAGE = STAGE_COMMAND + " --workers {threads} 2>&1 | tee {log}"
-RUN_MODEL = "HF_HUB_OFFLINE=1 " + STAGE_COMMAND + " {params.gpus} 2>&1 | tee {log}"
-RUN_SHARD = RUN_MODEL.replace("{params.gpus}", "--shard {wildcards.shard} {params.gpus}")
-MERGE_SHARDS = "motionlens stage {input.settings} --merge {params.shards} 2>&1 | tee {log}"
-CALL_SERVER = "motionlens stage {input.settings} {resources.serving} 2>&1 | tee {log}"
-
 
 @contextmanager
 def errors_in_one_line():

@@ -96,8 +96,8 @@ rule train:
         gpus=gpu_options,
         zero=lambda wildcards, resources: resources.get("zero", 2),
     shell:
-        "HF_HUB_OFFLINE=1 {params.launcher} motionlens stage {input.settings} {params.gpus} "
-        "--cache-gb {PLAN.settings.cache_gb} --zero {params.zero} 2>&1 | tee {log}"
+        f"HF_HUB_OFFLINE=1 {{params.launcher}} {STAGE_COMMAND} {{params.gpus}} "
+        "--zero {params.zero} 2>&1 | tee {log}"
 
 
 rule evaluate:

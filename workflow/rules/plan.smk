@@ -14,6 +14,14 @@ with errors_in_one_line():
     if is_real_run() and notice_changed_servers(needed_stages(), PLAN.settings):
         PLAN = make_plan(HOME, config, workflow.overwrite_configfiles, ON_CLUSTER)
 
+# The commands that the rules share.
+STAGE_COMMAND = f"motionlens stage {{input.settings}} --cache-gb {PLAN.settings.cache_gb}"
+RUN_STAGE = f"{STAGE_COMMAND} --workers {{threads}} 2>&1 | tee {{log}}"
+RUN_MODEL = f"HF_HUB_OFFLINE=1 {STAGE_COMMAND} {{params.gpus}} 2>&1 | tee {{log}}"
+RUN_SHARD = RUN_MODEL.replace("{params.gpus}", "--shard {wildcards.shard} {params.gpus}")
+MERGE_SHARDS = "motionlens stage {input.settings} --merge {params.shards} 2>&1 | tee {log}"
+CALL_SERVER = "motionlens stage {input.settings} {resources.serving} 2>&1 | tee {log}"
+
 # Snakemake's default limit of 100 jobs a second is never reached. Its timers multiply with each
 # finished job, until they take half a core.
 limit = getattr(workflow.scheduling_settings, "max_jobs_per_timespan", None)
