@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from transformers import TrainerCallback
 from transformers.utils import is_in_notebook
 
@@ -15,6 +14,7 @@ from motionlens.models.sources import Borrowed
 from motionlens.settings.clips import Geometry
 from motionlens.settings.shared import Evaluation
 from motionlens.synth.synbench import synbench
+from motionlens.training.shared_state import left_as_it_was
 
 
 class DirectionCallback(TrainerCallback):
@@ -48,8 +48,9 @@ class DirectionCallback(TrainerCallback):
             self._log(control)
 
     def _log(self, control: Any) -> None:
-        with torch.random.fork_rng():  # so that the training is the same with it and without
-            backbone = borrow_backbone(Borrowed(self._trainer.model, self._processor))
+        model = Borrowed(self._trainer.model, self._processor)
+        with left_as_it_was(), model.lent():  # so that the training is the same with it and without
+            backbone = borrow_backbone(model)
             records = [
                 x for clip in self._clips for x in ask(backbone, clip, Evaluation().max_new_tokens)
             ]

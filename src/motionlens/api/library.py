@@ -1,7 +1,9 @@
 """`evaluate`, `diagnose` and `repair` for Python, where a model may already be in memory."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, get_args
@@ -14,13 +16,11 @@ from motionlens.api.result import Result
 from motionlens.api.running import check_list
 from motionlens.core.errors import InputError
 from motionlens.core.files import digest
-from motionlens.core.paths import ROOT
+from motionlens.core.paths import BASES
 
 File = str | os.PathLike[str]
 Kinds = str | Iterable[str]
 Method = Literal["flow", "deltadirect", "tuning"]
-
-_BASES = ROOT.parent / "bases"
 
 
 def evaluate(
@@ -40,11 +40,12 @@ def evaluate(
 
     It is asked about generated clips, or those of `kinds`, such as "speed" or "all". `clips` is a
     clip list, or a folder of videos without labels. With `against`, another model, the two are
-    compared on the same questions. `settings` are the keys of docs/settings.md.
+    compared on the same questions; a peft model's own base is run without the adapters.
+    `settings` are the keys of docs/settings.md.
     """
-    models = [x for x in (against, model) if x is not None]
-    arguments = [_arguments(x, processor, frames, settings) for x in models]
-    return evaluating.evaluate(arguments, _path(clips), _names(kinds))
+    models = [model] if against is None else [against, model]
+    with _lent(models, processor, frames, settings) as arguments:
+        return evaluating.evaluate(arguments, _path(clips), _names(kinds))
 
 
 def diagnose(
@@ -61,8 +62,8 @@ def diagnose(
 
     The other arguments are those of `evaluate`, and `clips` is a clip list.
     """
-    arguments = _arguments(model, processor, frames, settings)
-    return diagnosing.diagnose(arguments, _path(output), _names(kinds), _path(clips))
+    with _lent([model], processor, frames, settings) as (arguments,):
+        return diagnosing.diagnose(arguments, _path(output), _names(kinds), _path(clips))
 
 
 def repair(
@@ -86,41 +87,52 @@ def repair(
         raise InputError(f"method: {method!r} is unknown; accepted: {', '.join(get_args(Method))}")
     if epochs is not None and epochs not in range(1, 101):
         raise InputError(f"epochs: must be from 1 to 100, not {epochs!r}")
-    arguments = _arguments(model, processor, frames, settings)
-    if arguments.borrowed:
-        repairing.check_choices(method, _names(kinds), merge)  # before gigabytes are written
-        check_list(_path(clips))
-        arguments = _arguments(_saved(arguments.borrowed), None, frames, settings)
-    how = _names(kinds), _path(clips), epochs, merge
-    from motionlens.training.shared_state import left_as_it_was
+    with _lent([model], processor, frames, settings) as (arguments,):
+        if arguments.borrowed:
+            repairing.check_choices(method, _names(kinds), merge)  # before gigabytes are written
+            check_list(_path(clips))
+            arguments = replace(arguments, model=str(_saved(arguments.borrowed)), borrowed=None)
+        folder = Path(output).expanduser()
+        return repairing.repair(
+            arguments, method, _names(kinds), _path(clips), epochs, merge, folder
+        )
 
-    with left_as_it_was():
-        return repairing.repair(arguments, method, *how, Path(output).expanduser())
 
-
-def _arguments(
-    model: Any, processor: Any, frames: int | None, settings: Mapping[str, Any] | None
-) -> ModelArguments:
+@contextmanager
+def _lent(
+    models: list[Any], processor: Any, frames: int | None, settings: Mapping[str, Any] | None
+) -> Iterator[list[ModelArguments]]:
+    """Yield each model's arguments, and leave the caller's models and generators as they were."""
     if frames is not None and frames not in range(2, 257):
         raise InputError(f"frames: must be from 2 to 256, not {frames!r}")
     if isinstance(processor, str | os.PathLike):
         raise InputError(f"processor: is the path {processor}; for clips, write clips=")
-    how: dict[str, Any] = {"frames": frames, "settings": settings, "isolated": False}
-    if isinstance(model, str | os.PathLike):
-        return ModelArguments(os.path.expanduser(model), **how)  # noqa: PTH111 (or it is a hub id)
 
     from motionlens.models.sources import Borrowed
+    from motionlens.training.shared_state import left_as_it_was
 
-    borrowed = Borrowed(model, processor)
-    return ModelArguments(borrowed.name, borrowed=borrowed, **how)
+    def arguments_of(model: Any) -> ModelArguments:
+        how: dict[str, Any] = {"frames": frames, "settings": settings, "isolated": False}
+        if isinstance(model, Borrowed):
+            return ModelArguments(model.name, borrowed=model, **how)
+        return ModelArguments(os.path.expanduser(model), **how)  # noqa: PTH111 (or it is a hub id)
+
+    with left_as_it_was(), ExitStack() as loans:
+        models = [x if isinstance(x, str | os.PathLike) else Borrowed(x, processor) for x in models]
+        borrowed = [x for x in models if isinstance(x, Borrowed)]
+        if len(borrowed) == 2:
+            borrowed[0].tell_apart(borrowed[1])
+        for model in borrowed:
+            loans.enter_context(model.lent())
+        yield list(map(arguments_of, models))
 
 
 def _saved(model: Any) -> Path:
     """Save a borrowed model under the name of its content, so that a repeated call continues."""
-    _BASES.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=_BASES, prefix=".writing.") as scratch:
+    BASES.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=BASES, prefix=".writing.") as scratch:
         model.save(written := Path(scratch, "model"))
-        if not (folder := _BASES / f"{model.name}-{digest(written)[:10]}").exists():
+        if not (folder := BASES / f"{model.name}-{digest(written)[:10]}").exists():
             written.rename(folder)
     return folder
 

@@ -13,12 +13,12 @@ from pydantic import TypeAdapter
 
 from motionlens.cluster.invocation import HOME, read_arguments, settings_of
 from motionlens.config import DEFAULT_SCALE, AllSettings
-from motionlens.core.checkpoints import base_of, require_weights
+from motionlens.core.checkpoints import base_of, find_base
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.files import read_json
 from motionlens.core.flow import FLOW_WEIGHTS
-from motionlens.core.paths import ROOT, SETTINGS
+from motionlens.core.paths import BASES, ROOT, SETTINGS
 from motionlens.core.section import overlay
 from motionlens.core.stage import read_stage
 from motionlens.datasets.annotations import typed
@@ -127,7 +127,7 @@ class ModelArguments:
             and model.checkpoint
             and (folder := Path(model.checkpoint).resolve()).is_dir()
         ):
-            of_model |= {"checkpoint": str(folder), "revision": "main"}
+            of_model |= {"checkpoint": _name_in_stages(folder), "revision": "main"}
         models = settings.models | {key: model.model_copy(update=of_model)}
         settings = settings.model_copy(update={"model": key, "models": models})
         plan = UserModelPlan(Planner(settings, HOME), adapter, trained_on)
@@ -167,6 +167,16 @@ class ModelArguments:
         if any((folder / file).exists() for file in _ADAPTERS) and not _is_external(folder):
             return _workflow_adapter(folder, name)
         return _Found(listed or whole)
+
+
+def _name_in_stages(folder: Path) -> str:
+    """Name a model's folder. One in results/bases keeps its name, and so its stages, if it moves.
+
+    Earlier releases gave those their absolute path too, and their trainings stay in use.
+    """
+    fetched = (read_json(file)["checkpoint"] for file in (ROOT / "model").glob(f"*/{SETTINGS}"))
+    moves = folder.parent == BASES.resolve() and str(folder) not in fetched
+    return str(BASES / folder.name if moves else folder)
 
 
 def _is_external(adapter: Path) -> bool:
@@ -210,9 +220,9 @@ def _workflow_adapter(adapter: Path, name: str) -> _Found:
     fetch = read_stage(root / training.model.with_name(SETTINGS))
     source = fetch.model_dump(include={"checkpoint", "revision", "random", "wired", "assembled"})
     fetched = read_json(root / training.model)
-    if source["checkpoint"] and (root / source["checkpoint"]).is_dir():
-        source["checkpoint"] = str(root / source["checkpoint"])
-        require_weights(Path(source["checkpoint"]), fetched["weights"], adapter)
+    if source["checkpoint"] and not fetched["hub_commit"]:
+        base = find_base(root / source["checkpoint"], adapter, fetched["weights"])
+        source["checkpoint"] = str(base)
     elif fetched["hub_commit"] and root != Path.cwd():  # where its branch would be fetched anew
         source["revision"] = fetched["hub_commit"]
     model = Model(name=name, frame_size=training.frame_size, precision=training.precision, **source)

@@ -1,5 +1,6 @@
 """`repair`: train a model on motion, test it, and write it to a folder."""
 
+import os
 import shutil
 import sys
 from operator import call
@@ -11,6 +12,7 @@ from motionlens.api.runner import in_subprocess
 from motionlens.api.running import build_report, check_list, kinds_named, require_local
 from motionlens.api.summary import summarise
 from motionlens.core import files
+from motionlens.core.checkpoints import is_in_project
 from motionlens.core.errors import InputError
 from motionlens.core.example import read_examples
 from motionlens.core.flow import FLOW_WEIGHTS
@@ -20,6 +22,7 @@ from motionlens.datasets.clip_lists.questions import spans_in
 from motionlens.models.export import export_adapter, export_merged
 from motionlens.models.label import LABEL, Label
 from motionlens.report.stage import Report
+from motionlens.settings.models import Model
 from motionlens.settings.shared import Settings
 from motionlens.stages.models import CHECKPOINT
 from motionlens.stages.training import Train
@@ -110,23 +113,49 @@ def _export(
     plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path, isolated: bool
 ) -> None:
     model, checkpoint = plan.model, training.model.with_name(CHECKPOINT)
-    commit, frames = files.read_json(training.model)["hub_commit"], plan.settings.clips.shown
-    converted = None if model.checkpoint and checkpoint.is_symlink() else checkpoint.resolve()
-    base = Base(str(converted), None) if converted else Base(str(model.checkpoint), commit)
-    pinned = model.model_copy(update={"revision": commit or model.revision})
+    fetched, frames = files.read_json(training.model), plan.settings.clips.shown
+    is_converted = not (model.checkpoint and checkpoint.is_symlink())
+    source = str(checkpoint if is_converted else model.checkpoint)
+    name = model.checkpoint if fetched["hub_commit"] else Path(model.checkpoint or model.name).name
+    base = Base(str(name), source, None if is_converted else fetched["hub_commit"])
     spans = *plan.trained_on(), *spans_in(read_examples(training.examples))
-    weights = None if commit else files.read_json(training.model)["weights"]
-    on_base = {"base": pinned, "converted": converted, "weights": weights}
     label = Label(base=None, frames=frames, run=report.folder.name, trained_on=spans)
-    label = label if merge else label.model_copy(update=on_base)
     if merge:
         (in_subprocess if isolated else call)(export_merged, training.output, checkpoint, folder)
     elif training.recipe.flow:
         folder.mkdir()
         shutil.copyfile(training.output / FLOW_WEIGHTS, folder / FLOW_WEIGHTS)
     else:
-        export_adapter(training.output, *base, folder)
+        export_adapter(training.output, _as_peft_finds(base), base.revision, folder)
+    if not merge:
+        on_base = {
+            "base": _pinned(model, fetched["hub_commit"], folder),
+            "converted": Path(_seen_from(folder, source)) if is_converted else None,
+            "weights": None if fetched["hub_commit"] else fetched["weights"],
+        }
+        label = label.model_copy(update=on_base)
     files.write_json(folder / LABEL, label.model_dump(mode="json"))
-    files.write_text(folder / "README.md", card(report, training.recipe, base, frames, merge))
+    on_card = base if base.revision else base._replace(checkpoint=_seen_from(folder, source))
+    files.write_text(folder / "README.md", card(report, training.recipe, on_card, frames, merge))
     for suffix in "long.csv", PROVENANCE:
         shutil.copy(report.folder / f"{report.name}.{suffix}", folder)
+
+
+def _pinned(model: Model, commit: str | None, repair: Path) -> Model:
+    """Describe a repair's base for its label: by its commit on the hub, or else by its folder."""
+    if commit:
+        return model.model_copy(update={"revision": commit})
+    checkpoint = model.checkpoint and _seen_from(repair, model.checkpoint)
+    return model.model_copy(update={"name": "base", "checkpoint": checkpoint})
+
+
+def _seen_from(repair: Path, folder: str) -> str:
+    """Return a folder's path from the repair if the two move together, or else its own."""
+    return os.path.relpath(folder, repair) if is_in_project(Path(folder)) else folder
+
+
+def _as_peft_finds(base: Base) -> str:
+    """Name a base for peft, whose paths start at the working folder. `./` marks it as no hub id."""
+    if base.revision or not is_in_project(Path(base.checkpoint)):
+        return base.checkpoint
+    return f"./{os.path.relpath(base.checkpoint)}"

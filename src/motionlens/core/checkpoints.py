@@ -1,13 +1,17 @@
-"""Listing a model's files, and checking that its weights are those that were tuned on."""
+"""Listing a model's files, and finding the local base that a repair was tuned on."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from motionlens.core.contents import digests_of
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
+from motionlens.core.paths import ROOT
 
 ADAPTER_CONFIG, BRANCH_WEIGHTS = "adapter_config.json", "branch.safetensors"
+LABEL = "motionlens.json"  # in a folder that `motionlens repair` wrote
 
 _LOADED = (".safetensors", ".json", ".txt", ".jinja", ".model")
 _LOGS = ("trainer_state.json", "results.json")  # a training run may go on writing these
@@ -25,6 +29,11 @@ def base_of(folder: Path) -> tuple[str, str] | None:
         raise InputError(f"{file}: cannot be read ({error})") from error
     if not (base and isinstance(base, str)):
         raise InputError(f"{file}: base_model_name_or_path must name the model that it adapts")
+    if (folder / LABEL).is_file() and base.startswith(("/", "./")):
+        with suppress(InputError, ValueError):  # reading the label says what is wrong
+            label = read_json(folder / LABEL)
+            weights = None if label.get("converted") else label.get("weights")
+            base = str(find_base(Path(base), folder, weights))
     return base, str(revision or "main")
 
 
@@ -42,13 +51,41 @@ def weights_of(folder: Path) -> dict[str, str]:
     return {Path(file).name: digest for file, digest in found.items()}
 
 
-def require_weights(base: Path, weights: Mapping[str, str], adapter: Path) -> None:
-    """Refuse a base model whose weights are no longer those that `adapter` was trained on."""
-    if weights_of(base) != weights:
-        raise InputError(
-            f"{adapter}: was trained on other weights than {base} now holds; put those back, "
-            "or train it again"
-        )
+def is_in_project(path: Path) -> bool:
+    """Whether a path lies in the project's folder, and so moves with it."""
+    return path.absolute().is_relative_to(Path.cwd())
+
+
+def find_base(recorded: Path, adapter: Path, weights: Mapping[str, str] | None) -> Path:
+    """Find the folder that `adapter` was trained on, even if the project has moved since.
+
+    `recorded` is absolute, or starts at `adapter`. The base is known by its `weights`' digests.
+    Without those, it is known by its place alone, or by the hash in its stage's name.
+    """
+    stated = Path(os.path.normpath(adapter.resolve() / recorded))
+    for place in stated, *_other_places(recorded, adapter, has_digests=weights is not None):
+        if os.path.isdir(place) and (weights is None or _holds(place, weights)):  # noqa: PTH112 (Path's raises for a folder that we may not read)
+            return place
+    if stated.is_dir():
+        fix = "put those back, or train it again"
+        raise InputError(f"{adapter}: was trained on other weights than {stated} now holds; {fix}")
+    fix = "put it back, or work in the folder of the project that has it"
+    raise InputError(f"{adapter}: was trained on {stated}, which is missing; {fix}")
+
+
+def _other_places(recorded: Path, adapter: Path, has_digests: bool) -> Iterator[Path]:
+    """Yield each ending of a path, longest first, under the folders around `adapter` and us."""
+    names = [x for x in recorded.parts if x not in (recorded.anchor, "..")]
+    roots = [x for start in (adapter.resolve(), Path.cwd()) for x in (start, *start.parents)]
+    for ending in (Path(*names[start:]) for start in range(len(names))):
+        if has_digests or ending.is_relative_to(ROOT):
+            yield from (root / ending for root in dict.fromkeys(roots))
+
+
+def _holds(folder: Path, weights: Mapping[str, str]) -> bool:
+    # A repair is never a base, and looking for its own base would lead back here.
+    is_repair = (folder / LABEL).is_file() and (folder / ADAPTER_CONFIG).is_file()
+    return not is_repair and weights_of(folder) == weights
 
 
 def local_model_files(name: str) -> list[Path]:

@@ -1,9 +1,10 @@
 """The label of a folder that `motionlens repair` wrote. Needs no torch."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from motionlens.core.checkpoints import require_weights
+from motionlens.core.checkpoints import LABEL, find_base
 from motionlens.core.errors import InputError
 from motionlens.core.files import read_json
 from motionlens.core.section import Section, omit_default
@@ -11,13 +12,13 @@ from motionlens.datasets.annotations import read_document
 from motionlens.datasets.clip_lists.spans import Span
 from motionlens.settings.models import Model
 
-LABEL = "motionlens.json"
-
 REPAIR_PROVENANCE = "repair.provenance.json"
 
 
 class Label(Section):
-    format: Literal["checkpoint/1"] = "checkpoint/1"
+    """What a repair was made from. The path of a folder in its project starts at the repair."""
+
+    format: Literal["checkpoint/1", "checkpoint/2"] = "checkpoint/2"  # the first has absolute paths
     base: Model | None  # None if the folder has whole weights
     frames: int
     run: str  # the folder of its report's stage
@@ -27,18 +28,33 @@ class Label(Section):
 
 
 def read_label(folder: Path) -> Label:
-    """Read a repaired model's label, and refuse it if its base has changed since."""
+    """Read a repair's label with today's path of its base, and refuse a base that has changed."""
     label = read_document(folder / LABEL, Label)
-    if label.base and (base := Path(label.base.checkpoint or "")).is_absolute():
-        if not base.is_dir():
-            raise InputError(f"{folder}: was trained on {base}, which is missing")
-        require_weights(base, label.weights or _weights_in_provenance(folder), folder)
-    return label
+    if not (label.base and label.base.checkpoint):
+        return label
+    recorded = Path(label.base.checkpoint)
+    if not (label.weights or recorded.is_absolute()):  # it is a hub id
+        return label
+    # The first release's labels lack the digests.
+    weights = label.weights or _fetching_of_base(folder)["weights"]
+    try:
+        found = find_base(recorded, folder, weights)
+    except InputError as error:
+        found = _where_it_was_trained(folder, weights, error)
+    base = label.base.model_copy(update={"checkpoint": str(found)})
+    return label.model_copy(update={"base": base})
 
 
-def _weights_in_provenance(folder: Path) -> dict[str, str]:
-    """Read the base's digests from the provenance, since the first release's labels lack them."""
+def _where_it_was_trained(folder: Path, weights: dict[str, str], error: InputError) -> Path:
+    """Find the base of a repair that has left its project, or else raise `error`."""
+    with suppress(InputError):
+        return find_base(Path(_fetching_of_base(folder)["settings"]["checkpoint"]), folder, weights)
+    raise error
+
+
+def _fetching_of_base(folder: Path) -> Any:
+    """Return the provenance of the stage that found a repair's base."""
     if not (folder / REPAIR_PROVENANCE).is_file():
         raise InputError(f"{folder}: lacks {REPAIR_PROVENANCE}, which says what it was trained on")
     stages = read_json(folder / REPAIR_PROVENANCE)["stages"]
-    return next(x["weights"] for x in stages.values() if x["settings"]["kind"] == "model")
+    return next(x for x in stages.values() if x["settings"]["kind"] == "model")

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from motionlens.core.checkpoints import find_base
 from motionlens.core.errors import InputError
 from motionlens.models.checkpoints import fetch
 from motionlens.models.label import LABEL, read_label
@@ -22,7 +23,8 @@ def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
         raise InputError(f"{folder}: has no {LABEL}, so `motionlens repair` did not write it")
     label = read_label(folder)
     if base := label.base:
-        weights = fetch(str(label.converted or base.checkpoint), base.revision)
+        source = find_base(label.converted, folder, None) if label.converted else base.checkpoint
+        weights = fetch(str(source), base.revision)
         backbone = load_backbone(weights, base.frame_size)
         load_adapter(backbone, folder)
     else:

@@ -1,19 +1,20 @@
 """Where a Backbone gets its model and its processor: from a folder, or from a caller's memory."""
 
-from collections.abc import Callable
-from copy import copy, deepcopy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
-from transformers import AutoModelForImageTextToText, AutoProcessor, PreTrainedConfig
+from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from motionlens.core.errors import InputError
 from motionlens.core.files import write_json
-from motionlens.models.checkpoints import FAMILIES, SAFE_LOADING
+from motionlens.models.checkpoints import SAFE_LOADING
 from motionlens.models.label import LABEL, Label
+from motionlens.models.shell import shell_of
 
 
 @dataclass(frozen=True)
@@ -49,21 +50,27 @@ class Borrowed:
     """A caller's transformers or peft model. Each copy of it shares its weights' memory."""
 
     def __init__(self, model: Any, processor: Any = None) -> None:
-        self.model, self.inner = model, inner_model(model)
-        self.family = family_of(model)
+        from motionlens.models import wrappers  # which imports peft, as no stored model needs to
+
+        self.family = wrappers.family_of(model)
+        self.model, self.inner = wrappers.unwrapped(model), wrappers.inner_model(model)
+        self.is_peft = wrappers.is_peft(self.model)
+        self.adapters = wrappers.adapter_layers(self.inner)
         self.name = Path(self.inner.name_or_path).name or type(self.inner).__name__
         self.label: Label | None = getattr(self.inner, "motionlens_label", None)
+        self._skips_adapters = False
         weights = list(self.inner.parameters())
         self.device = weights[0].device
         self.precision = str(max(weights, key=torch.numel).dtype).removeprefix("torch.")
         is_spread = any(x.device != self.device or not x.numel() for x in weights)
         refusals = {
             "is spread over several devices; put it on one": is_spread,
+            "has its weights offloaded; put it on one device": self.device.type == "meta",
             "is quantized; load the model that it was made from": getattr(
                 self.inner, "is_quantized", False
             ),
             "is a flow repair; give its folder instead": hasattr(self.inner, "flow_injection"),
-            "has a learned prompt, which we cannot show it": _has_learned_prompt(model),
+            "has a learned prompt, which we cannot show it": wrappers.has_learned_prompt(model),
         }
         for cause in filter(refusals.get, refusals):
             raise InputError(f"{self.name}: {cause}")
@@ -79,20 +86,62 @@ class Borrowed:
         return deepcopy(self._processor)
 
     def new_model(self, as_stored: bool = True) -> Any:
-        return _shell(self.inner, lambda weight: weight)
+        from motionlens.models.wrappers import disable_adapters
+
+        model = shell_of(self.inner)
+        if self._skips_adapters:
+            disable_adapters(model)
+        return model
+
+    def tell_apart(self, other: "Borrowed") -> None:
+        """Prepare two models for a comparison, and refuse two names of one model.
+
+        peft puts its adapters into the base that it is given. That base is run without them.
+        """
+        from motionlens.models.wrappers import change_to_the_base
+
+        fix = "load the other model anew, or name its folder"
+        shared = set(self.adapters) & set(other.adapters)
+        if self.is_peft != other.is_peft and not all(x.disable_adapters for x in shared):
+            tuned, base = (self, other) if self.is_peft else (other, self)
+            if change := change_to_the_base(tuned.model):
+                raise InputError(f"against: peft has changed the base, since {change}; {fix}")
+            base.name, base._skips_adapters = f"{base.name} without adapters", True
+        elif shared or list(self.inner.children()) == list(other.inner.children()):
+            cause = "is the same model as `model`, since peft and training change a model in place"
+            raise InputError(f"against: {cause}; {fix}")
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Keep the caller's own modules free of dropout and of compiling, while its copies run.
+
+        A patched `forward` can reach those modules in ways that no copy follows, as by a global.
+        """
+        with ExitStack() as undo:
+            undo.enter_context(torch.compiler.set_stance("force_eager"))
+            for module in self.inner.modules():
+                undo.callback(setattr, module, "training", module.training)
+                module.training = False
+            for layer in self.adapters if self._skips_adapters else ():
+                undo.enter_context(layer.register_forward_pre_hook(self._refuse_own_adapter))
+            yield
+
+    def _refuse_own_adapter(self, layer: Any, _: Any) -> None:
+        if layer in self.adapters:  # and not a copy of one, which has this hook too
+            cause = "a patched forward runs the adapters, so the base cannot run without them"
+            raise InputError(f"against: {cause}; load the base anew, or name its folder")
 
     def save(self, folder: Path) -> None:
         """Write it whole. A peft model is merged in float32, since bfloat16 would round it."""
-        from peft.tuners.tuners_utils import BaseTunerLayer
-
-        is_peft = self.model is not self.inner
-        if not is_peft and any(isinstance(x, BaseTunerLayer) for x in self.model.modules()):
+        if self.adapters and not self.is_peft:
             raise InputError(
                 f"{self.name}: has adapters; pass the peft model, such as trainer.model"
             )
-        how: Any = {"dtype": torch.float32, "copy": True} if is_peft else {}
-        model = _shell(self.model, lambda weight: weight.to("cpu", **how))
-        (model.merge_and_unload() if is_peft else model).save_pretrained(folder)
+        if any(x.disable_adapters for x in self.adapters):
+            raise InputError(f"{self.name}: has disabled adapters; enable them, or name its base")
+        how: Any = {"dtype": torch.float32, "copy": True} if self.is_peft else {}
+        model = shell_of(self.model, lambda weight: weight.to("cpu", **how))
+        (model.merge_and_unload() if self.is_peft else model).save_pretrained(folder)
         self._processor.save_pretrained(folder)
         if was := self.label:
             label = Label(base=None, frames=was.frames, run=was.run, trained_on=was.trained_on)
@@ -100,48 +149,3 @@ class Borrowed:
 
 
 Source = Stored | Borrowed
-
-
-def inner_model(model: Any) -> Any:
-    """Return the transformers model within a peft model, with its adapters, or else the model."""
-    return model.get_base_model() if hasattr(type(model), "get_base_model") else model
-
-
-def family_of(model: Any) -> str:
-    family = getattr(getattr(inner_model(model), "config", None), "model_type", None)
-    if family not in FAMILIES or not hasattr(inner_model(model), "lm_head"):
-        accepted = f"AutoModelForImageTextToText's {', '.join(FAMILIES)}, or a peft model of one"
-        raise InputError(f"{type(model).__name__}: has no adapter; accepted: {accepted}")
-    return str(family)
-
-
-def _has_learned_prompt(model: Any) -> bool:
-    return any(x.is_prompt_learning for x in getattr(model, "peft_config", {}).values())
-
-
-def _shell(model: nn.Module, values_of: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    """Copy a model's modules and config, and not its tensors, so that our changes stay ours.
-
-    deepcopy would also copy its hooks, and refuses a model that accelerate has prepared.
-    """
-    copies: dict[int, Any] = {}
-
-    def copied(part: Any) -> Any:
-        if id(part) not in copies:
-            copies[id(part)] = new_copy(part)
-        return copies[id(part)]
-
-    def new_copy(part: Any) -> Any:
-        if isinstance(part, nn.Parameter):
-            return nn.Parameter(values_of(part.detach()), requires_grad=False)
-        if isinstance(part, PreTrainedConfig):
-            return deepcopy(part, copies)
-        if not isinstance(part, nn.Module):
-            return copy(part) if isinstance(part, dict | set | list) else part
-        module = object.__new__(type(part))
-        vars(module).update({name: copied(x) for name, x in vars(part).items()})
-        for name in "_modules", "_parameters":
-            vars(module)[name] = {key: copied(x) for key, x in vars(part)[name].items()}
-        return module
-
-    return copied(model)

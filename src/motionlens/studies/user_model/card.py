@@ -1,5 +1,6 @@
 """The model card of a repaired model."""
 
+from pathlib import Path
 from textwrap import indent
 from typing import NamedTuple
 
@@ -32,8 +33,9 @@ print(answer)"""
 
 
 class Base(NamedTuple):
-    checkpoint: str  # a hub id, or a folder's absolute path
-    revision: str | None
+    name: str
+    checkpoint: str  # a hub id, or a folder
+    revision: str | None  # the commit on the hub, which a folder does not have
 
 
 def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: bool) -> str:
@@ -42,14 +44,14 @@ def card(report: Report, recipe: Recipe, base: Base, frames: int, is_merged: boo
     taught = f"kinds of motion: {titles}" if titles else "direction of motion"
     metadata = {
         "library_name": "motionlens" if recipe.flow else "transformers" if is_merged else "peft",
-        **({} if base.checkpoint.startswith("/") else {"base_model": base.checkpoint}),
+        **({"base_model": base.checkpoint} if base.revision else {}),
         "pipeline_tag": "video-text-to-text",
         "tags": ["motionlens", tag],
     }
     paragraphs = [
         f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---",
         f"# Repaired for {taught}",
-        f"This is {as_markdown(base.checkpoint)}, repaired by motionlens with {how} "
+        f"This is {as_markdown(base.name)}, repaired by motionlens with {how} "
         "It keeps that model's licence.",
         indent(_EXAMPLE, "    "),
         f"It was trained and tested on {frames} evenly spaced frames of each clip, which is what "
@@ -82,10 +84,16 @@ def _method(recipe: Recipe) -> tuple[str, str]:
 def _without_motionlens(recipe: Recipe, base: Base, is_merged: bool) -> list[str]:
     if recipe.flow:
         return ["It needs motionlens, since neither peft nor transformers computes optical flow."]
-    pinned = repr(base.checkpoint) + f", revision={base.revision!r}" * bool(base.revision)
-    source = "folder" if is_merged else pinned
+    source, from_peft = repr(base.checkpoint), "PeftModel"
+    if is_merged:
+        source = "folder"
+    elif base.revision:
+        source += f", revision={base.revision!r}"
+    elif Path(base.checkpoint).is_absolute():  # which a card that is shared must not give away
+        source = "PeftConfig.from_pretrained(folder).base_model_name_or_path"
+        from_peft = "PeftConfig, PeftModel"
     code = [
-        *([] if is_merged else ["from peft import PeftModel"]),
+        *([] if is_merged else [f"from peft import {from_peft}"]),
         "from transformers import AutoModelForImageTextToText, AutoProcessor",
         "",
         'folder = "."  # where this card is',
