@@ -3,6 +3,7 @@
 The names here are the public interface. Every submodule is internal.
 """
 
+import random
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -54,7 +55,9 @@ def __getattr__(name: str) -> object:
     """Import a public name on first use, so that `motionlens --help` waits for none of them."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    generator = random.getstate()  # importing rich draws from it, and a seeded run would change
     globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    random.setstate(generator)
     return globals()[name]
 
 

@@ -1,6 +1,8 @@
 """Models in memory as other software leaves them: wrapped, patched, compiled, or sharing a base."""
 
 import random
+import subprocess
+import sys
 from contextlib import chdir
 from copy import copy
 from functools import partial
@@ -247,3 +249,9 @@ def test_the_global_generators_are_left_as_they_were(base, tiny_folder):
         call()
         assert global_state() == before
         assert logging.is_progress_bar_enabled()
+
+
+@pytest.mark.process
+def test_so_is_pythons_by_the_first_use_of_a_public_name():
+    script = "import random, motionlens; s = random.getstate(); motionlens.evaluate; "
+    subprocess.run([sys.executable, "-c", script + "assert s == random.getstate()"], check=True)

@@ -18,7 +18,7 @@ from motionlens.core.files import read_json, write_json
 
 pytestmark = pytest.mark.xdist_group("moved project")
 
-HOW = {"frames": 2, "settings": {"scale": "smoke", "evaluation": {"max_new_tokens": 1}}}
+HOW = {"frames": 3, "settings": {"scale": "smoke", "evaluation": {"max_new_tokens": 1}}}
 
 
 def repair(model):
