@@ -171,6 +171,19 @@ def test_it_is_refused_if_trl_wraps_the_model_afterwards(rig):
         trainer.train()
 
 
+@pytest.mark.parametrize("restores", [False, True])
+def test_a_resumed_peft_training_continues_with_its_head(rig, restores):
+    def trained(checkpoint=None):
+        how = {"max_steps": 2, "save_strategy": "steps", "save_steps": 1}
+        how["restore_callback_states_from_checkpoint"] = restores
+        trainer = rig.trainer(SFTTrainer, rig.model({}), **how)
+        motionlens.DeltaDirectLoss(trainer.model)
+        trainer.train(checkpoint)
+        return rig.trained(trainer.model)
+
+    torch.testing.assert_close(trained(), trained(f"{rig.output}/checkpoint-1"))
+
+
 class OwnStep(Trainer):
     def training_step(self, model, inputs, num_items_in_batch=None):
         self.accelerator.backward(loss := model(**inputs).logits.square().mean())

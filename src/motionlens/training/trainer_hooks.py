@@ -12,7 +12,10 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
-from transformers import Trainer
+from transformers import Trainer, TrainerCallback
+from transformers.trainer_callback import ExportableState
+
+from motionlens.models.wrappers import is_peft, unwrapped
 
 SHARE = "motion_share"  # the key in a batch: its share of the terms of its update
 
@@ -35,29 +38,65 @@ class Head(nn.Linear):
         self.loss = loss
 
 
+class MotionHeadState(TrainerCallback, ExportableState):
+    """Keeps a Head in the Trainer's state, since peft's checkpoints hold the adapter alone."""
+
+    _head: Head | None = None
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, model: Any, **_: Any) -> None:
+        self._head = _head_of(model)
+        saved = state.stateful_callbacks.setdefault(type(self).__name__, self.state())
+        if self._head and state.global_step and saved["weights"]:  # it is being resumed
+            self._head.load_state_dict({k: torch.tensor(x) for k, x in saved["weights"].items()})
+
+    def state(self) -> dict[str, Any]:
+        weights = self._head.state_dict() if self._head else {}
+        listed = {name: x.tolist() for name, x in weights.items()}
+        return {"args": {}, "attributes": {}, "weights": listed}
+
+
 @cache
 def hook_trainers() -> None:
-    """Make each Trainer look for a Head: once it is made, and before it computes a loss."""
-    for name in "__init__", "compute_loss_context_manager":
-        setattr(Trainer, name, _then_hooking(getattr(Trainer, name)))
+    """Make each Trainer look for a Head, which may be added before or after it is made."""
+    initialise = Trainer.__init__
+
+    @wraps(initialise)
+    def __init__(trainer: Trainer, *args: Any, **kwargs: Any) -> None:
+        initialise(trainer, *args, **kwargs)
+        _hook(trainer)
+
+    Trainer.__init__ = __init__
+    for name in "train", "compute_loss_context_manager":  # the second also precedes an evaluation
+        setattr(Trainer, name, _hooking_first(getattr(Trainer, name)))
     Trainer.get_batch_samples = _with_shares(Trainer.get_batch_samples)
 
 
-def _loss_of(trainer: Trainer) -> Attached | None:
-    return next((x.loss for x in trainer.model.modules() if isinstance(x, Head)), None)
-
-
-def _then_hooking(method: Callable[..., Any]) -> Callable[..., Any]:
+def _hooking_first(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def then_hooking(trainer: Trainer, *args: Any, **kwargs: Any) -> Any:
-        result = method(trainer, *args, **kwargs)
-        # On the instance, since a subclass's `compute_loss` need not call the Trainer's.
-        if not hasattr(trainer, _HOOKED) and _loss_of(trainer):
-            trainer.compute_loss = _with_attached_loss(trainer, trainer.compute_loss)
-            setattr(trainer, _HOOKED, True)
-        return result
+    def hooking_first(trainer: Trainer, *args: Any, **kwargs: Any) -> Any:
+        _hook(trainer)
+        return method(trainer, *args, **kwargs)
 
-    return then_hooking
+    return hooking_first
+
+
+def _hook(trainer: Trainer) -> None:
+    if hasattr(trainer, _HOOKED) or not _loss_of(trainer):
+        return
+    setattr(trainer, _HOOKED, True)
+    # On the instance, since a subclass's `compute_loss` need not call the Trainer's.
+    trainer.compute_loss = _with_attached_loss(trainer, trainer.compute_loss)
+    is_sharded = trainer.is_deepspeed_enabled or trainer.is_fsdp_enabled
+    if is_peft(unwrapped(trainer.model)) and not is_sharded:
+        trainer.add_callback(MotionHeadState())
+
+
+def _head_of(model: nn.Module) -> Head | None:
+    return next((x for x in model.modules() if isinstance(x, Head)), None)
+
+
+def _loss_of(trainer: Trainer) -> Attached | None:
+    return head.loss if (head := _head_of(trainer.model)) else None
 
 
 def _with_shares(get_batch_samples: Callable[..., Any]) -> Callable[..., Any]:
