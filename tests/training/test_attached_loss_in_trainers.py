@@ -176,7 +176,7 @@ def test_a_resumed_peft_training_continues_with_its_head(rig, restores):
     def trained(checkpoint=None):
         how = {"max_steps": 2, "save_strategy": "steps", "save_steps": 1}
         how["restore_callback_states_from_checkpoint"] = restores
-        trainer = rig.trainer(SFTTrainer, rig.model({}), **how)
+        trainer = rig.trainer(Trainer, rig.model({}), **how)
         motionlens.DeltaDirectLoss(trainer.model)
         trainer.train(checkpoint)
         return rig.trained(trainer.model)
