@@ -1,7 +1,6 @@
-"""`motionlens clips`: finding spans by flow or from tracks, and the page that reviews them."""
+"""`motionlens clips`: finding spans by flow, and the page that reviews them."""
 
 import csv
-import json
 import os
 from pathlib import Path
 from shutil import which
@@ -18,7 +17,6 @@ from motionlens import InputError
 from motionlens.api.clips import find_clips
 from motionlens.datasets.clip_lists.finding import clips_by_flow, videos_in
 from motionlens.datasets.clip_lists.reading import BY_FLOW, read_clip_list
-from motionlens.datasets.clip_lists.tracked import clips_by_tracks
 from motionlens.motion.directions import STEPS, opposite
 from motionlens.motion.spans import Move, headings
 from motionlens.video.encode import write_video
@@ -146,93 +144,3 @@ def test_the_page_asks_for_nothing_keeps_names_as_text_and_saves_corrections(lis
         before[0],
         before[1]._replace(direction="right", labelled="checked"),
     ]
-
-
-# Two things of 10 pixels in a frame of 160 x 120: (track, frame, left, top).
-BOXES = [(1, at, 10 + 4 * at, 10) for at in range(11)] + [
-    (2, at, 130, 100 - 3 * at) for at in range(11)
-]
-
-
-def mot(separator=",", decimal=".", above=""):
-    rows = ([at + 1, track, f"{x}{decimal}0", y, 10, 10, 1, -1] for track, at, x, y in BOXES)
-    ignored = separator.join(map(str, [1, 3, 0, 0, 9, 9, 0]))
-    return above + "\r\n\r\n".join([*(separator.join(map(str, row)) for row in rows), ignored])
-
-
-def cvat():
-    box = '<box frame="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}" outside="{}"/>'.format
-
-    def track(number):
-        doubled = [(at, 2 * x, 2 * y) for each, at, x, y in BOXES if each == number]
-        boxes = "".join(box(at, x, y, x + 20, y + 20, 0) for at, x, y in doubled)
-        return f'<track id="{number}" label="The Car">{boxes}{box(11, 0, 0, 5, 5, 1)}</track>'
-
-    size = "<original_size><width>320</width><height>240</height></original_size>"
-    head = '<?xml version="1.0" encoding="utf-8"?>'
-    return f"{head}<annotations><meta><task>{size}</task></meta>{track(1)}{track(2)}</annotations>"
-
-
-def coco():
-    images = [{"id": at, "video_id": 7, "frame_id": at} for at in range(11)]
-    boxes = [
-        {"image_id": str(at), "instance_id": track, "category_id": 1, "bbox": [x, y, 10, 10]}
-        for track, at, x, y in BOXES
-    ]
-    named = {"videos": [{"id": 7, "name": "video.mp4"}], "categories": [{"id": 1, "name": "car"}]}
-    return json.dumps({"images": images, "annotations": boxes, **named})
-
-
-@pytest.fixture
-def tracked(tmp_path):
-    write_video(video := tmp_path / "video.mp4", moving("left"), fps=10)
-
-    def read(name, text, encoding="utf-8"):
-        (file := tmp_path / name).write_text(text, encoding)
-        return clips_by_tracks(tmp_path if name.endswith(".json") else video, file)
-
-    return read
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "encoding", "thing"),
-    [
-        ("gt.txt", mot(), "utf-8", ""),
-        ("gt.TXT", mot(" "), "utf-8-sig", ""),
-        ("gt.csv", mot(";", ",", "My tracks\r\nFrame;ID;Left;Top;Width;Height\r\n"), "cp1252", ""),
-        ("gt.tsv", mot("\t"), "utf-16", ""),
-        ("annotations.xml", cvat(), "utf-8-sig", "car"),
-        ("tracks.json", coco(), "utf-8-sig", "car"),
-    ],
-    ids=lambda value: value if len(value) < 20 else "",
-)
-def test_every_format_of_tracks_gives_the_same_cropped_clips(tracked, name, text, encoding, thing):
-    assert [x[1:6] for x in tracked(name, text, encoding)] == [
-        ("right", 0, 1, (0.012, 0.033, 0.425, 0.217), thing),
-        ("up", 0, 1, (0.762, 0.533, 0.925, 0.967), thing),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("gt.txt", "1,-1,5,5,9,9", r"gt\.txt: line 1: id"),
-        ("gt.txt", "0,1,5,5,9,9", "line 1: frame"),
-        ("gt.txt", "1,1,5,5,9", "line 1: height"),
-        ("gt.txt", "1,1,5,5,9,9\n1,1,6,5,9,9", "line 2: its track has another box"),
-        ("gt.txt", "99,1,5,5,9,9", "a box in frame 99, and .* has 12"),
-        ("gt.txt", "1," * 600, "over 1000 characters"),
-        ("gt.csv", "frame,id,x1,y1,x2,y2\n1,1,5,5,9,9", "MOT's columns are"),
-        ("gt.csv", "id,frame,left,top,width,height\n1,2,5,5,9,9", "MOT's columns are"),
-        ("a.xml", "<annotations><image/></annotations>", "has no track of boxes"),
-        ("a.xml", "<annotations>", "is not XML"),
-        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "has a DOCTYPE"),
-        ("a.json", '{"images": [], "annotations": []}', r"a\.json: videos"),
-        ("a.json", coco().replace("video.mp4", "gone.mp4"), r"gone\.mp4, which is missing"),
-        ("a.pkl", "", "must end in"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_a_faulty_file_of_tracks_is_named_with_its_fault(tracked, name, text, message):
-    with pytest.raises(InputError, match=message):
-        tracked(name, text)
