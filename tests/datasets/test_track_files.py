@@ -1,6 +1,7 @@
 """`motionlens clips --tracks`: the formats and layouts that tools export."""
 
 import json
+import re
 from pathlib import Path
 from shutil import copy, make_archive
 
@@ -54,12 +55,24 @@ def as_polygons():
     return f"<annotations>{''.join(f'<track>{x}</track>' for x in tracks)}</annotations>"
 
 
+def by_header():
+    """As pandas saves a table, with its index first."""
+    rows = (
+        f"0,{number},{at + 1},{w},{h},{x},{y},0.8,a note"
+        for number, boxes in enumerate([*THINGS, walk((10, 60), (4, 0))])
+        for at, (x, y, w, h) in boxes.items()
+    )
+    text = "\n".join([",track_id,frame,bb_width,bb_height,bb_left,bb_top,visibility,notes", *rows])
+    return re.sub(r"(?m)^(0,2,.*),0.8", r"\1,0", text)  # the third thing is hidden
+
+
 TITLE = "My tracks\r\nFrame;ID;Left;Top;Width;Height\r\n"
 FORMS = {
     "MOT": ("gt.txt", mot(THINGS), "utf-8", ""),
     "spaces": ("gt.TXT", spelled(" "), "utf-8-sig", ""),
     "semicolons": ("gt.csv", spelled(";", ",", TITLE), "cp1252", ""),
     "tabs": ("gt.tsv", spelled("\t"), "utf-16", ""),
+    "another order": ("gt.csv", by_header(), "utf-8", ""),
     "frames from 0": ("gt.txt", mot(THINGS, first=0), "utf-8", ""),
     "a row without an id": ("gt.txt", mot(THINGS) + "3,-1,80,80,5,5,1,1,1\n", "utf-8", ""),
     "a tracker": ("out.txt", mot(THINGS, tails=["0.9,-1,-1,-1"] * 2), "utf-8", ""),
@@ -176,6 +189,7 @@ def test_taos_own_file_is_read(tmp_path):
         clips_by_tracks(tmp_path, file)
     document = json.loads(file.read_text())
     document["annotations"][2]["bbox"] = [356, 97, 150, 301]  # the person's second box
+    document["annotations"] = document["annotations"][::2]  # without the thing that crosses it
     (clip,) = clips_by_tracks(tmp_path, saved(tmp_path / "moved.json", json.dumps(document)))
     assert clip[1:4] == ("right", 0, 30)
 
@@ -199,7 +213,7 @@ YOUTUBE_VIS = {"videos": [{"id": 1, "file_names": []}], "annotations": [{"bboxes
         ("gt.txt", "1,1,1,012.5,5,9,9", "line 1: a comma seems to split the number 1,012"),
         ("gt.txt", "1,1,999,5,9,9\n2,1,1,112,5,9,9", "line 2: a comma seems to split"),
         ("gt.csv", "frame,id,x1,y1,x2,y2\n1,1,5,5,9,9", "MOT's columns are"),
-        ("gt.csv", "id,frame,left,top,width,height\n1,2,5,5,9,9", "MOT's columns are"),
+        ("gt.csv", "frame,id,cx,cy,w,h\n1,2,5,5,9,9", "MOT's columns are"),
         ("a.xml", "<annotations><image/></annotations>", "has no track of boxes"),
         ("a.xml", "<annotations>", "is not XML"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a/>', "has a DOCTYPE"),

@@ -107,7 +107,7 @@ def _outcomes(tracked: Tracked, video: Path, file: Path) -> Iterator[ListedClip 
             else:
                 recent.append(framed)
                 start, end = footage.times[[framed.span.first, framed.span.last]].round(3).tolist()
-                thing = read_thing(span.thing.name)
+                thing = "".join(filter(str.isprintable, read_thing(span.thing.name)))
                 yield ListedClip(
                     video, span.direction, start, end, framed.crop, thing, labelled=BY_TRACKS
                 )

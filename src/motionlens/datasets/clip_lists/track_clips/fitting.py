@@ -105,7 +105,7 @@ def _likeliest(
 
 def _score(probe: _Probe, frames: Mapping[int, Pixels]) -> float:
     """Say whether a box's content goes with the box, at up to 1, or stays behind, down to -1."""
-    before, after = frames[probe.first], frames[probe.last]
+    before, after = _equally_exposed(probe, frames)
     stays = _differences(before, after, probe.box, np.zeros(2)).mean()
     follows = _differences(before, after, probe.box, probe.shift).mean()
     return float((stays - follows) / (stays + follows + CHANGE))
@@ -130,12 +130,19 @@ def _require_motion(
 
 
 def _is_unmoved(probe: _Probe, frames: Mapping[int, Pixels]) -> bool:
-    before, after = frames[probe.first], frames[probe.last]
+    before, after = _equally_exposed(probe, frames)
     ends = probe.box, probe.box + np.tile(probe.shift, 2)
     shares = [np.mean(_differences(before, after, box, np.zeros(2)) > CHANGE) for box in ends]
     if max(shares) < _NOTHING:
         return True
     return bool(min(shares) < _LITTLE and _score(probe, frames) < -_LEAD)
+
+
+def _equally_exposed(probe: _Probe, frames: Mapping[int, Pixels]) -> tuple[Pixels, Pixels]:
+    """Return a probe's two frames, without the change of a camera that adjusts its exposure."""
+    before, after = frames[probe.first], frames[probe.last]
+    gain = np.median((before[::8, ::8] + 1.0) / (after[::8, ::8] + 1.0), axis=(0, 1))
+    return before, (after * gain).round().clip(0, 255).astype(np.uint8)
 
 
 def _differences(before: Pixels, after: Pixels, box: Floats, shift: Floats) -> Floats:

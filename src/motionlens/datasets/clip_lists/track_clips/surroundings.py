@@ -1,5 +1,6 @@
 """What the pictures add to the tracks: the camera's motion, and things that have no track."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -45,22 +46,22 @@ class Surroundings:
         for frame, time in enumerate(clock):
             if time - clock[frames[-1]] >= STEP_SECONDS:
                 frames.append(frame)
-        self._frames = np.array(frames)
+        self._frames = frames
         self._small, self._step = lru_cache(2)(footage.small), cache(self._measure)
 
     def things(self, first: int, last: int) -> list[Thing]:
         """List the tracked things that are in any of these frames."""
         is_there = (self._ends[:, 0] <= last) & (self._ends[:, 1] >= first)
-        return [self._things[at] for at in np.flatnonzero(is_there)]
+        return [self._things[at] for at in np.flatnonzero(is_there).tolist()]
 
     def steps(self, first: int, last: int) -> list[Step]:
         """List the steps that overlap these frames."""
-        start = np.searchsorted(self._frames, first, "right") - 1
-        stop = min(np.searchsorted(self._frames, last), len(self._frames) - 1)
+        start = bisect_right(self._frames, first) - 1
+        stop = min(bisect_left(self._frames, last), len(self._frames) - 1)
         return [self._step(at) for at in range(start, stop)]
 
     def _measure(self, number: int) -> Step:
-        first, last = self._frames[number : number + 2].tolist()
+        first, last = self._frames[number : number + 2]
         pair = self._small(first), self._small(last)
         before, after = (np.asarray(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), np.uint8) for x in pair)
         change, unmoved = changed(*pair), set()
@@ -77,7 +78,7 @@ class Surroundings:
         starts, ends = _followed(before, after, mask)
         side, seconds = float(size.prod() ** 0.5), self._clock[last] - self._clock[first]
         drift, strain = _camera(starts, ends, size)
-        places, shifts = starts @ [1, 1j], (ends - starts) @ [1, 1j]
+        places, shifts = (np.asarray(x @ [1, 1j], np.complex128) for x in (starts, ends - starts))
         is_own = np.abs(shifts - drift - strain * places) > 2 * _LOST
         return Step(
             first,
@@ -101,7 +102,7 @@ def _followed(
     window = _WINDOW, _WINDOW
     ends, there, _ = cv2.calcOpticalFlowPyrLK(before, after, starts, starts.copy(), winSize=window)
     again, back, _ = cv2.calcOpticalFlowPyrLK(after, before, ends, ends.copy(), winSize=window)
-    is_kept = (there & back).ravel().astype(bool)
+    is_kept = np.logical_and(there, back).ravel()
     is_kept &= np.linalg.norm(again - starts, axis=-1).ravel() <= _LOST
     return starts.reshape(-1, 2)[is_kept].astype(float), ends.reshape(-1, 2)[is_kept].astype(float)
 

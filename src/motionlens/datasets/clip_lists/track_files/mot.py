@@ -5,6 +5,8 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
+from operator import not_
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,20 @@ from motionlens.datasets.clip_lists.track_files.number_cells import decimal_mark
 SEQUENCE_INFO, LABELS = "seqinfo.ini", "labels.txt"
 
 _TITLE_LINES = 5
-_HEADER = re.compile(r"\W*frame\w*,\w*id,\w*(left|x|x1|xmin),\w*(top|y|y1|ymin),\w*w(idth)?,\w*h")
+_NEEDED = 6  # of the columns, which a header may have in any order
+_COLUMNS = (
+    r"frame\w*",
+    r"(?!frame|class|cat|video|image|det)\w*id",
+    r"\w*(left|x|x1|x_?min)",
+    r"\w*(top|y|y1|y_?min)",
+    r"\w*(w|width)",
+    r"(?!.*width)\w*(h|height)",
+    r"\w*(conf|score|not_ignored)\w*",
+    r"(class|cls|category)(_id)?",
+    r"vis\w*",
+)
+_DEFAULTS = "1", "", "-1"  # of the others
+_NO_CORNER = re.compile(r"cent|mid|max|^c_?[xy]$")
 _LONGEST_LINE = 1000  # characters
 _NO_ID = -1
 _CONFIDENCE, _CLASS, _VISIBILITY = 6, 7, 8  # columns, from 0
@@ -91,7 +106,11 @@ def _sequence_info(folder: Path) -> _Sequence:
         parser.read_string("\n".join(map(str.strip, read_any_text(file).splitlines())))
     except configparser.Error as error:
         raise InputError(f"{file}: is not an INI file ({str(error).splitlines()[0]})") from error
-    stated = {key: value for part in parser.values() for key, value in part.items() if value}
+    stated = {
+        key: value.strip("\"'") for part in parser.values() for key, value in part.items() if value
+    }
+    if ("imwidth" in stated) != ("imheight" in stated):
+        raise InputError(f"{file}: must have both imWidth and imHeight, or neither")
     return typed(TypeAdapter(_Sequence), stated, str(file))
 
 
@@ -141,25 +160,42 @@ def _numbers(file: Path) -> dict[int, list[str]]:
 
 
 def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
-    has_begun = False
+    has_begun, order = False, None
     for number, line in enumerate(read_any_text(file).split("\n"), start=1):
         where = f"{file}: line {number}"
         if len(line) > _LONGEST_LINE:
             raise InputError(f"{where}: has over {_LONGEST_LINE} characters")
         if not (cells := _cells(line)):
             continue
-        if has_begun or number > _TITLE_LINES or cells[0][:1].isdigit():
+        if not (has_begun or _is_row(cells)) and "frame" in line.lower() and len(cells) >= _NEEDED:
+            has_begun, order = True, _order(cells, where)
+        elif has_begun or number > _TITLE_LINES or _is_row(cells):
             has_begun = True
-            yield number, cells
-            continue
-        names = ",".join(cells).lower().replace(" ", "_")
-        if "frame" in names and len(cells) > 5 and not _HEADER.match(names):
-            raise InputError(f"{where}: MOT's columns are frame, id, left, top, width and height")
+            yield number, _in_order(cells, order) if order else list(dropwhile(not_, cells))
+
+
+def _is_row(cells: list[str]) -> bool:
+    return "".join(cells)[:1].isdigit()
+
+
+def _order(header: list[str], where: str) -> list[int | None]:
+    """Find where a header has each of MOT's columns."""
+    names = ["_".join(re.findall(r"\w+", cell.lower())) for cell in header]
+    usable = [(at, name) for at, name in enumerate(names) if not _NO_CORNER.search(name)]
+    order = [next((at for at, x in usable if re.fullmatch(each, x)), None) for each in _COLUMNS]
+    if None in order[:_NEEDED]:
+        raise InputError(f"{where}: MOT's columns are frame, id, left, top, width and height")
+    return order
+
+
+def _in_order(cells: list[str], order: list[int | None]) -> list[str]:
+    found = ["" if at is None or at >= len(cells) else cells[at] for at in order]
+    return found[:_NEEDED] + [x or y for x, y in zip(found[_NEEDED:], _DEFAULTS, strict=True)]
 
 
 def _cells(line: str) -> list[str]:
     """Split a line at whichever of the delimiters gives a row's worth of cells."""
-    line = line.strip().lstrip(",;\t ")
+    line = line.strip(" \r")
     for delimiter in ";\t, ":
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         # In a row that spaces part, commas are decimal ones.
