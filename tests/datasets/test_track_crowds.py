@@ -10,8 +10,6 @@ from support.samples import SAMPLES, needs_samples
 from support.tracks import cvat, drawn, filmed, mot, saved, walk
 
 from motionlens import InputError
-from motionlens.datasets.clip_lists.reading import read_clip_list
-from motionlens.datasets.clip_lists.review import write_clip_list
 from motionlens.datasets.clip_lists.tracked import clips_by_tracks
 from motionlens.motion.directions import STEPS
 
@@ -134,8 +132,8 @@ def test_a_real_crowd_gives_a_list_and_every_span_is_counted(tmp_path, capsys, n
     info.read(folder / "seqinfo.ini")
     length, fps = (info.getint("Sequence", key) for key in ("seqLength", "frameRate"))
     video = filmed(tmp_path / "video.mp4", np.zeros((length, 90, 160, 3), np.uint8), fps)
-    write_clip_list(tmp_path / "clips.csv", clips_by_tracks(video, folder / "gt/gt.txt"))
-    said, listed = capsys.readouterr().err, read_clip_list(tmp_path / "clips.csv")
+    listed = clips_by_tracks(video, folder / "gt/gt.txt")
+    said = capsys.readouterr().err
     assert len(listed) >= fewest
     dropped = sum(map(int, re.findall(r"(\d+) dropped because", said)))
     assert f"have {len(listed) + dropped} clear span(s), which give {len(listed)} clip" in said

@@ -13,6 +13,8 @@ from support.samples import SAMPLES, needs_samples
 from support.tracks import coco, cvat, drawn, filmed, mot, pictured, saved, seqinfo, walk
 
 from motionlens import InputError
+from motionlens.api.clips import find_clips
+from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.datasets.clip_lists.tracked import clips_by_tracks
 
 THINGS = [walk((10, 10), (4, 0), (10, 10)), walk((130, 100), (0, -3), (10, 10))]
@@ -155,6 +157,12 @@ def test_cvats_zip_is_read(video, tmp_path, members):
         saved(tmp_path / "export" / name, text)
     archive = Path(make_archive(tmp_path / "export", "zip", tmp_path / "export"))
     assert [x[1:6] for x in clips_by_tracks(video, archive)] == [(*x, "car") for x in CLIPS]
+
+
+def test_the_command_writes_the_clips_as_a_list_that_reads_back(video, tmp_path):
+    find_clips(video, saved(tmp_path / "gt.txt", mot(THINGS)), tmp_path / "clips.csv")
+    listed = read_clip_list(tmp_path / "clips.csv", opening=1)
+    assert [(x.direction, x.start or 0, x.end, x.crop) for x in listed] == CLIPS
 
 
 def test_a_fault_in_a_zip_is_named_by_its_member(video, tmp_path):

@@ -1,10 +1,6 @@
-"""Choosing a span and a crop in which a viewer can give only one answer to "which way?".
+"""Choosing a span and a crop in which a viewer can give only one answer to "which way?"."""
 
-Whichever moving thing the viewer takes the question to be about, it must go the labelled way. So a
-crop may hold things that stand still and things that go the same way, and little of anything else.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
@@ -12,9 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motionlens.core.example import Box
+from motionlens.datasets.clip_lists.track_clips.crowd import SAME_WAY, Crowd
 from motionlens.datasets.clip_lists.track_clips.readings import Floats
 from motionlens.datasets.clip_lists.track_clips.surroundings import STEP_SECONDS, Surroundings
-from motionlens.datasets.clip_lists.track_clips.things import Thing, areas_within, centres, in_view
+from motionlens.datasets.clip_lists.track_clips.things import (
+    Span,
+    Thing,
+    centres,
+    in_view,
+    places_of,
+)
 from motionlens.motion.directions import STEPS
 from motionlens.motion.spans import Move, headings
 
@@ -27,10 +30,6 @@ _OWN_LENGTHS = 0.4  # of its box, which a thing must travel in such a part
 _SEEN_SHARE = 2 / 3  # of a span's frames, besides its first and last
 _TRAILING_SHARE = 1 / 3  # of the centre's travel, which the box's slower edge must have too
 _OWN_SHARE = 0.5  # of the travel, which the thing must have against its background too
-_SAME_WAY = np.radians(22.5)  # within it, the label is the nearest of the eight directions
-_STRAIGHT = 0.7  # of the length of a path, from its start to its end
-_AT_REST, _SLOW = 0.02, 0.2  # a still thing stays within this of the frame, and of the travel
-_RIVAL_SHARE, _RIVAL_PEAK = 0.25, 0.5  # of the thing's area: on average, and in any one frame
 
 
 class Dropped(Enum):
@@ -45,33 +44,6 @@ class Dropped(Enum):
     REPEATED = "another clip shows the same"
 
 
-class Span(NamedTuple):
-    thing: Thing
-    direction: str
-    moves: Sequence[Move]
-
-    @property
-    def first(self) -> int:
-        return self.moves[0].first
-
-    @property
-    def last(self) -> int:
-        return self.moves[-1].last
-
-    @property
-    def rows(self) -> slice:
-        return self.thing.rows(self.first, self.last)
-
-    @property
-    def travel(self) -> complex:
-        return sum((move.step for move in self.moves), 0j)
-
-    @property
-    def way(self) -> complex:
-        step = complex(*STEPS[self.direction])
-        return step / abs(step)
-
-
 class Framed(NamedTuple):
     span: Span
     crop: Box | None
@@ -82,11 +54,10 @@ class Framer:
 
     def __init__(self, surroundings: Surroundings, clock: Floats, size: tuple[int, int]) -> None:
         self._surroundings, self._clock, self._size = surroundings, clock, np.array(size)
-        self._sides = self._size / self._size.prod() ** 0.5  # of the frame, as headings have them
 
     def spans(self, thing: Thing) -> Iterator[Span]:
         """Yield the spans in which a thing clearly goes one way, whatever else happens."""
-        places, moves, first = self._places(thing.boxes), list[Move](), thing.first
+        places, moves, first = places_of(thing.boxes, self._size), list[Move](), thing.first
         for last in thing.labelled:
             if (seconds := float(self._clock[last] - self._clock[first])) >= STEP_SECONDS:
                 step = complex(places[last - thing.first] - places[first - thing.first])
@@ -102,16 +73,19 @@ class Framer:
         others = [
             x for x in self._surroundings.things(span.first, span.last) if x is not span.thing
         ]
-        nearby = [x for x in others if self._enters(x, span, self._crop(span, _WIDE_MARGIN))]
+        widest = self._crop(span, 2 * _WIDE_MARGIN)  # which holds the crops of its parts
+        nearby = [x for x in others if _enters(x, span, widest)]
+        everyone, near = (Crowd(span, x, self._clock, self._size) for x in (others, nearby))
         for part in _parts(span):
             if fault := self._own_fault(part, is_seen[part.rows]):
                 failed.add(fault)
                 continue
-            is_alone = all(self._is_still(x, part) for x in others)
-            if is_alone and not self._crowding(part, [], _WHOLE):
+            steps = self._surroundings.steps(part.first, part.last)
+            is_alone = near.are_still(part).all() and everyone.are_still(part).all()
+            if is_alone and not near.crowdings(part, [_WHOLE], steps)[0]:
                 return Framed(part, None)
             crops = [self._crop(part, margin) for margin in (_WIDE_MARGIN, _TIGHT_MARGIN)]
-            crowdings = [self._crowding(part, nearby, crop) for crop in crops]
+            crowdings = near.crowdings(part, crops, steps)
             if min(crowdings) <= 1:
                 left, top, right, bottom = crops[int(np.argmin(crowdings))].tolist()
                 return Framed(part, (left, top, right, bottom))
@@ -135,13 +109,13 @@ class Framer:
         steps = self._surroundings.steps(span.first, span.last)
         if sum(id(span.thing) in step.unmoved for step in steps) > len(steps) / 2:
             return Dropped.EMPTY
-        places, own = self._places(boxes), span.travel
+        places, own = places_of(boxes, self._size), span.travel
         for step in steps:
             first, last = max(step.first, span.first), min(step.last, span.last)
             seconds = self._clock[last] - self._clock[first]
             own -= complex(step.camera(places[first - span.first]) * seconds)
         is_own = abs(own) >= _OWN_SHARE * abs(span.travel)
-        return None if is_own and abs(np.angle(own / span.way)) <= 2 * _SAME_WAY else Dropped.CAMERA
+        return None if is_own and abs(np.angle(own / span.way)) <= 2 * SAME_WAY else Dropped.CAMERA
 
     def _crop(self, span: Span, margin: float) -> Floats:
         boxes = span.thing.boxes[span.rows]
@@ -155,65 +129,10 @@ class Framer:
         low = np.clip(low - (sides - (high - low)) / 2, 0, 1 - sides)
         return np.concatenate([low, low + sides]).round(3)
 
-    def _crowding(self, span: Span, others: Sequence[Thing], crop: Floats) -> float:
-        """Measure the things in a crop that go other ways. Up to 1, they do not mislead."""
-        own = self._seen_area(span.thing, span, crop).mean()
-        seconds = self._clock[span.last] - self._clock[span.first]
-        speed, rivals = abs(span.travel) / seconds, np.zeros(span.last - span.first + 1)
-        for other in others:
-            if self._enters(other, span, crop) and (weight := self._rivalry(other, span, speed)):
-                areas, start = self._seen_area(other, span, crop), max(0, other.first - span.first)
-                rivals[start : start + len(areas)] += weight * areas
-        for step in self._surroundings.steps(span.first, span.last):
-            points = np.stack([step.places.real, step.places.imag], axis=1) / self._sides
-            is_rival = ((points >= crop[:2]) & (points <= crop[2:])).all(axis=1)
-            is_rival &= np.abs(step.velocities - step.camera(step.places)) > _SLOW * speed
-            is_rival &= np.abs(np.angle(step.velocities / span.way)) > 2 * _SAME_WAY
-            during = slice(max(0, step.first - span.first), step.last - span.first)
-            rivals[during] += is_rival.sum() * step.corner_area
-        return float(max(rivals.mean() / _RIVAL_SHARE, rivals.max() / _RIVAL_PEAK) / own)
 
-    def _rivalry(self, other: Thing, span: Span, speed: float) -> float:
-        """Weigh another thing's area: 0 if it cannot mislead, and more than 1 if it is faster."""
-        if self._is_still(other, span):
-            return 0
-        rows = other.rows(span.first, span.last)
-        places, times = self._places(other.boxes[rows]), self._clock[other.first :][rows]
-        seconds = times[len(places) - 1] - times[0]
-        if seconds < STEP_SECONDS:  # too briefly to tell how it moves
-            return 1
-        knots = np.linspace(0, len(places) - 1, 1 + int(seconds / STEP_SECONDS)).round().astype(int)
-        length, travel = np.abs(np.diff(places[knots])).sum(), places[-1] - places[0]
-        is_straight = abs(travel) > _STRAIGHT * length
-        if is_straight and abs(np.angle(travel / span.way)) <= _SAME_WAY:
-            return 0
-        return float(max(1, length / seconds / speed))
-
-    def _is_still(self, other: Thing, span: Span) -> bool:
-        boxes = other.boxes[other.rows(span.first, span.last)]
-        if not len(boxes):
-            return True
-        if self._clock[other.last] - self._clock[other.first] < STEP_SECONDS:
-            return False  # a lone box says nothing of its thing's motion
-        presence = len(boxes) / (span.last - span.first + 1)
-        reach = min(_AT_REST, _SLOW * abs(span.travel)) * presence
-        return len(boxes) > 1 and bool(
-            (np.ptp(boxes, axis=0) * np.tile(self._sides, 2) <= reach).all()
-        )
-
-    def _seen_area(self, thing: Thing, span: Span, crop: Floats) -> Floats:
-        """Return a thing's area in a crop, by frame. One that is half in view counts whole."""
-        rows = thing.rows(span.first, span.last)
-        pad = np.maximum(0, 1 / self._size - (thing.boxes[rows, 2:] - thing.boxes[rows, :2])) / 2
-        boxes = thing.boxes[rows] + np.concatenate([-pad, pad], axis=1)  # a point is one pixel
-        return areas_within(boxes, crop) * np.minimum(1, 2 * thing.visibility[rows])
-
-    def _enters(self, other: Thing, span: Span, crop: Floats) -> bool:
-        boxes = other.boxes[other.rows(span.first, span.last)]
-        return bool(((boxes[:, :2] <= crop[2:]) & (boxes[:, 2:] >= crop[:2])).all(axis=1).any())
-
-    def _places(self, boxes: Floats) -> NDArray[np.complex128]:
-        return np.asarray((centres(boxes) * self._sides) @ np.array([1, 1j]))
+def _enters(other: Thing, span: Span, crop: Floats) -> bool:
+    boxes = other.boxes[other.rows(span.first, span.last)]
+    return bool(((boxes[:, :2] <= crop[2:]) & (boxes[:, 2:] >= crop[:2])).all(axis=1).any())
 
 
 def _parts(span: Span) -> Iterator[Span]:

@@ -1,6 +1,6 @@
 """A tracked thing on the video's own frames, with a box in each frame between two labelled ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from motionlens.datasets.clip_lists.track_clips.readings import Floats, Placing, Timing
 from motionlens.datasets.clip_lists.track_files.contents import PARTLY_HIDDEN, Track, Tracked
+from motionlens.motion.directions import STEPS
+from motionlens.motion.spans import Move
 
 _LONGEST_GAP = 1.1  # seconds without a box, after which a thing is taken to have left
 _LONGEST_STRIDE = 3.1  # seconds between the labelled frames of a file that labels only some
@@ -30,6 +32,35 @@ class Thing(NamedTuple):
     def rows(self, first: int, last: int) -> slice:
         """Return the rows of those frames from `first` to `last` that the thing is in."""
         return slice(max(0, first - self.first), max(0, last - self.first + 1))
+
+
+class Span(NamedTuple):
+    """Some consecutive moves of a thing, which go one way."""
+
+    thing: Thing
+    direction: str
+    moves: Sequence[Move]
+
+    @property
+    def first(self) -> int:
+        return self.moves[0].first
+
+    @property
+    def last(self) -> int:
+        return self.moves[-1].last
+
+    @property
+    def rows(self) -> slice:
+        return self.thing.rows(self.first, self.last)
+
+    @property
+    def travel(self) -> complex:
+        return sum((move.step for move in self.moves), 0j)
+
+    @property
+    def way(self) -> complex:
+        step = complex(*STEPS[self.direction])
+        return step / abs(step)
 
 
 def things_of(tracked: Tracked, timing: Timing, placing: Placing) -> list[Thing]:
@@ -62,10 +93,20 @@ def centres(boxes: Floats) -> Floats:
     return (boxes[..., :2] + boxes[..., 2:]) / 2
 
 
+def sides_of(size: NDArray[np.int_]) -> Floats:
+    """Return a frame's width and height in the unit of a Move, by which its area is 1."""
+    return np.asarray(size / size.prod() ** 0.5)
+
+
+def places_of(boxes: Floats, size: NDArray[np.int_]) -> NDArray[np.complex128]:
+    """Return the centres of boxes as x + iy, in the unit of a Move."""
+    return np.asarray((centres(boxes) * sides_of(size)) @ np.array([1, 1j]))
+
+
 def areas_within(boxes: Floats, region: Floats) -> Floats:
     """Return the area of each box that lies in a region."""
     sides = np.minimum(boxes[..., 2:], region[2:]) - np.maximum(boxes[..., :2], region[:2])
-    return np.asarray(np.maximum(sides, 0).prod(axis=-1))
+    return np.asarray(np.maximum(sides[..., 0], 0) * np.maximum(sides[..., 1], 0))
 
 
 def in_view(thing: Thing) -> NDArray[np.bool_]:
