@@ -4,15 +4,18 @@ import errno
 import json
 import os
 from pathlib import Path
+from shutil import copytree
 
 import pytest
 from support.commands import as_json
-from support.moving import moving
+from support.moving import moving, write_videos
 from typer.testing import CliRunner
 
 from motionlens import InputError
+from motionlens.api import ask, repair
 from motionlens.api import clips as clips_api
 from motionlens.cli.commands import app
+from motionlens.core.modirect import CARDINALS
 from motionlens.datasets import exporting
 from motionlens.datasets.clip_lists import review
 from motionlens.datasets.clip_lists.reading import read_clip_list
@@ -119,6 +122,27 @@ def test_a_page_takes_the_place_of_no_other_file(video, meanwhile):
         assert Path("clips.html").read_text() == "mine"
     with pytest.raises(InputError, match="is a clip list"):
         clips("clips.csv", "--output", "other.csv")
+
+
+@pytest.mark.study
+def test_repair_fills_a_folder_in_place_and_ask_keeps_a_video_saved_meanwhile(
+    meanwhile, tiny_folder
+):
+    copytree(tiny_folder, "base")
+    write_videos(Path())
+    rows = (f"{at}.mp4,{way}\n" for at, way in enumerate(2 * CARDINALS))
+    Path("clips.csv").write_text("".join(["file,direction\n", *rows]))
+    (folder := Path("out")).mkdir()
+    inode = folder.stat().st_ino
+    meanwhile(repair, "card", "out/notes.txt")
+    how = "--clips=clips.csv", "--frames=3", "--method=tuning", "--epochs=1"
+    as_json("repair", "base", *how, "--output=out")
+    assert (folder.stat().st_ino, Path("out/notes.txt").read_text()) == (inode, "mine")
+
+    meanwhile(ask, "write_overlay", "drawn.mp4")
+    with pytest.raises(InputError, match=r"drawn\.mp4: was saved while.*drawn-2\.mp4"):
+        as_json("ask", "out", "0.mp4", "Which way?", "--max-new-tokens=1", "--overlay=drawn.mp4")
+    assert Path("drawn.mp4").read_text() == "mine"
 
 
 def test_odd_names_read_back_or_are_left_out_by_name():

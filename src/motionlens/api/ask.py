@@ -12,7 +12,7 @@ from motionlens.api.runner import build, in_subprocess
 from motionlens.api.running import require_local
 from motionlens.core.errors import InputError
 from motionlens.core.example import ClipSource, Example
-from motionlens.core.files import require_writable
+from motionlens.core.files import OutputFile
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.core.records import CUT, Record
 from motionlens.datasets.clips import load_ends
@@ -45,10 +45,10 @@ def ask(
 ) -> Result:
     if not question.strip():
         raise InputError("QUESTION is empty")
-    if overlay:
-        require_writable(overlay, ".mp4", ".webm", ".gif")
-        if overlay.resolve() == video.resolve():
-            raise InputError(f"{overlay}: is the video itself; give --overlay another name")
+    drawing = OutputFile(overlay, ".mp4", ".webm", ".gif") if overlay else None
+    # Where letter case is ignored, two paths that differ can be one file.
+    if overlay and overlay.exists() and video.exists() and overlay.samefile(video):
+        raise InputError(f"{overlay}: is the video itself; give --overlay another name")
     seconds = {edge: _seconds(edge, text) for edge, text in span.items()}
     found = require_local(arguments.resolve())
     plan, opening = found.plan, found.opening
@@ -80,8 +80,9 @@ def ask(
             ". Its boxes come from a read-out, which gives the whole frame if it finds no object"
         )
     print(f"{seen}. --frames, --start and --end change what it sees.", file=sys.stderr)
-    if overlay:
-        drawn = write_overlay(overlay, video, (first, last), reply)
+    if drawing:
+        with drawing.writing() as scratch:
+            drawn = write_overlay(scratch, video, (first, last), reply)
         lines.append(f"{overlay} shows {drawn} object(s) of its trace.")
         summary |= {"overlay": str(overlay), "objects": drawn}
     if verifies:

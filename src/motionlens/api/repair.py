@@ -62,8 +62,8 @@ def repair(
     build_report(plan, report, arguments.isolated)
     with files.locked(report.folder):
         if not _already_holds(output, report, merge):  # again, since hours may have passed
-            with files.atomic(output.resolve()) as scratch:
-                _export(plan, report, training, merge, scratch, arguments.isolated)
+            with files.output_folder(home := output.resolve(), last=LABEL) as scratch:
+                _export(plan, report, training, merge, scratch, home, arguments.isolated)
     return summarise([plan], report, tables.repair(report), output)
 
 
@@ -104,14 +104,20 @@ def _already_holds(output: Path, report: Report, merge: bool) -> bool:
         label = read_document(output / LABEL, Label)
         if (label.run, label.base is None) == (report.folder.name, merge):
             return True
-    if output.is_file() or (output.exists() and any(output.iterdir())):
-        raise InputError(f"{output}: holds something else; name another folder with --output")
+    files.require_empty_folder(output)
     return False
 
 
 def _export(
-    plan: UserModelPlan, report: Report, training: Train, merge: bool, folder: Path, isolated: bool
+    plan: UserModelPlan,
+    report: Report,
+    training: Train,
+    merge: bool,
+    folder: Path,
+    home: Path,
+    isolated: bool,
 ) -> None:
+    """Write a repair to `folder`, whose files will be moved to `home`."""
     model, checkpoint = plan.model, training.model.with_name(CHECKPOINT)
     fetched, frames = files.read_json(training.model), plan.settings.clips.shown
     is_converted = not (model.checkpoint and checkpoint.is_symlink())
@@ -129,13 +135,13 @@ def _export(
         export_adapter(training.output, _as_peft_finds(base), base.revision, folder)
     if not merge:
         on_base = {
-            "base": _pinned(model, fetched["hub_commit"], folder),
-            "converted": Path(_seen_from(folder, source)) if is_converted else None,
+            "base": _pinned(model, fetched["hub_commit"], home),
+            "converted": Path(_seen_from(home, source)) if is_converted else None,
             "weights": None if fetched["hub_commit"] else fetched["weights"],
         }
         label = label.model_copy(update=on_base)
     files.write_json(folder / LABEL, label.model_dump(mode="json"))
-    on_card = base if base.revision else base._replace(checkpoint=_seen_from(folder, source))
+    on_card = base if base.revision else base._replace(checkpoint=_seen_from(home, source))
     files.write_text(folder / "README.md", card(report, training.recipe, on_card, frames, merge))
     for suffix in "long.csv", PROVENANCE:
         shutil.copy(report.folder / f"{report.name}.{suffix}", folder)

@@ -36,7 +36,7 @@ def write_overlay(output: Path, video: Path, span: tuple[float, float], trace: s
     def frames() -> Iterator[Pixels]:
         with open_timeline(video) as timeline:
             times = np.arange(span[0], span[1] + 0.5 / _FPS, 1 / _FPS).tolist()
-            for time in track(times, f"Drawing {output}"):
+            for time in track(times, "Drawing the trace"):
                 image = Image.fromarray(timeline.pixels(timeline.nearest(time)))
                 for followed in objects:
                     _draw(image, followed, time)
