@@ -1,7 +1,7 @@
 """Film: a clip's frames as optical flow reads them, small and more than a model is shown."""
 
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -9,44 +9,59 @@ import numpy as np
 
 from motionlens.core.example import Box
 from motionlens.core.flow import FLOW_FRAMES
-from motionlens.video.reading import read_frames
+from motionlens.video.clip import Clip
+from motionlens.video.light import change_of_light
+from motionlens.video.reading import open_timeline, read_frames
 from motionlens.video.timeline import Pixels
 
 SIDE = 128  # pixels
 
 _THINNEST = 32  # pixels: OpenCV needs room for its pyramid
-_EVEN = FLOW_FRAMES // 2  # frames that are spread evenly; the rest go where something happens
-_BLUR, _CHANGED = (5, 5), 12  # pixels, and levels of a colour
+_LONGEST_GAP = 0.1  # seconds between the frames that are looked at while little happens
+_ROUNDING = 1e-6  # seconds
+_BLUR, _CHANGED = (5, 5), 8  # pixels, and levels of a colour
+_BUSIEST = 0.1  # of the frame: a larger change, such as a cut, earns no more frames
+_IDLE = 1e-6  # the worth of a whole clip in which nothing changes
 
 
 class Film(NamedTuple):
     frames: Sequence[Pixels]
     shown: Sequence[int]  # the index of each frame that is sampled for the model
+    times: Sequence[float] = ()  # of the frames, unless they are evenly spaced
 
 
-def read_film(sampled: int, crop: Box | None = None, **where: Any) -> Film:
-    """Read every frame of a short clip, and of a long one up to FLOW_FRAMES.
+def read_film(
+    sampled: int,
+    crop: Box | None = None,
+    *,
+    path: str | Path,
+    start: float | None = None,
+    end: float | None = None,
+    **how: Any,
+) -> Film:
+    """Read every frame of a short clip. Look through a long one, and keep FLOW_FRAMES of it.
 
-    The `sampled` ones that read_clip gives for `where` are among them.
+    They lie closest where the most changes. The `sampled` ones that read_clip gives are among them.
     """
-    frames: dict[float, Pixels] = {}
 
-    def read(count: int, **span: Any) -> Iterator[float]:
-        for still in read_frames(frames=count, **where | span):
-            (time,) = still.times
-            if time not in frames:
-                frames[time] = shrink((still.cropped(crop) if crop else still).frames[0])
-            yield time
+    def small(still: Clip) -> Pixels:
+        return shrink((still.cropped(crop) if crop else still).frames[0])
 
-    per_gap = max(1, (_EVEN - 1) // max(1, sampled - 1))
-    times = list(read((sampled - 1) * per_gap + 1))
-    if len(frames) == len(times):  # with no repeats, there may be more between them
-        events = list(_events(times, frames))
-        more = (FLOW_FRAMES - len(times)) // max(1, sum(len(event) - 1 for event in events))
-        for event in events if more > 0 else ():
-            list(read((len(event) - 1) * (more + 1) + 1, start=event[0], end=event[-1]))
-    index = {time: at for at, time in enumerate(sorted(frames))}
-    return Film([frames[time] for time in index], [index[time] for time in times[::per_gap]])
+    stills = [(x.times[0], small(x)) for x in read_frames(path, sampled, start, end, **how)]
+    shown, (time, first) = dict(stills), stills[0]
+    seconds = stills[-1][0] - time
+    kept, gap = _Selection(time, first, seconds), min(_LONGEST_GAP, seconds / FLOW_FRAMES)
+    with open_timeline(Path(path), **how) as video:
+        for stop in list(shown)[1:]:
+            while True:
+                skipped = 0 if kept.is_busy else gap
+                latest, following = video.around(time + skipped + _ROUNDING)
+                frame = latest if latest.time > time else following
+                if not time < frame.time < stop:
+                    break
+                kept.add(time := frame.time, small(Clip(video.pixels(frame)[None], (time,))))
+            kept.add(time := stop, shown[stop], is_shown=True)
+    return Film(kept.frames, [kept.times.index(time) for time, _ in stills], kept.times)
 
 
 def shrink(frame: Pixels) -> Pixels:
@@ -57,12 +72,38 @@ def shrink(frame: Pixels) -> Pixels:
     return np.asarray(cv2.resize(np.ascontiguousarray(frame), size, interpolation=cv2.INTER_AREA))
 
 
-def _events(times: Sequence[float], frames: dict[float, Pixels]) -> Iterator[list[float]]:
-    """Yield the times of each run of frames in which every one differs from the last."""
+class _Selection:
+    """Up to FLOW_FRAMES frames. Past that, it drops the one around which the least happens."""
 
-    def changes(gap: tuple[float, float]) -> bool:
-        return bool(cv2.blur(cv2.absdiff(frames[gap[0]], frames[gap[1]]), _BLUR).max() > _CHANGED)
+    def __init__(self, time: float, frame: Pixels, seconds: float) -> None:
+        self.times, self.frames, self._seconds = [time], [frame], seconds
+        self._worth = [0.0]  # of all that happens between each frame and the one before it
+        self._is_shown, self._dropped = [True], 0.0
 
-    for is_event, gaps in groupby(pairwise(times), changes):
-        if is_event:
-            yield sorted({time for gap in gaps for time in gap})
+    @property
+    def is_busy(self) -> bool:
+        """Whether so much happens that the very next frame may be worth keeping."""
+        return self._worth[-1] > max(self._dropped / 2, _IDLE)
+
+    def add(self, time: float, frame: Pixels, is_shown: bool = False) -> None:
+        # Squaring favours a brief event over a long, faint stir.
+        change = min(_change(self.frames[-1], frame), _BUSIEST) ** 2
+        self._worth.append(change + _IDLE * (time - self.times[-1]) / self._seconds)
+        self.times.append(time)
+        self.frames.append(frame)
+        self._is_shown.append(is_shown)
+        if len(self.frames) > FLOW_FRAMES and not all(self._is_shown[:-1]):
+            losses = np.add(self._worth[:-1], self._worth[1:])
+            at = int(np.where(self._is_shown[:-1], np.inf, losses).argmin())
+            self._dropped = self._worth[at + 1] = float(losses[at])
+            del self.times[at], self.frames[at], self._worth[at], self._is_shown[at]
+
+
+def _change(before: Pixels, after: Pixels) -> float:
+    """Return the share of a frame that changes clearly, other than by the light."""
+    if before.shape != after.shape:
+        return 1
+    if light := change_of_light(before, after):
+        before, after = light.undone(before, after)
+    difference = np.abs(cv2.blur(after.astype(np.int16) - before, _BLUR))
+    return np.count_nonzero(difference > _CHANGED) / difference.size

@@ -3,188 +3,106 @@
 Distances are fractions of the frame's side, which is the square root of its area, with y downward.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from motionlens.video.clip import sample_evenly
+from motionlens.video.camera import Field
+from motionlens.video.cuts import shots_of
 from motionlens.video.film import Film
+from motionlens.video.steps import Meter, Step, lengths, ramp
 from motionlens.video.timeline import Pixels
 
-Field = NDArray[np.float32]  # (..., H, W, 2): a vector (x, y) at each place
-Grey = NDArray[np.uint8]
-Mismatch = NDArray[np.float32]  # (H, W), in grey levels
+__all__ = ["Field", "Step", "optical_flow", "steps_through"]
+
+Describe = Callable[[Sequence[Step], Sequence[float]], Iterable[Field]]
 
 _FEWEST_STEPS, _LONGEST_STRIDE = 7, 8  # of the first, coarse pass over a clip's frames
-_LONGEST_STEP = 4.0  # pixels: a step with faster motion is halved
-_UNEXPLAINED = 0.4  # so is one whose flow leaves this share of the change unexplained
-_NOISE, _CLEAR = 1.5, 6.0  # grey levels of change
-_BLUR = (7, 7)
-_BACKGROUND_FRAMES = 9
-_BLOCKS, _VOTE, _CAMERA_SHARE = 16, 0.5, 0.4  # blocks a side; grey levels; share of the rim's
-_AT_REST = np.zeros(2, np.float32)
+_JUMP, _SUDDEN, _AROUND = 8.0, 3, 8  # pixels in a frame; times the speed of so many steps nearby
+_ONE_WAY = 0.25, 0.5  # of the way that a place travels, which must be left once it is summed
+_FAR = 2.0, 4.0  # pixels, which count however they came about
+_NEARBY = (9, 9)
 
 
-class Step(NamedTuple):
-    """The motion from one frame to a later one, in pixels."""
-
-    middle: float  # between two sampled frames, from 0 to 1
-    frames: int  # how many it spans
-    flow: Field  # without the camera's shift, and weighed by its evidence
-    raw: Field  # without the camera's shift
-    evidence: Mismatch  # from 0 to 1
-    camera: Field  # the shift (x, y) of the whole picture
-
-
-def optical_flow(
-    film: Film,
-    order: Sequence[int],
-    describe: Callable[[Sequence[Step]], Iterable[Field]] | None = None,
-) -> Field:
+def optical_flow(film: Film, order: Sequence[int], describe: Describe | None = None) -> Field:
     """Measure the motion around each of the sampled frames, when they are played in `order`.
 
-    Between neighbours it follows the film, forwards or backwards. Any other pair is a cut.
-    The camera's own shift is left out. `describe` may turn the steps into wider fields.
+    Between neighbours it follows the film, forwards or backwards. Any other pair is one step.
+    The camera's own motion is left out, and nothing is measured across a cut. `describe` may turn
+    the steps into wider fields, given the times of the film's frames.
     """
-    frames = _in_grey(film.frames)
-    meter, steps = _Meter(frames), list[tuple[int, Step]]()
-    stride = min(max((len(frames) - 1) // _FEWEST_STEPS, 1), _LONGEST_STRIDE)
+    times, shots = film.times or range(len(film.frames)), _Shots(film.frames)
+    stride = min(max(shots.pairs // _FEWEST_STEPS, 1), _LONGEST_STRIDE)
+    steps, places = list[Step](), list[float]()  # a place of 1.5 is midway between two frames
     for at, (one, other) in enumerate(pairwise(order)):
         start, end = film.shown[one], film.shown[other]
         way = 1 if end >= start else -1
         played = range(start, end + way, way) if abs(other - one) == 1 else [start, end]
-        steps += [(at, step) for step in meter.steps([frames[index] for index in played], stride)]
-    found = [step.flow for _, step in steps]
-    if describe and steps:
-        steps.sort(key=lambda item: (item[0], item[1].middle))
-        found = list(describe([step for _, step in steps]))
-    fields = np.zeros(
-        (len(order), *frames[0].shape, found[0].shape[-1] if found else 2), np.float32
-    )
-    for (at, step), field in zip(steps, found, strict=True):
-        later = np.sign(step.middle - 0.5) / 2 + 0.5  # a step counts for the nearer frame
-        fields[at] += (1 - later) * field
-        fields[at + 1] += later * field
-    return fields / np.float32(frames[0].size ** 0.5)
+        for step in shots.steps(played, stride) if start != end else ():
+            middle = (times[step.first] + times[step.last]) / 2
+            steps.append(step)
+            places.append(at + round((middle - times[start]) / (times[end] - times[start]), 6))
+    height, width = film.frames[0].shape[:2]
+    # A step at rest gives even a clip that has no other its fields' width.
+    steps = [*_without_jumps(steps), Step.at_rest(0, 0, (height, width))]
+    found = describe(steps, times) if describe else (step.flow for step in steps)
+    return _summed(found, [*places, 0], len(order)) / np.float32((height * width) ** 0.5)
 
 
 def steps_through(frames: Sequence[Pixels], stride: int) -> list[Step]:
-    """Measure the steps from the first of some frames to the last, in order."""
-    grey = _in_grey(frames)
-    return sorted(_Meter(grey).steps(grey, stride), key=lambda step: step.middle)
+    """Measure the steps from the first of some frames to the last. None crosses a cut."""
+    return _without_jumps(_Shots(frames).steps(range(len(frames)), stride))
 
 
-def _in_grey(frames: Sequence[Pixels]) -> list[Grey]:
-    """Mix the colours so that change shows most: in plain grey, red can cross green unseen."""
-    colours = np.array(frames, np.float32)
-    changes = np.diff(colours[:, ::2, ::2], axis=0).reshape(-1, 3).astype(np.float64)
-    mix = np.linalg.eigh(changes.T @ changes)[1][:, -1]
-    mix = (mix / np.abs(mix).sum()).astype(np.float32)
-    return list((colours @ mix - 255 * mix.clip(max=0).sum()).round().astype(np.uint8))
+class _Shots:
+    """Some frames, of which each shot is measured as if the others were not there."""
+
+    def __init__(self, frames: Sequence[Pixels]) -> None:
+        self._shots = shots_of(frames)
+        members = self._by_shot(range(len(frames)))
+        self._meters = {shot: Meter(frames, indices) for shot, indices in members.items()}
+        self.pairs = sum(len(indices) - 1 for indices in members.values())
+
+    def steps(self, played: Sequence[int], stride: int) -> list[Step]:
+        parts = self._by_shot(played).items()
+        return [step for shot, indices in parts for step in self._meters[shot].steps(indices, stride)]
+
+    def _by_shot(self, indices: Iterable[int]) -> dict[int, list[int]]:
+        """Group frames by their shots, and leave out a frame that is alone in its own."""
+        groups = defaultdict(list)
+        for index in indices:
+            groups[self._shots[index]].append(index)
+        return {shot: group for shot, group in groups.items() if len(group) > 1}
 
 
-class _Match(NamedTuple):
-    """Two frames, the flow between them, and how much they differ without it and with it."""
-
-    before: Grey
-    after: Grey
-    flow: Field
-    change: Mismatch
-    residual: Mismatch
-
-    @property
-    def unexplained(self) -> float:
-        """The share of the clear changes that the flow does not undo."""
-        clear = self.change > _CLEAR
-        return float((self.residual[clear] - _NOISE).sum() / max(self.change[clear].sum(), 1))
+def _without_jumps(steps: Sequence[Step]) -> list[Step]:
+    """Put to rest each lone leap, as at a jump cut or where a loop starts again."""
+    kept = list(steps)
+    speeds = [float(np.abs(step.flow).max()) / abs(step.last - step.first) for step in steps]
+    moving = [at for at, speed in enumerate(speeds) if speed]
+    for rank, at in enumerate(moving if len(steps) > 2 else ()):
+        nearby = moving[max(0, rank - _AROUND) : rank + _AROUND + 1]
+        if speeds[at] > max(_JUMP, *(_SUDDEN * speeds[x] * (x != at) for x in nearby)):
+            kept[at] = Step.at_rest(steps[at].first, steps[at].last, steps[at].evidence.shape)
+    return kept
 
 
-class _Meter:
-    """A wrapper of OpenCV's DIS flow, whose buffers threads cannot share."""
-
-    def __init__(self, frames: Sequence[Grey]) -> None:
-        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        some = [frames[index] for index in sample_evenly(len(frames), _BACKGROUND_FRAMES)]
-        self._background = np.median(some, axis=0).astype(np.uint8)
-
-    def steps(self, frames: Sequence[Grey], stride: int) -> Iterator[Step]:
-        """Yield the steps from the first frame to the last, in any order.
-
-        Slow motion is lost in the noise of short steps, and fast motion is lost between long
-        ones. So steps begin `stride` frames long, and are halved until flow can follow them.
-        """
-        last = len(frames) - 1
-        cuts = np.linspace(0, last, -(-last // stride) + 1).round().astype(int)
-        waiting = list(pairwise(cuts.tolist()))
-        while waiting:
-            start, end = waiting.pop()
-            if (step := self._step(frames[start], frames[end], end - start == 1)) is None:
-                waiting += pairwise([start, (start + end) // 2, end])
-            else:
-                yield step._replace(middle=(start + end) / 2 / last, frames=end - start)
-
-    def _step(self, before: Grey, after: Grey, is_shortest: bool) -> Step | None:
-        """Return the flow from one frame to the next, or None if shorter steps should be tried."""
-        if _mismatch(before, after, _AT_REST).max() <= _NOISE:
-            none = np.zeros((*before.shape, 2), np.float32)
-            return Step(0, 0, none, none, none[..., 0], _AT_REST)
-        match, camera = self._match(before, after), _AT_REST
-        shift = np.median(match.flow[::4, ::4], axis=(0, 1))
-        if _is_the_camera(match.change, panned := _mismatch(before, after, shift)):
-            match, camera = match._replace(change=panned), shift
-        if match.unexplained > _UNEXPLAINED:
-            if not is_shortest:
-                return None
-            if camera is _AT_REST:  # DIS loses a small, fast thing among the background's details
-                alone = self._match(*map(self._foreground, (before, after)))
-                match = min(match, alone, key=lambda match: match.unexplained)
-        raw, evidence = match.flow - camera, _evidence(match, camera)
-        step = Step(0, 0, raw * evidence, raw, evidence.max(axis=-1), camera)
-        return step if is_shortest or np.abs(step.flow).max() <= _LONGEST_STEP else None
-
-    def _match(self, before: Grey, after: Grey) -> _Match:
-        flow = self._dis.calc(before, after, None)  # type: ignore[call-overload]
-        change, residual = (_mismatch(before, after, each) for each in (_AT_REST, flow))
-        return _Match(before, after, flow, change, residual)
-
-    def _foreground(self, frame: Grey) -> Grey:
-        return np.asarray(cv2.GaussianBlur(cv2.absdiff(frame, self._background), (0, 0), 1))
-
-
-def _evidence(match: _Match, camera: Field) -> Field:
-    """Rate each component of the flow from 0 to 1, by how much worse the match is without it.
-
-    Flow is a guess where nothing changed, along a straight edge, and where only the light did.
-    """
-    without = [np.where(axis, camera, match.flow) for axis in np.eye(2, dtype=bool)]
-    worse = [np.minimum(match.change, _mismatch(match.before, match.after, x)) for x in without]
-    gain = np.stack(worse, axis=-1) - match.residual[..., None]
-    return np.asarray(np.clip((gain - _NOISE) / (_CLEAR - _NOISE), 0, 1), np.float32)
-
-
-def _mismatch(before: Grey, after: Grey, flow: Field) -> Mismatch:
-    """Measure how the frames differ around each pixel, once `flow` and the exposure are undone."""
-    if flow is not _AT_REST:
-        rows, columns = _places(*before.shape)
-        x, y = columns + flow[..., 0], rows + flow[..., 1]
-        after = np.asarray(cv2.remap(after, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
-    difference = after.astype(np.float32) - before
-    return np.asarray(cv2.blur(np.abs(difference - np.median(difference[::4, ::4])), _BLUR))
-
-
-@lru_cache(maxsize=8)
-def _places(height: int, width: int) -> NDArray[np.float32]:
-    return np.indices((height, width), np.float32)
-
-
-def _is_the_camera(change: Mismatch, panned: Mismatch) -> bool:
-    """Whether a shift fits the frame's rim. A large object's shift fits only its middle."""
-    gain = cv2.resize(change - panned, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
-    rim = np.concatenate([gain[0], gain[-1], gain[1:-1, 0], gain[1:-1, -1]])
-    moved, stayed = (rim > _VOTE).mean(), (rim < -_VOTE).mean()
-    return bool(moved >= _CAMERA_SHARE and moved > 2 * stayed)
+def _summed(fields: Iterable[Field], places: Sequence[float], frames: int) -> Field:
+    """Add each step's field to the nearer sampled frame, and drop what only trembles."""
+    sums, travelled = np.zeros(0, np.float32), np.zeros(0, np.float32)
+    for field, place in zip(fields, places, strict=True):
+        if not sums.size:
+            sums = np.zeros((frames, *field.shape), np.float32)
+            travelled = np.zeros(sums.shape[:3], np.float32)
+        nearest = {int(np.ceil(place - 0.5)), int(np.floor(place + 0.5))}  # two, if it is midway
+        for at in nearest:
+            sums[at] += field / len(nearest)
+            travelled[at] += lengths(field) / len(nearest)
+    for field, way in zip(sums, travelled, strict=True):
+        net = lengths(field)
+        share = cv2.blur(net, _NEARBY) / (cv2.blur(way, _NEARBY) + 1e-6)
+        field[..., :2] *= np.maximum(ramp(share, *_ONE_WAY), ramp(net, *_FAR))[..., None]
+    return sums

@@ -20,7 +20,7 @@ WIDTH = 10
 _EVIDENT = 0.3  # of the flow's evidence
 _JOINED = np.ones((9, 9), np.uint8)  # pixels: the edges of one plain object are one region
 _SMALLEST = 30  # pixels of a region
-_FAINTEST_ZOOM = 0.5  # pixels in a step
+_RIM = 5 / 12  # of the frame's side: a zoom is how far it carries a place so far from the middle
 _LEAD = 1.5  # one region is faster than another only by this factor
 
 
@@ -31,15 +31,15 @@ class _Region(NamedTuple):
     turn: float  # clockwise
 
 
-def details(steps: Sequence[Step]) -> Iterator[Field]:
-    """Yield a detailed field (H, W, WIDTH) for each of a clip's consecutive steps."""
+def details(steps: Sequence[Step], times: Sequence[float]) -> Iterator[Field]:
+    """Yield a detailed field (H, W, WIDTH) for each of a clip's steps, whose frames have `times`."""
     earlier: list[_Region] = []
     for step, before in zip(steps, [steps[0], *steps], strict=False):
-        field = np.zeros((*step.flow.shape[:2], WIDTH), np.float32)
-        field[..., :2], field[..., PAN : TILT + 1] = step.flow, -step.camera
+        field, (pan, change) = np.zeros((*step.evidence.shape, WIDTH), np.float32), step.camera
+        field[..., :2], field[..., PAN : TILT + 1] = step.flow, (-pan.real, -pan.imag)
+        field[..., ZOOM] = change.real * _RIM * step.evidence.size**0.5
         regions = list(_regions(step))
-        if zoom := _zoom(step):
-            field[..., ZOOM], regions = zoom, []
+        earlier = earlier if before.last == step.first else []  # a cut lies between them
         speeds = [abs(region.shift) for region in regions]
         for region, speed in zip(regions, speeds, strict=True):
             values = np.zeros(WIDTH, np.float32)
@@ -48,7 +48,8 @@ def details(steps: Sequence[Step]) -> Iterator[Field]:
             values[SLOWER] = max(speeds) * (_LEAD * speed < max(speeds))
             last = max(earlier, key=lambda x: (x.mask & region.mask).sum(), default=None)
             if last and (last.mask & region.mask).any():
-                shift = last.shift * step.frames / before.frames
+                now, then = (abs(times[x.last] - times[x.first]) for x in (step, before))
+                shift = last.shift * now / then
                 values[ACCELERATION] = speed - abs(shift)
                 values[TURN] += (shift.conjugate() * region.shift).imag / max(
                     speed, abs(shift), 1e-6
@@ -74,20 +75,3 @@ def _fit(step: Step, mask: NDArray[np.bool_]) -> tuple[complex, float, float]:
     radius = np.sqrt(np.average(np.abs(places) ** 2, weights=weights))
     change = np.average(places.conj() * flow, weights=weights) / radius
     return complex(np.average(flow, weights=weights)), float(change.real), float(change.imag)
-
-
-def _zoom(step: Step) -> float:
-    """Return how far the frame's rim moves outward, if it does so alike on all four sides."""
-    height, width = step.evidence.shape
-    band_y, band_x = height // 6, width // 6
-    sides = [
-        -step.raw[:, :band_x, 0],
-        step.raw[:, -band_x:, 0],
-        -step.raw[:band_y, :, 1],
-        step.raw[-band_y:, :, 1],
-    ]
-    left, right, top, bottom = (float(np.median(side)) for side in sides)
-    across, down = (left + right) / 2, (top + bottom) / 2
-    outward = np.sign(across) * np.array([left, right, top, bottom])
-    agrees = outward.min() > max(_FAINTEST_ZOOM, outward.max() / 3)
-    return (across + down) / 2 * float(agrees)

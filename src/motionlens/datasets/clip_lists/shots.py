@@ -16,13 +16,15 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from motionlens.core.contents import video_digests
 from motionlens.datasets.clip_lists.reading import ListedClip
-from motionlens.datasets.clip_lists.sketches import Floats, overlapping, sketch_of, thumbnail
+from motionlens.datasets.clip_lists.sketches import overlapping, sketch_of
 from motionlens.datasets.clip_lists.spans import Span
+from motionlens.video.cuts import LONGEST_FLASH, changes_shot, is_cut
+from motionlens.video.film import shrink
 from motionlens.video.reading import open_timeline
-from motionlens.video.timeline import Frame
+from motionlens.video.timeline import Frame, Pixels
 
 _ADJACENT = 0.5  # seconds between two clips of one take
-_CUT_LEVELS, _CUT_SHARE = 20, 0.5  # at a cut, so much of a thumbnail changes by so much
+_AROUND = 0.3  # seconds on each side of a sudden change, which tell a cut from a flash
 _LOOKS_A_SECOND, _MOST_LOOKS = 4, 256  # at a gap between two clips
 
 Pair = tuple[int, int]  # places in the list
@@ -38,7 +40,7 @@ class Gap(NamedTuple):
 
 class _Look(NamedTuple):
     time: float
-    thumbnail: Floats
+    frame: Pixels
 
 
 class Groups:
@@ -94,30 +96,28 @@ def _gaps(clips: Sequence[Span]) -> Iterator[Gap]:
 
 
 def _has_cut(file: Path, start: float, end: float) -> bool:
-    """Whether most of the picture changes from one frame to the next, between these times."""
+    """Whether one shot ends and another begins between these times."""
     if end <= start:
         return False
     with open_timeline(file) as video:
 
         def look(frame: Frame) -> _Look:
-            return _Look(frame.time, thumbnail(video.pixels(frame)))
+            return _Look(frame.time, shrink(video.pixels(frame)))
 
-        def is_cut(one: _Look, other: _Look) -> bool:
+        def has_cut(one: _Look, other: _Look) -> bool:
             """Bisect the time between them, since a moving camera changes as much, but slowly."""
-            while _change(one, other) > _CUT_SHARE:
-                middle = look(video.nearest((one.time + other.time) / 2))
-                if middle.time in (one.time, other.time):
-                    return True
-                one, other = max((one, middle), (middle, other), key=lambda pair: _change(*pair))
-            return False
+            if not is_cut(one.frame, other.frame):
+                return False
+            middle = look(video.nearest((one.time + other.time) / 2))
+            if middle.time not in (one.time, other.time):
+                return has_cut(one, middle) or has_cut(middle, other)
+            times = np.linspace(one.time - _AROUND, other.time + _AROUND, 2 * LONGEST_FLASH + 2)
+            around = {x.time: x for x in (look(video.nearest(max(0, time))) for time in times)}
+            return changes_shot([x.frame for x in around.values()])
 
         times = np.linspace(start, end, min(_MOST_LOOKS, 1 + ceil(_LOOKS_A_SECOND * (end - start))))
         looks = [*(look(video.around(x)[0]) for x in times), look(video.around(end - 1e-3)[1])]
-        return any(starmap(is_cut, pairwise(looks)))
-
-
-def _change(one: _Look, other: _Look) -> float:
-    return float(np.mean(np.abs(one.thumbnail - other.thumbnail).max(axis=-1) > _CUT_LEVELS))
+        return any(starmap(has_cut, pairwise(looks)))
 
 
 def _alike(spans: Sequence[Span]) -> Iterator[Pair]:

@@ -1,0 +1,104 @@
+"""The camera's motion between two frames: a shift, a zoom and a roll, fitted to optical flow."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from motionlens.video.bars import Window
+
+Field = NDArray[np.float32]  # (..., H, W, 2): a vector (x, y) at each place
+Grey = NDArray[np.uint8]
+
+_SPACING = 4  # pixels between the places that are fitted
+_TEXTURED, _FEWEST = 1.5, 24  # grey levels a pixel at such a place; how many a fit needs
+_TOLERANCE = 0.3, 0.1  # of a fit: pixels, and a share of the usual flow
+_BLOCKS, _VOTE = 16, 0.5  # blocks a side; the grey levels by which one must match better
+_RIM_SHARE, _ACROSS, _DISSENT = 0.4, 0.85, 0.1
+
+
+class Camera(NamedTuple):
+    """How the whole picture moves, in pixels, as x + iy."""
+
+    shift: complex = 0  # at the picture's middle
+    change: complex = 0  # for each pixel from there: the real part zooms, and the imaginary rolls
+
+    def flow(self, shape: tuple[int, ...], window: Window) -> Field:
+        """Return the flow that the camera gives a still scene. Bars around the picture stay."""
+        flow = np.zeros(shape[:2], np.complex64)
+        flow[window] = self.shift + self.change * _from_middle(*flow[window].shape)
+        return flow.view(np.float32).reshape(*shape[:2], 2)
+
+
+def fitted_cameras(frame: Grey, flow: Field) -> list[Camera]:
+    """Propose the plain shift of most of a picture, and one with a zoom and a roll."""
+    some = np.s_[::_SPACING, ::_SPACING]
+    cameras = [Camera(complex(*np.median(flow[some], axis=(0, 1))))]
+    slopes = sum(np.abs(cv2.Sobel(frame, cv2.CV_32F, *axis)) for axis in ((1, 0), (0, 1))) / 8
+    is_textured = cv2.blur(np.asarray(slopes), (5, 5))[some] > _TEXTURED
+    if is_textured.sum() < _FEWEST:
+        return cameras
+    places, moves = _from_middle(*frame.shape)[some][is_textured], flow[some][is_textured]
+    points = places.view(np.float32).reshape(-1, 2)
+    tolerance = max(_TOLERANCE[0], _TOLERANCE[1] * float(np.median(np.hypot(*moves.T))))
+    matrix, _ = cv2.estimateAffinePartial2D(
+        points, points + moves, ransacReprojThreshold=tolerance, maxIters=100
+    )
+    if matrix is not None:
+        cameras.append(Camera(complex(*matrix[:, 2]), complex(*matrix[:, 0]) - 1))
+    return cameras
+
+
+def is_the_camera(gain: NDArray[np.float32]) -> bool:
+    """Whether a motion is the whole scene's, by how much better it makes each pixel match.
+
+    It must fit the picture's rim, since a large object's motion fits only the middle. Where much
+    is plain, as a sky is, it must fit from side to side, and nothing may stay behind.
+    """
+    blocks = cv2.resize(gain, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+    rim = np.concatenate([blocks[0], blocks[-1], blocks[1:-1, 0], blocks[1:-1, -1]])
+    if (share := (rim > _VOTE).mean()) >= _RIM_SHARE and share > 2 * (rim < -_VOTE).mean():
+        return True
+    moved, stayed = blocks > _VOTE, blocks < -_VOTE
+    reach = max(moved.any(axis=0).mean(), moved.any(axis=1).mean())
+    return bool(reach >= _ACROSS and stayed.sum() <= _DISSENT * moved.sum())
+
+
+def large_shift(before: Grey, after: Grey) -> Field:
+    """Find the shift (x, y) of a whole picture by phase correlation, which follows a fast pan."""
+    height, width = before.shape
+    size = cv2.getOptimalDFTSize(2 * height), cv2.getOptimalDFTSize(2 * width)  # so none wraps
+    spectra = []
+    for frame in before, after:
+        padded = np.zeros(size, np.float32)
+        padded[:height, :width] = frame - cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 3)
+        spectra.append(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT))
+    cross = cv2.mulSpectrums(spectra[1], spectra[0], 0, conjB=True)
+    # Whitening only halfway keeps the peak clear in blurred or noisy frames.
+    cross /= np.sqrt(cv2.magnitude(cross[..., 0], cross[..., 1]) + 1e-6)[..., None]
+    peak = cv2.minMaxLoc(cv2.idft(cross, flags=cv2.DFT_REAL_OUTPUT))[3]
+    sides = np.array(size[::-1])
+    return np.asarray((peak + sides // 2) % sides - sides // 2, np.float32)
+
+
+def warped(frame: NDArray[Any], flow: Field) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """Fetch each pixel from where `flow` leads, and say whether that is inside the frame."""
+    height, width = frame.shape[:2]
+    rows, columns = _places(height, width)
+    x, y = columns + flow[..., 0], rows + flow[..., 1]
+    is_inside = (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
+    moved = cv2.remap(frame, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return np.asarray(moved), is_inside
+
+
+@lru_cache(maxsize=8)
+def _places(height: int, width: int) -> NDArray[np.float32]:
+    return np.indices((height, width), np.float32)
+
+
+@lru_cache(maxsize=8)
+def _from_middle(height: int, width: int) -> NDArray[np.complex64]:
+    rows, columns = _places(height, width)
+    return np.asarray(columns - (width - 1) / 2 + 1j * (rows - (height - 1) / 2), np.complex64)

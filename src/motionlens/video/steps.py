@@ -1,0 +1,237 @@
+"""Measuring the motion within one shot, in steps that optical flow can follow."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from motionlens.video.bars import picture_in
+from motionlens.video.camera import (
+    Camera,
+    Field,
+    Grey,
+    fitted_cameras,
+    is_the_camera,
+    large_shift,
+    warped,
+)
+from motionlens.video.clip import sample_evenly
+from motionlens.video.light import change_of_light
+from motionlens.video.timeline import Pixels
+
+Mismatch = NDArray[np.float32]  # (H, W), in grey levels
+
+_LONGEST_STEP = 4.0  # pixels: a step with faster motion is halved
+_UNEXPLAINED = 0.4  # so is one whose flow leaves this share of the change unexplained
+_NOISE, _CLEAR = 1.5, 6.0  # grey levels of change
+_GRAIN = 0.7  # of what flow usually leaves unmatched: a gain of less is noise too
+_BLUR = (7, 7)
+_BACKGROUND_FRAMES = 9
+_BETTER = 0.9  # a zoom or a roll must leave less than this share of a plain shift's mismatch
+_PARALLAX = 0.1, 0.25  # of the camera's flow: what differs by less from it is the scene's
+_ROUND_TRIP = 0.3, 0.6  # of a doubtful flow: by how much the flow back may miss its start
+
+
+class Step(NamedTuple):
+    """The motion from one frame to another, in pixels."""
+
+    first: int
+    last: int
+    flow: Field  # without the camera's motion, and weighed by its evidence
+    raw: Field  # without the camera's motion
+    evidence: Mismatch  # from 0 to 1
+    camera: Camera
+
+    @classmethod
+    def at_rest(cls, first: int, last: int, shape: tuple[int, ...]) -> "Step":
+        none = np.zeros((*shape, 2), np.float32)
+        return cls(first, last, none, none, none[..., 0], Camera())
+
+
+class _Match(NamedTuple):
+    """Two frames, the flow between them, and how much they differ without it and with it."""
+
+    before: Grey
+    after: Grey
+    flow: Field
+    change: Mismatch
+    residual: Mismatch
+
+    @property
+    def unexplained(self) -> float:
+        """The share of the clear changes that the flow does not undo."""
+        clear = self.change > _CLEAR
+        return float((self.residual[clear] - _NOISE).sum() / max(self.change[clear].sum(), 1))
+
+
+class Meter:
+    """Measures one shot's frames by OpenCV's DIS flow, whose buffers threads cannot share."""
+
+    def __init__(self, frames: Sequence[Pixels], shot: Sequence[int]) -> None:
+        """`shot` has the indices of those `frames` that belong to it."""
+        self._frames = frames
+        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._some = [frames[shot[at]] for at in sample_evenly(len(shot), _BACKGROUND_FRAMES)]
+        self._window = picture_in(self._some)
+        self._mix = self._telling_grey([frames[index] for index in shot])
+
+    def steps(self, played: Sequence[int], stride: int) -> Iterator[Step]:
+        """Yield the steps through the frames of these indices, in order.
+
+        Slow motion is lost in the noise of short steps, and fast motion is lost between long
+        ones. So steps begin `stride` frames long, and are halved until flow can follow them.
+        """
+        last = len(played) - 1
+        ends = np.linspace(0, last, -(-last // stride) + 1).round().astype(int)
+        waiting = list(pairwise(ends.tolist()))[::-1]
+        while waiting:
+            start, end = waiting.pop()
+            if step := self._step(played[start], played[end], end - start == 1):
+                yield step
+            else:
+                waiting += [((start + end) // 2, end), (start, (start + end) // 2)]
+
+    def _step(self, first: int, last: int, is_shortest: bool) -> Step | None:
+        """Return the flow from one frame to another, or None if shorter steps should be tried."""
+        frames = self._frames[first], self._frames[last]
+        before, after = self._in_grey(*self._in_one_light(*frames))
+        if _mismatch(before, after).max() <= _NOISE:
+            return Step.at_rest(first, last, before.shape)
+        match, camera = self._against_camera(self._match(before, after))
+        if is_shortest and match.unexplained > _UNEXPLAINED:
+            match, camera = self._as_fast_pan(match, camera)
+        if any(camera):  # the light could not be compared while the frames were not aligned
+            aligned = warped(frames[1], match.flow)[0]
+            if light := change_of_light(frames[0][self._window], aligned[self._window]):
+                relit = self._match(*self._in_grey(*light.undone(*frames)), match.flow)
+                match, camera = self._against_camera(relit)
+        if is_doubtful := match.unexplained > _UNEXPLAINED:
+            if not is_shortest:
+                return None
+            if not any(camera):  # DIS loses a small, fast thing among the background's details
+                alone = self._match(*map(self._foreground, frames))
+                match = min(match, alone, key=lambda match: match.unexplained)
+        scene = camera.flow(before.shape, self._window)
+        raw, evidence = match.flow - scene, _evidence(match, scene)
+        if any(camera):
+            evidence *= ramp(lengths(raw) / (lengths(scene) + 1e-6), *_PARALLAX)[..., None]
+        if is_doubtful and match.unexplained > _UNEXPLAINED and evidence.any():
+            evidence *= self._confirmed(match, scene)[..., None]
+        strongest = np.maximum(evidence[..., 0], evidence[..., 1])
+        step = Step(first, last, raw * evidence, raw, strongest, camera)
+        return step if is_shortest or np.abs(step.flow).max() <= _LONGEST_STEP else None
+
+    def _match(self, before: Grey, after: Grey, guess: Field | None = None) -> _Match:
+        flow = self._flow(before, after, guess)
+        return _Match(before, after, flow, _mismatch(before, after), _mismatch(before, after, flow))
+
+    def _flow(self, before: Grey, after: Grey, guess: Field | None) -> Field:
+        if guess is None:
+            return np.asarray(self._dis.calc(before, after, None))  # type: ignore[call-overload]
+        # DIS keeps a guess for all its later calls, so this one is not reused.
+        dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        return np.asarray(dis.calc(before, after, guess.copy()), np.float32)
+
+    def _against_camera(self, match: _Match) -> tuple[_Match, Camera]:
+        """Find the camera's motion, and keep only the change that it leaves."""
+        window, found = self._window, list[tuple[float, Camera, Mismatch]]()
+        before, after = match.before[window], match.after[window]
+        whole = slice(None), slice(None)
+        for camera in fitted_cameras(before, match.flow[window]):
+            scene = camera.flow(before.shape, whole)
+            if np.abs(scene).max() < 0.02:
+                continue
+            left, is_seen = _mismatch(before, after, scene), warped(after, scene)[1]
+            if is_the_camera(match.change[window] - left):
+                # What leaves the picture cannot be matched, so nothing is known of its motion.
+                left *= cv2.erode(is_seen.astype(np.uint8), np.ones(_BLUR, np.uint8))
+                cost = float(left.mean()) / (_BETTER if camera.change else 1)
+                found.append((cost, camera, left))
+        if not found:
+            return match, Camera()
+        _, camera, left = min(found, key=lambda item: item[0])
+        change = np.zeros_like(match.change)
+        change[window] = left
+        return match._replace(change=change), camera
+
+    def _as_fast_pan(self, match: _Match, camera: Camera) -> tuple[_Match, Camera]:
+        """Start DIS from the shift of the whole picture, if most of it is still unmatched."""
+        if (match.residual[self._window] > _CLEAR).mean() < 0.2:
+            return match, camera
+        shift = large_shift(match.before[self._window], match.after[self._window])
+        guess = Camera(complex(*shift)).flow(match.before.shape, self._window)
+        panned = self._against_camera(self._match(match.before, match.after, guess))
+        is_better = any(panned[1]) and panned[0].change.mean() < match.change.mean()
+        return panned if is_better else (match, camera)
+
+    def _confirmed(self, match: _Match, scene: Field) -> Mismatch:
+        """Rate the flow by whether the flow back returns to its start.
+
+        It does not where a thing appears, vanishes or turns into another.
+        """
+        back = self._flow(match.after, match.before, -scene if scene.any() else None)
+        missed = lengths(match.flow + warped(back, match.flow)[0])
+        return 1 - ramp(missed / (lengths(match.flow - scene) + 1), *_ROUND_TRIP)
+
+    def _in_one_light(self, before: Pixels, after: Pixels) -> tuple[Pixels, Pixels]:
+        light = change_of_light(before[self._window], after[self._window])
+        return light.undone(before, after) if light else (before, after)
+
+    def _telling_grey(self, frames: Sequence[Pixels]) -> NDArray[np.float64]:
+        """Mix the colours so that change shows most: in plain grey, red can cross green unseen."""
+        spread = np.zeros((3, 3))
+        for pair in pairwise(frames):
+            before, after = (x[::2, ::2].reshape(-1, 3) for x in self._in_one_light(*pair))
+            change = after.astype(np.float64) - before
+            spread += change.T @ change
+        mix = np.linalg.eigh(spread)[1][:, -1]
+        mix /= np.abs(mix).sum()
+        return np.array([[*mix, -255 * mix.clip(max=0).sum()]])
+
+    def _in_grey(self, before: Pixels, after: Pixels) -> tuple[Grey, Grey]:
+        one, other = (np.asarray(cv2.transform(frame, self._mix)) for frame in (before, after))
+        return one, other
+
+    @cached_property
+    def _background(self) -> Pixels:
+        lit = [self._in_one_light(frame, self._some[0])[0] for frame in self._some]
+        return np.asarray(np.sort(lit, axis=0)[len(lit) // 2])
+
+    def _foreground(self, frame: Pixels) -> Grey:
+        difference = cv2.absdiff(*self._in_grey(*self._in_one_light(frame, self._background)))
+        return np.asarray(cv2.GaussianBlur(difference, (0, 0), 1))
+
+
+def lengths(field: Field) -> NDArray[np.float32]:
+    return np.asarray(cv2.magnitude(field[..., 0], field[..., 1]), np.float32)
+
+
+def ramp(values: ArrayLike, low: float, high: float) -> NDArray[np.float32]:
+    """Map values to 0 up to `low`, to 1 from `high` on, and evenly between."""
+    return np.clip((np.asarray(values, np.float32) - low) / (high - low), 0, 1)
+
+
+def _evidence(match: _Match, scene: Field) -> Field:
+    """Rate each component of the flow from 0 to 1, by how much worse the match is without it.
+
+    Flow is a guess where nothing changed, along a straight edge, and where it only fits noise.
+    """
+    worse = []
+    for axis in 0, 1:
+        without = match.flow.copy()
+        without[..., axis] = scene[..., axis]
+        worse.append(np.minimum(match.change, _mismatch(match.before, match.after, without)))
+    gain = np.stack(worse, axis=-1) - match.residual[..., None]
+    noise = max(_NOISE, _GRAIN * float(np.median(match.residual[::4, ::4])))
+    return ramp(gain, noise, noise + _CLEAR - _NOISE)
+
+
+def _mismatch(before: Grey, after: Grey, flow: Field | None = None) -> Mismatch:
+    """Measure how the frames differ around each pixel, once `flow` and any offset are undone."""
+    after = after if flow is None else warped(after, flow)[0]
+    difference = after.astype(np.float32) - before
+    return np.asarray(cv2.blur(np.abs(difference - np.median(difference[::4, ::4])), _BLUR))
