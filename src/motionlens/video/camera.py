@@ -83,22 +83,25 @@ def large_shift(before: Grey, after: Grey) -> Field:
     return np.asarray((peak + sides // 2) % sides - sides // 2, np.float32)
 
 
-def warped(frame: NDArray[Any], flow: Field) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-    """Fetch each pixel from where `flow` leads, and say whether that is inside the frame."""
-    height, width = frame.shape[:2]
-    rows, columns = _places(height, width)
-    x, y = columns + flow[..., 0], rows + flow[..., 1]
-    is_inside = (x > -0.5) & (x < width - 0.5) & (y > -0.5) & (y < height - 0.5)
-    moved = cv2.remap(frame, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    return np.asarray(moved), is_inside
+def warped(frame: NDArray[Any], flow: Field) -> NDArray[Any]:
+    """Fetch each pixel from where `flow` leads."""
+    places = _places(*frame.shape[:2]) + flow
+    return np.asarray(cv2.remap(frame, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+
+
+def stays_inside(flow: Field) -> Grey:
+    """Return 1 where `flow` leads to a place within the frame, and else 0."""
+    height, width = flow.shape[:2]
+    corners = np.array([(-0.5, -0.5), (width - 0.5, height - 0.5)])
+    return np.asarray(cv2.inRange(_places(height, width) + flow, *corners) // 255, np.uint8)
 
 
 @lru_cache(maxsize=8)
-def _places(height: int, width: int) -> NDArray[np.float32]:
-    return np.indices((height, width), np.float32)
+def _places(height: int, width: int) -> Field:
+    return np.dstack(np.indices((height, width), np.float32)[::-1]).copy()
 
 
 @lru_cache(maxsize=8)
 def _from_middle(height: int, width: int) -> NDArray[np.complex64]:
-    rows, columns = _places(height, width)
+    rows, columns = np.indices((height, width))
     return np.asarray(columns - (width - 1) / 2 + 1j * (rows - (height - 1) / 2), np.complex64)

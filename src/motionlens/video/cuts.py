@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from motionlens.video.bars import picture_in
-from motionlens.video.camera import large_shift, warped
+from motionlens.video.camera import large_shift, stays_inside, warped
 from motionlens.video.timeline import Pixels
 
 Floats = NDArray[np.float32]
@@ -65,8 +65,8 @@ def is_cut(before: Pixels, after: Pixels) -> bool:
         return False
     details, later = _details(one), _details(other)
     for flow in _alignments(one, other):
-        moved, is_seen = warped(later, flow)
-        found, detailed = _found(details * is_seen[..., None], moved * is_seen[..., None])
+        seen = stays_inside(flow)[..., None]
+        found, detailed = _found(details * seen, warped(later, flow) * seen)
         if found >= max(_FEWEST_FOUND, _FOUND * detailed):
             return False
     return _found(details, later)[1] > _PLAIN or _is_recoloured(one, other)

@@ -17,6 +17,7 @@ from motionlens.video.camera import (
     fitted_cameras,
     is_the_camera,
     large_shift,
+    stays_inside,
     warped,
 )
 from motionlens.video.clip import sample_evenly
@@ -105,7 +106,7 @@ class Meter:
         if is_shortest and match.unexplained > _UNEXPLAINED:
             match, camera = self._as_fast_pan(match, camera)
         if any(camera):  # the light could not be compared while the frames were not aligned
-            aligned = warped(frames[1], match.flow)[0]
+            aligned = warped(frames[1], match.flow)
             if light := change_of_light(frames[0][self._window], aligned[self._window]):
                 relit = self._match(*self._in_grey(*light.undone(*frames)), match.flow)
                 match, camera = self._against_camera(relit)
@@ -145,10 +146,10 @@ class Meter:
             scene = camera.flow(before.shape, whole)
             if np.abs(scene).max() < 0.02:
                 continue
-            left, is_seen = _mismatch(before, after, scene), warped(after, scene)[1]
+            left = _mismatch(before, after, scene)
             if is_the_camera(match.change[window] - left):
                 # What leaves the picture cannot be matched, so nothing is known of its motion.
-                left *= cv2.erode(is_seen.astype(np.uint8), np.ones(_BLUR, np.uint8))
+                left *= cv2.erode(stays_inside(scene), np.ones(_BLUR, np.uint8))
                 cost = float(left.mean()) / (_BETTER if camera.change else 1)
                 found.append((cost, camera, left))
         if not found:
@@ -174,7 +175,7 @@ class Meter:
         It does not where a thing appears, vanishes or turns into another.
         """
         back = self._flow(match.after, match.before, -scene if scene.any() else None)
-        missed = lengths(match.flow + warped(back, match.flow)[0])
+        missed = lengths(match.flow + warped(back, match.flow))
         return 1 - ramp(missed / (lengths(match.flow - scene) + 1), *_ROUND_TRIP)
 
     def _in_one_light(self, before: Pixels, after: Pixels) -> tuple[Pixels, Pixels]:
@@ -226,12 +227,17 @@ def _evidence(match: _Match, scene: Field) -> Field:
         without[..., axis] = scene[..., axis]
         worse.append(np.minimum(match.change, _mismatch(match.before, match.after, without)))
     gain = np.stack(worse, axis=-1) - match.residual[..., None]
-    noise = max(_NOISE, _GRAIN * float(np.median(match.residual[::4, ::4])))
+    noise = max(_NOISE, _GRAIN * _median(match.residual))
     return ramp(gain, noise, noise + _CLEAR - _NOISE)
 
 
 def _mismatch(before: Grey, after: Grey, flow: Field | None = None) -> Mismatch:
     """Measure how the frames differ around each pixel, once `flow` and any offset are undone."""
-    after = after if flow is None else warped(after, flow)[0]
+    after = after if flow is None else warped(after, flow)
     difference = after.astype(np.float32) - before
-    return np.asarray(cv2.blur(np.abs(difference - np.median(difference[::4, ::4])), _BLUR))
+    return np.asarray(cv2.blur(np.abs(difference - _median(difference)), _BLUR))
+
+
+def _median(values: Mismatch) -> float:
+    some = np.sort(values[::4, ::4], axis=None)  # several times quicker than np.median
+    return float(some[len(some) // 2] + some[(len(some) - 1) // 2]) / 2
