@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.errors import InputError
+from motionlens.core.flow import FLOW_VERSION, FLOW_WEIGHTS
 from motionlens.datasets.clip_lists.questions import is_probed
 from motionlens.datasets.clip_lists.reading import read_clip_list
 from motionlens.kinds import columns, kinds
@@ -43,6 +44,7 @@ class ModelPlan:
         self._others: dict[tuple[Geometry, int], ModelPlan] = {}
         self._records: dict[tuple[str, str, int], Path] = {}  # many tables share a row
         self.fetched = cache(self._fetch)  # which reads the lock file
+        self.flow_version = cache(self._flow_version)
         self._adapter = cache(self._plan_adapter)  # every cell of a tuned row names it
         self.first_alike = cache(partial(first_alike, data.settings))
         self.stored: dict[str, Path] = {}  # by model, an adapter that is part of it
@@ -167,10 +169,20 @@ class ModelPlan:
         return self.with_adapter(key, adapter, examples)
 
     def with_adapter(self, key: str, adapter: Path | None, examples: Path) -> dict[str, Any]:
+        adapter = adapter or self.stored.get(key)
         return self.model_on(key, examples) | {
-            "adapter": adapter or self.stored.get(key),
+            "adapter": adapter,
+            "flow_version": self.flow_version(adapter),
             "batch_size": self._settings.evaluation.batch_size,
         }
+
+    def _flow_version(self, adapter: Path | None) -> int:
+        """Return the version of the flow that an adapter reads, or 1, which renames no stage."""
+        made_by = self._stages.lineage([self._stages[adapter.parent]]) if adapter else []
+        # An adapter is trained here, perhaps in several stages, or is a link to the user's folder.
+        is_trained = any(isinstance(x, Train) and x.recipe.flow for x in made_by)
+        is_linked = any(x.name == FLOW_WEIGHTS for y in made_by[-1:] for x in y.user_files())
+        return FLOW_VERSION if is_trained or is_linked else 1
 
     def model_on(self, key: str, examples: Path) -> dict[str, Any]:
         model = self._settings.models[key]

@@ -10,6 +10,7 @@ from motionlens.core.budget import Budget
 from motionlens.core.costs import Cost, GpuWork
 from motionlens.core.example import Example, read_examples
 from motionlens.core.files import remove, remove_half_written
+from motionlens.core.flow import FLOW_VERSION
 from motionlens.core.options import Options
 from motionlens.core.paths import CACHES
 from motionlens.core.records import Record, batches, join_records, load_records, write_records
@@ -72,6 +73,7 @@ class Asking(Sharded):
     max_new_tokens: int
     batch_size: int
     longest_reply: int | None = omit_default(None)  # for one that has picked no option by then
+    flow_version: int = omit_default(1)  # of the optical flow that its adapter reads, if any
 
     @property
     def batching(self) -> dict[str, Any]:
@@ -142,6 +144,7 @@ class AnswerByFlow(Stage):
 
     product = "records.parquet"
     kind: Literal["flow"] = "flow"
+    version: int = FLOW_VERSION
     examples: Path
 
     def run(self, output: Path, options: Options) -> None:

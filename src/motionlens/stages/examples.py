@@ -8,6 +8,7 @@ from typing import Literal
 
 from motionlens.core.costs import Size
 from motionlens.core.example import Example, by_scene, read_examples, write_examples
+from motionlens.core.flow import FLOW_VERSION
 from motionlens.core.modirect import PROMPTS, Edges
 from motionlens.core.options import Options
 from motionlens.core.provenance import notes_of
@@ -127,6 +128,7 @@ class TellFlow(Stage):
 
     product = "examples.parquet"
     kind: Literal["told"] = "told"
+    version: int = FLOW_VERSION
     examples: Path
 
     def run(self, output: Path, options: Options) -> None:

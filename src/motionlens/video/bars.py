@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,11 +19,8 @@ _SMALLEST = 0.15  # of the frame, for a picture
 
 def picture_in(frames: Sequence[Pixels]) -> Window:
     """Return the part of some frames that lies between bars, or else the whole frame."""
-    pixels = np.array(frames, np.int16)
-    _, height, width, _ = pixels.shape
-    corners = np.median(pixels[:, [0, 0, -1, -1], [0, -1, 0, -1]], axis=1).astype(np.int16)
-    red, green, blue = np.moveaxis(np.abs(pixels - corners[:, None, None]) > _PLAIN, -1, 0)
-    marked = red | green | blue
+    marked = np.array([_unlike_corners(frame) for frame in frames])
+    _, height, width = marked.shape
     rows, columns = _between_bars(marked), _between_bars(marked.swapaxes(1, 2))
     inside = marked[:, rows, columns]
     if inside[0].size >= _SMALLEST * height * width:
@@ -31,6 +29,11 @@ def picture_in(frames: Sequence[Pixels]) -> Window:
         if all(side.any(axis=1).mean() > 0.5 for side in sides):
             return rows, columns
     return slice(0, height), slice(0, width)
+
+
+def _unlike_corners(frame: Pixels) -> NDArray[np.bool_]:
+    colour = np.sort(frame[[0, 0, -1, -1], [0, -1, 0, -1]], axis=0)[1].astype(float)
+    return np.asarray(cv2.inRange(frame, colour - _PLAIN, colour + _PLAIN) == 0)
 
 
 def _between_bars(marked: NDArray[np.bool_]) -> slice:
@@ -42,8 +45,8 @@ def _between_bars(marked: NDArray[np.bool_]) -> slice:
 
 def _thickness(shares: NDArray[np.float64]) -> int:
     """Count the rows up to the last sharp edge that a plain row has in every frame."""
-    usual, most = np.median(shares, axis=0), shares.max(axis=0)
+    usual, most = np.sort(shares, axis=0)[len(shares) // 2], shares.max(axis=0)
     rows = np.arange(len(usual) // 2 - _SOFT)
     is_bar = np.maximum.accumulate(usual)[rows] < _WRITTEN_ON
     is_edge = is_bar & (most[rows] < 0.1) & (usual[rows + _SOFT] > _STRAIGHT)
-    return int(rows[is_edge][-1]) + _SOFT if is_edge.any() else 0
+    return int(rows[is_edge][-1]) + _SOFT + 1 if is_edge.any() else 0

@@ -16,7 +16,7 @@ _SPACING = 4  # pixels between the places that are fitted
 _TEXTURED, _FEWEST = 1.5, 24  # grey levels a pixel at such a place; how many a fit needs
 _TOLERANCE = 0.3, 0.1  # of a fit: pixels, and a share of the usual flow
 _BLOCKS, _VOTE = 16, 0.5  # blocks a side; the grey levels by which one must match better
-_RIM_SHARE, _ACROSS, _DISSENT = 0.4, 0.85, 0.1
+_RIM_SHARE, _ACROSS, _DISSENT = 0.4, 0.93, 0.1
 
 
 class Camera(NamedTuple):
@@ -51,18 +51,21 @@ def fitted_cameras(frame: Grey, flow: Field) -> list[Camera]:
     return cameras
 
 
-def is_the_camera(gain: NDArray[np.float32]) -> bool:
+def is_the_camera(gain: NDArray[np.float32], seen: Grey) -> bool:
     """Whether a motion is the whole scene's, by how much better it makes each pixel match.
 
     It must fit the picture's rim, since a large object's motion fits only the middle. Where much
     is plain, as a sky is, it must fit from side to side, and nothing may stay behind.
+    Only the pixels that are `seen` in both frames count.
     """
-    blocks = cv2.resize(gain, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA)
+    blocks, known = (
+        cv2.resize(x, (_BLOCKS, _BLOCKS), interpolation=cv2.INTER_AREA) for x in (gain * seen, seen)
+    )
     rim = np.concatenate([blocks[0], blocks[-1], blocks[1:-1, 0], blocks[1:-1, -1]])
     if (share := (rim > _VOTE).mean()) >= _RIM_SHARE and share > 2 * (rim < -_VOTE).mean():
         return True
     moved, stayed = blocks > _VOTE, blocks < -_VOTE
-    reach = max(moved.any(axis=0).mean(), moved.any(axis=1).mean())
+    reach = max(moved.any(axis).sum() / max(1, known.any(axis).sum()) for axis in (0, 1))
     return bool(reach >= _ACROSS and stayed.sum() <= _DISSENT * moved.sum())
 
 

@@ -10,11 +10,13 @@ from motionlens.core.modirect import CARDINALS
 from motionlens.motion.directions import STEPS
 from motionlens.video import flow_details as of
 from motionlens.video.flow import Field
+from motionlens.video.steps import ramp
 
 WHOLE_FRAME: Box = (0, 0, 1, 1)
 
 _EVERYWHERE = 0.25  # the camera's channels are in every cell, so each has a part
 _FAINTEST = 0.005  # of the frame's side: motion well under this stays near 0
+_NOISE = 0.001, 0.004  # and a clip whose strongest motion is as faint as this has no direction
 _WAYS = np.array([STEPS[name] for name in CARDINALS], np.float32)
 
 
@@ -23,8 +25,8 @@ def flow_channels(
 ) -> NDArray[np.float32]:
     """Pool a clip's fields into (T, rows, columns, channels), on a grid over `view`.
 
-    The clip's strongest motion comes near 1, however fast or large it is. Plain fields give the
-    first four of CHANNELS, and detailed ones all.
+    The clip's strongest motion comes near 1, however fast or large it is, unless it is as faint as
+    noise. Plain fields give the first four of CHANNELS, and detailed ones all.
     """
     (rows, columns), (left, top, right, bottom) = grid, view
     down = _overlaps(top, bottom, rows, fields.shape[1])
@@ -32,6 +34,7 @@ def flow_channels(
     cells = np.einsum("rh,thwv,cw->trcv", down, fields, across, optimize=True)
     strongest = np.linalg.norm(cells[..., :2], axis=-1).max()
     ways = np.maximum(_saturated(cells[..., :2], strongest / 2) @ _WAYS.T, 0, dtype=np.float32)
+    ways *= ramp(strongest, *_NOISE)
     if cells.shape[-1] == 2:
         return ways
     diagonals = [2**0.5 * np.minimum(ways[..., x], ways[..., y]) for x in (2, 3) for y in (0, 1)]

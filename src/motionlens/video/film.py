@@ -15,8 +15,8 @@ from motionlens.video.reading import open_timeline, read_frames
 from motionlens.video.timeline import Pixels
 
 SIDE = 128  # pixels
+THINNEST = 32  # pixels: OpenCV needs room for its pyramid
 
-_THINNEST = 32  # pixels: OpenCV needs room for its pyramid
 _LONGEST_GAP = 0.1  # seconds between the frames that are looked at while little happens
 _ROUNDING = 1e-6  # seconds
 _BLUR, _CHANGED = (5, 5), 8  # pixels, and levels of a colour
@@ -68,7 +68,7 @@ def shrink(frame: Pixels) -> Pixels:
     """Resize a frame to about SIDE x SIDE pixels, in its own proportions."""
     height, width = frame.shape[:2]
     sides = np.multiply((width, height), SIDE / (height * width) ** 0.5)
-    size = sides.round().clip(_THINNEST, SIDE**2 / _THINNEST).astype(int).tolist()
+    size = sides.round().clip(THINNEST, SIDE**2 / THINNEST).astype(int).tolist()
     return np.asarray(cv2.resize(np.ascontiguousarray(frame), size, interpolation=cv2.INTER_AREA))
 
 

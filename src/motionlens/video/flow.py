@@ -21,7 +21,7 @@ __all__ = ["Field", "Step", "optical_flow", "steps_through"]
 Describe = Callable[[Sequence[Step], Sequence[float]], Iterable[Field]]
 
 _FEWEST_STEPS, _LONGEST_STRIDE = 7, 8  # of the first, coarse pass over a clip's frames
-_JUMP, _SUDDEN, _AROUND = 8.0, 3, 8  # pixels in a frame; times the speed of so many steps nearby
+_JUMP, _SUDDEN, _AROUND = 4.0, 3, 8  # pixels in a frame; times the speed of so many steps nearby
 _ONE_WAY = 0.25, 0.5  # of the way that a place travels, which must be left once it is summed
 _FAR = 2.0, 4.0  # pixels, which count however they came about
 _NEARBY = (9, 9)
@@ -54,7 +54,7 @@ def optical_flow(film: Film, order: Sequence[int], describe: Describe | None = N
 
 def steps_through(frames: Sequence[Pixels], stride: int) -> list[Step]:
     """Measure the steps from the first of some frames to the last. None crosses a cut."""
-    return _without_jumps(_Shots(frames).steps(range(len(frames)), stride))
+    return _Shots(frames).steps(range(len(frames)), stride)
 
 
 class _Shots:
@@ -68,7 +68,9 @@ class _Shots:
 
     def steps(self, played: Sequence[int], stride: int) -> list[Step]:
         parts = self._by_shot(played).items()
-        return [step for shot, indices in parts for step in self._meters[shot].steps(indices, stride)]
+        return [
+            step for shot, indices in parts for step in self._meters[shot].steps(indices, stride)
+        ]
 
     def _by_shot(self, indices: Iterable[int]) -> dict[int, list[int]]:
         """Group frames by their shots, and leave out a frame that is alone in its own."""
@@ -85,24 +87,31 @@ def _without_jumps(steps: Sequence[Step]) -> list[Step]:
     moving = [at for at, speed in enumerate(speeds) if speed]
     for rank, at in enumerate(moving if len(steps) > 2 else ()):
         nearby = moving[max(0, rank - _AROUND) : rank + _AROUND + 1]
-        if speeds[at] > max(_JUMP, *(_SUDDEN * speeds[x] * (x != at) for x in nearby)):
+        is_lone = all(speeds[at] > _SUDDEN * speeds[other] for other in nearby if other != at)
+        if is_lone and (speeds[at] > _JUMP or steps[at].is_doubtful):
             kept[at] = Step.at_rest(steps[at].first, steps[at].last, steps[at].evidence.shape)
     return kept
 
 
 def _summed(fields: Iterable[Field], places: Sequence[float], frames: int) -> Field:
     """Add each step's field to the nearer sampled frame, and drop what only trembles."""
-    sums, travelled = np.zeros(0, np.float32), np.zeros(0, np.float32)
+    sums = travelled = np.zeros(0, np.float32)
     for field, place in zip(fields, places, strict=True):
         if not sums.size:
-            sums = np.zeros((frames, *field.shape), np.float32)
-            travelled = np.zeros(sums.shape[:3], np.float32)
+            sums, travelled = np.zeros((2, frames, *field.shape), np.float32)
         nearest = {int(np.ceil(place - 0.5)), int(np.floor(place + 0.5))}  # two, if it is midway
         for at in nearest:
             sums[at] += field / len(nearest)
-            travelled[at] += lengths(field) / len(nearest)
+            travelled[at] += _sizes(field) / len(nearest)
     for field, way in zip(sums, travelled, strict=True):
-        net = lengths(field)
+        net = _sizes(field)
         share = cv2.blur(net, _NEARBY) / (cv2.blur(way, _NEARBY) + 1e-6)
-        field[..., :2] *= np.maximum(ramp(share, *_ONE_WAY), ramp(net, *_FAR))[..., None]
+        field *= np.maximum(ramp(share, *_ONE_WAY), ramp(net, *_FAR))
     return sums
+
+
+def _sizes(field: Field) -> Field:
+    """Return each component's size. The first two are one vector, and both get its length."""
+    sizes = np.abs(field)
+    sizes[..., 0] = sizes[..., 1] = lengths(field)
+    return sizes

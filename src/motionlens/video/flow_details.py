@@ -32,7 +32,7 @@ class _Region(NamedTuple):
 
 
 def details(steps: Sequence[Step], times: Sequence[float]) -> Iterator[Field]:
-    """Yield a detailed field (H, W, WIDTH) for each of a clip's steps, whose frames have `times`."""
+    """Yield a detailed field (H, W, WIDTH) for each step. `times` are those of the frames."""
     earlier: list[_Region] = []
     for step, before in zip(steps, [steps[0], *steps], strict=False):
         field, (pan, change) = np.zeros((*step.evidence.shape, WIDTH), np.float32), step.camera

@@ -16,7 +16,8 @@ _CLIPPED = 250
 _ONE_SIDED = 0.2  # by which the pixels that brighten must outnumber the others, or the reverse
 _CUBIC = np.polynomial.legendre.legvander(np.linspace(-1, 1, 256), 3)
 _RIDGE = np.diag([1e-5, 1e-3, 1e-3, 1e-3])  # a plain picture shows only a point of the curve
-_ROUNDS = 3
+_SMOOTH = 9  # pixels
+_ROUNDS = 4
 
 
 class Light(NamedTuple):
@@ -50,6 +51,12 @@ def change_of_light(before: Pixels, after: Pixels) -> Light | None:
     if _typical(bright - lit) >= _EXPLAINED * change or lit.std() < _FLATTEST * bright.std():
         return None
     return Light(np.ascontiguousarray(curves.T[:, None], np.uint8), brightens)
+
+
+def lit_like(frame: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Give a grey frame the light of another, by a gain that varies smoothly over it."""
+    gain = cv2.medianBlur(cv2.divide(other, frame, scale=128), _SMOOTH)
+    return np.asarray(cv2.multiply(frame, gain, scale=1 / 128), np.uint8)
 
 
 def _typical(differences: NDArray[Any]) -> float:

@@ -1,5 +1,6 @@
 """Measuring the motion within one shot, in steps that optical flow can follow."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -21,15 +22,19 @@ from motionlens.video.camera import (
     warped,
 )
 from motionlens.video.clip import sample_evenly
-from motionlens.video.light import change_of_light
+from motionlens.video.film import THINNEST
+from motionlens.video.light import change_of_light, lit_like
 from motionlens.video.timeline import Pixels
 
 Mismatch = NDArray[np.float32]  # (H, W), in grey levels
 
 _LONGEST_STEP = 4.0  # pixels: a step with faster motion is halved
 _UNEXPLAINED = 0.4  # so is one whose flow leaves this share of the change unexplained
+_LOST = 0.6  # a flow that leaves this share has found next to nothing
 _NOISE, _CLEAR = 1.5, 6.0  # grey levels of change
 _GRAIN = 0.7  # of what flow usually leaves unmatched: a gain of less is noise too
+_MISLIT = 0.12  # of a change of light that was undone, which may be left
+_LITTLE, _MOST = 0.25, 0.5  # of the picture
 _BLUR = (7, 7)
 _BACKGROUND_FRAMES = 9
 _BETTER = 0.9  # a zoom or a roll must leave less than this share of a plain shift's mismatch
@@ -46,6 +51,7 @@ class Step(NamedTuple):
     raw: Field  # without the camera's motion
     evidence: Mismatch  # from 0 to 1
     camera: Camera
+    is_doubtful: bool = False  # whether its flow leaves much of the change unexplained
 
     @classmethod
     def at_rest(cls, first: int, last: int, shape: tuple[int, ...]) -> "Step":
@@ -62,6 +68,10 @@ class _Match(NamedTuple):
     change: Mismatch
     residual: Mismatch
 
+    @classmethod
+    def of(cls, before: Grey, after: Grey, flow: Field) -> "_Match":
+        return cls(before, after, flow, _mismatch(before, after), _mismatch(before, after, flow))
+
     @property
     def unexplained(self) -> float:
         """The share of the clear changes that the flow does not undo."""
@@ -75,7 +85,7 @@ class Meter:
     def __init__(self, frames: Sequence[Pixels], shot: Sequence[int]) -> None:
         """`shot` has the indices of those `frames` that belong to it."""
         self._frames = frames
-        self._dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+        self._dis = defaultdict[tuple[int, ...], cv2.DISOpticalFlow](_new_dis)  # by frame size
         self._some = [frames[shot[at]] for at in sample_evenly(len(shot), _BACKGROUND_FRAMES)]
         self._window = picture_in(self._some)
         self._mix = self._telling_grey([frames[index] for index in shot])
@@ -98,43 +108,57 @@ class Meter:
 
     def _step(self, first: int, last: int, is_shortest: bool) -> Step | None:
         """Return the flow from one frame to another, or None if shorter steps should be tried."""
-        frames = self._frames[first], self._frames[last]
+        frames, window = (self._frames[first], self._frames[last]), self._window
         before, after = self._in_grey(*self._in_one_light(*frames))
         if _mismatch(before, after).max() <= _NOISE:
             return Step.at_rest(first, last, before.shape)
         match, camera = self._against_camera(self._match(before, after))
-        if is_shortest and match.unexplained > _UNEXPLAINED:
+        if is_shortest and (match.unexplained > _UNEXPLAINED or not any(camera)):
             match, camera = self._as_fast_pan(match, camera)
-        if any(camera):  # the light could not be compared while the frames were not aligned
-            aligned = warped(frames[1], match.flow)
-            if light := change_of_light(frames[0][self._window], aligned[self._window]):
-                relit = self._match(*self._in_grey(*light.undone(*frames)), match.flow)
-                match, camera = self._against_camera(relit)
-        if is_doubtful := match.unexplained > _UNEXPLAINED:
+        if not any(camera):
+            match = self._in_even_light(match)
+        elif light := change_of_light(frames[0][window], warped(frames[1], match.flow)[window]):
+            # The light could not be compared while the frames were not aligned.
+            again = self._match(*self._in_grey(*light.undone(*frames)), match.flow)
+            match, camera = self._against_camera(again)
+        pairs = zip(self._in_grey(*frames), (match.before, match.after), strict=True)
+        relit = max(cv2.norm(*pair, cv2.NORM_L1) for pair in pairs) / before.size
+        if match.unexplained > _UNEXPLAINED:
             if not is_shortest:
                 return None
-            if not any(camera):  # DIS loses a small, fast thing among the background's details
-                alone = self._match(*map(self._foreground, frames))
-                match = min(match, alone, key=lambda match: match.unexplained)
+            match = match if any(camera) else self._as_small_thing(match, *frames)
+            lost = match.unexplained
+            if lost > _UNEXPLAINED and self._changed(match) > (_LITTLE if lost > _LOST else _MOST):
+                # Flow follows neither a dissolve nor a pan that is all blur.
+                return Step.at_rest(first, last, before.shape)._replace(camera=camera)
         scene = camera.flow(before.shape, self._window)
-        raw, evidence = match.flow - scene, _evidence(match, scene)
+        raw, evidence = match.flow - scene, _evidence(match, scene, relit)
         if any(camera):
             evidence *= ramp(lengths(raw) / (lengths(scene) + 1e-6), *_PARALLAX)[..., None]
-        if is_doubtful and match.unexplained > _UNEXPLAINED and evidence.any():
+        if (is_doubtful := match.unexplained > _UNEXPLAINED) and evidence.any():
             evidence *= self._confirmed(match, scene)[..., None]
         strongest = np.maximum(evidence[..., 0], evidence[..., 1])
-        step = Step(first, last, raw * evidence, raw, strongest, camera)
+        step = Step(first, last, raw * evidence, raw, strongest, camera, is_doubtful)
         return step if is_shortest or np.abs(step.flow).max() <= _LONGEST_STEP else None
 
     def _match(self, before: Grey, after: Grey, guess: Field | None = None) -> _Match:
-        flow = self._flow(before, after, guess)
-        return _Match(before, after, flow, _mismatch(before, after), _mismatch(before, after, flow))
+        return _Match.of(before, after, self._flow(before, after, guess))
 
     def _flow(self, before: Grey, after: Grey, guess: Field | None) -> Field:
+        """Measure the picture by itself, since the edges of any bars would hold DIS back."""
+        window = self._window
+        one, other = before[window].copy(), after[window].copy()
+        if one.size == before.size or min(one.shape) < THINNEST:
+            return self._by_dis(before, after, guess)
+        flow = self._by_dis(before, after, None)  # a plain sky may pass for a bar
+        flow[window] = self._by_dis(one, other, None if guess is None else guess[window])
+        return flow
+
+    def _by_dis(self, before: Grey, after: Grey, guess: Field | None) -> Field:
         if guess is None:
-            return np.asarray(self._dis.calc(before, after, None))  # type: ignore[call-overload]
-        # DIS keeps a guess for all its later calls, so this one is not reused.
-        dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+            dis = self._dis[before.shape]
+            return np.asarray(dis.calc(before, after, None))  # type: ignore[call-overload]
+        dis = _new_dis()  # one that was given a guess keeps it for all its later calls
         return np.asarray(dis.calc(before, after, guess.copy()), np.float32)
 
     def _against_camera(self, match: _Match) -> tuple[_Match, Camera]:
@@ -147,9 +171,10 @@ class Meter:
             if np.abs(scene).max() < 0.02:
                 continue
             left = _mismatch(before, after, scene)
-            if is_the_camera(match.change[window] - left):
-                # What leaves the picture cannot be matched, so nothing is known of its motion.
-                left *= cv2.erode(stays_inside(scene), np.ones(_BLUR, np.uint8))
+            # What leaves the picture cannot be matched, so nothing is known of its motion.
+            seen = cv2.erode(stays_inside(scene), np.ones(_BLUR, np.uint8))
+            if is_the_camera(match.change[window] - left, seen):
+                left *= seen
                 cost = float(left.mean()) / (_BETTER if camera.change else 1)
                 found.append((cost, camera, left))
         if not found:
@@ -160,14 +185,34 @@ class Meter:
         return match._replace(change=change), camera
 
     def _as_fast_pan(self, match: _Match, camera: Camera) -> tuple[_Match, Camera]:
-        """Start DIS from the shift of the whole picture, if most of it is still unmatched."""
-        if (match.residual[self._window] > _CLEAR).mean() < 0.2:
+        """Start DIS from the shift of the whole picture, if much of it changes."""
+        if self._changed(match) < _LITTLE:
             return match, camera
         shift = large_shift(match.before[self._window], match.after[self._window])
         guess = Camera(complex(*shift)).flow(match.before.shape, self._window)
         panned = self._against_camera(self._match(match.before, match.after, guess))
         is_better = any(panned[1]) and panned[0].change.mean() < match.change.mean()
         return panned if is_better else (match, camera)
+
+    def _as_small_thing(self, match: _Match, before: Pixels, after: Pixels) -> _Match:
+        """Follow what differs from the background: DIS loses a small, fast thing among details."""
+        one, other = self._foreground(before), self._foreground(after)
+        if (np.maximum(one, other)[self._window] > _CLEAR).mean() > _LITTLE:
+            return match
+        return min(match, self._match(one, other), key=lambda match: match.unexplained)
+
+    def _in_even_light(self, match: _Match) -> _Match:
+        """Undo a light that changes unevenly, if it explains a wide change better than flow."""
+        if self._changed(match) < _LITTLE:
+            return match
+        before = lit_like(match.before, match.after)
+        left = _mismatch(before, match.after).mean()
+        is_light = left < min(match.residual.mean(), match.change.mean() / 2)
+        return self._match(before, match.after) if is_light else match
+
+    def _changed(self, match: _Match) -> float:
+        """Return the share of the picture that changes clearly."""
+        return float((match.change[self._window] > _CLEAR).mean())
 
     def _confirmed(self, match: _Match, scene: Field) -> Mismatch:
         """Rate the flow by whether the flow back returns to its start.
@@ -207,6 +252,10 @@ class Meter:
         return np.asarray(cv2.GaussianBlur(difference, (0, 0), 1))
 
 
+def _new_dis() -> cv2.DISOpticalFlow:
+    return cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+
+
 def lengths(field: Field) -> NDArray[np.float32]:
     return np.asarray(cv2.magnitude(field[..., 0], field[..., 1]), np.float32)
 
@@ -216,10 +265,11 @@ def ramp(values: ArrayLike, low: float, high: float) -> NDArray[np.float32]:
     return np.clip((np.asarray(values, np.float32) - low) / (high - low), 0, 1)
 
 
-def _evidence(match: _Match, scene: Field) -> Field:
+def _evidence(match: _Match, scene: Field, relit: float) -> Field:
     """Rate each component of the flow from 0 to 1, by how much worse the match is without it.
 
     Flow is a guess where nothing changed, along a straight edge, and where it only fits noise.
+    `relit` is the grey levels by which one frame was brightened.
     """
     worse = []
     for axis in 0, 1:
@@ -227,7 +277,7 @@ def _evidence(match: _Match, scene: Field) -> Field:
         without[..., axis] = scene[..., axis]
         worse.append(np.minimum(match.change, _mismatch(match.before, match.after, without)))
     gain = np.stack(worse, axis=-1) - match.residual[..., None]
-    noise = max(_NOISE, _GRAIN * _median(match.residual))
+    noise = max(_NOISE, _GRAIN * _median(match.residual)) + _MISLIT * relit
     return ramp(gain, noise, noise + _CLEAR - _NOISE)
 
 
