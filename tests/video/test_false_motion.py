@@ -121,6 +121,12 @@ def test_a_large_thing_on_a_plain_ground_is_no_picture_between_bars():
     assert found["right"] > 0.9 * sum(found.values()) > 1
 
 
+def test_a_thing_as_tall_as_the_frame_before_a_plain_wall_is_not_the_camera():
+    frames = moving("left", size=(200, 120), side=100, distance=40, ground=(200, 200, 190))
+    found = totals(frames[:, 20:100])
+    assert found["left"] > 0.9 * sum(found.values()) > 1
+
+
 def test_a_thing_that_only_grows_is_told_as_no_direction(tmp_path):
     frames = np.full((8, 120, 160, 3), 200, np.uint8)
     for at, frame in enumerate(frames):

@@ -16,7 +16,8 @@ _SPACING = 4  # pixels between the places that are fitted
 _TEXTURED, _FEWEST = 1.5, 24  # grey levels a pixel at such a place; how many a fit needs
 _TOLERANCE = 0.3, 0.1  # of a fit: pixels, and a share of the usual flow
 _BLOCKS, _VOTE = 16, 0.5  # blocks a side; the grey levels by which one must match better
-_RIM_SHARE, _ACROSS, _DISSENT = 0.4, 0.93, 0.1
+_RIM_SHARE, _ACROSS = 0.4, 0.75  # of the rim's blocks, and of the columns of blocks
+_LEAST_MOVED, _DISSENT = 0.2, 0.1  # of all blocks, and of those that moved
 
 
 class Camera(NamedTuple):
@@ -65,8 +66,14 @@ def is_the_camera(gain: NDArray[np.float32], seen: Grey) -> bool:
     if (share := (rim > _VOTE).mean()) >= _RIM_SHARE and share > 2 * (rim < -_VOTE).mean():
         return True
     moved, stayed = blocks > _VOTE, blocks < -_VOTE
-    reach = max(moved.any(axis).sum() / max(1, known.any(axis).sum()) for axis in (0, 1))
-    return bool(reach >= _ACROSS and stayed.sum() <= _DISSENT * moved.sum())
+    if moved.mean() < _LEAST_MOVED or stayed.sum() > _DISSENT * moved.sum():
+        return False
+    columns, rows = (moved.any(axis)[known.any(axis)] for axis in (0, 1))
+    if not columns.size or columns.mean() < _ACROSS:
+        return False
+    # Reaching from top to bottom is not enough: a person before a plain wall does.
+    left, right, top, bottom = (bool(x[end]) for x in (columns, rows) for end in (0, -1))
+    return (left and right) or (top and bottom and (left or right))
 
 
 def large_shift(before: Grey, after: Grey) -> Field:

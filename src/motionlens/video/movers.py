@@ -37,12 +37,14 @@ def _parts(file: Path, times: list[float]) -> Iterator[tuple[int, list[Pixels]]]
     for time, read in every_frame(file):
         if times and time < times[-1] + _GAP:
             continue
-        is_pause = bool(times) and time > times[-1] + _LONGEST_HOLD
-        if is_pause or len(frames) > _AT_ONCE:
+        if times and time > times[-1] + _LONGEST_HOLD:
+            # A screen recording stores no frame while nothing changes. The last stayed until now.
             yield len(times) - len(frames), frames
             frames = frames[-1:]
-        if is_pause:  # a screen recording stores no frame while nothing changes
             times.append(time - _GAP)
+        elif len(frames) > 1.5 * _AT_ONCE:  # so that the last part has enough to show a background
+            yield len(times) - len(frames), frames[: _AT_ONCE + 1]
+            frames = frames[_AT_ONCE:]
         frames.append(shrink(read()))
         times.append(time)
     yield len(times) - len(frames), frames
