@@ -15,6 +15,7 @@ Grey = NDArray[np.uint8]
 _SPACING = 4  # pixels between the places that are fitted
 _TEXTURED, _FEWEST = 1.5, 24  # grey levels a pixel at such a place; how many a fit needs
 _TOLERANCE = 0.3, 0.1  # of a fit: pixels, and a share of the usual flow
+_SAME = 0.1  # pixels: two fits that differ by less are one
 _BLOCKS, _VOTE = 16, 0.5  # blocks a side; the grey levels by which one must match better
 _RIM_SHARE, _ACROSS = 0.4, 0.75  # of the rim's blocks, and of the columns of blocks
 _LEAST_MOVED, _DISSENT = 0.2, 0.1  # of all blocks, and of those that moved
@@ -48,7 +49,9 @@ def fitted_cameras(frame: Grey, flow: Field) -> list[Camera]:
         points, points + moves, ransacReprojThreshold=tolerance, maxIters=100
     )
     if matrix is not None:
-        cameras.append(Camera(complex(*matrix[:, 2]), complex(*matrix[:, 0]) - 1))
+        fitted = Camera(complex(*matrix[:, 2]), complex(*matrix[:, 0]) - 1)
+        if abs(fitted.shift - cameras[0].shift) + abs(fitted.change) * max(frame.shape) > _SAME:
+            cameras.append(fitted)
     return cameras
 
 
@@ -87,7 +90,7 @@ def large_shift(before: Grey, after: Grey) -> Field:
         spectra.append(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT))
     cross = cv2.mulSpectrums(spectra[1], spectra[0], 0, conjB=True)
     # Whitening only halfway keeps the peak clear in blurred or noisy frames.
-    cross /= np.sqrt(cv2.magnitude(cross[..., 0], cross[..., 1]) + 1e-6)[..., None]
+    cross /= np.sqrt(np.sqrt(cross[..., 0] ** 2 + cross[..., 1] ** 2) + 1e-6)[..., None]
     peak = cv2.minMaxLoc(cv2.idft(cross, flags=cv2.DFT_REAL_OUTPUT))[3]
     sides = np.array(size[::-1])
     return np.asarray((peak + sides // 2) % sides - sides // 2, np.float32)

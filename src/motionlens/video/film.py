@@ -10,7 +10,7 @@ import numpy as np
 from motionlens.core.example import Box
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.video.clip import Clip
-from motionlens.video.light import change_of_light
+from motionlens.video.light import change_of_light, undone
 from motionlens.video.reading import open_timeline, read_frames
 from motionlens.video.timeline import Pixels
 
@@ -103,7 +103,11 @@ def _change(before: Pixels, after: Pixels) -> float:
     """Return the share of a frame that changes clearly, other than by the light."""
     if before.shape != after.shape:
         return 1
-    if light := change_of_light(before, after):
-        before, after = light.undone(before, after)
-    difference = np.abs(cv2.blur(after.astype(np.int16) - before, _BLUR))
-    return np.count_nonzero(difference > _CHANGED) / difference.size
+
+    def share(one: Pixels, other: Pixels) -> float:
+        difference = np.abs(cv2.blur(other.astype(np.int16) - one, _BLUR))
+        return np.count_nonzero(difference > _CHANGED) / difference.size
+
+    if (changed := share(before, after)) and (light := change_of_light(before, after)):
+        return share(*undone(light, before, after))
+    return changed

@@ -26,10 +26,13 @@ class Light(NamedTuple):
     curves: Pixels  # (256, 1, 3)
     brightens: bool  # whether the later frame is the brighter
 
-    def undone(self, before: Pixels, after: Pixels) -> tuple[Pixels, Pixels]:
-        """Brighten the darker frame, so that the same highlights are clipped in both."""
-        lit = np.asarray(cv2.LUT(before if self.brightens else after, self.curves))
-        return (lit, after) if self.brightens else (before, lit)
+
+def undone(light: Light | None, before: Pixels, after: Pixels) -> tuple[Pixels, Pixels]:
+    """Brighten the darker frame, if any, so that the same highlights are clipped in both."""
+    if light is None:
+        return before, after
+    lit = np.asarray(cv2.LUT(before if light.brightens else after, light.curves))
+    return (lit, after) if light.brightens else (before, lit)
 
 
 def change_of_light(before: Pixels, after: Pixels) -> Light | None:

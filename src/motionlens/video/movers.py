@@ -55,7 +55,7 @@ def _moves(offset: int, frames: list[Pixels], times: list[float]) -> Iterator[Mo
     for step in steps_through(frames, _STRIDE):
         first, last, side = offset + step.first, offset + step.last, step.evidence.size**0.5
         vector = _of_one_thing(step)
-        if vector or (lengths(step.flow) > _SLOWEST).mean() <= _SMALLEST:
+        if vector or not (step.is_doubtful or step.evidence.any()):
             seconds = times[last] - times[first]
             yield Move(first, last, seconds, vector / side, step.camera.shift / side)
 

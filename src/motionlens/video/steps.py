@@ -23,7 +23,7 @@ from motionlens.video.camera import (
 )
 from motionlens.video.clip import sample_evenly
 from motionlens.video.film import THINNEST
-from motionlens.video.light import change_of_light, lit_like
+from motionlens.video.light import change_of_light, lit_like, undone
 from motionlens.video.timeline import Pixels
 
 Mismatch = NDArray[np.float32]  # (H, W), in grey levels
@@ -35,6 +35,7 @@ _NOISE, _CLEAR = 1.5, 6.0  # grey levels of change
 _GRAIN = 0.7  # of what flow usually leaves unmatched: a gain of less is noise too
 _MISLIT = 0.12  # of a change of light that was undone, which may be left
 _LITTLE, _MOST = 0.25, 0.5  # of the picture
+_STEADY, _UNALIGNED = 0.02, 0.5  # pixels by which the whole picture moves
 _BLUR = (7, 7)
 _BACKGROUND_FRAMES = 9
 _BETTER = 0.9  # a zoom or a roll must leave less than this share of a plain shift's mismatch
@@ -108,19 +109,22 @@ class Meter:
 
     def _step(self, first: int, last: int, is_shortest: bool) -> Step | None:
         """Return the flow from one frame to another, or None if shorter steps should be tried."""
-        frames, window = (self._frames[first], self._frames[last]), self._window
-        before, after = self._in_grey(*self._in_one_light(*frames))
+        frames = self._frames[first], self._frames[last]
+        light = change_of_light(*(frame[self._window] for frame in frames))
+        before, after = self._in_grey(*undone(light, *frames))
         if _mismatch(before, after).max() <= _NOISE:
             return Step.at_rest(first, last, before.shape)
         match, camera = self._against_camera(self._match(before, after))
         if is_shortest and (match.unexplained > _UNEXPLAINED or not any(camera)):
             match, camera = self._as_fast_pan(match, camera)
+        if any(camera) or (light and _median(lengths(match.flow)[self._window]) > _UNALIGNED):
+            # The light cannot be told from frames that are not aligned, so it is fitted again.
+            aligned = frames[0], warped(frames[1], match.flow)
+            if (again := change_of_light(*(x[self._window] for x in aligned))) or light:
+                greys = self._in_grey(*undone(again, *frames))
+                match, camera = self._against_camera(self._match(*greys, match.flow))
         if not any(camera):
             match = self._in_even_light(match)
-        elif light := change_of_light(frames[0][window], warped(frames[1], match.flow)[window]):
-            # The light could not be compared while the frames were not aligned.
-            again = self._match(*self._in_grey(*light.undone(*frames)), match.flow)
-            match, camera = self._against_camera(again)
         pairs = zip(self._in_grey(*frames), (match.before, match.after), strict=True)
         relit = max(cv2.norm(*pair, cv2.NORM_L1) for pair in pairs) / before.size
         if match.unexplained > _UNEXPLAINED:
@@ -130,7 +134,9 @@ class Meter:
             lost = match.unexplained
             if lost > _UNEXPLAINED and self._changed(match) > (_LITTLE if lost > _LOST else _MOST):
                 # Flow follows neither a dissolve nor a pan that is all blur.
-                return Step.at_rest(first, last, before.shape)._replace(camera=camera)
+                return Step.at_rest(first, last, before.shape)._replace(
+                    camera=camera, is_doubtful=True
+                )
         scene = camera.flow(before.shape, self._window)
         raw, evidence = match.flow - scene, _evidence(match, scene, relit)
         if any(camera):
@@ -168,7 +174,7 @@ class Meter:
         whole = slice(None), slice(None)
         for camera in fitted_cameras(before, match.flow[window]):
             scene = camera.flow(before.shape, whole)
-            if np.abs(scene).max() < 0.02:
+            if np.abs(scene).max() < _STEADY:
                 continue
             left = _mismatch(before, after, scene)
             # What leaves the picture cannot be matched, so nothing is known of its motion.
@@ -224,8 +230,7 @@ class Meter:
         return 1 - ramp(missed / (lengths(match.flow - scene) + 1), *_ROUND_TRIP)
 
     def _in_one_light(self, before: Pixels, after: Pixels) -> tuple[Pixels, Pixels]:
-        light = change_of_light(before[self._window], after[self._window])
-        return light.undone(before, after) if light else (before, after)
+        return undone(change_of_light(before[self._window], after[self._window]), before, after)
 
     def _telling_grey(self, frames: Sequence[Pixels]) -> NDArray[np.float64]:
         """Mix the colours so that change shows most: in plain grey, red can cross green unseen."""
@@ -257,7 +262,7 @@ def _new_dis() -> cv2.DISOpticalFlow:
 
 
 def lengths(field: Field) -> NDArray[np.float32]:
-    return np.asarray(cv2.magnitude(field[..., 0], field[..., 1]), np.float32)
+    return np.sqrt(field[..., 0] ** 2 + field[..., 1] ** 2)
 
 
 def ramp(values: ArrayLike, low: float, high: float) -> NDArray[np.float32]:
