@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-FLOW_FRAMES = 256  # the most that it reads of a clip
+FLOW_FRAMES = 256  # the most that it keeps of a clip
 FLOW_VERSION = 2  # raise it when flow is measured otherwise: what was answered by it is asked again
 FLOW_WEIGHTS = "flow.safetensors"  # in the folder of a flow repair
 
