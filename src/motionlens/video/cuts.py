@@ -27,6 +27,7 @@ _FINE, _COARSE = 0.8, 3.0  # pixels: the details lie between these two blurs
 _DETAILED = 2.0  # levels of detail in a block
 _ALIKE, _FOUND = 0.75, 0.3  # a shot goes on if so many detailed blocks correlate so well
 _FEWEST_FOUND, _PLAIN = 0.1, 0.3  # of all blocks. A picture with fewer detailed ones is plain
+_MOSTLY = 0.5  # of a picture
 _RECOLOURED, _MOST_GAIN = 16, 2.0  # levels of a plain picture's colour; what the light may do
 
 
@@ -68,7 +69,8 @@ def is_cut(before: Pixels, after: Pixels) -> bool:
         seen = stays_inside(flow)[..., None]
         found, detailed = _found(details * seen, warped(later, flow) * seen)
         if found >= max(_FEWEST_FOUND, _FOUND * detailed):
-            return False
+            # One thing may look alike in two shots. Their plain grounds then tell them apart.
+            return found < _MOSTLY and _is_recoloured(one, warped(other, flow))
     return _found(details, later)[1] > _PLAIN or _is_recoloured(one, other)
 
 
@@ -83,7 +85,8 @@ def _thumbnail(frame: Pixels) -> Pixels:
 
 
 def _details(thumbnail: Pixels) -> Floats:
-    fine, coarse = (cv2.GaussianBlur(np.float32(thumbnail), (0, 0), x) for x in (_FINE, _COARSE))
+    levels = thumbnail.astype(np.float32)
+    fine, coarse = (cv2.GaussianBlur(levels, (0, 0), x) for x in (_FINE, _COARSE))
     return np.asarray(fine - coarse, np.float32)
 
 
@@ -113,6 +116,6 @@ def _is_recoloured(before: Pixels, after: Pixels) -> bool:
     """Whether most of a plain picture changes its colour, beyond a change of brightness."""
     one, other = (float(np.median(x.mean(axis=-1))) + 1 for x in (before, after))
     if not 1 / _MOST_GAIN < other / one < _MOST_GAIN:
-        return _changed(before, after, _RECOLOURED) > 0.5
+        return _changed(before, after, _RECOLOURED) > _MOSTLY
     lit = (before * (other / one), before + (other - one))
-    return all(_changed(x.clip(0, 255).astype(np.uint8), after, _RECOLOURED) > 0.5 for x in lit)
+    return all(_changed(x.clip(0, 255).astype(np.uint8), after, _RECOLOURED) > _MOSTLY for x in lit)
