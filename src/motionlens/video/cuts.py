@@ -70,14 +70,14 @@ def is_cut(before: Pixels, after: Pixels) -> bool:
         found, detailed = _found(details * seen, warped(later, flow) * seen)
         if found >= max(_FEWEST_FOUND, _FOUND * detailed):
             # One thing may look alike in two shots. Their plain grounds then tell them apart.
-            return found < _MOSTLY and _is_recoloured(one, warped(other, flow))
+            return found < _MOSTLY and _is_recoloured(_ground(one), _ground(warped(other, flow)))
     return _found(details, later)[1] > _PLAIN or _is_recoloured(one, other)
 
 
 def _changed(before: Pixels, after: Pixels, levels: int) -> float:
     """Return the share of the pixels in which any colour changes by more than `levels`."""
-    same = cv2.inRange(cv2.absdiff(before, after), np.zeros(3), np.full(3, float(levels)))
-    return 1 - cv2.countNonZero(same) / same.size
+    red, green, blue = np.moveaxis(np.abs(after.astype(np.int16) - before) > levels, -1, 0)
+    return np.count_nonzero(red | green | blue) / red.size
 
 
 def _thumbnail(frame: Pixels) -> Pixels:
@@ -110,6 +110,11 @@ def _found(before: Floats, after: Floats) -> tuple[float, float]:
     is_detailed = np.maximum(one, other) > _DETAILED**2
     is_alike = both > _ALIKE * np.sqrt(one * other)
     return float((is_detailed & is_alike).mean()), float(is_detailed.mean())
+
+
+def _ground(thumbnail: Pixels) -> Pixels:
+    """Return a picture's median colour, as one pixel."""
+    return np.asarray(np.median(thumbnail, axis=(0, 1), keepdims=True), np.uint8)
 
 
 def _is_recoloured(before: Pixels, after: Pixels) -> bool:
