@@ -70,7 +70,8 @@ def is_cut(before: Pixels, after: Pixels) -> bool:
         found, detailed = _found(details * seen, warped(later, flow) * seen)
         if found >= max(_FEWEST_FOUND, _FOUND * detailed):
             # One thing may look alike in two shots. Their plain grounds then tell them apart.
-            return found < _MOSTLY and _is_recoloured(_ground(one), _ground(warped(other, flow)))
+            is_plain = _found(details, details)[1] < _MOSTLY
+            return is_plain and _is_recoloured(_ground(one), _ground(warped(other, flow)))
     return _found(details, later)[1] > _PLAIN or _is_recoloured(one, other)
 
 
