@@ -71,7 +71,7 @@ def is_the_camera(gain: NDArray[np.float32], seen: Grey) -> bool:
     moved, stayed = blocks > _VOTE, blocks < -_VOTE
     if moved.mean() < _LEAST_MOVED or stayed.sum() > _DISSENT * moved.sum():
         return False
-    columns, rows = (moved.any(axis)[known.any(axis)] for axis in (0, 1))
+    columns, rows = (np.extract(known.any(axis), moved.any(axis)) for axis in (0, 1))
     if not columns.size or columns.mean() < _ACROSS:
         return False
     # Reaching from top to bottom is not enough: a person before a plain wall does.
@@ -88,7 +88,7 @@ def large_shift(before: Grey, after: Grey) -> Field:
         padded = np.zeros(size, np.float32)
         padded[:height, :width] = frame - cv2.GaussianBlur(frame.astype(np.float32), (0, 0), 3)
         spectra.append(cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT))
-    cross = cv2.mulSpectrums(spectra[1], spectra[0], 0, conjB=True)
+    cross = np.asarray(cv2.mulSpectrums(spectra[1], spectra[0], 0, conjB=True), np.float32)
     # Whitening only halfway keeps the peak clear in blurred or noisy frames.
     cross /= np.sqrt(np.sqrt(cross[..., 0] ** 2 + cross[..., 1] ** 2) + 1e-6)[..., None]
     peak = cv2.minMaxLoc(cv2.idft(cross, flags=cv2.DFT_REAL_OUTPUT))[3]
@@ -99,7 +99,7 @@ def large_shift(before: Grey, after: Grey) -> Field:
 def warped(frame: NDArray[Any], flow: Field) -> NDArray[Any]:
     """Fetch each pixel from where `flow` leads."""
     places = _places(*frame.shape[:2]) + flow
-    return np.asarray(cv2.remap(frame, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(frame, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
 
 
 def stays_inside(flow: Field) -> Grey:
@@ -111,7 +111,7 @@ def stays_inside(flow: Field) -> Grey:
 
 @lru_cache(maxsize=8)
 def _places(height: int, width: int) -> Field:
-    return np.dstack(np.indices((height, width), np.float32)[::-1]).copy()
+    return np.moveaxis(np.indices((height, width), np.float32)[::-1], 0, -1).copy()
 
 
 @lru_cache(maxsize=8)

@@ -94,7 +94,9 @@ def _details(thumbnail: Pixels) -> Floats:
 def _alignments(before: Pixels, after: Pixels) -> Iterator[Floats]:
     """Yield the flows that may lead from one thumbnail to the other, the cheapest first."""
     yield (rest := np.zeros((_SIDE, _SIDE, 2), np.float32))
-    one, other = (np.asarray(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY)) for x in (before, after))
+    one, other = (
+        np.asarray(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), np.uint8) for x in (before, after)
+    )
     yield (shift := rest + large_shift(one, other))
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     dis.setFinestScale(1)  # a finer flow could bend any picture into another

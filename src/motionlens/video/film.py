@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from motionlens.core.errors import InputError
 from motionlens.core.example import Box
 from motionlens.core.flow import FLOW_FRAMES
 from motionlens.video.clip import Clip
@@ -59,7 +60,10 @@ def read_film(
                 frame = latest if latest.time > time else following
                 if not time < frame.time < stop:
                     break
-                kept.add(time := frame.time, small(Clip(video.pixels(frame)[None], (time,))))
+                time = frame.time
+                if (pixels := small(Clip(video.pixels(frame)[None], (time,)))).shape != first.shape:
+                    raise InputError(f"{path}: its frames are not all of one size")
+                kept.add(time, pixels)
             kept.add(time := stop, shown[stop], is_shown=True)
     return Film(kept.frames, [kept.times.index(time) for time, _ in stills], kept.times)
 
@@ -101,8 +105,6 @@ class _Selection:
 
 def _change(before: Pixels, after: Pixels) -> float:
     """Return the share of a frame that changes clearly, other than by the light."""
-    if before.shape != after.shape:
-        return 1
 
     def share(one: Pixels, other: Pixels) -> float:
         difference = np.abs(cv2.blur(other.astype(np.int16) - one, _BLUR))

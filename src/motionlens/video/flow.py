@@ -95,7 +95,8 @@ def _without_jumps(steps: Sequence[Step]) -> list[Step]:
 
 def _summed(fields: Iterable[Field], places: Sequence[float], frames: int) -> Field:
     """Add each step's field to the nearer sampled frame, and drop what only trembles."""
-    sums = travelled = np.zeros(0, np.float32)
+    sums: Field = np.zeros(0, np.float32)
+    travelled: Field = sums
     for field, place in zip(fields, places, strict=True):
         if not sums.size:
             sums, travelled = np.zeros((2, frames, *field.shape), np.float32)

@@ -31,7 +31,7 @@ def undone(light: Light | None, before: Pixels, after: Pixels) -> tuple[Pixels, 
     """Brighten the darker frame, if any, so that the same highlights are clipped in both."""
     if light is None:
         return before, after
-    lit = np.asarray(cv2.LUT(before if light.brightens else after, light.curves))
+    lit = np.asarray(cv2.LUT(before if light.brightens else after, light.curves), np.uint8)
     return (lit, after) if light.brightens else (before, lit)
 
 

@@ -178,7 +178,7 @@ class Meter:
                 continue
             left = _mismatch(before, after, scene)
             # What leaves the picture cannot be matched, so nothing is known of its motion.
-            seen = cv2.erode(stays_inside(scene), np.ones(_BLUR, np.uint8))
+            seen = np.asarray(cv2.erode(stays_inside(scene), np.ones(_BLUR, np.uint8)), np.uint8)
             if is_the_camera(match.change[window] - left, seen):
                 left *= seen
                 cost = float(left.mean()) / (_BETTER if camera.change else 1)
@@ -244,7 +244,7 @@ class Meter:
         return np.array([[*mix, -255 * mix.clip(max=0).sum()]])
 
     def _in_grey(self, before: Pixels, after: Pixels) -> tuple[Grey, Grey]:
-        one, other = (np.asarray(cv2.transform(frame, self._mix)) for frame in (before, after))
+        one, other = (np.asarray(cv2.transform(x, self._mix), np.uint8) for x in (before, after))
         return one, other
 
     @cached_property
