@@ -17,6 +17,7 @@ from packaging.utils import canonicalize_name
 from support.workflow import ROOT
 
 from motionlens.core.files import read_json
+from motionlens.core.origin import commit
 
 
 def test_every_package_that_the_source_imports_is_a_dependency():
@@ -51,4 +52,7 @@ def test_an_installed_wheel_builds_table_1_in_an_empty_folder(tmp_path):
     command = [home / "bin/motionlens", "run", "results/table1.csv", *config]
     subprocess.check_call(command, cwd=folder, env=os.environ | {"PATH": os.defpath})
     assert pd.read_csv(folder / "results/table1.csv")["P-Syn"].notna().tolist() == [True, True]
-    assert read_json(folder / "results/table1.provenance.json")["commit"] is None  # no checkout
+    table = read_json(folder / "results/table1.provenance.json")
+    typed = f"motionlens run results/table1.csv {' '.join(config)}"
+    for run in table, *table["stages"].values():
+        assert (run["commit"], run["project_commit"], run["command"]) == (commit(), None, typed)

@@ -14,7 +14,7 @@ from support.moving import write_videos
 from support.workflow import smoke
 
 from motionlens.core.files import digest, read_json, write_text
-from motionlens.core.provenance import commit
+from motionlens.core.origin import commit
 
 SMOKE = ["--config", "scale=smoke"]
 # The stand-in for the authors' release is a small folder in its layout.

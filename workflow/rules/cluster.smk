@@ -1,7 +1,7 @@
 # The image, and the job of `motionlens doctor --submit`.
 
-if IN_IMAGE:  # each job reads this file as it starts, so it is the commit that the job runs
-    os.environ.update({provenance.COMMIT_VARIABLE: provenance.commit() or ""})
+if IN_IMAGE:  # each job reads this file as it starts, so these are the commits that the job runs
+    origin.pass_commits_to_jobs()
 
 
 rule image:

@@ -18,7 +18,7 @@ from motionlens.cluster import image
 from motionlens.cluster.console import Console
 from motionlens.cluster.executor import follow_jobs_by_receipts
 from motionlens.cluster.invocation import is_on_cluster, make_plan, read_arguments
-from motionlens.core import provenance
+from motionlens.core import origin
 from motionlens.core.interrupts import pass_interrupts_to_jobs
 from motionlens.core.paths import ROOT, SETTINGS
 from motionlens.core.shard import shards

@@ -30,6 +30,7 @@ if limit and (limit.max_jobs, limit.timespan) == (100, 1):
 
 follow_jobs_by_receipts()
 
+origin.declare_command("snakemake", sys.argv[1:])
 CONSOLE = Console()
 if is_real_run():
     pass_interrupts_to_jobs()

@@ -13,7 +13,9 @@ def main() -> None:
     set_up()
 
     from motionlens.cli.commands import run_command
+    from motionlens.core.origin import declare_command
 
+    declare_command("motionlens", sys.argv[1:])
     run_command()
 
 

@@ -3,8 +3,6 @@
 import os
 import platform
 import resource
-import shutil
-import subprocess
 import sys
 import time
 from datetime import UTC, datetime
@@ -14,25 +12,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from motionlens.core import origin
 from motionlens.core.cores import job_cores
 from motionlens.core.files import digest, read_json, remove_half_written, write_json
 from motionlens.core.paths import PROVENANCE
 from motionlens.core.version import VERSION
 
 FORMAT = "provenance/1"
-# A container has no git and cannot see its own image, so the workflow tells it.
-COMMIT_VARIABLE, IMAGE_VARIABLE = "MOTIONLENS_COMMIT", "MOTIONLENS_IMAGE"
+IMAGE_VARIABLE = (
+    "MOTIONLENS_IMAGE"  # a container cannot see its own image, so the workflow tells it
+)
 
 _PACKAGES = ("torch", "transformers", "peft", "numpy", "pillow")
-
-
-def commit() -> str | None:
-    """Return the checkout's commit, with `-dirty` if it has edits; None for a wheel."""
-    root = Path(__file__).parents[3]
-    if not (root / ".git").exists() or not shutil.which("git"):
-        return os.environ.get(COMMIT_VARIABLE) or None
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True).stdout.strip() or None
 
 
 def peak_memory_mb() -> int:
@@ -44,13 +35,16 @@ class Job:
     """The record of one run of a stage. Make it as the job starts: the checkout may change."""
 
     def __init__(self, stage: BaseModel) -> None:
-        self._stage, self._commit, self._started = stage, commit(), time.monotonic()
+        self._stage, self._started = stage, time.monotonic()
+        self._commit, self._project_commit = origin.commit(), origin.project_commit()
 
     def describe(self, **details: Any) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "settings": self._stage.model_dump(mode="json"),
             "commit": self._commit,
+            "project_commit": self._project_commit,
+            "command": origin.command(),
             "image": os.environ.get(IMAGE_VARIABLE),
             "slurm_job": os.environ.get("SLURM_JOB_ID"),
             "finished": datetime.now(UTC).isoformat(timespec="seconds"),

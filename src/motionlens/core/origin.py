@@ -1,0 +1,61 @@
+"""Where a run comes from: our commit, the commit of the user's project, and the command line."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+# Jobs inherit these. A job does not see the user's command, and a container has no git.
+COMMAND_VARIABLE = "MOTIONLENS_COMMAND"
+COMMIT_VARIABLE, PROJECT_COMMIT_VARIABLE = "MOTIONLENS_COMMIT", "MOTIONLENS_PROJECT_COMMIT"
+
+_PACKAGE = Path(__file__).parents[1]
+_BUILT_FROM = _PACKAGE / "COMMIT"  # hatch_build.py writes it into a wheel
+
+
+def commit() -> str | None:
+    """Return the commit of motionlens, with `-dirty` if it had edits, or None if it is unknown."""
+    if _BUILT_FROM.exists():
+        return _BUILT_FROM.read_text().strip()
+    checkout = _PACKAGE.parents[1]
+    from_git = commit_of(checkout) if (checkout / ".git").exists() else None
+    return from_git or os.environ.get(COMMIT_VARIABLE) or None
+
+
+def project_commit() -> str | None:
+    """Return the commit of the repository that holds the working folder, if there is one."""
+    return commit_of(Path.cwd()) or os.environ.get(PROJECT_COMMIT_VARIABLE) or None
+
+
+def commit_of(folder: Path) -> str | None:
+    """Return the commit that is checked out in a folder, with `-dirty` if it has edits."""
+    if not shutil.which("git"):
+        return None
+    # `git describe --dirty` would lock the index, and could make the user's own git command fail.
+    status = ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=no"]
+    git = subprocess.run(["git", "--no-optional-locks", *status], cwd=folder, capture_output=True)
+    if not (head := re.search(rb"^# branch\.oid ([0-9a-f]+)$", git.stdout, re.MULTILINE)):
+        return None
+    has_edits = any(not line.startswith(b"#") for line in git.stdout.splitlines())
+    return head[1].decode() + ("-dirty" if has_edits else "")
+
+
+def pass_commits_to_jobs() -> None:
+    """Put both commits in the environment, for jobs that run in a container."""
+    os.environ[COMMIT_VARIABLE] = commit() or ""
+    os.environ[PROJECT_COMMIT_VARIABLE] = project_commit() or ""
+
+
+def declare_command(program: str, arguments: Sequence[str]) -> None:
+    """Note the command that the user typed, unless this process is a job of such a command."""
+    os.environ.setdefault(COMMAND_VARIABLE, shlex.join([program, *arguments]))
+
+
+def command() -> str | None:
+    """Return the user's command line. A user's own script has none, since it may hold secrets."""
+    if typed := os.environ.get(COMMAND_VARIABLE):
+        return os.fsencode(typed).decode(errors="backslashreplace")  # a name may not be UTF-8
+    return None

@@ -1,0 +1,49 @@
+import os
+import subprocess
+
+import pytest
+
+from motionlens.core import origin
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *arguments], text=True).strip()
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    for name in origin.COMMAND_VARIABLE, origin.COMMIT_VARIABLE, origin.PROJECT_COMMIT_VARIABLE:
+        monkeypatch.setenv(name, "")  # so that what a test sets is undone
+        monkeypatch.delenv(name)
+
+
+def test_the_projects_commit_follows_its_repository(tmp_path, monkeypatch):
+    assert origin.project_commit() is None
+    git("init", "--quiet")
+    assert origin.project_commit() is None
+    (config := tmp_path / "config.yaml").write_text("scale: smoke\n")
+    git("add", "config.yaml")
+    git("commit", "--quiet", "--message=Start")
+    head = git("rev-parse", "HEAD")
+
+    (results := tmp_path / "results").mkdir()
+    (results / "table1.csv").touch()
+    monkeypatch.chdir(results)
+    assert origin.project_commit() == head
+    config.write_text("scale: laptop\n")
+    assert origin.project_commit() == f"{head}-dirty"
+
+    ours = origin.commit()
+    origin.pass_commits_to_jobs()
+    monkeypatch.setenv("PATH", str(tmp_path))  # as in a container, which has no git
+    assert (origin.commit(), origin.project_commit()) == (ours, f"{head}-dirty")
+
+
+def test_a_job_keeps_the_command_that_the_user_typed():
+    assert origin.command() is None
+    origin.declare_command("motionlens", ["run", "--config", "rows=a b", os.fsdecode(b"caf\xe9")])
+    origin.declare_command("motionlens", ["stage", "settings.json"])
+    assert origin.command() == r"motionlens run --config 'rows=a b' 'caf\xe9'"
