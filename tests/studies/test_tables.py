@@ -11,6 +11,7 @@ from motionlens.core.records import Record, read_records, write_records
 from motionlens.evaluation.scoring import score
 from motionlens.plan import TARGETS
 from motionlens.report.stage import Report, Row
+from motionlens.report.table import Table
 from motionlens.studies.direction.tables import controls, table1
 
 EXAMPLES = dict.fromkeys(DOMAINS, small_bench(scenes=8)) | {"order_controls": small_controls(8)}
@@ -103,6 +104,30 @@ def test_a_name_stays_text_in_every_format(report, tmp_path):
     assert pd.read_csv(tmp_path / "table1.csv")["method"].iloc[-1] == f"'{label}"
     assert r"=SUM(A1) \| \<b\>\$\\input{x}\_\$ 5%" in (tmp_path / "table1.md").read_text()
     assert r"\$\textbackslash{}input\{x\}\_\$ 5\%" in (tmp_path / "table1.tex").read_text()
+
+
+def test_the_latex_has_a_label_the_best_in_bold_and_marks_of_significance(report):
+    latex = table1(report()).latex("motion_o_table1")
+    assert r"\caption{Direction of motion" in latex
+    assert r"\label{tab:motion-o-table1}" in latex
+    gain, loss = r"\textbf{50.0}\rlap{$^{**}$}", r"0.0\rlap{$^{\dagger\dagger}$}"
+    assert [line for line in latex.splitlines() if " & " in line][1:] == [
+        r"Random Chance & 25.0 & 25.0 & 25.0 & 25.0 & 25.0 \\",
+        r"Untuned & 25.0 & \textbf{25.0} & 25.0 & \textbf{25.0} & 25.0 \\",
+        rf"Tuned & {gain} & {loss} & {gain} & {loss} & 25.0 \\",
+    ]
+
+
+def test_a_latex_note_is_its_first_sentence_and_no_line_leaves_its_comment():
+    grid = pd.DataFrame({"a": ["one\n\ntwo"]})
+    note = "Qwen2.5 is empty. Its name is\r\\input{x}\n\\end{table}"
+    lines = Table("Caption", grid, grid, (note,)).latex("t").splitlines()
+    assert r"one two \\" in lines
+    assert lines[-3:] == [
+        r"\par\smallskip{\footnotesize\raggedright Qwen2.5 is empty.\par}",
+        r"% Qwen2.5 is empty. Its name is \input{x} \end{table}",
+        r"\end{table}",
+    ]
 
 
 def test_a_file_of_another_format_is_refused(tmp_path):

@@ -78,6 +78,7 @@ def table_of(
         wide.rename_axis(index="method", columns=None).reset_index(),
         long.round(2).assign(**{x: long[x].astype(float).round(4) for x in ("p_value", "p_seeds")}),
         (*notes, *_spreads(long), *report.footnotes()),
+        scores=tuple(columns),
     )
 
 

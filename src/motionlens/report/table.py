@@ -7,11 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from motionlens.core.files import write_text
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-_LATEX |= {"[": "{[}", "]": "{]}", "*": "{*}"}  # after a row's \\ they would be its arguments
-_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+from motionlens.report.latex import Cell, latex_table
 
 
 @dataclass(frozen=True)
@@ -21,12 +17,13 @@ class Table:
     long: pd.DataFrame  # one row for each cell, with all that is known about it
     notes: tuple[str, ...] = ()
     decimals: int = 1
+    scores: tuple[str, ...] = ()  # the columns in which higher is better; `long` has their tests
 
     def write(self, stem: Path) -> None:
         write_text(stem.with_suffix(".csv"), as_csv(self.wide.round(self.decimals)))
         write_text(stem.with_suffix(".long.csv"), as_csv(self.long))
         write_text(stem.with_suffix(".md"), self.markdown())
-        write_text(stem.with_suffix(".tex"), self.latex())
+        write_text(stem.with_suffix(".tex"), self.latex(stem.name))
 
     def _rows(self) -> list[list[str]]:
         cells = self.wide.round(self.decimals).astype(str).where(self.wide.notna(), "")
@@ -50,19 +47,28 @@ class Table:
         grid = "\n".join(f"| {line} |" for line in lines)
         return "\n\n".join([as_markdown(self.caption), grid, *map(as_markdown, self.notes)]) + "\n"
 
-    def latex(self) -> str:
-        header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in self._rows())
-        columns = "".join("r" if right else "l" for right in self._is_number())
-        lines = [
-            r"\begin{table}  % needs booktabs",
-            rf"\caption{{{_latex(self.caption)}}}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-            r"\end{tabular}",
-            *(rf"\par {_latex(note)}" for note in self.notes),
-            r"\end{table}",
-        ]
-        return "\n".join(lines) + "\n"
+    def latex(self, name: str) -> str:
+        """Return the table as LaTeX, with the label `tab:NAME`."""
+        header, *body = self._rows()
+        marked = self._marked()
+        rows = [[Cell(title) for title in header]]
+        for row in body:
+            cells = zip(header, row, strict=True)
+            rows.append([marked.get((row[0], x), Cell(""))._replace(text=y) for x, y in cells])
+        return latex_table(name, self.caption, rows, self._is_number(), self.notes)
+
+    def _marked(self) -> dict[tuple[str, str], Cell]:
+        """Return the marks of each score, by its method and column. Chance does not compete."""
+        if not self.scores:
+            return {}
+        shown = self.wide.set_index("method")[list(self.scores)].round(self.decimals)
+        shown = shown[shown.index.isin(self.long["method"])]
+        is_best = (shown == shown.max()) & (shown.nunique() > 1)
+        tests = self.long[self.long["column"].isin(self.scores)]
+        return {
+            (x.method, x.column): Cell("", is_best.at[x.method, x.column], x.p_value, x.gain > 0)
+            for x in tests.astype({"p_value": float, "gain": float}).itertuples()
+        }
 
 
 def as_csv(table: pd.DataFrame) -> str:
@@ -75,7 +81,3 @@ def as_csv(table: pd.DataFrame) -> str:
 
 def as_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&$~])", r"\\\1", text)
-
-
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)

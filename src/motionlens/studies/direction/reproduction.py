@@ -27,7 +27,7 @@ def reproduction(report: Report) -> Table:
     judged = [_judge(cell, rows[cell.method], is_theirs) for cell in long.itertuples()]
     added = pd.DataFrame(judged, long.index, ["published_sd", "agrees"])
     long = long.join(added.astype({"published_sd": float}))
-    return replace(table, wide=long[_SHOWN], long=long, notes=(_NOTE, *table.notes))
+    return replace(table, wide=long[_SHOWN], long=long, notes=(_NOTE, *table.notes), scores=())
 
 
 def _judge(cell: Any, row: Row, on_their_clips: bool) -> tuple[float | None, str]:

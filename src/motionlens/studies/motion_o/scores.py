@@ -73,6 +73,7 @@ def tabulate(
         wide.rename_axis(index="method", columns=None).reset_index(),
         long.round(4),
         (*notes, *report.footnotes()),
+        scores=tuple(column for column in columns if column not in counts),
     )
 
 
