@@ -32,7 +32,7 @@ class Version(NamedTuple):
         target = Path(
             f"{TARGETS[self.name].stem if self.name in TARGETS else self.folder}.{PROVENANCE}"
         )
-        return target.exists() and _read(target) == self.provenance
+        return target.exists() and read_provenance(target) == self.provenance
 
 
 def versions(name: str = "") -> list[Version]:
@@ -40,7 +40,11 @@ def versions(name: str = "") -> list[Version]:
     name = Path(name.replace("motion_o/", "motion_o_")).name.partition(".")[0].lower()
     files = (ROOT / "report").glob(f"*/*.{PROVENANCE}")
     built = {file: file.name.partition(".")[0] for file in files if file.name[0] != "."}
-    found = [Version(x, file.parent, _read(file)) for file, x in built.items() if name in ("", x)]
+    found = [
+        Version(x, file.parent, read_provenance(file))
+        for file, x in built.items()
+        if name in ("", x)
+    ]
     if not found:
         others = ", ".join(sorted(set(built.values()))) or "nothing"
         raise InputError(f"{ROOT}/report: holds no {name or 'results'}; built so far: {others}")
@@ -84,16 +88,24 @@ def _stages(version: Version) -> dict[str, dict[str, Any]]:
     # The report's rows only name the other stages.
     of_report = version.provenance["settings"] | {"rows": None}
     every = [of_report, *(run["settings"] for run in runs)]
-    return {f"{x['kind']}/{x['name']}": dict(_flat(x)) for x in every}
+    return {f"{x['kind']}/{x['name']}": _comparable(x) for x in every}
 
 
-def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    """Flatten settings to dotted keys. Parents' hashes go: their own settings show the change."""
+def flattened(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value in nested settings, after its dotted key."""
     if isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _flat(item, f"{key}.{name}".lstrip("."))
+            yield from flattened(item, f"{key}.{name}".lstrip("."))
     else:
-        yield key, _HASH.sub("", value) if str(value).startswith(f"{ROOT}/") else value
+        yield key, value
+
+
+def _comparable(settings: dict[str, Any]) -> dict[str, Any]:
+    """Flatten settings, without their parents' hashes: a parent's own settings show its change."""
+    return {
+        key: _HASH.sub("", value) if str(value).startswith(f"{ROOT}/") else value
+        for key, value in flattened(settings)
+    }
 
 
 def _cells(version: Version) -> dict[str, str]:
@@ -108,7 +120,7 @@ def _cells(version: Version) -> dict[str, str]:
     }
 
 
-def _read(file: Path) -> dict[str, Any]:
+def read_provenance(file: Path) -> dict[str, Any]:
     try:
         return dict(read_json(file))
     except (OSError, ValueError, TypeError) as error:

@@ -334,6 +334,22 @@ def results(
         raise InputError(f"give two versions to compare; `motionlens results {name}` lists them")
 
 
+@app.command()
+def explain(
+    table: Annotated[Path, typer.Argument(help="A table's file, such as results/table1.csv.")],
+    row: Annotated[str, typer.Argument(help="The row's name, or a part that no other has.")],
+    column: Annotated[str, typer.Argument(help="The column's name, likewise.")],
+    as_json: Json = False,
+) -> None:
+    """Show the settings, commits and replies that made one cell of a table.
+
+    For example: motionlens explain results/table1.csv "Flow injection" Walkers
+    """
+    from motionlens.api.explain import explain
+
+    _print(explain(table, row, column), as_json)
+
+
 @app.command(hidden=True)
 def publish(
     files: list[Path],

@@ -19,9 +19,7 @@ from motionlens.core.paths import PROVENANCE
 from motionlens.core.version import VERSION
 
 FORMAT = "provenance/1"
-IMAGE_VARIABLE = (
-    "MOTIONLENS_IMAGE"  # a container cannot see its own image, so the workflow tells it
-)
+IMAGE_VARIABLE = "MOTIONLENS_IMAGE"  # set by the workflow: a container cannot see its own image
 
 _PACKAGES = ("torch", "transformers", "peft", "numpy", "pillow")
 

@@ -35,6 +35,7 @@ FIELDS = (
     *_SHARES.values(),
     *("parent", *_GAIN, "published_method", "published"),
     *("seeds", "spread", "gain_spread", "p_seeds", "flow_frames"),
+    *("examples", "tasks"),
 )
 
 Scored = Mapping[str, pd.DataFrame]  # of one run of a method, by the name of their examples
@@ -58,6 +59,7 @@ def cells(report: Report, columns: Mapping[str, Column]) -> pd.DataFrame:
             | _measure(strata, report.score_by, runs[row.label], runs.get(row.parent or "", {}))
             | {"parent": row.parent, "flow_frames": FLOW_FRAMES if row.reads_flow else None}
             | _published(row, name)
+            | _sources(strata, next(iter(runs[row.label].values())))
             for row in report.rows
             for name, strata in columns.items()
         ],
@@ -151,6 +153,15 @@ def _between_seeds(
     elif theirs and found["spread"]:
         found["p_seeds"] = stats.ttest_ind(list(ours.values()), list(theirs.values())).pvalue
     return found
+
+
+def _sources(column: Column, run: Scored) -> dict[str, str | None]:
+    """Name the sets of examples that a cell is scored on, and the tasks that it takes of them."""
+    selected = [x.select(run[x.examples]) for x in column if x.examples in run]
+    # A selection that joins several questions into one score has no task.
+    tasks = dict.fromkeys(task for table in selected for task in table.get("task", ()))
+    examples = dict.fromkeys(x.examples for x in column)
+    return {"examples": " + ".join(examples), "tasks": " + ".join(tasks) or None}
 
 
 def _published(row: Row, column: str) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def _agreements(report: Report, name: str) -> list[dict[str, Any]]:
         for at, scene in enumerate(scenes)
     ]
     shared = {"scale": report.scale, "column": _title(name), "scenes": len(set(scenes))}
+    shared["examples"] = name
     shared |= {"questions": len(base), "chance": _rouge(replies, others).mean()}
     cells = []
     for row in rows:
