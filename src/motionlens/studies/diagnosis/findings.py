@@ -13,7 +13,7 @@ from motionlens.core.modirect import LETTERS, SOURCE
 from motionlens.core.records import read_records
 from motionlens.evaluation.scoring import score
 from motionlens.report.table import Table
-from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisReport
+from motionlens.studies.diagnosis.inputs import DiagnosedModel, DiagnosisInputs
 
 UNTUNED = "Untuned"
 
@@ -84,14 +84,16 @@ def _accuracies(domain: str, file: Path, score_by: str) -> dict[Key, Measure]:
 
 
 class Findings:
-    def __init__(self, report: DiagnosisReport) -> None:
-        self.scale, self.diagnosed = report.scale, report.diagnosed
+    """The measures of all the models in one report, and the notes on what is missing."""
+
+    def __init__(self, diagnosed: DiagnosisInputs, scale: str, notes: Sequence[str]) -> None:
+        self.scale, self.diagnosed = scale, diagnosed
         self.models = list(map(Measured.of, self.diagnosed.subjects))
         self.tuned = [model for model in self.models if model.spec.experiment]
         self.untuned = _first(x for x in self.models if not x.spec.experiment)
         self.plain = _first(x for x in self.tuned if x.spec.is_plain)
         self.repaired = _first(x for x in self.tuned if not x.spec.is_plain)
-        self.notes = report.absences()
+        self.notes = list(notes)
         if self.layer() and Key("layer") not in self.plain.measures:
             self.notes.append("Without the plainly tuned model, the layer is another model's.")
 

@@ -9,8 +9,9 @@ from motionlens.core.modirect import DOMAINS, SOURCE, Edges
 from motionlens.planning.data import Absent
 from motionlens.planning.planner import Planner
 from motionlens.report.stage import Report
+from motionlens.studies.diagnosis.inputs import DiagnosedModel, DiagnosisInputs
 from motionlens.studies.diagnosis.plan_analyses import EXPORTED, AnalysisPlan, Method
-from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisInputs, DiagnosisReport
+from motionlens.studies.diagnosis.report import DiagnosisReport
 
 
 class Need(NamedTuple):

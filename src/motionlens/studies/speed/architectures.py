@@ -47,11 +47,11 @@ def architecture(size: str, corpus: str = "") -> tuple[Any, Any]:
 
 def write_random(setup: Setup) -> None:
     """Save a random model. Its tokenizer learns the prompts' words, to give real lengths."""
-    clips = setup.stage.clips
+    clips = setup.settings.clips
     texts = [wording.DEFAULT_VIDEO_INTRO, wording.FRAME_TIMESTAMP_MESSAGE]
     texts += [story(clips).text, scenes(2, clips)[0].text]
-    processor, config = architecture(str(setup.stage.random), "\n".join(texts))
+    processor, config = architecture(str(setup.settings.random), "\n".join(texts))
     torch.manual_seed(0)
-    model = AutoModelForImageTextToText.from_config(config, dtype=setup.stage.precision)
+    model = AutoModelForImageTextToText.from_config(config, dtype=setup.settings.precision)
     processor.save_pretrained(setup.checkpoint)
     model.save_pretrained(setup.checkpoint)

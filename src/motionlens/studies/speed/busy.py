@@ -33,7 +33,7 @@ def baseline(setup: Setup) -> Work:
 
 def _passes(setup: Setup, threads: int) -> Work:
     """Prepare a forward and a backward pass over each scene."""
-    backbone, cache = setup.backbone(setup.stage.frame_size), setup.folder / "features"
+    backbone, cache = setup.backbone(setup.settings.frame_size), setup.folder / "features"
     scenes = by_scene(examples := questions(setup, ROTATIONS))
     fill_cache(cache, backbone, examples, "Encoding")
     set_seed(0)

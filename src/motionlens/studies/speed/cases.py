@@ -24,7 +24,7 @@ from motionlens.studies.speed import (
     tuning,
 )
 from motionlens.studies.speed.architectures import write_random
-from motionlens.studies.speed.stages import FORMAT, MeasureSpeed
+from motionlens.studies.speed.settings import FORMAT, Benchmark
 from motionlens.studies.speed.timing import Case, compare, in_fresh_process, timed
 
 _OURS, _BASELINE = (partial(x, rotations=4) for x in (evaluating.ours, evaluating.baseline))
@@ -50,34 +50,34 @@ CASES = {
 }
 
 
-def measure(stage: MeasureSpeed, checkpoint: Path | None, output: Path) -> dict[str, Any]:
+def measure(settings: Benchmark, checkpoint: Path | None, output: Path) -> dict[str, Any]:
     """Write every timing to `output`, and return the notes on them."""
     if not checkpoint:
         with TemporaryDirectory(dir=output.parent, prefix=".writing.") as folder:
-            in_fresh_process(write_random, stage, Path(folder))
-            return measure(stage, Path(folder), output)
-    if (family := read_config(checkpoint, stage.name)["model_type"]) != "smolvlm":
+            in_fresh_process(write_random, settings, Path(folder))
+            return measure(settings, Path(folder), output)
+    if (family := read_config(checkpoint, settings.name)["model_type"]) != "smolvlm":
         cause = f"speed.csv has baselines for SmolVLM alone, and not for {family}"
         raise InputError(f"model: {cause}; choose one of those, or set speed.random")
     applies = {"decode": bool(find_spec("decord")), "busy": not torch.cuda.is_available()}
     cases = {name: case for name, case in CASES.items() if applies.get(name, True)}
-    if stage.precision != "float32":  # whose rounding would hide a wrong result
-        check = stage.model_copy(update={"precision": "float32", "videos": 2})
+    if settings.precision != "float32":  # whose rounding would hide a wrong result
+        check = settings.model_copy(update={"precision": "float32", "videos": 2})
         list(compare(cases, check, checkpoint))
-    repeats = track(range(stage.repeats), "Timing")
+    repeats = track(range(settings.repeats), "Timing")
     measured = {
         "format": FORMAT,
-        "laps": [row for _ in repeats for row in compare(cases, stage, checkpoint)],
-        "clips_a_second": in_fresh_process(rates.clips_a_second, stage, checkpoint),
-        "share_of_peak": in_fresh_process(rates.share_of_peak, stage, checkpoint),
-        "scaling": [_scaled(stage, checkpoint, factor) for factor in (1, 10)],
-        "machine": in_fresh_process(rates.machine, stage, checkpoint),
+        "laps": [row for _ in repeats for row in compare(cases, settings, checkpoint)],
+        "clips_a_second": in_fresh_process(rates.clips_a_second, settings, checkpoint),
+        "share_of_peak": in_fresh_process(rates.share_of_peak, settings, checkpoint),
+        "scaling": [_scaled(settings, checkpoint, factor) for factor in (1, 10)],
+        "machine": in_fresh_process(rates.machine, settings, checkpoint),
     }
     write_json(output, measured)
     return {"notes": [] if "decode" in cases else ["Install decord for the row decode."]}
 
 
-def _scaled(stage: MeasureSpeed, checkpoint: Path, factor: int) -> dict[str, float]:
-    more = stage.model_copy(update={"videos": factor * stage.videos})
+def _scaled(settings: Benchmark, checkpoint: Path, factor: int) -> dict[str, float]:
+    more = settings.model_copy(update={"videos": factor * settings.videos})
     seconds, peak_mb, _ = in_fresh_process(timed, more, checkpoint, evaluating.as_a_job)
     return {"videos": more.videos, "seconds": seconds, "peak_mb": peak_mb}

@@ -27,7 +27,7 @@ def baseline(setup: Setup) -> Work:
 
 def long_videos(setup: Setup) -> list[Path]:
     files = []
-    for example in scenes(setup.stage.videos, setup.stage.clips):
+    for example in scenes(setup.settings.videos, setup.settings.clips):
         first = load_clip(example.source).frames[0]
         frames = (np.roll(first, x, axis=1) for x in range((SHOWN - 1) * _STRIDE + 1))
         write_video(file := setup.folder / f"{example.scene}.mp4", frames, _FPS)

@@ -27,7 +27,7 @@ def ours(setup: Setup, rotations: int, cached: bool = False) -> Work:
 
 def as_a_job(setup: Setup) -> Work:
     """Evaluate at the frame size that the workflow uses."""
-    backbone, examples = setup.backbone(setup.stage.frame_size), questions(setup, rotations=4)
+    backbone, examples = setup.backbone(setup.settings.frame_size), questions(setup, rotations=4)
     return partial(_evaluate, backbone, examples, None, setup.folder / "records")
 
 

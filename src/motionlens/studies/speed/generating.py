@@ -20,7 +20,7 @@ _BATCH = 4  # clips for ours, and on a CPU questions for the baseline
 
 
 def _limits(setup: Setup) -> list[int]:
-    return [max(1, round(share * setup.stage.max_new_tokens)) for share in _SHARES]
+    return [max(1, round(share * setup.settings.max_new_tokens)) for share in _SHARES]
 
 
 def ours(setup: Setup) -> Work:

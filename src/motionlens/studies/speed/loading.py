@@ -23,11 +23,11 @@ _SCENES_A_VIDEO = 16  # a scene loads so much faster that more are needed for a 
 
 
 def rendered(setup: Setup) -> list[Example]:
-    return scenes(_SCENES_A_VIDEO * setup.stage.videos, setup.stage.clips)
+    return scenes(_SCENES_A_VIDEO * setup.settings.videos, setup.settings.clips)
 
 
 def filmed(setup: Setup) -> list[Example]:
-    examples, files = scenes(setup.stage.videos, setup.stage.clips), long_videos(setup)
+    examples, files = scenes(setup.settings.videos, setup.settings.clips), long_videos(setup)
     sources = (ClipSource.of_video(file, SHOWN) for file in files)
     return [replace(x, source=source) for x, source in zip(examples, sources, strict=True)]
 

@@ -19,14 +19,17 @@ from motionlens.studies.speed.timing import Setup
 def load(setup: Setup) -> tuple[Any, Any]:
     transformers.logging.disable_progress_bar()
     model = AutoModelForImageTextToText.from_pretrained(
-        setup.checkpoint, dtype=setup.stage.precision, attn_implementation=sdpa.NAME, **SAFE_LOADING
+        setup.checkpoint,
+        dtype=setup.settings.precision,
+        attn_implementation=sdpa.NAME,
+        **SAFE_LOADING,
     ).to(setup.device)
     return model, AutoProcessor.from_pretrained(setup.checkpoint, trust_remote_code=False)
 
 
 def trainer_arguments(setup: Setup) -> dict[str, Any]:
     """Return a Trainer's arguments for logging and hardware, as ours has them."""
-    on_gpu, halved = setup.device == "cuda", setup.stage.precision == "bfloat16"
+    on_gpu, halved = setup.device == "cuda", setup.settings.precision == "bfloat16"
     logging = {"logging_steps": 1, "disable_tqdm": True, "report_to": "none"}
     return logging | {"use_cpu": not on_gpu, "activation_checkpointing": on_gpu, "bf16": halved}
 

@@ -30,7 +30,7 @@ def baseline(setup: Setup) -> Work:
 def _states(setup: Setup) -> tuple[Array, Array]:
     """Draw random states in the model's shape. The time does not depend on their values."""
     decoder = AutoConfig.from_pretrained(setup.checkpoint, trust_remote_code=False).text_config
-    rng, rows = np.random.default_rng(0), setup.stage.probe_rows
+    rng, rows = np.random.default_rng(0), setup.settings.probe_rows
     shape = (decoder.num_hidden_layers, rows, decoder.hidden_size)
     return rng.standard_normal(shape, np.float32), rng.integers(_CLASSES, size=rows)
 

@@ -34,7 +34,7 @@ _FLOPS = {torch.ops.mkldnn._linear_pointwise: _linear_flops} if products.USES_ON
 def clips_a_second(setup: Setup) -> float:
     """Measure how fast one core renders P-Syn's clips, at the paper's size."""
     sources = [example.source for example in scenes(_RENDERED, Geometry())]
-    times = repeat(lambda: list(map(load_clip, sources)), number=1, repeat=setup.stage.repeats)
+    times = repeat(lambda: list(map(load_clip, sources)), number=1, repeat=setup.settings.repeats)
     return _RENDERED / min(times)
 
 
@@ -44,7 +44,9 @@ def share_of_peak(setup: Setup) -> float:
     scene = by_scene(questions(setup, ROTATIONS))[0]
     fill_cache(cache, backbone, scene, "Encoding")
     objective, side = Objective(backbone, Recipe(lora=LORA), cache, scene), _SIDES[setup.device]
-    matrix = torch.rand(side, side, device=setup.device).to(getattr(torch, setup.stage.precision))
+    matrix = torch.rand(side, side, device=setup.device).to(
+        getattr(torch, setup.settings.precision)
+    )
 
     def step() -> None:
         objective([scene])["loss"].backward()
@@ -55,13 +57,14 @@ def share_of_peak(setup: Setup) -> float:
     if setup.device == "cpu" and matrix.dtype == torch.float32 and products.USES_ONE_DNN:
         works.append(lambda: products.by_one_dnn(matrix, matrix))
     of_step, *of_matrix = (
-        min(repeat(work, timer=clock, number=1, repeat=setup.stage.repeats + 1)) for work in works
+        min(repeat(work, timer=clock, number=1, repeat=setup.settings.repeats + 1))
+        for work in works
     )
     return counter.get_total_flops() / of_step / (2 * side**3 / min(of_matrix))
 
 
 def machine(setup: Setup) -> str:
     if setup.device == "cuda":
-        return f"one {torch.cuda.get_device_name()} in {setup.stage.precision}"
+        return f"one {torch.cuda.get_device_name()} in {setup.settings.precision}"
     processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    return f"{torch.get_num_threads()} thread(s) of {processor} in {setup.stage.precision}"
+    return f"{torch.get_num_threads()} thread(s) of {processor} in {setup.settings.precision}"

@@ -127,9 +127,9 @@ def _prepare(setup: Setup) -> tuple[Gspo, Example]:
     """Save a new adapter that stands for SFT's, and return the recipe and the example."""
     torch.manual_seed(0)
     save_tuned(add_adapter(setup.backbone(), LORA), setup.folder / "sft")
-    recipe = Gspo(prompts=1, max_new_tokens=setup.stage.max_new_tokens, top_p=1)
+    recipe = Gspo(prompts=1, max_new_tokens=setup.settings.max_new_tokens, top_p=1)
     recipe = recipe.without_grounding.model_copy(update={"temperature": _HOT})
-    return recipe, story(setup.stage.clips)
+    return recipe, story(setup.settings.clips)
 
 
 def _as_images(backbone: Backbone, example: Example) -> dict[str, Any]:

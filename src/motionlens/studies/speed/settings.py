@@ -5,7 +5,10 @@ from typing import Literal
 from pydantic import Field
 
 from motionlens.core.section import Section
+from motionlens.settings.clips import Geometry
 from motionlens.settings.shared import Settings
+
+FORMAT = "speed/1"  # of the file of timings
 
 
 class Speed(Section):
@@ -17,6 +20,14 @@ class Speed(Section):
     repeats: int = Field(default=3, ge=1, le=100)
     precision: Literal["float32", "bfloat16"] = "float32"  # of ours and the baseline
     random: Literal["256M", "2.2B"] | None = None  # SmolVLM2 of this size, in the place of `model`
+
+
+class Benchmark(Speed):
+    """The benchmark's work, with what it takes from the settings of the model and the clips."""
+
+    name: str  # of the model
+    frame_size: int | None
+    clips: Geometry
 
 
 class SpeedSettings(Settings):

@@ -7,9 +7,7 @@ from motionlens.core.options import Options
 from motionlens.core.stage import Details, Stage
 from motionlens.settings.clips import Geometry
 from motionlens.stages.models import CHECKPOINT, require_gpus_for
-from motionlens.studies.speed.settings import Speed
-
-FORMAT = "speed/1"
+from motionlens.studies.speed.settings import Benchmark, Speed
 
 
 class MeasureSpeed(Stage, Speed):
@@ -26,4 +24,5 @@ class MeasureSpeed(Stage, Speed):
         from motionlens.studies.speed.cases import measure
 
         require_gpus_for(self.model, options.gpus)
-        return measure(self, self.model and self.model.with_name(CHECKPOINT), output)
+        settings = Benchmark(**{key: getattr(self, key) for key in Benchmark.model_fields})
+        return measure(settings, self.model and self.model.with_name(CHECKPOINT), output)

@@ -10,7 +10,7 @@ from motionlens.core.files import read_json
 from motionlens.core.provenance import notes_of
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
-from motionlens.studies.speed.stages import FORMAT
+from motionlens.studies.speed.settings import FORMAT
 
 
 def speed(report: Report) -> Table:

@@ -19,7 +19,7 @@ from numpy.typing import ArrayLike
 from motionlens.core.provenance import peak_memory_mb
 from motionlens.models.backbone import Backbone
 from motionlens.models.loading import load_backbone
-from motionlens.studies.speed.stages import MeasureSpeed
+from motionlens.studies.speed.settings import Benchmark
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ T = TypeVar("T")
 class Setup:
     """What an implementation is given."""
 
-    stage: MeasureSpeed
+    settings: Benchmark
     checkpoint: Path
     folder: Path  # its own, and empty
 
@@ -37,7 +37,7 @@ class Setup:
         return "cuda" if torch.cuda.is_available() else "cpu"
 
     def backbone(self, frame_size: int | None = None) -> Backbone:
-        return load_backbone(self.checkpoint, frame_size, self.stage.precision)
+        return load_backbone(self.checkpoint, frame_size, self.settings.precision)
 
 
 Work = Callable[[], ArrayLike]
@@ -61,14 +61,14 @@ class DisagreementError(RuntimeError):
 
 
 def compare(
-    cases: Mapping[str, Case], stage: MeasureSpeed, checkpoint: Path
+    cases: Mapping[str, Case], settings: Benchmark, checkpoint: Path
 ) -> Iterator[dict[str, object]]:
     """Time ours and the baseline of each case once. Cases with one baseline share its timing."""
-    timing_of = cache(partial(in_fresh_process, timed, stage, checkpoint))
+    timing_of = cache(partial(in_fresh_process, timed, settings, checkpoint))
     for name, case in cases.items():
         ours, baseline = timing_of(case.ours), timing_of(case.baseline)
         difference = float(np.abs(np.subtract(ours.output, baseline.output, dtype=float)).max())
-        tolerance = case.tolerance if stage.precision == "float32" else inf
+        tolerance = case.tolerance if settings.precision == "float32" else inf
         if not difference < tolerance:
             raise DisagreementError(
                 f"{name}: the two sides differ by {difference:.2g}, and must by under {tolerance:g}"
@@ -84,13 +84,13 @@ def compare(
 
 
 def in_fresh_process(
-    measure: Callable[..., T], stage: MeasureSpeed, checkpoint: Path, *more: object
+    measure: Callable[..., T], settings: Benchmark, checkpoint: Path, *more: object
 ) -> T:
     """Run `measure` in a new process, which inherits the imports but no cache or peak memory."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([f"{__package__}.cases"])
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, context) as process:
-        return process.submit(measure, Setup(stage, checkpoint, Path(folder)), *more).result()
+        return process.submit(measure, Setup(settings, checkpoint, Path(folder)), *more).result()
 
 
 def timed(setup: Setup, implementation: Implementation) -> Timing:

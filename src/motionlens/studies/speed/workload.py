@@ -26,10 +26,10 @@ def story(clips: Geometry) -> Example:
 
 def questions(setup: Setup, rotations: int) -> list[Example]:
     """Write the clips of `scenes` to video files, and return the questions on those."""
-    stage, examples = setup.stage, []
-    for example in scenes(stage.videos, stage.clips):
+    settings, examples = setup.settings, []
+    for example in scenes(settings.videos, settings.clips):
         file = setup.folder / f"{example.scene}.mp4"
         write_video(file, load_clip(example.source).frames, FPS)
-        source = ClipSource.of_video(file, stage.clips.shown)
+        source = ClipSource.of_video(file, settings.clips.shown)
         examples += replace(example, source=source).rotations()[:rotations]
     return examples

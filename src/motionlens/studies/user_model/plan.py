@@ -25,8 +25,9 @@ from motionlens.stages import migration
 from motionlens.stages.clip_lists import ReadClips, ReadVideos, files_of
 from motionlens.stages.examples import Blend
 from motionlens.stages.training import Train
+from motionlens.studies.diagnosis.inputs import DiagnosedModel, DiagnosisInputs
 from motionlens.studies.diagnosis.plan_analyses import AnalysisPlan, Method
-from motionlens.studies.diagnosis.report import DiagnosedModel, DiagnosisInputs, DiagnosisReport
+from motionlens.studies.diagnosis.report import DiagnosisReport
 from motionlens.studies.diagnosis.settings import DiagnosisSettings
 from motionlens.studies.user_model.stages import LinkAdapter
 
