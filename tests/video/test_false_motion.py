@@ -132,7 +132,7 @@ def test_flow_as_faint_as_noise_gives_no_channel():
     assert not flow_channels(fields, (8, 8)).any()
 
 
-@pytest.mark.parametrize(("way", "before"), [("left", 307), ("right", 1200)])
+@pytest.mark.parametrize(("way", "before"), [("left", 314), ("right", 1207)])
 def test_a_crossing_that_leaves_no_trace_in_two_minutes_is_found(way, before, tmp_path):
     crossing = moving(way, size=(128, 48), frames=9, side=16, distance=108)
     empty = np.median(crossing, axis=0).astype(np.uint8)
