@@ -127,6 +127,14 @@ def test_a_thing_as_tall_as_the_frame_before_a_plain_wall_is_not_the_camera():
     assert found["left"] > 0.9 * sum(found.values()) > 1
 
 
+def test_a_thing_that_only_grows_is_told_as_no_direction(tmp_path):
+    frames = np.full((8, 120, 160, 3), 200, np.uint8)
+    for at, frame in enumerate(frames):
+        cv2.circle(frame, (80, 60), 15 + 2 * at, (200, 30, 30), -1)
+    (told,) = tell_flow([question_on(frames, tmp_path / "clip.mp4")])
+    assert "no one direction" in told.text
+
+
 def test_flow_as_faint_as_noise_gives_no_channel():
     fields = np.random.default_rng(0).normal(0, 0.003, (2, 128, 128, 2)).astype(np.float32)
     assert not flow_channels(fields, (8, 8)).any()

@@ -10,6 +10,7 @@ from motionlens.core.progress import in_threads
 from motionlens.core.records import Record
 from motionlens.datasets.clips import load_flow
 from motionlens.kinds.examples import meaning_of
+from motionlens.motion.directions import opposite
 from motionlens.synth.wording import HEADINGS
 from motionlens.video.channels import flow_channels
 
@@ -17,6 +18,7 @@ Votes = dict[str, float]  # how much of a clip's motion goes in each cardinal di
 
 _GRID = (8, 8)  # SmolVLM2's tokens
 _STILL = 0.1  # votes: one cell at the clip's strongest motion gives nearly 1
+_LEAD = 1.5  # over the opposite way, which a thing that grows or spins goes just as much
 _HINT = "Optical flow measures the motion in this video: {}.\n"
 
 
@@ -57,10 +59,16 @@ def tell_flow(examples: Sequence[Example], workers: int = 1) -> list[Example]:
     """Put a sentence before each question that names the flow's main direction."""
     hinted = []
     for example, votes in _with_votes(examples, workers):
-        way = max(votes, key=votes.__getitem__)
-        found = f"it goes {HEADINGS[way]}" if votes[way] > _STILL else "nothing moves"
-        hinted.append(replace(example, wording=_HINT.format(found) + example.text))
+        hinted.append(replace(example, wording=_HINT.format(_in_words(votes)) + example.text))
     return hinted
+
+
+def _in_words(votes: Votes) -> str:
+    way = max(votes, key=votes.__getitem__)
+    if votes[way] <= _STILL:
+        return "nothing moves"
+    is_clear = votes[way] > _LEAD * votes[opposite(way)]
+    return f"it goes {HEADINGS[way]}" if is_clear else "no one direction stands out"
 
 
 def _with_votes(examples: Sequence[Example], workers: int) -> Iterator[tuple[Example, Votes]]:
