@@ -4,7 +4,7 @@ import random
 import subprocess
 import sys
 from contextlib import chdir
-from copy import copy
+from copy import copy, deepcopy
 from functools import partial
 from pathlib import Path
 from types import MethodType
@@ -222,6 +222,20 @@ def test_a_wrapped_model_answers_and_is_saved_as_it_runs(base, bench, tiny_folde
     with torch.compiler.set_stance("force_eager"):
         expected = stock_scores(load_backbone(tiny_folder), examples[0], model.eval().forward)
     assert records[0].option_scores == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_peft_models_base_model_is_its_base(base, of_the_base):
+    tuned = adapted(base)
+    without, with_adapters = scores(tuned, against=tuned.base_model)
+    np.testing.assert_allclose(without, of_the_base, atol=1e-5)
+    assert not np.allclose(with_adapters, of_the_base, atol=1e-3)
+
+
+def test_a_base_that_holds_adapters_is_not_compared_with_a_copy_of_them(base, tmp_path):
+    (tuned := adapted(base)).save_pretrained(tmp_path)
+    for model, against in (tmp_path, base), (tuned, deepcopy(base)):
+        with pytest.raises(motionlens.InputError, match="against: holds adapters"):
+            scores(model, against)
 
 
 def test_an_offloaded_model_is_refused(base):

@@ -122,6 +122,8 @@ def _lent(
         borrowed = [x for x in models if isinstance(x, Borrowed)]
         if len(borrowed) == 2:
             borrowed[0].tell_apart(borrowed[1])
+        if len(models) == 2 and isinstance(against := models[0], Borrowed):
+            against.require_no_stray_adapters()
         for model in borrowed:
             loans.enter_context(model.lent())
         yield list(map(arguments_of, models))

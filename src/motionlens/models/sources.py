@@ -111,6 +111,14 @@ class Borrowed:
             cause = "is the same model as `model`, since peft and training change a model in place"
             raise InputError(f"against: {cause}; {fix}")
 
+    def require_no_stray_adapters(self) -> None:
+        """Refuse, as the model to compare with, a base that would run another model's adapters."""
+        is_own = self.is_peft or getattr(self.inner, "_hf_peft_config_loaded", False)
+        if not (is_own or self._skips_adapters or all(x.disable_adapters for x in self.adapters)):
+            cause = "holds adapters, since peft puts them into the base that it is given"
+            fix = "load the base anew, name its folder, or pass the peft model"
+            raise InputError(f"against: {cause}; {fix}")
+
     @contextmanager
     def lent(self) -> Iterator[None]:
         """Keep the caller's own modules free of dropout and of compiling, while its copies run.

@@ -8,7 +8,7 @@ from typing import Any
 
 from accelerate.utils import extract_model_from_parallel
 from peft import PeftMixedModel, PeftModel
-from peft.tuners.tuners_utils import BaseTunerLayer
+from peft.tuners.tuners_utils import BaseTuner, BaseTunerLayer
 from peft.utils import AuxiliaryTrainingWrapper
 from torch import nn
 
@@ -34,7 +34,9 @@ def inner_model(model: Any) -> Any:
     """Return the transformers model within any wrappers, with the adapters that are in it."""
     if isinstance(model := unwrapped(model), PeftModel):
         return inner_model(model.get_base_model())
-    return inner_model(model.base_model.model) if isinstance(model, PeftMixedModel) else model
+    if isinstance(model, PeftMixedModel):
+        return inner_model(model.base_model)
+    return inner_model(model.model) if isinstance(model, BaseTuner) else model  # as `base_model` is
 
 
 def family_of(model: Any) -> str:
