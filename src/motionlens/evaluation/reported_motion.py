@@ -48,12 +48,19 @@ _REWRITES = (
         r"\1\2",
     ),
     (r"\b(sitting|lying|upside|close) (?:down|up)\b", r"\1"),
-    (r"\b(?:what|nothing) is going on\b|\b(?:the|a|wearing) (?!stand|sitt)\w{2,12}ing(?= \w)", ""),
+    (r"\b(?:what|nothing) is going on\b", ""),
+    (r"\b(?:the|a|wearing|in h(?:er|is)) (?!stand|sitt)\w{2,12}ing(?= \w)", ""),
     (r"\b(?:the|her|his|its|some|green) (?:steps|leaves|waves|pan|slide|swing|cross|exit)\b", ""),
+    (r"\b(?:pedestrian|zebra|level) crossing\b|\bmid \w+|\btime (?:passes|goes (?:by|on))\b", ""),
+    (r"\b(?:moving|going|stepping) through the (?:frames|video|clip)\b", ""),
+    (rf"\bwith (?:her|his|its|their) \w+ \w+ed\b(?: (?:to the )?{_SIDE}\b)?", ""),  # a posture
     (r"\b(?:stopped moving|(?:motion|movement) is absent)\b", "stopped"),
     (r"\bbut\b", ";"),
     (r"\bstill (?=\w+ing\b|image|frame|photo|picture|on\b|there\b)", ""),
     (r"\bapproach(?:es|ing)?\b|\btowards? (?:the )?(?:camera|viewer|us)\b", "moves closer"),
+    (r"\bzoom(?:s|ed|ing)? in\b", "zooms closer"),
+    (r"\bzoom(?:s|ed|ing)? out\b", "zooms away"),
+    (r"^ ?(?:straight )?ahead\b", "forward"),
     (r"\breced(?:e|es|ing)\b", "moves away"),
     (r"\b(?:ris(?:e|es|ing)|ascend(?:s|ing)?|(?:stands|gets|getting) up)\b", "lifts up"),
     (r"\b(?:fall(?:s|ing)?|descend(?:s|ing)?|sits down)\b", "drops down"),
@@ -71,7 +78,14 @@ _TRAVEL = (  # each is the same verb when its clip is reversed
 )
 _MOTION = re.compile(
     rf"\b(?:{_TRAVEL}|(?:go|com|turn|shift|jump|climb|lift|drop|rais|throw|step|cross|pass|enter"
-    rf"|leav|exit|tilt|accelerat){_ENDING}|head(?:s|ed|ing)|went|ran|flew|fell)\b"
+    rf"|leav|exit|tilt|accelerat|stroll|strid|march|sprint|wander|proceed|advanc|retreat|hop"
+    rf"|leap|skat|nod){_ENDING}|head(?:s|ed|ing)|went|ran|flew|fell"
+    r"|(?:open|clos|fill|empty|grow|shrink)ing|opens|closes)\b"
+)
+# A whole answer that gives a motion's path or pace, and no direction that could turn round.
+_MANNER = re.compile(
+    r" ?(?:(?:very )?(?:slow(?:ly)?|fast|quickly)|sideways|diagonally|back(?: and forth)?"
+    r"|in (?:a circle|circles)|towards? the \w+) ?"
 )
 _WAY = re.compile(rf"\b(?:{'|'.join(OPPOSITES)})\b")
 _COURSE = re.compile(r"\b(?:direction|motion|movement)\b")
@@ -97,6 +111,16 @@ _DOUBT = re.compile(
 _SETTING = re.compile(r"\b(?:camera|background)\b")
 _AT_REST = r"(?:stand|sitt|ly|wear|hold|fac|look|point|stay|remain|rest|noth|anyth|someth|build)ing"
 _ACTION = re.compile(rf"\b(?!{_AT_REST}\b)\w{{2,20}}ing\b")
+_STATES = (
+    r"(?:is|was|has|does|its|his|this|as|perhaps|dressed|positioned|located|seated|frozen|parked"
+    r"|stopped|unchanged|(?:stand|sit|lie|wear|hold|face|look|point|stay|remain|rest|seem|appear"
+    r"|show|keep|maintain|contain|depict|wait|smile)(?:s|e?d))"
+)
+_DEED = re.compile(  # a verb that the vocabulary lacks, which may be a motion
+    rf"^ ?(?:(?:s?he|it|(?:the|an?|her|his|its) \w+) )?(?:\w+ly )?(?!{_STATES}\b)\w{{2,20}}"
+    r"(?:(?<![su])s|ed)\b(?! (?:is|are|do|show|look|remain|stay)\b)"
+)
+_OF_LIMB = re.compile(r"\bwhich (?:hand|arm|leg|foot|eye)\b")
 _OF_PLACE = re.compile(
     r"\b(?:fac(?:e|es|ing)|look(?:s|ing)?|point(?:s|ing)?|side|hand|where|located)\b"
 )
@@ -202,10 +226,12 @@ def _clause(question: str, clause: str) -> Reported | None:
         return Reported(moves=True, ways=ways)
     rests = _REST.search(stated) or _NO_MOTION.search(clause)
     asks_place = _OF_PLACE.search(question) and not _MOTION.search(question)
+    if _MANNER.fullmatch(stated) and _MOTION.search(question):
+        return Reported(moves=True, ways=ways)
     is_bare = len(stated.split()) <= _SHORT and not _ACTION.search(stated)
     if ways and (is_bare or _COURSE.search(stated)) and not (rests or asks_place):
-        return Reported(moves=True, ways=ways)
-    if ways or clause == "?" or _ACTION.search(stated):
+        return Reported() if _OF_LIMB.search(question) else Reported(moves=True, ways=ways)
+    if ways or clause == "?" or _ACTION.search(stated) or (_DEED.search(stated) and not rests):
         return Reported()
     is_of_setting = _SETTING.search(clause) and not _SETTING.search(question)
     return Reported(moves=False) if rests and not is_of_setting else None
