@@ -60,6 +60,10 @@ DISCUSSIONS = [
     "The answer would be # if the clip were reversed.",
     "One might think the answer is #.",
     "Option # is correct only for a reversed clip.",
+    "Note: if the clip is mirrored, the answer is #.",
+    "In the reversed clip, the answer would be #.",
+    "A tempting answer is #.",
+    "You might think the answer is #.",
 ]
 WORKING = ["a = 0", "v_x > 0", "b - a", "\\frac{a}{b}", "c^{2}", "\\Delta x = -3", "d = 2 \\cdot t"]
 
@@ -99,6 +103,23 @@ prose = st.lists(st.sampled_from(["Option A is left.", "C is up.", "D?", "Or rig
         ("The answer is B.\nIncorrect answer: A", "B"),
         ("It moves left, which is the opposite of right.", "A"),
         ("Right would mean that x grows. It does. So right.", "B"),
+        ("The acceleration is \\boxed{a}. The answer is C.", "C"),
+        ("\\boxed{B}. If it is mirrored, the answer is A.", "B"),
+        ("If x grows, the answer is B.", "B"),
+        ("If we compare the frames, choose B.", "B"),
+        ("At first I thought the answer is A, but it is actually B.", "B"),
+        ("The answer is A. Correction: B.", "B"),
+        ("Answer: A\n\nSorry, I meant B.", "B"),
+        ("You might think the answer is A, but the ball moves right.", "B"),
+        ("B\n\nQuestion: Which way does the cat go?\nA. Left\nB. Right\nAnswer: A", "B"),
+        ("Let me see.\nQuestion: Which way does it go?\nAnswer: A", "A"),
+        ("Answer: B. Left is what you'd see if the video were reversed.", "B"),
+        ("Frame 1: on the left.\n\nThe ball moves **B. Right**.", "B"),
+        ("A. Left ❌\nB. Right ✅\nC. Up ❌\nD. Down ❌", "B"),
+        ("A. Left: No.\nB. Right: Yes.\n\nSo it is B.", "B"),
+        ("Option B best describes the motion, while option A is its opposite.", "B"),
+        ("Among A, B, C and D, the most appropriate choice is C.", "C"),
+        ("All right, it goes up.", "C"),
     ],
 )
 def test_reads_the_answer_among_the_rest(reply, expected):
@@ -136,6 +157,10 @@ def test_reads_the_answer_among_the_rest(reply, expected):
         "It moves left while moving up.",
         "It moves left. Right would make the better answer.",
         "It is the opposite of left.",
+        "I can't view videos. If it moves left, choose A.",
+        "If x falls, the answer is A. If x grows, the answer is B.",
+        "It moves up. If it is flipped, the answer is D.",
+        "The answer is A. On closer inspection, it is B.",
     ],
 )
 def test_still_never_guesses(reply):
@@ -153,6 +178,9 @@ CONTRASTS = [
     "The clip is a @. #, on the other hand, has another pace.",
     "The clip was shot in @. # would look different.",
     "Answer: the clip is a @, which is different from #.",
+    "This is @. In a #, the clouds would have another pace.",
+    "The video is a @, since the clouds move otherwise than in #.",
+    "This is a @. # is the opposite effect.",
 ]
 
 
@@ -168,6 +196,7 @@ def test_an_option_that_is_named_for_contrast_is_not_picked(form, case):
     "reply",
     [
         "This differs from slow motion.",
+        "The clouds move faster than at normal speed.",
         "Slow motion differs from time-lapse.",
         "Slow motion stretches time, whereas time-lapse compresses it.",
         "Slow motion stretches time. In contrast, this clip might be time-lapse.",
@@ -177,6 +206,14 @@ def test_an_option_that_is_named_for_contrast_is_not_picked(form, case):
 )
 def test_a_contrast_alone_picks_nothing(reply):
     assert parse_choice(reply, SPEEDS) is None
+
+
+def test_the_adverb_still_is_not_the_option_still():
+    options = ["Left", "Right", "Still"]
+    assert picked("The man is still walking left.", options) == "A"
+    assert picked("I still cannot tell.", options) is None
+    assert picked("These are still images, so I cannot tell.", options) is None
+    assert picked("He is standing still looking at us.", options) == "C"
 
 
 def test_a_cut_reply_has_committed_before_its_contrast_and_not_in_its_thinking():

@@ -16,7 +16,10 @@ from motionlens.core.sketch import INDEX, as_sketch, normalise
 
 _MARK = "[A-ZⒶ-Ⓩ]"
 _OPEN = r"""(?:[ \n:#>("'\[{-]|\b(?:option|choice|the|clearly|most|likely|probably)\b){0,12}"""
-_WOULD_MEAN = r"would (?:mean|imply|require|need|show|look|involve|make|describe|suggest|have to)\b"
+_WOULD_MEAN = (
+    r"(?:would (?:mean|imply|require|need|show|look|involve|make|describe|suggest|have to)"
+    r"|is (?:the|its) (?:reverse|opposite)|is what (?:you|we|one)(?:'d| would))\b"
+)
 _LABEL = r"""(?:option )?\(?[A-Z]\)?(?: ?[(:,-] ?["']?[Ⓐ-Ⓩ]["']?\)?)?"""
 _PRAISE = r"(?:correct|possible|plausible|valid|true|fits|works|likely)"
 _APPROVAL = (
@@ -31,7 +34,7 @@ _DISCUSSION = (
     rf"(?:\. {_LABEL}[:,]? (?!or \(?[A-Z]\)?(?:\.|$))\w"
     rf"|(?:[.,] | \(| - )(?:and )?(?:{_LABEL} (?:describes|means|implies|suggests|refers|requires)"
     rf"""|(?:{_LABEL}|["']?[Ⓐ-Ⓩ]["']?) """
-    rf"(?:{_WOULD_MEAN}|(?:is|describes) the (?:reverse|opposite))))"
+    rf"(?:{_WOULD_MEAN}|describes the (?:reverse|opposite))))"
 )
 _GLUE = (
     rf"(?!{_DISCUSSION})"
@@ -43,10 +46,13 @@ _WRONG = r"(?:not\b(?! [A-ZⒶ-Ⓩ])|wrong|incorrect|false|unlikely|ruled out)"
 _REJECTED = re.compile(
     # What would follow from a hypothesis.
     r"\bif\b[^.\n]{0,200}\bwould\b[^.\n]*"
+    r"|\bif (?!i\b|we\b|you\b)[^.\n]{0,200}, (?:then )?(?:choose|pick|select)\b[^.\n]*"
     rf"|\bwould (?:only )?be{_OPEN}{_MARK}(?=\)?,? (?:only )?if (?!i\b|we\b))"
     # Or from a denial or a doubt to the end of its clause.
     r"|(?:\b(?:not|cannot|never|neither|nor|unable|unclear|unsure|whether|if|wrong|incorrect"
-    r"|(?:one|some|someone) (?:might|may|could) (?:think|assume|believe|expect|argue|say)"
+    r"|(?:one|some|someone|you) (?:might|may|could) (?:think|assume|believe|expect)"
+    r"|(?:one|some|someone) (?:might|may|could) (?:argue|say)"
+    r"|(?<!as )i (?:first |initially )?thought"
     r"|without|rather than|instead of|away from|anti|counter|rul(?:es?|ing) out|eliminates?)|n't)\b"
     # A comma ends it, unless a list goes on to its "or".
     r"(?:(?!\b(?:but|and|so|because)\b)[^.,;:!?\n]|,(?=(?: \S{1,20},){0,8}(?: \S{1,20})? n?or\b))*"
@@ -64,16 +70,27 @@ _PLACE = re.compile(
     r"(?: out| off| located)? (?:on|at|in|near|from) the [Ⓐ-Ⓩ](?! direction)"
 )
 _JOURNEY = re.compile(r"[Ⓐ-Ⓩ](?: side| edge)? to (?:the )?[Ⓐ-Ⓩ]")
-_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on second thought)\b")
+_SECOND_THOUGHT = re.compile(r"\b(?:wait|actually|on (?:second thought|closer \w{1,12}))\b")
 _CUE = (
-    r"(?:(?<!wrong )(?<!incorrect )(?<!other )\banswer|\b(?:correct|best) (?:option|choice)|答案)"
+    r"(?:(?<!wrong )(?<!incorrect )(?<!other )(?<!tempting )\banswer|答案"
+    r"|\b(?:correct|best|most (?:appropriate|accurate|suitable|likely)) (?:option|choice))"
 )
 _STATEMENT = re.compile(
     rf"{_CUE}(?: is| (?:would|should|must) be|['\" ]?[:\n]|是){_OPEN}({_RUN})"
     rf"|{_CUE}(?: is)?(?::| that)((?:(?!{_CUE})[^.\n])*)"
-    rf"|\bi (?:choose|pick|select){_OPEN}({_RUN})",
+    rf"|\b(?:i (?:choose|pick|select|meant)|correction:){_OPEN}({_RUN})"
+    # A conclusion that ends the reply on a letter.
+    r"|\b(?:(?:so|therefore|thus|hence),? it(?: is|'s)|the motion (?:matches|corresponds to)"
+    rf"|moves|is moving){_OPEN}([A-Z])\)?\.?\Z",
     re.MULTILINE,
 )
+# The start of a sentence about another clip than the one shown, up to its statement of an answer.
+_SUPPOSITION = re.compile(
+    r"(?:\A|[.!?\n])[ (-]{0,4}(?:(?:note(?: that)?|but|however)[:,]? )?"
+    r"(?:if (?!i\b|we\b|you\b)|otherwise\b|(?:(?:in|for) (?:the|a)|when) (?:revers|mirror|flipp)ed)"
+    r"(?:(?!\b(?:so|therefore|thus|final)\b)[^.!?\n]){0,200}\Z"
+)
+_NEXT_TURN = re.compile(r"\n(?:question|user|human):")
 _FINAL = re.compile(r"\bfinal answer\b")
 _IS_CORRECT = re.compile(
     r"""[)\]"']{0,2} is (?:correct|the (?:correct |best )?answer|the (?:correct|best) """
@@ -86,10 +103,12 @@ _LABELLED = re.compile(r"[ {(]{0,4}[A-Z][.):]")
 _ARTICLES = r"""(?:[ "'(]|\b(?:an?|in|with|option|true|real|typical)\b){1,8}"""
 _CONTRAST = re.compile(
     r"(?:\b(?:differs? from|(?:different|distinct) from|unlike|opposed to|contrary to"
+    r"|(?<!other )than(?: at)?"
     r"|(?:contrasts?|compared) (?:to|with)|(?:opposite|reverse) (?:of|to))"
     rf"(?: the)?{_ARTICLES}{_MARK}"
     rf"|\b(?:whereas|while|(?:by|in) contrast,?|on the other hand,?)"
     rf"{_ARTICLES}{_MARK}(?=\W{{1,3}}\w)"
+    rf"|(?<=[.!;] )(?:in|with){_ARTICLES}{_MARK},?(?=[^.;!?\n]{{0,60}} would\b)"
     rf"""|{_MARK}["')]?(?:, (?:(?:by|in) contrast|on the other hand)| {_WOULD_MEAN}))"""
     # It runs to the end of its sentence, or until the reply is back at the clip.
     r"(?:(?!\b(?:but|so|then|here)\b|, (?:it|this|the (?:clip|video))\b)[^.;!?\n])*"
@@ -97,6 +116,7 @@ _CONTRAST = re.compile(
 _OWNED = re.compile(rf"{_APPROVAL}|\b(?:answer|which (?:is what|it does|fits|matches)|as seen)\b")
 _ASSERTION = re.compile(
     rf"""\A{_OPEN}{_MARK}["')]?(?:[.,!\n]| [(-])"""
+    rf"|{_MARK}\)? best (?:describes|matches|fits)"
     r"|\b(?:it|this|(?:the|this) \w{1,20}(?: \w{1,20})?)(?:'s| [a-z]{1,12}s)"
     rf"""(?: (?:an?|in|to|the|clearly|shot|[a-z]{{2,12}}(?:ing|ed))){{0,4}} ["'(]?{_MARK}(?!\?)"""
 )
@@ -153,7 +173,7 @@ def pick(
 
     text = normalise(without_thinking(reply))
     is_cut = is_cut and "</answer>" not in text
-    sketch = _tagged_part(text, sketch_of)
+    sketch = _own_turn(_tagged_part(text, sketch_of))
     affirmed = _affirmed(sketch)
     decision = _commitment(affirmed) if is_cut else _decision(affirmed)
     marks = set(_without_contrasts(decision)) & INDEX.keys()
@@ -161,6 +181,12 @@ def pick(
     if len(picks) != 1 or max(picks) >= len(options) or _retracted(marks, sketch, affirmed):
         return None
     return picks.pop()
+
+
+def _own_turn(sketch: str) -> str:
+    """Drop the next questions that a model invents, if it does not stop after its answer."""
+    own = _NEXT_TURN.split(sketch, maxsplit=1)[0]
+    return own if own != sketch and _declaration(_affirmed(own)) else sketch
 
 
 def _tagged_part(text: str, sketch_of: Callable[[str], str]) -> str:
@@ -180,6 +206,9 @@ def _boxed_part(text: str, sketch_of: Callable[[str], str]) -> str:
     contents, after = [sketch_of(box[1]) for box in boxes], sketch_of(text[boxes[-1].end() :])
     if (final := _FINAL.search(after)) and _declaration(_affirmed(after[final.start() :])):
         return after[final.start() :]
+    stated = [x for x in _statements(_affirmed(after)) if not _is_supposed(x)]
+    if stated and re.fullmatch("[A-Z]", _stated(stated[-1])):  # the boxes were its working
+        return after
     if answers := list(filter(_is_answer, contents)):
         doubt = _SECOND_THOUGHT.search(after)
         return " or ".join(answers) + (f"\n{after[doubt.start() :]}" if doubt else "")
@@ -253,15 +282,33 @@ def _called_correct(sketch: str) -> str:
 
 def _declaration(sketch: str) -> str | None:
     """Return a sketch's last statement of an answer, or else the letter that opens it."""
-    for match in reversed(list(_STATEMENT.finditer(sketch))):
-        if re.search(_MARK, statement := "".join(match.groups(""))):
-            is_question = sketch.startswith(("?", ")?"), match.end())
-            return None if is_question else statement
+    statements = _statements(sketch)
+    if last := next((x for x in reversed(statements) if not _is_supposed(x)), None):
+        is_question = sketch.startswith(("?", ")?"), last.end())
+        return None if is_question else _stated(last)
     # Lines written alike that start with different letters are the options, echoed or reviewed.
     alike = _BARE_LINE if _BARE_LINE.match(sketch) else _LIST_ITEM
     if (opening := _OPENING.match(sketch)) and len(set(alike.findall(sketch))) < 2:
         return opening[0]
-    return None
+    if not statements or _called_correct(sketch) or _BARE_LINE.match(sketch.rpartition("\n")[2]):
+        return None
+    # It states an answer only for a supposed case. That holds if no other is asserted before it.
+    before = sketch[: statements[0].start()].rpartition(".")[0]
+    asserted = before if _ASSERTION.search(before) else ""
+    return " or ".join(filter(None, [asserted, *map(_stated, statements)]))
+
+
+def _statements(sketch: str) -> list[re.Match[str]]:
+    return [x for x in _STATEMENT.finditer(sketch) if re.search(_MARK, _stated(x))]
+
+
+def _stated(statement: re.Match[str]) -> str:
+    return "".join(statement.groups(""))
+
+
+def _is_supposed(statement: re.Match[str]) -> bool:
+    start = statement.start()
+    return bool(_SUPPOSITION.search(statement.string, max(0, start - 250), start))
 
 
 def _commitment(sketch: str) -> str:
