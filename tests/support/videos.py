@@ -53,3 +53,14 @@ def trim(path, start, seconds):
         struct.pack_into(">I", data, at, length)
     path.write_bytes(data)
     return path
+
+
+def without_display_times(source, path):
+    """Copy a video as a muxer does that knows nothing of B-frames."""
+    with av.open(source) as sound, av.open(path, "w") as container:
+        stream = container.add_stream_from_template(sound.streams.video[0])
+        for number, packet in enumerate(x for x in sound.demux() if x.size):
+            packet.pts = packet.dts = round(number / 25 / packet.time_base)
+            packet.stream = stream
+            container.mux(packet)
+    return path

@@ -2,10 +2,9 @@
 
 from random import Random
 
-import av
 import numpy as np
 import pytest
-from support.videos import indices, painted, write
+from support.videos import indices, painted, without_display_times, write
 
 from motionlens import InputError, read_clip
 from motionlens.datasets.clip_lists.finding import videos_in
@@ -33,17 +32,6 @@ CONTAINERS = {
     "real.rm": {"codec": "rv20"},
     "mpeg2.wtv": {"codec": "mpeg2video"},
 }
-
-
-def without_display_times(source, path):
-    """Copy a video as a muxer does that knows nothing of B-frames."""
-    with av.open(source) as sound, av.open(path, "w") as container:
-        stream = container.add_stream_from_template(sound.streams.video[0])
-        for number, packet in enumerate(x for x in sound.demux() if x.size):
-            packet.pts = packet.dts = round(number / 25 / packet.time_base)
-            packet.stream = stream
-            container.mux(packet)
-    return path
 
 
 def assert_whole(file):

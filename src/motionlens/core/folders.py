@@ -1,12 +1,14 @@
 """Listing the files in a user's folder."""
 
 import os
+import re
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import quote, unquote_to_bytes
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PlainSerializer, PlainValidator
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff")
 VIDEO_SUFFIXES = (
@@ -15,6 +17,23 @@ VIDEO_SUFFIXES = (
     *(".asf", ".f4v", ".3g2", ".qt", ".divx", ".ogm", ".rm", ".rmvb", ".nut", ".ivf", ".y4m"),
 )
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+
+_ENCODED = "\0"  # which no path holds. It begins one that is stored percent-encoded
+
+
+def _to_text(path: Path) -> str:
+    is_unicode = str(path) == str(path).encode(errors="replace").decode()
+    return str(path) if is_unicode else _ENCODED + quote(os.fsencode(path))
+
+
+def _from_text(value: str | Path) -> Path:
+    if isinstance(value, str) and value.startswith(_ENCODED):
+        return Path(os.fsdecode(unquote_to_bytes(value[1:])))
+    return Path(value)
+
+
+# A path that can be stored as JSON even if its name is not UTF-8, as old disks' names are not.
+AnyPath = Annotated[Path, PlainValidator(_from_text), PlainSerializer(_to_text, when_used="json")]
 
 
 def find_files(folder: Path, aliases: bool = False) -> list[Path]:
@@ -60,4 +79,4 @@ def find_photos(folder: Path) -> list[Path]:
 def printable(path: Path) -> str:
     """Return a path for one line of a message, with line breaks and undecodable bytes escaped."""
     text = os.fsencode(path).decode(errors="backslashreplace")
-    return "".join(x if x.isprintable() else x.encode("unicode_escape").decode() for x in text)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)

@@ -18,6 +18,7 @@ from motionlens.stages.datasets import FetchDataset, ReadBenchmark, ReadInst
 from motionlens.stages.examples import MakeInst, MakeSynBench, Rephrase
 from motionlens.stages.kinds import MakeKind, MakeKindsMix
 from motionlens.stages.pictures import StoreCutouts, StoreKindsPictures, StorePhotos
+from motionlens.stages.stored_clips import stored_or_new
 
 _USER_DATASETS = Path("data")
 _TURNING = {"circular", "roundtrip", "zigzag"}
@@ -110,7 +111,7 @@ class DataPlan:
             seed=settings.synbench.seed,  # so that every training holds out the same shots
             apart_from=tuple(self.clip_list(key, "training") for key in trained),
         )
-        return self.stages.add(stage).output
+        return self.stages.add(stored_or_new(self.stages.identified(stage))).output
 
     def kinds_mix(self, mix: KindsMix) -> Path:
         stage = MakeKindsMix(

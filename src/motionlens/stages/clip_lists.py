@@ -7,7 +7,7 @@ from motionlens.core.costs import Size
 from motionlens.core.errors import about
 from motionlens.core.example import Decoder, Example, read_examples
 from motionlens.core.flow import FLOW_LABELS
-from motionlens.core.folders import find_photos
+from motionlens.core.folders import AnyPath, find_photos
 from motionlens.core.options import Options
 from motionlens.core.section import omit_default
 from motionlens.core.stage import Details, Planned, Stage
@@ -28,8 +28,8 @@ class ReadClips(Stage):
 
     product = "examples.parquet"
     kind: Literal["clips"] = "clips"
-    version: int = 3
-    clips: Path
+    version: int = 4
+    clips: AnyPath
     fingerprint: str | None = omit_default(None)  # in stages of the first release
     part: Part
     frames: int
@@ -47,6 +47,9 @@ class ReadClips(Stage):
 
     def run(self, output: Path, options: Options) -> Details:
         return save_examples(output, self.questions()) | {"notes": self._notes()}
+
+    def footage(self) -> list[Path]:
+        return files_of(self.clips)[1:]
 
     def seen(self) -> tuple[Span, ...]:
         return self.trained_on
@@ -96,7 +99,8 @@ class ReadVideos(Stage):
 
     product = "examples.parquet"
     kind: Literal["videos"] = "videos"
-    videos: Path
+    version: int = 2
+    videos: AnyPath
     frames: int
     decoder: Decoder
     trained_on: tuple[Span, ...]
@@ -106,12 +110,19 @@ class ReadVideos(Stage):
 
         return videos_in(self.videos)
 
+    def footage(self) -> list[Path]:
+        return self.user_files()
+
+    def questions(self) -> list[Example]:
+        return self._questions_and_notes()[0]
+
     def run(self, output: Path, options: Options) -> Details:
+        examples, notes = self._questions_and_notes()
+        return save_examples(output, examples) | {"notes": notes}
+
+    def _questions_and_notes(self) -> tuple[list[Example], list[str]]:
         from motionlens.datasets.clip_lists.unlabelled import unlabelled_examples
 
         videos = self.user_files()
         with about(self.videos):
-            examples, notes = unlabelled_examples(
-                videos, self.frames, self.decoder, self.trained_on
-            )
-        return save_examples(output, examples) | {"notes": notes}
+            return unlabelled_examples(videos, self.frames, self.decoder, self.trained_on)

@@ -92,6 +92,11 @@ class VideoFile(Timeline):
         return self._scout.format.name in ("mpegts", "mpeg")
 
     @property
+    def is_program_stream(self) -> bool:
+        """Whether it is an MPEG program stream, in which only some frames have a time."""
+        return bool(self._scout.format.name == "mpeg")
+
+    @property
     def may_lack_display_times(self) -> bool:
         """Whether its codec reorders frames, and yet the times of its first packets only rise."""
         if not self._stream.codec_context.reorder_depth or self._scout.format.name == "avi":
@@ -167,7 +172,7 @@ class VideoFile(Timeline):
         except av.FFmpegError:  # nothing lies there
             return iter(())
         packets = container.demux(stream)
-        if container.format.name == "mpeg":
+        if self.is_program_stream:
             # A seek may land within a frame, whose rest takes the next one's time. The times that
             # follow are counted from it, until a frame comes that has a place and time of its own.
             packets = dropwhile(lambda packet: packet.pos is None, islice(packets, 1, None))

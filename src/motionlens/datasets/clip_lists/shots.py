@@ -4,7 +4,6 @@ A *take* is footage that runs on without a gap, and its clips are not independen
 that lies between two cuts, and a model that was trained on a part of it has seen it.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise, starmap
 from math import ceil, inf
@@ -15,8 +14,10 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from motionlens.core.contents import video_digests
+from motionlens.datasets.clip_lists.matching import located, overlapping
+from motionlens.datasets.clip_lists.projections import seen_in_projections
 from motionlens.datasets.clip_lists.reading import ListedClip
-from motionlens.datasets.clip_lists.sketches import overlapping, sketch_of
+from motionlens.datasets.clip_lists.sketches import sketch_of
 from motionlens.datasets.clip_lists.spans import Span
 from motionlens.video.cuts import LONGEST_FLASH, changes_shot, is_cut
 from motionlens.video.film import shrink
@@ -49,6 +50,7 @@ class Groups:
     def __init__(self, clips: Sequence[ListedClip], trained_on: Iterable[Span] = ()) -> None:
         spans = [*spans_of(clips), *trained_on]
         files = {span.video: clip.file for span, clip in zip(spans, clips, strict=False)}
+        spans += located(spans[len(clips) :], spans[: len(clips)], files)
         joined = DisjointSet(range(len(spans)))
         order = sorted(range(len(clips)), key=lambda at: (clips[at].file, clips[at].start or 0))
         order += range(len(clips), len(spans))
@@ -66,8 +68,14 @@ class Groups:
                     yield pair
 
         gaps = [gap for gap in _gaps(spans) if spans[gap.pair[0]].video in files]
-        merge(_alike(spans))
-        self.takes = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[: len(clips)]
+        sketches = [span.sketch for span in spans]
+        copies = list(overlapping(sketches))
+        merge((one, other) for one, other, is_flipped in copies if not is_flipped)
+        merge(seen_in_projections(clips, sketches))
+        unflipped = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[: len(clips)]
+        takes = merge((one, other) for one, other, _ in copies)[: len(clips)]
+        # A clip and its mirror image alone are still a test, and an interval needs two takes.
+        self.takes = takes if len(set(takes)) > 1 else unflipped
         shots = merge(uncut(x for x in gaps if x.end - x.start > _ADJACENT))
         self.shots, self.seen_shots = shots[: len(clips)], set(shots[len(clips) :])
 
@@ -118,13 +126,3 @@ def _has_cut(file: Path, start: float, end: float) -> bool:
         times = np.linspace(start, end, min(_MOST_LOOKS, 1 + ceil(_LOOKS_A_SECOND * (end - start))))
         looks = [*(look(video.around(x)[0]) for x in times), look(video.around(end - 1e-3)[1])]
         return any(starmap(has_cut, pairwise(looks)))
-
-
-def _alike(spans: Sequence[Span]) -> Iterator[Pair]:
-    """Yield the clips that share footage. Those of other directions only cross each other."""
-    by_direction = defaultdict(list)
-    for at, span in enumerate(spans):
-        by_direction[span.direction].append(at)
-    for places in (x for x in by_direction.values() if len(x) > 1):
-        pairs = overlapping([spans[at].sketch for at in places])
-        yield from ((places[one], places[other]) for one, other in pairs)

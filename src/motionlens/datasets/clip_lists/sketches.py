@@ -1,56 +1,119 @@
-"""Recognising footage that was trimmed, split or encoded again, by a sketch of its frames.
+"""Sketches: a few numbers for each of some frames, by which footage is known in another file.
 
-A sketch has a few numbers for each of some frames. Their distances are those between the frames'
-thumbnails, and no picture can be made of them, so a repaired model may carry them.
+The numbers are a frame's broadest waves of brightness and colour, within any bars. Mirroring only
+changes their signs, and a slight crop mixes them in a known way. They tell as much of a frame as
+five by five grey patches do, which is no picture, so a repaired model may carry them.
 """
 
 import base64
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from motionlens.core.example import Box
-from motionlens.video.reading import read_frames
+from motionlens.video.bars import picture_in
+from motionlens.video.clip import Clip
+from motionlens.video.reading import open_timeline, read_frames
+from motionlens.video.timeline import Pixels
 
-_SIDE = 16  # of a thumbnail, in pixels
-_FRAMES, _NUMBERS = 32, 32
-_ALIKE = 0.35  # of the change within a clip: frames that are nearer show the same moment
-# Sketches are stored, and this generator's stream never changes.
-_PROJECTION = np.random.RandomState(0).standard_normal((3 * _SIDE**2, _NUMBERS)) / 255
+FRAMES = 32
+GREY_WAVES, COLOUR_WAVES = 5, 2  # along each axis
+NUMBERS = GREY_WAVES**2 + 2 * COLOUR_WAVES**2  # of a frame: the grey waves, and then the others
+
+_PREFIX = "waves:"  # earlier releases' sketches have none
+_SIDE = 96  # pixels of the square in which bars are looked for
+_OPPONENTS = np.array([[1, 1, 1], [1.5**0.5, 0, -(1.5**0.5)], [0.5**0.5, -(2**0.5), 0.5**0.5]]) / 3
+_LOOKS_A_SECOND, _WINDOW = 10, 80  # when a video is searched, and the looks in one window
 
 Floats = NDArray[np.float32]
 
 
-def thumbnail(frame: NDArray[np.uint8]) -> Floats:
-    small = cv2.resize(np.ascontiguousarray(frame), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
-    return small.astype(np.float32)
+class Sketch(NamedTuple):
+    times: Floats  # (T,), rising, in seconds of its video
+    waves: Floats  # (T, NUMBERS), in levels from 0 to 255
+
+    @property
+    def seconds(self) -> float:
+        return float(self.times[-1] - self.times[0])
 
 
 def sketch_of(path: str, start: float | None, end: float | None, crop: Box | None) -> str:
-    stills = (x.cropped(crop) if crop else x for x in read_frames(path, _FRAMES, start, end))
-    numbers = np.array([thumbnail(still.frames[0]).ravel() for still in stills]) @ _PROJECTION
-    return base64.b64encode(numbers.astype("<f2").tobytes()).decode()
+    """Sketch a clip as text. A cropped clip is sketched twice: whole, and as it is cropped."""
+    times, views = small_frames(path, start, end, crop)
+    times, firsts = np.unique(times, return_index=True)
+    tables = (np.column_stack([times, _waves(x[firsts])]) for x in views)
+    return _PREFIX + " ".join(base64.b64encode(x.astype("<f4").tobytes()).decode() for x in tables)
 
 
-def overlapping(sketches: Sequence[str]) -> Iterator[tuple[int, int]]:
-    """Yield the pairs of clips that overlap, or of which one continues the other.
+def sketches_in(text: str) -> list[Sketch]:
+    """Read what `sketch_of` wrote. An earlier release's sketch gives none."""
+    views = text.removeprefix(_PREFIX).split() if text.startswith(_PREFIX) else []
+    tables = (np.frombuffer(base64.b64decode(x), "<f4").reshape(-1, 1 + NUMBERS) for x in views)
+    return [Sketch(table[:, 0], table[:, 1:]) for table in tables]
 
-    A first and a last frame must both be in the other clip: unrelated clips may share an empty
-    scene at their starts, or at their ends.
-    """
-    from sklearn.neighbors import NearestNeighbors  # it takes a second to import
 
-    numbers = [np.frombuffer(base64.b64decode(x), "<f2") for x in sketches]
-    clips = np.array(numbers, np.float32).reshape(len(sketches), _FRAMES, _NUMBERS)
-    reach = _ALIKE * np.linalg.norm(clips[:, -1] - clips[:, 0], axis=1)
-    nearest = NearestNeighbors(n_neighbors=2 * _FRAMES).fit(clips.reshape(-1, _NUMBERS))
-    shared = defaultdict(set)
-    for end in 0, -1:
-        distances, frames = nearest.kneighbors(clips[:, end])
-        others = frames // _FRAMES
-        for one, at in np.argwhere(distances < np.minimum(reach[:, None], reach[others])):
-            shared[min(one, others[one, at]), max(one, others[one, at])].add(end)
-    return (pair for pair, ends in shared.items() if len(ends) == 2)
+def small_frames(
+    path: str, start: float | None, end: float | None, crop: Box | None
+) -> tuple[NDArray[np.float64], list[Pixels]]:
+    """Return the times of a clip's sketched frames, and small copies: whole, then any crop."""
+    times, frames = [], []
+    for still in read_frames(path, FRAMES, start, end):
+        views: Iterable[Clip] = (still, still.cropped(crop)) if crop else (still,)
+        frames.append([_square(view.frames[0]) for view in views])
+        times.append(still.times[0])
+    return np.array(times), list(np.swapaxes(frames, 0, 1))
+
+
+def windows_of(path: Path, start: float, end: float) -> Iterator[Sketch]:
+    """Sketch a long span densely, in windows of some seconds that overlap by half."""
+    times, frames = list[float](), list[Pixels]()
+    with open_timeline(path) as video:
+        frame, following = video.around(start)
+        while True:
+            times.append(frame.time)
+            frames.append(_square(video.pixels(frame)))
+            is_last = frame.time >= end or following.time == frame.time
+            if is_last or len(frames) == _WINDOW:
+                yield Sketch(np.array(times, np.float32), _waves(np.stack(frames)))
+                times, frames = times[_WINDOW // 2 :], frames[_WINDOW // 2 :]
+            if is_last:
+                return
+            frame, following = video.around(
+                max(frame.time + 1 / _LOOKS_A_SECOND, following.time) + 1e-3
+            )
+
+
+def sines(count: int, places: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the first waves at some places from 0 to 1. All are 0 at the edges."""
+    waves = 2**0.5 * np.sin(np.pi * np.outer(np.arange(1, count + 1), places))
+    return np.where((places > 0) & (places < 1), waves, 0)
+
+
+def centres(count: int) -> NDArray[np.float64]:
+    """Return the centres of so many pixels, from 0 to 1."""
+    return (np.arange(count) + 0.5) / count
+
+
+def without_bars(frames: Pixels) -> Pixels:
+    """Cut any letterbox off a clip's frames, of which about eight are looked at."""
+    rows, columns = picture_in(list(frames[:: max(1, len(frames) // 8)]))
+    return frames[:, rows, columns]
+
+
+def _waves(frames: Pixels) -> Floats:
+    pictures = without_bars(frames).astype(np.float32)
+    count, height, width, _ = pictures.shape
+    down, across = (sines(GREY_WAVES, centres(x)).astype(np.float32) / x for x in (height, width))
+    rows = (down @ pictures.reshape(count, height, -1)).reshape(count, GREY_WAVES, width, 3)
+    waves = np.moveaxis(across @ rows @ _OPPONENTS.T, -1, 1)
+    parts = waves[:, 0], waves[:, 1:, :COLOUR_WAVES, :COLOUR_WAVES]
+    return np.hstack([part.reshape(count, -1) for part in parts]).astype(np.float32)
+
+
+def _square(frame: Pixels) -> Pixels:
+    small = cv2.resize(np.ascontiguousarray(frame), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8)

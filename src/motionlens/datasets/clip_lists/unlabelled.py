@@ -26,14 +26,24 @@ def unlabelled_examples(
     videos: Sequence[Path], frames: int, decoder: Decoder, trained_on: Sequence[Span] = ()
 ) -> tuple[list[Example], list[str]]:
     """Return the questions, and notes on how their clips were chosen."""
-    found = clips = [clip for video in videos for clip in _clips(video)]
-    if trained_on:
-        groups = Groups(found, trained_on)
-        clips = [x for x, y in zip(found, groups.shots, strict=True) if y not in groups.seen_shots]
+    found = [clip for video in videos for clip in _clips(video)]
+    groups = Groups(found, trained_on)
+    unseen = [at for at, shot in enumerate(groups.shots) if shot not in groups.seen_shots]
+    # Each clip is a scene in the intervals, so a take is asked in one file only.
+    files: dict[int, Path] = {}
+    clips = [
+        found[x]
+        for x in unseen
+        if files.setdefault(groups.takes[x], found[x].file) == found[x].file
+    ]
     if len(clips) < 2:
-        raise InputError(f"has {len(clips)} clip(s) that are new to the model, and two are needed")
+        raise InputError(
+            f"has {len(clips)} clip(s) that are new to the model, and two are needed; "
+            "copies of a clip, and files that run on into each other, count once"
+        )
     counts = {
-        "are left out, since a model was trained on their shots": len(found) - len(clips),
+        "are left out, since a model was trained on their shots": len(found) - len(unseen),
+        "are left out, since they repeat or continue another video": len(unseen) - len(clips),
         "were chosen by optical flow, which favours a model that is given it": sum(
             clip.end is not None for clip in clips
         ),

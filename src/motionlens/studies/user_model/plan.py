@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from motionlens.core.checkpoints import BRANCH_WEIGHTS
-from motionlens.core.example import read_examples
 from motionlens.core.flow import FLOW_WEIGHTS
 from motionlens.core.folders import VIDEO_SUFFIXES
 from motionlens.core.modirect import DOMAINS, SOURCE
@@ -24,6 +23,7 @@ from motionlens.settings.experiments import KindsMix
 from motionlens.stages import migration
 from motionlens.stages.clip_lists import ReadClips, ReadVideos, files_of
 from motionlens.stages.examples import Blend
+from motionlens.stages.stored_clips import is_still_right, stored_or_new
 from motionlens.stages.training import Train
 from motionlens.studies.diagnosis.inputs import DiagnosedModel, DiagnosisInputs
 from motionlens.studies.diagnosis.plan_analyses import AnalysisPlan, Method
@@ -152,6 +152,7 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             decoder=self.settings.decoder,
             trained_on=self.trained_on(),
         )
+        stage = stored_or_new(self.stages.identified(stage))
         self.data.given[VIDEOS] = self.stages.add(stage).output
         return VIDEOS
 
@@ -166,9 +167,9 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             trained_on=self.trained_on(),
         )
         files = files_of(clips)
-        stored = migration.stored_reading(stage, files)
-        is_right = stored and read_examples(stored.output) == stage.questions()
-        stage = stored if stored and is_right else with_content(stage, files)
+        first, stage = migration.stored_reading(stage, files), with_content(stage, files)
+        is_right = first and is_still_right(first, stage)
+        stage = first if first and is_right else stored_or_new(stage)
         self.data.given[CLIPS] = self.stages.add(stage).output
         return CLIPS
 
