@@ -45,7 +45,7 @@ def shell_of(model: nn.Module, values_of: Callable[[Tensor], Tensor] = lambda x:
     shell, rebound = copied(model), dict(modules)
     # A `forward` that is set on the instance, as by accelerate's hooks, would run the original.
     for module in modules.values():
-        vars(module).update({name: _rebind(x, rebound) for name, x in vars(module).items()})
+        module.__dict__.update({name: _rebind(x, rebound) for name, x in vars(module).items()})
     return shell
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from motionlens.core.example import Example, read_examples
+from motionlens.core.folders import printable
 from motionlens.core.records import Record, load_records
 from motionlens.datasets.clip_lists.spans import AS_IT_IS
 from motionlens.report.stage import Report
@@ -38,7 +39,7 @@ def reply_row(model: str, clips: str, example: Example, record: Record) -> dict[
         "model": model,
         "clips": clips,
         "scene": example.scene,
-        "file": where.get("path"),
+        "file": printable(example.source.file) if where else None,
         "start": where.get("start"),
         "end": where.get("end"),
         "task": example.task,
