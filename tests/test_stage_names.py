@@ -1,15 +1,19 @@
 """The stages keep their names, and so users keep their stored results.
 
 A name is a hash of its stage's fields, in their order. If a change is meant to rename stages, say
-so in CHANGELOG.md, and run this test with MOTIONLENS_RENAME_STAGES=1 to write the lists anew.
+so in CHANGELOG.md, and run `MOTIONLENS_RENAME_STAGES=1 pytest -n0` on this file. It writes
+stage_names.json anew, which has a count and a digest of the names of each scale and kind.
 """
 
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
-LISTS = Path(__file__).with_name("stage_names")
+from motionlens.core.files import digest_text, read_json, write_json
+
+PINNED = Path(__file__).with_name("stage_names.json")
 
 # With these, the paper's scale also plans what it otherwise leaves empty.
 EVERYTHING = {"stand_ins": True, "allow_paid_calls": True, "allow_remote_code": True}
@@ -30,9 +34,11 @@ def test_no_stage_is_renamed(case, planned_folders, tmp_path, monkeypatch):
     for variable in "OPENAI_API_KEY", "GEMINI_API_KEY":
         monkeypatch.setenv(variable, "unused")
 
-    folders = planned_folders(**CASES[case])
-    names = sorted(folder.relative_to("results/stages").as_posix() for folder in folders)
+    names = defaultdict(list)
+    for folder in sorted(planned_folders(**CASES[case])):
+        names[folder.parent.name].append(folder.name)
+    found = {kind: f"{len(x)} {digest_text(' '.join(x))[:16]}" for kind, x in names.items()}
     if os.environ.get("MOTIONLENS_RENAME_STAGES"):
-        (LISTS / f"{case}.txt").write_text("\n".join(names) + "\n")
-        pytest.fail("The list was written anew. Read its diff, and run the test again.")
-    assert names == (LISTS / f"{case}.txt").read_text().splitlines()
+        write_json(PINNED, read_json(PINNED) | {case: found})
+        pytest.fail("The digests were written anew. Read their diff, and run the test again.")
+    assert found == read_json(PINNED)[case]
