@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ def table9(report: CensusReport) -> Table:
         "Final Ratio is their share of all pairs, in percent."
     )
     notes = [*report.footnotes(), *(line for row in rows for line in _caveats(row))]
+    notes += _unlike_the_papers(census.datasets, rows)
     if stand_ins := [dataset.name for dataset in census.datasets if dataset.stand_in]:
         notes.append(f"{', '.join(stand_ins)}: these are {_STAND_INS}.")
     return Table(caption, wide, long, tuple(notes), decimals=2)
@@ -90,6 +92,17 @@ def _count(dataset: CountedDataset) -> dict[str, Any]:
         row |= {"unparsed": judgements[None], "estimate": round(estimate.value)}
         row |= {x: 100 * y / row["total"] for x, y in zip(_SHARES, estimate, strict=False)}
     return row
+
+
+def _unlike_the_papers(datasets: Sequence[CountedDataset], rows: list[dict[str, Any]]) -> list[str]:
+    """Say which copies have another number of pairs than the paper counts."""
+    return [
+        f"{dataset.name}: this copy has {row['total']:,} pairs, and the paper's {published:,.0f}."
+        for dataset, row in zip(datasets, rows, strict=True)
+        if (published := row["published_total"])
+        and row.get("total", published) != published
+        and not dataset.stand_in
+    ]
 
 
 def _caveats(row: dict[str, Any]) -> list[str]:
