@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
@@ -10,6 +11,7 @@ from motionlens.api.result import Result
 from motionlens.core.cores import job_cores
 from motionlens.core.errors import InputError
 from motionlens.core.files import OutputFile
+from motionlens.core.folders import printable
 from motionlens.datasets.clip_lists.finding import clips_by_flow, videos_in
 from motionlens.datasets.clip_lists.reading import MAX_ROWS, ListedClip, read_clip_list
 from motionlens.datasets.clip_lists.review import write_page
@@ -32,11 +34,14 @@ def find_clips(
         raise InputError(f"{output}: exists already; {fix}")
     if page.existed:
         raise InputError(f"{page.path}: exists already; delete it, or name another with --output")
-    workers = job_cores()
+    workers, tally = job_cores(), dict[str, Any]()
     if tracks:
-        clips = clips_by_tracks(videos, tracks)
+        clips = clips_by_tracks(videos, tracks, tally)
     else:
-        clips = clips_by_flow(videos_in(videos, workers, leaves_out_bad), workers)
+        searched = videos_in(videos, workers, leaves_out_bad)
+        clips = clips_by_flow(searched, workers)
+        used = {clip.file for clip in clips}
+        tally["videos_without_clips"] = [printable(x) for x in searched if x not in used]
     if not clips:
         cause = "no one thing moves by a tenth of the frame, in one direction, for half a second"
         raise InputError(f"{tracks or videos}: has no clip, since {cause}")
@@ -44,7 +49,8 @@ def find_clips(
         raise InputError(f"{videos}: has over {MAX_ROWS:,} clips; split it")
     write_clip_list(listing, clips)  # first, so that it outlives a failed preview
     advice = f"The list is {output}. Its labels are computed, so watch and correct them in"
-    return _with_page(output, page, advice)
+    result = _with_page(output, page, advice)
+    return Result(result.text, result.summary | tally)
 
 
 def is_clip_list(path: Path) -> bool:

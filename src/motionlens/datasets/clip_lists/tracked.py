@@ -4,11 +4,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
 from motionlens.core.errors import InputError, about
-from motionlens.core.folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from motionlens.core.folders import PHOTO_SUFFIXES, VIDEO_SUFFIXES, printable
 from motionlens.core.progress import track
 from motionlens.datasets.clip_lists.answers import read_thing
 from motionlens.datasets.clip_lists.reading import BY_TRACKS, ListedClip
@@ -27,10 +28,13 @@ _SHARED = 0.7  # of two clips' frames and of their crops, above which one repeat
 _NO_SPAN = "no track goes a tenth of the frame in one direction, over half a second or more"
 
 
-def clips_by_tracks(source: Path, file: Path) -> list[ListedClip]:
+def clips_by_tracks(
+    source: Path, file: Path, tally: dict[str, Any] | None = None
+) -> list[ListedClip]:
     """Make the clips of the video `source`, or of the videos in it that `file` names.
 
     Print how many spans each rule dropped, or raise an InputError that says so if none is left.
+    The same counts are added to `tally`.
     """
     read = read_tracks(file)
     videos = [_video_of(tracked, source, file, is_only=len(read) == 1) for tracked in read]
@@ -50,8 +54,12 @@ def clips_by_tracks(source: Path, file: Path) -> list[ListedClip]:
     lines += [f"  {dropped[rule]} dropped because {rule.value}" for rule in Dropped]
     if not clips:
         raise InputError(f"{file}: has no clip: " + "\n".join(lines))
-    lines += [f"  no clip in {video}" for video in empty]
+    lines += [f"  no clip in {printable(video)}" for video in empty]
     print(f"{file}: " + "\n".join(lines), file=sys.stderr)
+    if tally is not None:
+        tally["tracks"], tally["spans"] = tracks, spans
+        tally["dropped"] = {rule.name.lower(): dropped[rule] for rule in Dropped}
+        tally["videos_without_clips"] = [printable(video) for video in empty]
     return sorted(clips, key=lambda clip: (clip.file, clip.start))
 
 
@@ -94,8 +102,8 @@ def _outcomes(tracked: Tracked, video: Path, file: Path) -> Iterator[ListedClip 
     with open_timeline(video) as timeline:
         footage = Footage(video, timeline)
         with about(file):
-            things, clock = fit(tracked, footage)
-        framer = Framer(Surroundings(footage, things, clock), clock, footage.size)
+            things, clock, are_shown = fit(tracked, footage)
+        framer = Framer(Surroundings(footage, things, clock, are_shown), clock, footage.size)
         spans = sorted((x for thing in things for x in framer.spans(thing)), key=lambda x: x.first)
         recent = list[Framed]()
         for span in track(spans, f"Framing the spans of {video.name}"):

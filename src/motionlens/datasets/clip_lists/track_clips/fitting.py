@@ -1,14 +1,24 @@
 """Laying tracks on their video. The pictures settle what the file leaves open, and check it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from motionlens.core.errors import InputError
-from motionlens.datasets.clip_lists.track_clips.footage import CHANGE, Footage, changed
+from motionlens.datasets.clip_lists.track_clips.footage import Footage
+from motionlens.datasets.clip_lists.track_clips.probes import (
+    LEAD,
+    PROBES,
+    Probe,
+    is_unmoved,
+    probes_of,
+    score,
+)
 from motionlens.datasets.clip_lists.track_clips.readings import (
+    MISCOUNT,
     STATE_THE_SIZE,
     Floats,
     Placing,
@@ -16,37 +26,28 @@ from motionlens.datasets.clip_lists.track_clips.readings import (
     placings,
     timings,
 )
-from motionlens.datasets.clip_lists.track_clips.things import Thing, centres, in_view, things_of
+from motionlens.datasets.clip_lists.track_clips.things import Thing, things_of
+from motionlens.datasets.clip_lists.track_clips.untracked import moves_outside
 from motionlens.datasets.clip_lists.track_files.contents import Tracked
 from motionlens.video.clip import sample_evenly
 from motionlens.video.timeline import Pixels
 
-_PROBES, _PROBE_SECONDS = 24, 0.4
-_LEAST_SHIFT = 0.02  # of the frame, for a box to be probed
-_NOTHING, _LITTLE = 0.01, 0.1  # shares of a box's pixels that change
 _MOST_UNMOVED = 1 / 3  # of the probes, since a tracker's box may drift off its thing
-_FOLLOWS, _LEAD = 0.1, 0.2  # a score that shows a reading to be right, by itself or over the next
+_FEW = 0.1  # of the probes, whose content may follow their boxes by chance
+_FOLLOWS = 0.1  # a score that shows a reading to be right
 
 
 class Fitted(NamedTuple):
     things: list[Thing]
     clock: Floats
-
-
-class _Probe(NamedTuple):
-    """A box that moves between two frames."""
-
-    first: int
-    last: int
-    box: Floats
-    shift: Floats
+    are_shown: bool  # whether the things can be seen to move in the pictures
 
 
 class _Reading(NamedTuple):
     timing: Timing
     placing: Placing
     things: list[Thing]
-    probes: list[_Probe]
+    probes: list[Probe]
 
 
 def fit(tracked: Tracked, footage: Footage) -> Fitted:
@@ -54,27 +55,14 @@ def fit(tracked: Tracked, footage: Footage) -> Fitted:
     readings = []
     for timing, placing in product(timings(tracked, footage), placings(tracked, footage)):
         things = things_of(tracked, timing, placing)
-        probes = [x for thing in things for x in _probes(thing, timing.clock)]
-        chosen = sample_evenly(len(probes), min(len(probes), _PROBES))
+        probes = [x for thing in things for x in probes_of(thing, timing.clock)]
+        chosen = sample_evenly(len(probes), min(len(probes), PROBES))
         readings.append(_Reading(timing, placing, things, [probes[at] for at in chosen]))
     wanted = {at for x in readings for probe in x.probes for at in (probe.first, probe.last)}
     frames = {at: footage.small(at) for at in sorted(wanted)}
     reading = _likeliest(readings, frames, footage) if frames else readings[0]
-    _require_motion(reading.probes, frames, footage)
-    return Fitted(reading.things, reading.timing.clock)
-
-
-def _probes(thing: Thing, clock: Floats) -> Iterator[_Probe]:
-    is_seen, middles, first = in_view(thing), centres(thing.boxes), thing.first
-    for last in thing.labelled:
-        if clock[last] - clock[first] >= _PROBE_SECONDS:
-            start, end = first - thing.first, last - thing.first
-            shift = middles[end] - middles[start]
-            if is_seen[start] and is_seen[end] and np.abs(shift).max() >= _LEAST_SHIFT:
-                yield _Probe(first, last, thing.boxes[start], shift)
-                first = last
-            elif clock[last] - clock[first] >= 3 * _PROBE_SECONDS or not is_seen[start]:
-                first = last
+    are_shown = _shows_things(tracked, reading, frames, footage, is_only=len(readings) == 1)
+    return Fitted(reading.things, reading.timing.clock, are_shown)
 
 
 def _likeliest(
@@ -83,9 +71,9 @@ def _likeliest(
     is_doubtful = readings[0].placing.is_doubtful
     if len(readings) == 1 and not is_doubtful:
         return readings[0]
-    scores = [np.mean([_score(x, frames) for x in each.probes] or [0]) for each in readings]
+    scores = [np.mean([score(x, frames) for x in each.probes] or [0]) for each in readings]
     *others, best = sorted(scores)
-    if best >= _FOLLOWS or (not is_doubtful and best > -_FOLLOWS and best >= others[-1] + _LEAD):
+    if best >= _FOLLOWS or (not is_doubtful and best > -_FOLLOWS and best >= others[-1] + LEAD):
         return readings[scores.index(best)]
     if is_doubtful:
         shown = "{} x {}".format(*footage.size)
@@ -103,56 +91,39 @@ def _likeliest(
     raise InputError(f"{doubt}, and the pictures do not show which; {advice}")
 
 
-def _score(probe: _Probe, frames: Mapping[int, Pixels]) -> float:
-    """Say whether a box's content goes with the box, at up to 1, or stays behind, down to -1."""
-    before, after = _equally_exposed(probe, frames)
-    stays = _differences(before, after, probe.box, np.zeros(2)).mean()
-    follows = _differences(before, after, probe.box, probe.shift).mean()
-    return float((stays - follows) / (stays + follows + CHANGE))
+def _shows_things(
+    tracked: Tracked,
+    reading: _Reading,
+    frames: Mapping[int, Pixels],
+    footage: Footage,
+    is_only: bool,
+) -> bool:
+    """Say whether the pictures show the tracked things. Refuse tracks that they contradict.
 
-
-def _require_motion(
-    probes: Sequence[_Probe], frames: Mapping[int, Pixels], footage: Footage
-) -> None:
-    """Refuse boxes that move over parts of the picture in which nothing happens.
-
-    Frames that change nowhere at all say nothing of where the boxes belong.
+    Pictures in which nothing can be seen to move say nothing of where the boxes belong.
     """
-    unmoved = sum(_is_unmoved(probe, frames) for probe in probes)
-    if unmoved > _MOST_UNMOVED * len(probes):
-        spread = [footage.small(at) for at in sample_evenly(len(footage), _PROBES)]
-        if any(changed(spread[0], frame).any() for frame in spread):
-            raise InputError(
-                f"in {unmoved} of {len(probes)} places where a box moves, nothing moves in "
-                f"{footage.path}; the tracks are for another size, frame rate or first frame, or "
-                "for another video"
-            )
-
-
-def _is_unmoved(probe: _Probe, frames: Mapping[int, Pixels]) -> bool:
-    before, after = _equally_exposed(probe, frames)
-    ends = probe.box, probe.box + np.tile(probe.shift, 2)
-    shares = [np.mean(_differences(before, after, box, np.zeros(2)) > CHANGE) for box in ends]
-    if max(shares) < _NOTHING:
+    probes = reading.probes
+    moved = [probe for probe in probes if not is_unmoved(probe, frames)]
+    unmoved = len(probes) - len(moved)
+    if unmoved <= _MOST_UNMOVED * len(probes):
         return True
-    return bool(min(shares) < _LITTLE and _score(probe, frames) < -_LEAD)
+    found = f"in {unmoved} of {len(probes)} places where a box moves"
+    is_settled = is_only and _states_this_video(tracked, reading.placing, footage)
+    if not is_settled and moves_outside(reading.things, footage):
+        raise InputError(
+            f"{found}, nothing moves in {footage.path}, although something does elsewhere; the "
+            "tracks are for another size, frame rate or first frame, or for another video. If they "
+            "are right, state the video's size and length, as imWidth, imHeight and seqLength in a "
+            "seqinfo.ini for MOT"
+        )
+    advice = "The labels come from the tracks alone, so see that they are for the same video"
+    print(f"{footage.path}: shows no clear motion {found}. {advice}.", file=sys.stderr)
+    return sum(score(probe, frames) >= LEAD for probe in moved) > _FEW * len(probes)
 
 
-def _equally_exposed(probe: _Probe, frames: Mapping[int, Pixels]) -> tuple[Pixels, Pixels]:
-    """Return a probe's two frames, without the change of a camera that adjusts its exposure."""
-    before, after = frames[probe.first], frames[probe.last]
-    gain = np.median((before[::8, ::8] + 1.0) / (after[::8, ::8] + 1.0), axis=(0, 1))
-    return before, (after * gain).round().clip(0, 255).astype(np.uint8)
-
-
-def _differences(before: Pixels, after: Pixels, box: Floats, shift: Floats) -> Floats:
-    """Compare a box of one frame with the shifted box of another, pixel by pixel."""
-    size = np.array(before.shape[1::-1])
-    step = np.round(shift * size).astype(int)
-    low = np.maximum(np.floor(box[:2] * size).astype(int) - 1, np.maximum(0, -step))
-    high = np.minimum(np.ceil(box[2:] * size).astype(int) + 1, np.minimum(size, size - step))
-    if (high <= low).any():
-        return np.zeros(1)
-    (left, top), (right, bottom), (x, y) = low, high, step
-    moved = after[top + y : bottom + y, left + x : right + x]
-    return np.asarray(np.abs(before[top:bottom, left:right] - moved.astype(float)).max(axis=2))
+def _states_this_video(tracked: Tracked, placing: Placing, footage: Footage) -> bool:
+    """Whether a file has the video's very size and number of frames, which leaves no choice."""
+    labelled = max([*tracked.frames(), *tracked.pictures]) + 1
+    length = tracked.length or len(tracked.selection or range(labelled))
+    is_as_large = bool(tracked.size) and placing.size in (footage.size, footage.stored_size)
+    return is_as_large and abs(length - len(footage)) <= MISCOUNT

@@ -17,9 +17,9 @@ from motionlens.datasets.clip_lists.track_files.contents import Tracked
 Floats = NDArray[np.float64]
 
 STATE_THE_SIZE = "state the labelled frames' size, as imWidth and imHeight in a seqinfo.ini for MOT"
+MISCOUNT = 2  # frames by which two decoders may disagree on a video's length
 
 _FOLDER_FPS = 25  # of a folder of frames whose tracks state no rate
-_MISCOUNT = 2  # frames by which two decoders may disagree on a video's length
 _SAME = 0.02  # the share by which two rates or two proportions may differ
 _STRAY_SHARE = 0.02  # of the boxes, which may lie outside frames whose size is not stated
 
@@ -56,7 +56,7 @@ def timings(tracked: Tracked, footage: Footage) -> list[Timing]:
 
 def _are_alike(one: Timing, other: Timing) -> bool:
     shared = one.indices.keys() & other.indices.keys()
-    return bool(shared) and all(abs(one.indices[x] - other.indices[x]) <= _MISCOUNT for x in shared)
+    return bool(shared) and all(abs(one.indices[x] - other.indices[x]) <= MISCOUNT for x in shared)
 
 
 def _in_video(tracked: Tracked, footage: Footage) -> list[Timing]:
@@ -64,11 +64,11 @@ def _in_video(tracked: Tracked, footage: Footage) -> list[Timing]:
     length = tracked.length or max(frames[-1], *tracked.pictures, 0) + 1
     rate = (count - 1) / times[-1] if count > 1 else 0
     in_order = Timing("frame for frame", _within(frames, frames, count), times)
-    is_as_long = abs(length - count) <= _MISCOUNT and (tracked.length or frames[-1] < count)
+    is_as_long = abs(length - count) <= MISCOUNT and (tracked.length or frames[-1] < count)
     if is_as_long and not tracked.selection:
         return [in_order]  # whatever its rate, the video has the frames that were labelled
     if tracked.fps and rate and abs(rate / tracked.fps - 1) > _SAME:
-        if abs(length / tracked.fps - count / rate) > _MISCOUNT / min(rate, tracked.fps):
+        if abs(length / tracked.fps - count / rate) > MISCOUNT / min(rate, tracked.fps):
             if tracked.length:
                 raise InputError(
                     f"is for {length} frames at {tracked.fps:g} a second, and {footage.path} has "
@@ -82,7 +82,7 @@ def _in_video(tracked: Tracked, footage: Footage) -> list[Timing]:
             f"is for {length} frames, and {footage.path} has {count}, so it is not known in which "
             "of them the tracks begin; give the video that was labelled"
         )
-    if (taken := tracked.selection) and taken[-1] >= count + _MISCOUNT:
+    if (taken := tracked.selection) and taken[-1] >= count + MISCOUNT:
         if len(taken) != count:
             raise InputError(
                 f"is for frames {taken[0]} to {taken[-1]}, and {footage.path} has {count}; "
@@ -98,7 +98,7 @@ def _in_video(tracked: Tracked, footage: Footage) -> list[Timing]:
 
 
 def _by_time(frames: Sequence[int], fps: float, times: Floats) -> Timing:
-    beyond = np.append(times, times[-1] + (_MISCOUNT + 1) / fps)
+    beyond = np.append(times, times[-1] + (MISCOUNT + 1) / fps)
     exact = np.interp(np.divide(frames, fps), beyond, range(len(beyond)))
     # Where several labelled frames fall on one of the video's, the nearest is written last.
     order = np.argsort(-np.abs(exact - exact.round()), kind="stable")

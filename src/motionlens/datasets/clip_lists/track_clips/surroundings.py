@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from motionlens.datasets.clip_lists.track_clips.footage import Footage, changed
 from motionlens.datasets.clip_lists.track_clips.readings import Floats
 from motionlens.datasets.clip_lists.track_clips.things import Thing
+from motionlens.video.timeline import Pixels
 
 STEP_SECONDS = 0.19  # the shortest step. Over less, the jitter of a box outweighs its motion
 
@@ -39,8 +40,11 @@ class Step(NamedTuple):
 class Surroundings:
     """Measures each step of a video when it is first asked for. Ask in order of time."""
 
-    def __init__(self, footage: Footage, things: Sequence[Thing], clock: Floats) -> None:
-        self._things, self._clock = things, clock
+    def __init__(
+        self, footage: Footage, things: Sequence[Thing], clock: Floats, are_shown: bool
+    ) -> None:
+        """Unless the things `are_shown` by the pictures, an empty box says nothing of its own."""
+        self._things, self._clock, self._are_shown = things, clock, are_shown
         self._ends = np.array([(x.first, x.last) for x in things]).reshape(-1, 2)
         frames = [0]
         for frame, time in enumerate(clock):
@@ -63,7 +67,7 @@ class Surroundings:
     def _measure(self, number: int) -> Step:
         first, last = self._frames[number : number + 2]
         pair = self._small(first), self._small(last)
-        before, after = (np.asarray(cv2.cvtColor(x, cv2.COLOR_RGB2GRAY), np.uint8) for x in pair)
+        before, after = map(_grey, pair)
         change, unmoved = changed(*pair), set()
         size = np.array(before.shape[::-1])
         mask = np.full(before.shape, 255, np.uint8)
@@ -88,8 +92,19 @@ class Surroundings:
             places=places[is_own] / side,
             velocities=shifts[is_own] / side / seconds,
             corner_area=2 * _SPACING**2 / side**2,  # corners lie further apart than they may
-            unmoved=unmoved if change.any() else set(),
+            unmoved=unmoved if self._are_shown and change.any() else set(),
         )
+
+
+def camera_between(before: Pixels, after: Pixels) -> tuple[complex, complex]:
+    """Return the drift and the strain of the background between two frames, in their pixels."""
+    everywhere = np.full(before.shape[:2], 255, np.uint8)
+    starts, ends = _followed(_grey(before), _grey(after), everywhere)
+    return _camera(starts, ends, np.array(before.shape[1::-1]))
+
+
+def _grey(frame: Pixels) -> NDArray[np.uint8]:
+    return np.asarray(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
 def _followed(
