@@ -23,6 +23,7 @@ from motionlens.datasets.stand_ins.parts import WAYS, walk
 from motionlens.stages.changed_servers import notice_changed_servers
 from motionlens.video.encode import write_video
 
+LEFTWARD, RIGHTWARD = 8, 4  # questions. The accuracy weighs both ways the same, and is always 50
 ON_CLIPS = ["--clips", "clips.csv", "--frames", "3"]
 WORDY = "In the first frame the square is near the left edge, and in the last it has come far. " * 2
 
@@ -76,7 +77,7 @@ def test_a_model_that_needs_room_gets_it(how):
         terse = evaluate(ROOM)
     with evaluating(Model(**how)) as evaluate:
         found = evaluate(ROOM)
-    assert found["accuracy"] == terse["accuracy"] != 50
+    assert found["correct"] == terse["correct"] == LEFTWARD
     assert (found["cut"], found["notes"][-1]) == (0, "Every reply was parsed.")
 
 
@@ -106,9 +107,9 @@ def test_a_changed_servers_replies_are_neither_blended_nor_reused(change, fails_
 
 def test_a_change_behind_the_same_preamble_is_noticed():
     with evaluating(model := Model(opening=WORDY)) as evaluate:
-        before = evaluate(ROOM)["accuracy"]
+        assert evaluate(ROOM)["correct"] == LEFTWARD
         model.way = "Right"
-        assert evaluate(ROOM)["accuracy"] == pytest.approx(100 - before)
+        assert evaluate(ROOM)["correct"] == RIGHTWARD
 
 
 @pytest.mark.parametrize(
@@ -129,12 +130,12 @@ def test_a_paid_server_that_has_changed_is_not_paid_again_unasked(monkeypatch):
     monkeypatch.setenv("KEY", "key")
     paid = [ROOM, "--key-variable=KEY", "--config=allow_paid_calls=true"]
     with evaluating(model := Model()) as evaluate:
-        before = evaluate(*paid)["accuracy"]
+        assert evaluate(*paid)["correct"] == LEFTWARD
         model.way = "Right"
-        assert evaluate(*paid[:2])["accuracy"] == before  # it may not be called, even to check
+        assert evaluate(*paid[:2])["correct"] == LEFTWARD  # it may not be called, even to check
         with pytest.raises(InputError, match=r"has changed, .* run the command again to pay"):
             evaluate(*paid)
-        assert evaluate(*paid)["accuracy"] == pytest.approx(100 - before)
+        assert evaluate(*paid)["correct"] == RIGHTWARD
 
 
 def test_a_model_that_its_host_has_retired_is_a_declared_absence():

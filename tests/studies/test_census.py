@@ -216,7 +216,12 @@ def test_judging_resumes_and_a_larger_sample_pays_only_for_the_rest(judge, unche
     build(planned, stage)
     assert len(judge.prompts) == stage.workload(planned.stages).questions == 20
 
-    row = census.table9(ready(judge.plan(copy, judged=30), "table9")).long.loc[1]
+    table = census.table9(ready(judge.plan(copy, judged=30), "table9"))
+    row = table.long.loc[1]
+    sizes = [note for note in table.notes if "this copy has" in note]
+    assert sizes == [
+        f"VideoChatGPT100K: this copy has 40 pairs, and the paper's {row['published_total']:,}."
+    ]
     assert len(judge.prompts) == len(set(judge.prompts)) == 30 + 6
     assert row["ratio"] == pytest.approx(100 * row["directional"] / 30, abs=1e-3)
     assert row["low"] < 50 < row["high"]
