@@ -25,7 +25,7 @@ _parse = lru_cache(yaml.safe_load)  # a command loads its settings several times
 class AllSettings(
     DiagnosisSettings, CensusSettings, CombinedSettings, SpeedSettings, ProfileSettings
 ):
-    """Every key of config/*.yaml. docs/settings.md describes them for users."""
+    """Every key of config/*.yaml. docs/reference/settings.md is made of the keys' docstrings."""
 
 
 def load_settings(

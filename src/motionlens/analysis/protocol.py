@@ -41,9 +41,13 @@ class Probe(Section):
     """The defaults are those of Table 8."""
 
     learning_rate: PositiveFloat = 1e-3
+    """The learning rate of AdamW."""
     weight_decay: NonNegativeFloat = 1e-2
+    """The weight decay of AdamW."""
     batch_size: PositiveInt = 64
+    """The number of samples in a step."""
     epochs: PositiveInt = 50
+    """How often a probe goes through its samples."""
 
 
 class StoreFiles(Section):

@@ -18,10 +18,21 @@ from motionlens.training.shared_state import left_as_it_was
 
 
 class DirectionCallback(TrainerCallback):
-    """Logs `direction_accuracy`, in percent, before training, `every` so many steps, and after it.
+    """A Trainer's callback that logs `direction_accuracy`, in percent, as a model trains.
 
-    It asks about `scenes` scenes of P-Syn's validation split, each forwards and backwards, as
-    `frames` frames. Chance is 25. Add it with `trainer.add_callback(DirectionCallback(trainer))`.
+    It asks about generated clips of P-Syn's validation split, where chance is 25. It logs before
+    training, at intervals, and after the last step, and does not change the training. Add it with
+    `trainer.add_callback(DirectionCallback(trainer))`.
+
+    Args:
+        trainer: The transformers or TRL Trainer whose model is asked, and whose log is written to.
+        processor: The model's processor. By default it is loaded from where the model was.
+        every: The number of optimiser steps between two measurements.
+        scenes: The number of scenes, which must be even. Each is shown forwards and backwards.
+        frames: How many frames of each clip the model is shown, from 2 to 256.
+
+    Raises:
+        InputError: If a number is out of its range, or if the model is not one that we can run.
     """
 
     def __init__(

@@ -33,15 +33,30 @@ def evaluate(
     frames: int | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
-    """Score a model on motion, with intervals and controls.
+    """Score a model on motion, with confidence intervals and controls.
 
-    `model` is a hub id, a folder, or a transformers or peft model in memory. That runs on its own
-    device and in its own precision, and is left unchanged. `processor` defaults to its own.
+    A model in memory runs on its own device and in its own precision, and is left unchanged.
 
-    It is asked about generated clips, or those of `kinds`, such as "speed" or "all". `clips` is a
-    clip list, or a folder of videos without labels. With `against`, another model, the two are
-    compared on the same questions; a peft model's own base is run without the adapters.
-    `settings` are the keys of docs/settings.md.
+    Args:
+        model: A hub id, a folder, or a transformers or peft model in memory.
+        processor: The processor of a model in memory. By default it is loaded from where the model
+            was.
+        clips: A clip list, or a folder of videos without labels. By default, clips are generated.
+        kinds: The [kinds of motion](docs/kinds.md) to ask about, as a list, as names with commas,
+            or `"all"`. By default, only the direction is asked.
+        against: Another model, with which `model` is compared on the same questions. If it is the
+            base of a peft `model`, it runs without the adapters.
+        frames: How many frames of each clip the model is shown, from 2 to 256. By default it
+            depends on the model.
+        settings: Any [settings](docs/reference/settings.md), such as `{"synbench": {"scenes":
+            100}}`.
+
+    Returns:
+        A `Result` with the verdict, a row for each measure, and a row for each reply.
+
+    Raises:
+        InputError: If the model, the clips or a setting cannot be used, or if `against` is in
+            memory and cannot be told apart from `model`.
     """
     models = [model] if against is None else [against, model]
     with _lent(models, processor, frames, settings) as arguments:
@@ -58,9 +73,27 @@ def diagnose(
     frames: int | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
-    """Find where in a model the direction is lost. `output` names a copy of the HTML report.
+    """Find where in a model the direction of motion is lost, and write an HTML report.
 
-    The other arguments are those of `evaluate`, and `clips` is a clip list.
+    Args:
+        model: A hub id, a folder, or a transformers or peft model in memory.
+        processor: The processor of a model in memory. By default it is loaded from where the model
+            was.
+        clips: A clip list to probe. By default, clips are generated.
+        kinds: The [kinds of motion](docs/kinds.md) to diagnose too, as a list, as names with
+            commas, or `"all"`.
+        output: A file for a copy of the report. By default the report stays in its stage's folder.
+        frames: How many frames of each clip the model is shown, from 2 to 256. By default it
+            depends on the model.
+        settings: Any [settings](docs/reference/settings.md), such as `{"synbench": {"scenes":
+            100}}`.
+
+    Returns:
+        A `Result` whose `page` is the report and whose `output` is its file. A notebook shows the
+        report.
+
+    Raises:
+        InputError: If the model, the clips, the output file or a setting cannot be used.
     """
     with _lent([model], processor, frames, settings) as (arguments,):
         return diagnosing.diagnose(arguments, _path(output), _names(kinds), _path(clips))
@@ -79,9 +112,37 @@ def repair(
     frames: int | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Result:
-    """Teach a copy of a model to tell motion, write it to `output`, and compare it with the model.
+    """Teach a copy of a model to tell motion, and compare the copy with the model.
 
-    A repair needs its base on disk, so a model in memory is first saved under results/bases.
+    A repair needs its base on disk, so a model in memory is first saved under `results/bases`.
+
+    Args:
+        model: A hub id, a folder, or a transformers or peft model in memory.
+        processor: The processor of a model in memory. By default it is loaded from where the model
+            was.
+        clips: A clip list to train on, of which some shots are held out for the comparison. By
+            default, clips are generated.
+        kinds: The [kinds of motion](docs/kinds.md) to teach, as a list, as names with commas, or
+            `"all"`. Flow injection teaches all by default, and the other methods teach only the
+            direction.
+        output: A new or empty folder for the repair.
+        method: `"flow"` for flow injection, `"deltadirect"` for the paper's tuning with its motion
+            loss, or `"tuning"` for the same without that loss.
+        epochs: How often training goes through its data, from 1 to 100. By default the recipe
+            decides, and a short clip list is repeated.
+        merge: Whether to write whole weights in place of an adapter. Flow injection cannot be
+            merged.
+        frames: How many frames of each clip the model is shown, from 2 to 256. By default it
+            depends on the model.
+        settings: Any [settings](docs/reference/settings.md), such as `{"synbench": {"scenes":
+            100}}`.
+
+    Returns:
+        A `Result` with the scores before and after, whose `output` is the repair's folder.
+
+    Raises:
+        InputError: If the model, the clips or a setting cannot be used, if `output` holds other
+            files, or if `method` does not allow `kinds` or `merge`.
     """
     if method not in get_args(Method):
         raise InputError(f"method: {method!r} is unknown; accepted: {', '.join(get_args(Method))}")

@@ -10,14 +10,24 @@ import pandas as pd
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
-    """The result of `evaluate`, `diagnose` or `repair`. It shows itself in a notebook."""
+    """The result of `evaluate`, `diagnose` or `repair`. It shows itself in a notebook.
 
-    text: str  # as the command prints it
-    summary: dict[str, Any]  # as the command prints it with --json
+    Attributes:
+        text: What the command of the same name prints.
+        summary: What that command prints with `--json`, as a dict.
+        verdict: The finding, in one sentence.
+        table: A DataFrame with a row for each measure and model.
+        records: A DataFrame with a row for each reply.
+        page: The HTML report of a diagnosis, or else `None`.
+        output: The path of the result's folder, or of a diagnosis's report.
+    """
+
+    text: str
+    summary: dict[str, Any]
     verdict: str = ""
-    table: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each measure and model
-    records: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each reply
-    page: str | None = None  # a diagnosis's report
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)
+    records: pd.DataFrame = field(default_factory=pd.DataFrame)
+    page: str | None = None
 
     @property
     def output(self) -> Path:

@@ -20,16 +20,26 @@ if TYPE_CHECKING:
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-Gpus = Annotated[int, typer.Option(min=0, help="GPUs on each node. Fewer found is an error.")]
-Nodes = Annotated[int, typer.Option(min=1, help="Nodes on which srun starts this training.")]
-Model = Annotated[str, typer.Argument(help="A hub id, a folder, or a checkpoint of motionlens.")]
+Gpus = Annotated[
+    int, typer.Option(min=0, help="The GPUs on each node. It is an error if fewer are found.")
+]
+Nodes = Annotated[int, typer.Option(min=1, help="The nodes on which srun starts this training.")]
+Model = Annotated[
+    str, typer.Argument(help="A hub id, a model's folder, or a folder that repair wrote.")
+]
 Clips = Annotated[Path | None, typer.Option(help="A clip list, in place of synthetic clips.")]
-Kinds = Annotated[str | None, typer.Option(help="Of motion, with commas; or all.")]
-Frames = Annotated[int | None, typer.Option(min=2, max=256, help="Shown of each clip.")]
-Config = Annotated[list[str] | None, typer.Option(help="KEY=VALUE of the settings; repeatable.")]
-ConfigFile = Annotated[Path | None, typer.Option(help="The same keys, in YAML.")]
-Time = Annotated[str | None, typer.Option(help="In seconds, or as m:ss or h:mm:ss.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result for a script.")]
+Kinds = Annotated[str | None, typer.Option(help="Kinds of motion, separated by commas, or all.")]
+Frames = Annotated[
+    int | None,
+    typer.Option(min=2, max=256, help="How many frames of each clip the model is shown."),
+]
+Config = Annotated[
+    list[str] | None, typer.Option(help="A setting, as KEY=VALUE. It may be given several times.")
+]
+ConfigFile = Annotated[Path | None, typer.Option(help="A YAML file of settings.")]
+Start = Annotated[str | None, typer.Option(help="Where the clip starts: seconds, m:ss or h:mm:ss.")]
+End = Annotated[str | None, typer.Option(help="Where the clip ends: seconds, m:ss or h:mm:ss.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 _SNAKEMAKES_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 _FULL = 2**20  # free bytes, below which a failure is put down to the disk
 
@@ -51,7 +61,9 @@ def _version(is_asked: bool) -> None:
 
 @app.callback()
 def motionlens(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show it.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version, and exit.")
+    ] = False,
 ) -> None:
     """Diagnose and repair directional motion blindness in Video-LLMs."""
 
@@ -79,12 +91,13 @@ def clips(
     tracks: Annotated[
         Path | None,
         typer.Option(
-            help="Yours, in place of optical flow: MOT's file or a sequence's folder, CVAT's XML "
-            "or zip, or COCO video's JSON."
+            help="Your own tracks, in place of optical flow: a MOT file or sequence folder, CVAT's "
+            "XML or zip, or COCO video JSON."
         ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(help="The new clip list.", show_default="clips.csv")
+        Path | None,
+        typer.Option(help="The new clip list, which must not exist yet.", show_default="clips.csv"),
     ] = None,
     leave_out_bad: Annotated[
         bool, typer.Option("--leave-out-bad", help="Go on without videos that cannot be read.")
@@ -109,13 +122,19 @@ def clips(
 @app.command()
 def evaluate(
     model: Model,
-    other: Annotated[str | None, typer.Argument(help="A second model, to compare.")] = None,
+    other: Annotated[
+        str | None, typer.Argument(help="A second model, to compare with the first.")
+    ] = None,
     clips: Annotated[
         Path | None, typer.Option(help="A clip list, or a folder of videos without labels.")
     ] = None,
     kinds: Kinds = None,
-    url: Annotated[str | None, typer.Option(help="Of a server that has MODEL.")] = None,
-    key_variable: Annotated[str | None, typer.Option(help="Which holds the server's key.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="The base URL of a server that serves MODEL.")
+    ] = None,
+    key_variable: Annotated[
+        str | None, typer.Option(help="The environment variable that holds the server's key.")
+    ] = None,
     frames: Frames = None,
     config: Config = None,
     configfile: ConfigFile = None,
@@ -141,7 +160,9 @@ def diagnose(
     model: Model,
     clips: Clips = None,
     kinds: Kinds = None,
-    output: Annotated[Path, typer.Option(help="The report.")] = Path("diagnosis.html"),
+    output: Annotated[Path, typer.Option(help="The HTML file of the report.")] = Path(
+        "diagnosis.html"
+    ),
     frames: Frames = None,
     config: Config = None,
     configfile: ConfigFile = None,
@@ -163,15 +184,23 @@ def repair(
     model: Model,
     method: Annotated[
         Literal["flow", "deltadirect", "tuning"],
-        typer.Option(help="Flow injection, or the paper's two, which write plain peft adapters."),
+        typer.Option(help="Flow injection, or the paper's tuning with or without its motion loss."),
     ] = "flow",
     kinds: Annotated[
-        str | None, typer.Option(help="Of motion, with commas. Flow teaches all by default.")
+        str | None,
+        typer.Option(help="Kinds of motion, separated by commas. Flow teaches all by default."),
     ] = None,
     clips: Clips = None,
-    epochs: Annotated[int | None, typer.Option(min=1, max=100, help="Of training.")] = None,
-    merge: Annotated[bool, typer.Option("--merge", help="Whole weights; not for flow.")] = False,
-    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("repaired"),
+    epochs: Annotated[
+        int | None, typer.Option(min=1, max=100, help="How often training goes through its data.")
+    ] = None,
+    merge: Annotated[
+        bool,
+        typer.Option("--merge", help="Write whole weights, and no adapter. Flow cannot be merged."),
+    ] = False,
+    output: Annotated[Path, typer.Option(help="A new or empty folder for the output.")] = Path(
+        "repaired"
+    ),
     frames: Frames = None,
     config: Config = None,
     configfile: ConfigFile = None,
@@ -191,15 +220,19 @@ def repair(
 @app.command()
 def ask(
     model: Model,
-    video: Path,
-    question: str,
-    start: Time = None,
-    end: Time = None,
-    overlay: Annotated[Path | None, typer.Option(help="A video to draw the trace on.")] = None,
+    video: Annotated[Path, typer.Argument(help="A video file, or a folder of frames.")],
+    question: Annotated[str, typer.Argument(help="The question, in quotes.")],
+    start: Start = None,
+    end: End = None,
+    overlay: Annotated[
+        Path | None, typer.Option(help="A video file to write, with the model's trace drawn on it.")
+    ] = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Ask again on frozen and on reversed frames.")
     ] = False,
-    max_new_tokens: Annotated[int, typer.Option(min=1, max=16_384, help="Of the reply.")] = 512,
+    max_new_tokens: Annotated[
+        int, typer.Option(min=1, max=16_384, help="The most tokens in the reply.")
+    ] = 512,
     frames: Frames = None,
     config: Config = None,
     configfile: ConfigFile = None,
@@ -219,10 +252,18 @@ def ask(
 
 @app.command()
 def export(
-    data: Annotated[str, typer.Argument(help="A mix, or a domain of SynBench.")] = "modirect_inst",
-    scenes: Annotated[int, typer.Option(min=2, max=1_000_000, help="To draw.")] = 10_000,
-    output: Annotated[Path, typer.Option(help="A new folder.")] = Path("modirect"),
-    frames: Annotated[int | None, typer.Option(min=3, max=256, help="Of each video.")] = None,
+    data: Annotated[
+        str, typer.Argument(help="A training mix, or a domain of SynBench such as P-Syn.")
+    ] = "modirect_inst",
+    scenes: Annotated[
+        int, typer.Option(min=2, max=1_000_000, help="How many scenes to generate.")
+    ] = 10_000,
+    output: Annotated[Path, typer.Option(help="A new or empty folder for the output.")] = Path(
+        "modirect"
+    ),
+    frames: Annotated[
+        int | None, typer.Option(min=3, max=256, help="The number of frames in each video.")
+    ] = None,
     config: Config = None,
     configfile: ConfigFile = None,
     as_json: Json = False,
@@ -253,24 +294,37 @@ def run(context: typer.Context) -> None:
 @app.command()
 def stage(
     settings: Annotated[Path, typer.Argument(help="A settings.json under results/stages.")],
-    workers: Annotated[int, typer.Option(min=1, help="Workers that generate or check data.")] = 1,
+    workers: Annotated[
+        int, typer.Option(min=1, help="How many workers generate or check data.")
+    ] = 1,
     concurrency: Annotated[
-        int, typer.Option(min=1, max=256, help="Calls to a server at once.")
+        int, typer.Option(min=1, max=256, help="How many calls are made to a server at once.")
     ] = Options.concurrency,
     retries: Annotated[
-        int, typer.Option(min=0, help="Of each call to a server.")
+        int, typer.Option(min=0, help="How often a failed call to a server is tried again.")
     ] = Options.retries,
-    allow_paid_calls: Annotated[bool, typer.Option(help="To a server marked as paid.")] = False,
+    allow_paid_calls: Annotated[
+        bool, typer.Option(help="Allow calls to a server that is marked as paid.")
+    ] = False,
     gpus: Gpus = 0,
     nodes: Nodes = 1,
-    zero: Annotated[int, typer.Option(min=2, max=3, help="ZeRO's stage, on several GPUs.")] = 2,
-    shard: Annotated[str | None, typer.Option(help="Do a share of the work: 2-of-5.")] = None,
-    merge: Annotated[int | None, typer.Option(min=1, help="Join so many finished shards.")] = None,
+    zero: Annotated[
+        int,
+        typer.Option(min=2, max=3, help="DeepSpeed's ZeRO stage, for training on several GPUs."),
+    ] = 2,
+    shard: Annotated[
+        str | None, typer.Option(help="Do only one shard of the work, such as 2-of-5.")
+    ] = None,
+    merge: Annotated[
+        int | None, typer.Option(min=1, help="Join this many finished shards into the result.")
+    ] = None,
     cache_gb: Annotated[
         float | None,
-        typer.Option(min=0, help="The disk for cached features and flow. By default, no limit."),
+        typer.Option(min=0, help="Gigabytes for cached features and flow. By default, no limit."),
     ] = None,
-    download_only: Annotated[bool, typer.Option(help="Of a model: do not convert it.")] = False,
+    download_only: Annotated[
+        bool, typer.Option(help="Download a model, and do not convert it.")
+    ] = False,
 ) -> None:
     """Run one job of the workflow, and write its results beside its settings.
 
@@ -318,7 +372,9 @@ def doctor(
 @app.command()
 def results(
     name: Annotated[str, typer.Argument(help="A table or figure, such as table1.")] = "",
-    versions: Annotated[list[str] | None, typer.Argument(help="Two, to compare.")] = None,
+    versions: Annotated[
+        list[str] | None, typer.Argument(help="The hashes of two versions to compare.")
+    ] = None,
 ) -> None:
     """List the versions of a result, or show the settings and numbers in which two differ.
 
@@ -338,7 +394,7 @@ def results(
 def explain(
     table: Annotated[Path, typer.Argument(help="A table's file, such as results/table1.csv.")],
     row: Annotated[str, typer.Argument(help="The row's name, or a part that no other has.")],
-    column: Annotated[str, typer.Argument(help="The column's name, likewise.")],
+    column: Annotated[str, typer.Argument(help="The column's name, or a part that no other has.")],
     as_json: Json = False,
 ) -> None:
     """Show the settings, commits and replies that made one cell of a table.

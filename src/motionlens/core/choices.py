@@ -136,15 +136,25 @@ _LIST_ITEM = re.compile(r"^(?:option |[(\[])?([A-Z])(?! \w)", re.MULTILINE)
 
 
 def parse_choice(reply: str, options: Sequence[str]) -> int | None:
-    """Return the index of the option that `reply` picks, or None if it picks no single one.
+    """Tell which option of a multiple-choice question a reply picks.
 
-    `options` are the texts that the model saw labelled A, B, and so on. The first of these that
-    the reply has decides: a tagged answer (`<answer>`, `\\boxed`, JSON), its last statement such
-    as "the answer is B", a letter that opens or closes it, or else all that it mentions. Its
-    thinking is not read, nor is a boxed formula, nor an option that it names only for contrast.
+    The first of these that the reply has decides: a tagged answer (`<answer>`, a LaTeX box or
+    JSON), its last statement such as "the answer is B", a letter that opens or closes it, or else
+    all the options that it mentions. The reply's thinking is not read, nor is a boxed formula, nor
+    an option that it names only for contrast.
 
-    A letter that is both a label and an option's text is read as the label. Duplicate options
-    can be picked only by letter. Raises InputError unless there are 1 to 26 non-empty options.
+    A letter that is both a label and an option's text is read as the label. Duplicate options can
+    be picked only by letter.
+
+    Args:
+        reply: The model's reply.
+        options: The texts of the options, which the model saw labelled A, B, and so on.
+
+    Returns:
+        The index of the option, counted from 0, or `None` if the reply picks no single one.
+
+    Raises:
+        InputError: If `reply` is not a string, or `options` are not 1 to 26 non-empty strings.
     """
     return pick(reply, options)
 

@@ -9,7 +9,11 @@ JOB_OUT_OF_MEMORY = (
 
 
 class InputError(Exception):
-    """An error that the user can mend. Its message is one line that names the file and cause."""
+    """An error in the input, which the user can mend.
+
+    Its message is one line that names the file or argument, and the cause. A command prints that
+    line, and ends with status 2.
+    """
 
 
 @contextmanager

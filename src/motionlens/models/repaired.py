@@ -14,9 +14,18 @@ from motionlens.models.tuned import load_adapter
 
 
 def load(folder: str | os.PathLike[str]) -> tuple[Any, Any]:
-    """Load what `motionlens repair` wrote, as a transformers model in float32 and its processor.
+    """Load a folder that `repair` wrote, for use with transformers' ordinary calls.
 
-    The processor takes a video as the path of a file, and shows it to the model as the repair did.
+    Args:
+        folder: The repair's folder.
+
+    Returns:
+        A transformers model in float32, and its processor. The processor takes a video as the path
+        of a file, and shows it to the model as the repair did.
+
+    Raises:
+        InputError: If `repair` did not write the folder, or if the base model that it was trained
+            on cannot be found with the same weights.
     """
     folder = Path(folder)
     if not (folder / LABEL).is_file():

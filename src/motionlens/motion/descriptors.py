@@ -52,11 +52,22 @@ class Motion:
 def describe_motion(
     boxes: ArrayLike, times: ArrayLike, frame_size: tuple[float, float]
 ) -> Motion | None:
-    """Describe one object's track, or return None if it was seen less than twice.
+    """Describe one object's track in the words of [Motion-o's tags](docs/traces.md).
 
-    `boxes` are [x1, y1, x2, y2] as fractions of the frame, with y downward, at `times` in
-    seconds. `frame_size` is (width, height). A track that turns back has no one `direction`;
-    its `legs` describe each way. Raises InputError for anything but such a track.
+    Args:
+        boxes: Up to 10,000 boxes, each `[x1, y1, x2, y2]` as fractions of the frame, with y
+            downward.
+        times: The time of each box in seconds, in any order.
+        frame_size: The frame's width and height in pixels.
+
+    Returns:
+        A `Motion` with the track's `direction`, `speed` and `scale`, and its `start` and `end` in
+        seconds. If the track turns back, `direction` is `None`, and `legs` describes each way. The
+        result is `None` if the object was seen less than twice.
+
+    Raises:
+        InputError: If a box, a time or the frame's size is malformed, if the numbers of boxes and
+            times differ, or if one time has two different boxes.
     """
     seconds, pixels = _checked(boxes, times, frame_size)
     if len(seconds) < 2:

@@ -37,7 +37,7 @@ class Row(Section):
 
 
 class Report(Stage):
-    """Build the table or figure that a study declares under `name`."""
+    """Build a table or figure from stored records, measures and examples. It loads no model."""
 
     product = ""  # it has several files, and no children
     kind: Literal["report"] = "report"

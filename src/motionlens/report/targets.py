@@ -24,7 +24,7 @@ class Target:
     plan: Callable[[Any, str], Any] | None  # from the study's plan and `name` to a Report
     builder: str  # module:function, in the study's package
     suffixes: tuple[str, ...]  # of its files
-    caption: str = ""  # a table brings its own
+    caption: str = ""  # what it shows, for the manual; a table builds its own longer one
     chart: str = ""  # module:function, which draws the table
     group: str = ""  # the rule that asks for it among others, such as `all`
     stage: type[Stage] | None = None  # its class, if that extends Report

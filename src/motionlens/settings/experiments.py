@@ -15,21 +15,49 @@ class KindsMix(Section):
     """Scenes of the kinds of motion, which are spread evenly through an experiment's mix."""
 
     scenes: int = Field(gt=0, le=1_000_000)
-    only: tuple[str, ...] = ()  # empty takes every kind
-    photos: bool = True  # whether half of the scenes are cut-outs on photos
+    """The number of training scenes, which the kinds' questions share. Two clips of each scene are
+    asked about.
+    """
+    only: tuple[str, ...] = ()
+    """The keys of the kinds to train on. An empty list takes all."""
+    photos: bool = True
+    """Whether half of these scenes are cut-outs on photos."""
 
 
 class Experiment(Section):
     name: Label
-    parent: str | None = None  # the experiment that it inherits from and is tested against
-    model: str | None = None  # None is the settings' own
+    """The words that follow "w/" in the row's label."""
+    parent: str | None = None
+    """The experiment whose keys this one inherits, and against which it is tested. With `null`, it
+    is tested against the untuned model. Training always starts from the untuned weights.
+    """
+    model: str | None = None
+    """The key of the model to tune, or `null` for the top-level `model`. If the parent tunes
+    another model, this experiment is tested against its own untuned model.
+    """
     mix: str | None
-    videochat2_rows: NonNegativeInt = 0  # shuffled among the mix
+    """The key of the mix to train on. It may be `null` if `videochat2_rows` or `clips` supplies the
+    data.
+    """
+    videochat2_rows: NonNegativeInt = 0
+    """The number of rows of [VideoChat2-IT](docs/ablations.md#full-fine-tuning) that are shuffled
+    among the mix.
+    """
     kinds: KindsMix | None = None
-    clips: str | None = None  # a key of `clip_lists`, whose training shots are spread through it
-    frames: int | None = Field(default=None, ge=2, le=256)  # None is clips.shown
-    seeds: tuple[Seed, ...] = Field(default=(), max_length=100)  # none is the settings' own
+    """Scenes of the [kinds of motion](docs/kinds.md), which are spread evenly through the mix."""
+    clips: str | None = None
+    """A key of `clip_lists`. That list's training shots are spread through the mix."""
+    frames: int | None = Field(default=None, ge=2, le=256)
+    """How many frames the model sees, in training and in its evaluation. With `null`, it is
+    `clips.shown`.
+    """
+    seeds: tuple[Seed, ...] = Field(default=(), max_length=100)
+    """Trains once for each of these seeds, each time on its own training data. A cell is [the mean
+    of the runs](docs/method.md#statistics), and the diagnosis takes the first. An empty list means
+    the top-level `seed`.
+    """
     training: Recipe = Recipe()
+    """The training recipe. Its defaults are those of appendix A.3.1, without the motion loss."""
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -52,8 +80,14 @@ class Experiment(Section):
 class Baseline(Section):
     """A use of optical flow that trains nothing."""
 
-    flow: Literal["alone", "told"]  # it answers by itself, or a model is told it in words
-    model: str | None = None  # that is told; None is the settings' own
+    flow: Literal["alone", "told"]
+    """How the flow is used. With `alone`, the answer is computed from the flow with no model. With
+    `told`, a model is told the flow in a sentence before each question.
+    """
+    model: str | None = None
+    """With `flow: told`, the key of the model that is told. With `null`, it is the top-level
+    `model`.
+    """
 
     @model_validator(mode="after")
     def _needs_its_model(self) -> Self:

@@ -27,15 +27,33 @@ class Gspo(Section):
     """
 
     learning_rate: PositiveFloat = 5e-7
-    group: int = Field(default=4, ge=2, le=64)  # completions of a prompt
-    prompts: PositiveInt = 4  # in a round of sampling, over all GPUs
-    updates: int = Field(default=2, ge=2, le=16)  # on each round; with one, the ratio is always 1
-    clip: tuple[PositiveFloat, PositiveFloat] = (3e-4, 4e-4)  # below and above 1: GSPO's own
+    """The learning rate at the start. It falls on a cosine."""
+    group: int = Field(default=4, ge=2, le=64)
+    """The number of traces that a round samples for each prompt."""
+    prompts: PositiveInt = 4
+    """The number of prompts in a round of sampling, over all GPUs. It must be a multiple of the
+    number of GPUs.
+    """
+    updates: int = Field(default=2, ge=2, le=16)
+    """The number of optimiser steps on each round's traces. With only one, the probability ratio
+    would always be 1.
+    """
+    clip: tuple[PositiveFloat, PositiveFloat] = (3e-4, 4e-4)
+    """How far a sequence's probability ratio may go below 1, and above 1. The defaults are GSPO's
+    own.
+    """
     kl_weight: NonNegativeFloat = 0.04
+    """The weight of the KL divergence from the model that SFT gave."""
     temperature: PositiveFloat = 0.7
+    """The temperature at which traces are sampled."""
     top_p: float = Field(default=0.95, gt=0, le=1)
+    """The probability mass of the tokens from which traces are sampled."""
     max_new_tokens: int = Field(default=768, gt=0, le=16_384)
+    """The number of tokens at which a sampled trace is stopped. Stories are evaluated greedily, to
+    the same length.
+    """
     terms: tuple[Term, ...] = Field(default=TERMS, min_length=1)
+    """The [rewards](docs/traces.md) that are summed."""
 
     @property
     def without_grounding(self) -> Self:

@@ -32,16 +32,38 @@ class MixStage(Section):
     """One stage of a training mix. The weights default to Table 7's."""
 
     scenes: int = Field(gt=0, le=10_000_000)
+    """The number of scenes in this part of the mix."""
     questions: Weights = Field(modirect.QUESTIONS, validate_default=True)
+    """The weights of the [types of question](docs/data.md#modirect-inst). One type is drawn for
+    each scene, and asked of its first clip. The default is Table 7(a).
+    """
     motions: Weights = Field(modirect.MOTIONS, validate_default=True)
+    """The weights of the motions. The default is Table 7(b). There are also `linear`, which is
+    SynBench's motion, and `slanted`, which strays up to 22° from its axis.
+    """
     directions: Weights = Field(modirect.DIRECTIONS, validate_default=True)
+    """The weights of the directions. The default is Table 7(c)."""
     textures: Weights = Field(modirect.TEXTURES, validate_default=True)
-    # Which clips a scene gives: itself; its reversal too; or each side of a rectangle, both ways.
+    """The weights of the ten backgrounds. The default is Table 7(d)."""
     clips: Literal["single", "reversed", "rectangle"] = "single"
-    every_clip: tuple[str, ...] = ()  # asked of each clip, whereas the drawn one goes to the first
-    rotations: PositiveInt = 1  # in how many orders of its options a lettered question is asked
-    visits: PositiveInt = 1  # how often the scenes come round, with new questions
-    object_size: tuple[Side, Side] | None = omit_default(None)  # in place of clips.object_size
+    """The clips that a scene gives. `single` is one clip, `reversed` adds its reversal, and
+    [`rectangle`](docs/method.md#the-laptop-recipe) gives eight: each side of a rectangle, both
+    ways.
+    """
+    every_clip: tuple[str, ...] = ()
+    """The types of question that are asked of every clip, besides the one that is drawn. At least
+    one is needed unless `clips` is `single`.
+    """
+    rotations: PositiveInt = 1
+    """In how many orders of its options a multiple-choice question is asked."""
+    visits: PositiveInt = 1
+    """How often this part's scenes are gone through, with the wording and the options drawn anew
+    each time.
+    """
+    object_size: tuple[Side, Side] | None = omit_default(None)
+    """Replaces `clips.object_size` for this part alone. A large object's path is shortened to fit
+    the frame.
+    """
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:

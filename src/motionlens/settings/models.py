@@ -33,11 +33,21 @@ class Served(Section):
     """A server that speaks OpenAI's chat protocol."""
 
     model: str
+    """The server's name for the model."""
     url: str
+    """The server's base URL, such as `http://localhost:8000/v1`. It may hold no password and no
+    query.
+    """
     key_variable: str | None = None
+    """The name of the environment variable that holds the server's key, in capitals."""
     paid: bool = True
+    """Whether calls cost money, and so need `allow_paid_calls`."""
     reasoning_effort: str | None = None
-    thinking_tokens: int = omit_default(0, ge=0, le=131_072)  # given on top of a reply's own
+    """The value that is sent to the server as `reasoning_effort`. `none` turns thinking off."""
+    thinking_tokens: int = omit_default(0, ge=0, le=131_072)
+    """The tokens that are added to every call's limit, for a model that cannot do without
+    thinking.
+    """
 
     def folder_of(self, generation: int) -> Path:
         """Return the folder of its replies. Each change of its model begins a generation."""
@@ -68,42 +78,97 @@ class Serving(Section):
     """How servers are called. It changes no reply, so no stage's name depends on it."""
 
     concurrency: int = Field(default=Options.concurrency, ge=1, le=256)
+    """How many calls a job makes to a server at once."""
     retries: NonNegativeInt = Options.retries
+    """How often a failed call is tried again."""
 
 
 class LmmsEval(Section):
-    model: str  # lmms-eval's name for the wrapper
+    model: str
+    """The name of the wrapper in lmms-eval."""
     arguments: dict[str, str | int | bool] = Field(default_factory=dict)
-    remote_code: bool = True  # whether the wrapper runs code from the model's repository
-    python: UserPath | None = None  # of an environment of yours; None builds one from envs/
-    transformers: Literal[4, 5] = omit_default(5)  # the release in the one that is built
-    needs: str | None = omit_default(None)  # a package that only an environment of yours can have
+    """The arguments that lmms-eval passes to the wrapper."""
+    remote_code: bool = True
+    """Whether the wrapper runs code from the model's repository, and so needs
+    `allow_remote_code`.
+    """
+    python: UserPath | None = None
+    """The Python interpreter of an environment of yours that has lmms-eval. With `null`, an
+    environment is built from the pins in `envs/`.
+    """
+    transformers: Literal[4, 5] = omit_default(5)
+    """The major release of transformers in the environment that is built."""
+    needs: str | None = omit_default(None)
+    """A package that only an environment of yours can have. The row then stays empty until `python`
+    is set.
+    """
 
 
 class Assembled(Section):
     """LLaVA-OneVision at stage 0."""
 
-    encoder: str  # a hub id or a folder of SigLIP-SO400M
-    decoder: str  # and of Qwen2
-    projector: UserPath  # LLaVA's mm_projector, as safetensors
+    encoder: str
+    """The hub id or the folder of the vision encoder, SigLIP-SO400M."""
+    decoder: str
+    """The hub id or the folder of the language model, Qwen2."""
+    projector: UserPath
+    """A safetensors file of LLaVA's `mm_projector`."""
 
 
 class Model(Section):
     name: Label
-    checkpoint: str | None = None  # a hub id or a folder
+    """The model's label in tables."""
+    checkpoint: str | None = None
+    """A hub id, or a folder with safetensors weights, of a [family that has an
+    adapter](docs/models.md).
+    """
     revision: str = "main"
-    random: Family | None = None  # or a tiny model of this family, with random weights
-    wired: bool = omit_default(False)  # whether that one is wired by hand to answer in letters
+    """A commit, tag or branch on the hub. It is fetched once, and its commit is recorded in the
+    provenance.
+    """
+    random: Family | None = None
+    """Makes a tiny model of this family with random weights, in place of a checkpoint."""
+    wired: bool = omit_default(False)
+    """With `random: smolvlm`, whether some weights are set by hand so that the model answers in
+    letters, as at smoke scale.
+    """
     assembled: Assembled | None = None
+    """Assembles [LLaVA-OneVision at stage 0](docs/models.md#adapters) from three parts, in place of
+    a checkpoint.
+    """
     served: Served | None = None
+    """Asks [a server that speaks OpenAI's chat protocol](docs/models.md#served-models), in place of
+    a checkpoint.
+    """
     lmms_eval: LmmsEval | None = None
-    replies: UserPath | None = None  # or a folder with a file of replies for each column
-    partial: bool = False  # whether those files may leave questions unanswered
-    states: UserPath | None = None  # a store exported in another environment, for Table 19
-    homepage: str | None = None  # for Table 5, where there is no checkpoint to name
-    frame_size: PositiveInt | None = None  # None keeps the model's own resolution
+    """Runs [one of lmms-eval's model wrappers](docs/models.md#models-with-code-of-their-own), in
+    place of a checkpoint.
+    """
+    replies: UserPath | None = None
+    """A folder of replies that you made elsewhere, with a file for each column, in place of a
+    checkpoint.
+    """
+    partial: bool = False
+    """Whether the files of `replies` may leave questions unanswered."""
+    states: UserPath | None = None
+    """For Table 19, a [store of states](docs/diagnosis.md#the-store-of-states) from a model that
+    runs elsewhere.
+    """
+    homepage: str | None = None
+    """What Table 5 shows as the source of a model that has no checkpoint."""
+    frame_size: PositiveInt | None = None
+    """For SmolVLM, a smaller side of the frames in pixels, which must divide the model's
+    resolution. The encoder is then [widened](docs/method.md#the-laptop-recipe). With `null`, the
+    model keeps its own resolution.
+    """
     precision: Precision = "auto"
-    published_as: str | None = None  # the row of the paper's tables to show beside it
+    """The precision of matrix products. `auto` takes bfloat16 where the processor has it (AVX-512
+    BF16, or a GPU from Ampere on), and float32 elsewhere. The provenance says which ran.
+    """
+    published_as: str | None = None
+    """The row of the paper's tables that is shown beside this model in their long form. With
+    `null`, it is the row that has the model's `name`.
+    """
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

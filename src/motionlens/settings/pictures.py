@@ -16,8 +16,13 @@ def _require_photos(key: str, folder: Path) -> None:
 
 
 class Photos(Section):
-    folder: UserPath | None = None  # None takes the photos that come with the packages
+    folder: UserPath | None = None
+    """A folder of JPEG, PNG, WebP, BMP or TIFF files, at any depth. Hidden files are skipped, and
+    files of other types are counted in the log. With `null`, [`synbench.pictures` chooses the
+    source](docs/data.md#photos-and-cut-outs).
+    """
     limit: PositiveInt = 1000
+    """How many photos are drawn from the source."""
 
     @model_validator(mode="after")
     def _has_photos(self) -> Self:
@@ -27,11 +32,20 @@ class Photos(Section):
 
 
 class Cutouts(Section):
-    annotations: UserPath | None = None  # None takes the masks that come with the packages
+    annotations: UserPath | None = None
+    """A file of instance masks in COCO's format, of up to 1 GiB. With `null`, `synbench.pictures`
+    chooses the source.
+    """
     images: UserPath | None = None
-    categories: tuple[str, ...] = ()  # empty takes all
+    """The folder of the photos that `annotations` describes."""
+    categories: tuple[str, ...] = ()
+    """The names of the categories to take from `annotations`. An empty list takes all."""
     limit: PositiveInt = 1000
-    most_categories: PositiveInt | None = omit_default(None)  # the first so many that are drawn
+    """How many cut-outs are drawn from the source."""
+    most_categories: PositiveInt | None = omit_default(None)
+    """Unless `categories` names them, keeps only the first so many categories that are drawn
+    (appendix D.3.4). With `null`, all are kept.
+    """
 
     @model_validator(mode="after")
     def _files_exist(self) -> Self:

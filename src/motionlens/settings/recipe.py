@@ -13,24 +13,41 @@ Branch = Literal["appended_deltas", "residual", "dual_stream", "boxes"]
 
 class Lora(Section):
     rank: PositiveInt = 64
+    """The rank of LoRA's matrices (appendix A.3.1)."""
     alpha: PositiveInt = 128
+    """LoRA's update is scaled by `alpha` over `rank` (appendix A.3.1)."""
     dropout: Fraction = 0.05
-    layers: PositiveInt | None = None  # the first so many of the decoder; None is all
-    projector: bool = omit_default(False)  # whether it gets LoRA too, and is not trained whole
-    attention_only: bool = omit_default(False)  # whether the decoder's MLPs go without
+    """The dropout on LoRA's inputs (appendix A.3.1)."""
+    layers: PositiveInt | None = None
+    """Only the decoder's first so many layers get LoRA. With `null`, all do."""
+    projector: bool = omit_default(False)
+    """Whether the projector gets LoRA too. Otherwise it is trained whole."""
+    attention_only: bool = omit_default(False)
+    """Whether only attention gets LoRA, and the decoder's MLPs get none."""
 
 
 class Whitening(Section):
     """Whitening's settings. Directions above damping times a typical variance are shrunk."""
 
     scenes: PositiveInt
+    """How many of the first scenes are used to estimate the moments of LoRA's inputs."""
     lora_damping: PositiveFloat
+    """The damping of LoRA's inputs. Directions whose variance is above this many times the typical
+    variance are shrunk.
+    """
     projector_damping: PositiveFloat
+    """The same damping, for the projector's inputs."""
 
 
 class Tap(Section):
     at: Literal["encoder", "pre_projector", "post_projector", "decoder", "readout"]
-    depth: float = Field(default=1, gt=0, le=1)  # of the encoder's or the decoder's layers
+    """The place that is read. `readout` is the token that predicts the answer. `encoder` and
+    `pre_projector` need `encoder_learning_rate`, since they would otherwise train nothing.
+    """
+    depth: float = Field(default=1, gt=0, le=1)
+    """For a tap at the encoder or the decoder, the layer as a share of all its layers,
+    rounded up.
+    """
 
     def layer_of(self, layers: int) -> int:
         """Return the tapped layer's number, counted from 1."""
@@ -47,11 +64,29 @@ class Auxiliary(Section):
     """The settings of the auxiliary loss. The defaults are DeltaDirect."""
 
     target: Literal["motion_vector", "equivariance", "frame_order"] = "motion_vector"
+    """What is supervised. `motion_vector` predicts each step's direction, and `frame_order` each
+    frame's place in its clip. `equivariance` asks that any two deltas of a forward pass be as alike
+    as their directions, so it depends on `micro_batch_size`, and uses no `head` or `distance`.
+    """
     taps: tuple[Tap, ...] = Field(default=(Tap(at="post_projector"),), min_length=1, max_length=16)
+    """Where the loss reads the model, as in `[{at: decoder, depth: 0.5}]`. Each tap has its own
+    head, and their losses add up.
+    """
     operator: Literal["subtract", "concat_linear", "gated_diff"] = "subtract"
+    """How the tokens of two frames become a delta: by their difference (`subtract`), by a linear
+    layer on both (`concat_linear`), or by their difference times a learned gate (`gated_diff`).
+    """
     pooling: Literal["mean", "flatten", "box"] = "mean"
+    """How a delta's tokens become one vector: by their `mean`, by joining them (`flatten`), or by
+    their mean within the object's `box`. `flatten` needs frames of one size. `box` needs a tap
+    after the projector, and a model that does not crop its frames.
+    """
     head: Literal["linear", "mlp"] = "linear"
+    """The head that makes the prediction from that vector."""
     distance: Literal["mse", "cosine"] = "mse"
+    """The distance between the predicted direction and the true one. A head starts at zero, where
+    the cosine is steep, so with `cosine` its first gradients are clipped.
+    """
 
     @model_validator(mode="after")
     def _fits_its_taps(self) -> Self:
@@ -69,30 +104,82 @@ class Auxiliary(Section):
 class Recipe(Section):
     """A tuning recipe. The defaults are those of appendix A.3.1, without the motion loss."""
 
-    lora: Lora | None = Lora()  # None tunes the whole decoder
+    lora: Lora | None = Lora()
+    """LoRA on every linear layer of the decoder (appendix A.3.1). With `null`, the whole decoder is
+    tuned in float32, unless `flow` is on: then the decoder stays frozen.
+    """
     learning_rate: PositiveFloat = 1e-5
+    """The learning rate of the decoder (appendix A.3.1)."""
     projector_learning_rate: PositiveFloat = 2e-5
+    """The learning rate of the projector (appendix A.3.1)."""
     head_learning_rate: PositiveFloat = 1e-5
+    """The learning rate of the motion head, of a branch, and of flow injection's matrix. For the
+    matrix, it is in units of the visual tokens' size.
+    """
     betas: tuple[Fraction, Fraction] = (0.9, 0.999)
-    schedule: Literal["cosine", "linear"] = "cosine"  # how the rates fall to zero
+    """AdamW's two betas. There is no weight decay (appendix A.3.1), and gradients are clipped at
+    norm 1.
+    """
+    schedule: Literal["cosine", "linear"] = "cosine"
+    """How the learning rates fall to zero. Appendix A.3.1 has `cosine`."""
     warmup: Fraction = 0.03
-    batch_size: PositiveInt = 144  # scenes in an optimiser step
-    micro_batch_size: PositiveInt = 12  # scenes in a forward pass
-    passes: PositiveInt = 1  # forward passes that share out a scene's clips, to save memory
-    motion_loss_weight: NonNegativeFloat = 0.0  # lambda in Eq. 5
+    """The share of the steps in which the learning rates rise (appendix A.3.1)."""
+    batch_size: PositiveInt = 144
+    """The number of scenes in an optimiser step, on any number of GPUs (appendix A.3.1)."""
+    micro_batch_size: PositiveInt = 12
+    """The most scenes in a forward pass (appendix A.3.1). It must divide `batch_size`. A pass takes
+    fewer scenes if they would hold over 12,000 visual tokens. That leaves the gradient as it is,
+    except that the authors' objective changes a little. The equivariance loss would change too, so
+    its passes stay whole.
+    """
+    passes: PositiveInt = 1
+    """Splits a scene's clips over this many forward passes, to save memory. Each pass weighs the
+    same.
+    """
+    motion_loss_weight: NonNegativeFloat = 0.0
+    """The weight of the motion loss, which is λ in Eq. 5. Plain tuning has 0, and DeltaDirect has
+    1.
+    """
     whitening: Whitening | None = None
+    """Turns on [whitened steps](docs/method.md#the-laptop-recipe), which need LoRA."""
     epochs: int = omit_default(1, ge=1, le=100)
-    encoder_learning_rate: PositiveFloat | None = omit_default(None)  # None keeps it frozen
-    auxiliary: Auxiliary = omit_default(Auxiliary())  # the loss that motion_loss_weight weighs
-    # Adam ignores this scale, and gradient clipping does not.
+    """How often the training goes through its data. The first epoch keeps the mix's order, and
+    later ones are shuffled.
+    """
+    encoder_learning_rate: PositiveFloat | None = omit_default(None)
+    """The learning rate of LoRA on the vision encoder, or with `lora: null`, of the whole encoder.
+    With `null`, the encoder stays frozen.
+    """
+    auxiliary: Auxiliary = omit_default(Auxiliary())
+    """The form of the loss that `motion_loss_weight` weighs. The defaults are DeltaDirect, and [the
+    ablations](docs/ablations.md) vary them.
+    """
     head_gradient_scale: float = omit_default(1.0, gt=0, le=1)
+    """Multiplies the gradient of the motion head, [so that the head does not dominate gradient
+    clipping](docs/method.md#why-deltadirect-gains-little-here). Adam's steps do not depend on this
+    scale.
+    """
     branch: Branch | None = omit_default(None)
-    branch_learning_rate: PositiveFloat | None = omit_default(None)  # None is the head's
-    digit_weight: float = omit_default(1.0, gt=0, le=1)  # in the loss, beside any other token
-    # Whose means the losses are, and how the motion head starts; docs/method.md compares them.
+    """A module that is added to the model and stays for inference. `appended_deltas`, `residual`
+    and `dual_stream` show the model the change between frames, in [the
+    ablations](docs/ablations.md). `boxes` is the box read-out of [Motion-o](docs/motion_o.md).
+    """
+    branch_learning_rate: PositiveFloat | None = omit_default(None)
+    """The learning rate of the branch. With `null`, it is `head_learning_rate`."""
+    digit_weight: float = omit_default(1.0, gt=0, le=1)
+    """The weight of a digit in the loss on the answers, where any other token has 1."""
     objective: Literal["ours", "authors"] = omit_default("ours")
-    flow: bool = omit_default(False)  # flow injection, which trains only its matrix and any LoRA
-    flow_details: bool = omit_default(False)  # whether it gets all channels, or four directions
+    """How the losses are averaged, and how the motion head is initialised: our way, or as in the
+    authors' code. [The method](docs/method.md#training) compares the two.
+    """
+    flow: bool = omit_default(False)
+    """Whether to train [flow injection](docs/flow.md). That trains its matrix, and a LoRA that acts
+    only on videos. The encoder and the projector stay frozen.
+    """
+    flow_details: bool = omit_default(False)
+    """Whether flow injection gets all 22 channels of the flow. Otherwise it gets the four
+    directions.
+    """
 
     @property
     def in_effect(self) -> Self:

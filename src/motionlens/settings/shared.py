@@ -30,11 +30,21 @@ _DESCRIPTION_TOKENS = 32  # a sentence or two
 
 
 class Evaluation(Section):
-    max_new_tokens: int = Field(default=16, gt=0, le=16_384)  # appendix A.1.1
-    # For a reply that has picked no option by then. None keeps the limit, as the paper does.
+    max_new_tokens: int = Field(default=16, gt=0, le=16_384)
+    """The number of tokens at which a reply is stopped (appendix A.1.1)."""
     longest_reply: int | None = Field(default=512, gt=0, le=16_384)
-    batch_size: PositiveInt = 4  # clips; changes the speed and not the results
+    """A higher limit in tokens, for a reply that has [picked no
+    option](docs/method.md#replies-that-are-cut) within `max_new_tokens`. With `null` there is no
+    higher limit, as in the paper.
+    """
+    batch_size: PositiveInt = 4
+    """The most clips in a forward pass. It changes only the speed, so changing it runs no finished
+    job again.
+    """
     score_by: Literal["reply", "option_scores"] = "reply"
+    """What fills a table's cells: the generated `reply`, or the model's scores of the options,
+    `option_scores`. Both are always stored, so changing it runs no model.
+    """
 
 
 class Protocol(NamedTuple):
@@ -49,33 +59,103 @@ class Protocol(NamedTuple):
 
 class Settings(Section):
     scale: str
-    seed: Seed = 0  # of the training data and the training
+    """The scale whose file in `config/` supplies every key that you do not set: `smoke`, `laptop`,
+    `gpu` or `paper`. A run that names none takes `laptop`, or `paper` on a cluster.
+    """
+    seed: Seed = 0
+    """The seed of the training data and of the training. The benchmark has its own,
+    `synbench.seed`.
+    """
     model: str
+    """The key of the entry of `models` that is evaluated and tuned. It must be a model that runs
+    here, and not on a server.
+    """
     models: dict[Key, Model]
+    """The models that can be rows of a table, each under a key that you choose. An entry has
+    exactly one source: `checkpoint`, `random`, `assembled`, `served`, `lmms_eval` or `replies`.
+    """
     clips: Geometry = Geometry()
+    """The size and length of generated clips, and how many of their frames a model sees."""
     synbench: SynBench
-    modirect_clips: Literal["ours", "authors"] = "ours"  # of MoDirect, in training and in Table 1
-    clips_of_a_kind: int = Field(default=48, gt=0, le=1_000_000)  # at least, in the profile
+    """MoDirect-SynBench, the generated benchmark whose four domains are columns of Table 1."""
+    modirect_clips: Literal["ours", "authors"] = "ours"
+    """Where the clips of MoDirect come from, in training and in Table 1. `ours` generates them, and
+    `authors` takes [the published clips](docs/data.md#the-authors-release).
+    """
+    clips_of_a_kind: int = Field(default=48, gt=0, le=1_000_000)
+    """The least number of clips in the test of each [kind of motion](docs/kinds.md)."""
     photos: Photos = Photos()
+    """The photos that are the backgrounds of generated clips."""
     cutouts: Cutouts = Cutouts()
+    """The objects that are cut out of photos, and that move in generated clips."""
     cache_features: bool = False
-    cache_gb: PositiveFloat = 50  # for all cached features and optical flow together
-    clips_per_job: PositiveInt | None = None  # shards evaluation and encoding; None is one job
+    """Whether the vision encoder's outputs are kept in [the feature
+    cache](docs/speed.md#the-feature-cache), which takes 0.8 MB for each frame of 256 pixels.
+    """
+    cache_gb: PositiveFloat = 50
+    """The gigabytes of disk that the feature cache and [the cache of optical
+    flow](docs/speed.md#the-cache-of-optical-flow) may take together.
+    """
+    clips_per_job: PositiveInt | None = None
+    """Splits a model's pass over a set of clips into jobs of about this many clips, which gives the
+    same results. With `null`, each pass is one job.
+    """
     evaluation: Evaluation = Evaluation()
+    """How a model is asked its questions, and how its replies are scored."""
     mixes: dict[Key, Annotated[tuple[MixStage, ...], Field(min_length=1)]]
+    """The training mixes, each under a key that you choose. A mix is a list of parts, which are
+    trained on in order. The mix `modirect_inst` must exist: Table 7 counts it, and Figure 12 shows
+    it.
+    """
     experiments: dict[Key, Experiment]
-    variants: dict[Key, Experiment | None] = Field(default_factory=dict)  # in no table by default
-    baselines: dict[Key, Baseline | None] = Field(default_factory=dict)  # null removes one
-    clip_lists: dict[Key, UserPath] = Field(default_factory=dict)  # each is a column of Table 1
-    rows: tuple[str, ...] = ()  # empty is all
+    """The tuned models, each under a key that you choose. Each is a row of Table 1, and setting one
+    to `null` removes it.
+    """
+    variants: dict[Key, Experiment | None] = Field(default_factory=dict)
+    """Experiments that run only for a table that lists them, such as [the
+    ablations](docs/ablations.md). A variant's `name` is its key unless it sets one. Only other
+    variants may inherit from a variant, and setting it or its parent to `null` removes it.
+    """
+    baselines: dict[Key, Baseline | None] = Field(default_factory=dict)
+    """[Rows of Tables 1 and 42 that use optical flow](docs/flow.md#two-baselines) and train
+    nothing. Setting one to `null` removes it.
+    """
+    clip_lists: dict[Key, UserPath] = Field(default_factory=dict)
+    """[Your clip lists](docs/videos.md#in-the-workflow), as a name and a CSV file for each. Each
+    list is a column of Table 1.
+    """
+    rows: tuple[str, ...] = ()
+    """Builds only these rows, as in `--config rows=deltadirect`. They are keys of `models`,
+    `baselines`, `experiments` or `variants`, and an empty list means all. A later full run reuses
+    their work, and [a whole table is kept](docs/outputs.md#a-part-of-a-table).
+    """
     columns: tuple[str, ...] = ()
+    """Builds only these columns, as in `--config columns=P-Syn,KTH`. An empty list means all. The
+    column of held-out wordings is named `Wordings`.
+    """
     datasets: dict[str, UserPath] = Field(default_factory=dict)
+    """The folders of your own [copies of datasets](docs/data.md#public-benchmarks), by each
+    dataset's key, as in `datasets: {kth: /data/kth}`.
+    """
     stand_ins: bool = False
+    """Whether each dataset is replaced by a few generated clips in its layout, so that the workflow
+    can be tried without the data.
+    """
     decoder: Decoder = "pyav"
+    """The library that [decodes video files](docs/data.md#video-files)."""
     leave_out_bad_media: bool = False
+    """Whether a run goes on without the questions whose videos cannot be read."""
     allow_paid_calls: bool = False
+    """Whether the run may call [servers that charge](docs/models.md#served-models). Their rows stay
+    empty until it may.
+    """
     allow_remote_code: bool = False
+    """Whether the run may execute [code from a model's
+    repository](docs/models.md#models-with-code-of-their-own). The rows that need such code stay
+    empty until it may.
+    """
     serving: Serving = Serving()
+    """How servers are called. These keys change no reply, so changing them runs no job again."""
 
     @cached_property
     def tunings(self) -> dict[str, Experiment]:

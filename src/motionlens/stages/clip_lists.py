@@ -24,7 +24,7 @@ def files_of(clips: Path) -> list[Path]:
 
 
 class ReadClips(Stage):
-    """Turn a part of the user's clip list into examples."""
+    """Turn a part of a clip list that was given to a command into examples."""
 
     product = "examples.parquet"
     kind: Literal["clips"] = "clips"
@@ -68,7 +68,10 @@ class ReadClips(Stage):
 
 
 class ReadClipList(ReadClips):
-    """Read a part of one of `clip_lists`. Shots that any experiment trains on are set apart."""
+    """Turn a part of a list in the setting `clip_lists` into examples.
+
+    Shots that any experiment trains on are set apart from the test.
+    """
 
     kind: Literal["cliplist"] = "cliplist"  # type: ignore[assignment]
     apart_from: tuple[Path, ...]  # the lists' training parts

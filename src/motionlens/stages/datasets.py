@@ -26,7 +26,7 @@ _ANNOTATIONS = (".json", ".jsonl", ".csv", ".tsv", ".txt", ".parquet")
 
 
 class FetchDataset(Stage):
-    """Download a dataset, or generate a stand-in for it."""
+    """Download and unpack a dataset, or generate a stand-in for it."""
 
     product = "files"
     kind: Literal["dataset"] = "dataset"
@@ -98,7 +98,7 @@ class DatasetReader(Stage):
 
 
 class ReadBenchmark(DatasetReader):
-    """Read the benchmark `name` and check its media, or just the `clip` that a figure describes."""
+    """Read a benchmark and check its media, or only the one clip that a figure describes."""
 
     product = "examples.parquet"
     kind: Literal["benchmark"] = "benchmark"

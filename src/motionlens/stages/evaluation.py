@@ -28,7 +28,10 @@ _SHORT_REPLY, _CLIPS_A_TRACE = 256, 4  # tokens; what a longer reply counts as i
 
 
 class Encode(Sharded):
-    """Fill the cache with the frozen encoder's features of the examples' frames."""
+    """Fill the cache with the frozen encoder's features of the examples' frames.
+
+    Each frame's features are named by the digest of its pixels.
+    """
 
     product = "features"
     kind: Literal["features"] = "features"
@@ -140,7 +143,7 @@ class Evaluate(Asking):
 
 
 class AnswerByFlow(Stage):
-    """Answer from optical flow alone, with no model."""
+    """Answer the questions from optical flow alone, with no model."""
 
     product = "records.parquet"
     kind: Literal["flow"] = "flow"

@@ -44,7 +44,7 @@ class MakeInst(Stage):
 
 
 class MakeSynBench(Stage):
-    """Generate the domain `name` of MoDirect-SynBench, or its `order_controls`."""
+    """Generate one domain of MoDirect-SynBench, or its controls of frame order."""
 
     product = "examples.parquet"
     kind: Literal["synbench"] = "synbench"
@@ -71,7 +71,7 @@ class MakeSynBench(Stage):
 
 
 class Blend(Stage):
-    """Shuffle the scenes of several sets of examples together."""
+    """Shuffle the scenes of several sets of examples into one set for training."""
 
     product = "examples.parquet"
     kind: Literal["blend"] = "blend"
@@ -92,7 +92,10 @@ class Blend(Stage):
 
 
 class Rephrase(Stage):
-    """Ask new questions on other examples' clips: the same, in other forms, or about looks."""
+    """Write new questions about the clips of other examples.
+
+    They ask for the direction again, in the same or in another form, or for the object's looks.
+    """
 
     product = "examples.parquet"
     kind: Literal["questions"] = "questions"

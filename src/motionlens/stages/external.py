@@ -34,7 +34,7 @@ _SHORT_REPLY, _SHARDS_OF_TRACES = 512, 8  # tokens; how many times the jobs that
 
 
 class AskServed(Stage):
-    """Ask a model on a server the questions."""
+    """Put the questions to a model on a server, and record its replies."""
 
     product = "records.parquet"
     kind: Literal["served"] = "served"
@@ -118,7 +118,7 @@ class MakeEnvironment(Stage):
 
 
 class RunLmmsEval(InShards):
-    """Run one of lmms-eval's models on an exported task."""
+    """Run one of lmms-eval's models on an exported task, and keep its log of samples."""
 
     product = "samples.jsonl"
     kind: Literal["lmms"] = "lmms"

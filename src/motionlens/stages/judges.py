@@ -28,7 +28,7 @@ class Judge(Stage):
 
 
 class JudgeServed(Judge):
-    """Have a model on a server judge the pairs."""
+    """Have a model on a server judge question-answer pairs, for the census or for V-STaR."""
 
     kind: Literal["servedjudge"] = "servedjudge"
     version: int = 2
@@ -63,7 +63,7 @@ class JudgeServed(Judge):
 
 
 class JudgeLocally(Judge):
-    """Have a local model judge the pairs."""
+    """Have a local model judge question-answer pairs, for the census or for V-STaR."""
 
     kind: Literal["localjudge"] = "localjudge"
     model: Path

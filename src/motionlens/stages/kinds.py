@@ -51,7 +51,7 @@ class MakeKind(KindsStage):
 
 
 class MakeQuestion(KindsStage):
-    """Generate the scenes on which the question `name` is diagnosed."""
+    """Generate the scenes on which one question about a kind of motion is diagnosed."""
 
     kind: Literal["question"] = "question"
     version: int = 2

@@ -34,7 +34,10 @@ _SIZES_KEPT = 20  # in a job's provenance
 
 
 class FetchModel(Stage):
-    """Fetch or make a model's weights, and convert them to the form that we load."""
+    """Fetch or make a model's weights, and convert them to the form that we load.
+
+    `model.json` has their digests, and `checkpoint` beside it links to them.
+    """
 
     product = "model.json"
     kind: Literal["model"] = "model"

@@ -20,7 +20,10 @@ _MOST = 1000
 
 
 class StorePhotos(Stage):
-    """Store backgrounds from the user's folder, from Places365, or else from the packages."""
+    """Store backgrounds from the user's folder, from Places365, or else from the packages.
+
+    The photos are in `pictures/`, and `pictures.json` has each one's credit.
+    """
 
     product = "pictures.json"
     kind: Literal["photos"] = "photos"
@@ -41,7 +44,10 @@ class StorePhotos(Stage):
 
 
 class StoreCutouts(Stage):
-    """Store cut-outs from the user's masks, from COCO, or else from the packages."""
+    """Store cut-outs from the user's masks, from COCO, or else from the packages.
+
+    The cut-outs are in `pictures/`, and `pictures.json` has each one's credit.
+    """
 
     product = "pictures.json"
     kind: Literal["cutouts"] = "cutouts"
@@ -69,7 +75,7 @@ class StoreCutouts(Stage):
 
 
 class StoreKindsPictures(Stage):
-    """Store the cut-outs or the photos of the kinds of motion."""
+    """Store the cut-outs or the photos from which the kinds of motion are drawn."""
 
     product = "pictures.json"
     kind: Literal["pictures"] = "pictures"

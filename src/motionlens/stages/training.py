@@ -51,7 +51,7 @@ class Training(ModelStage):
 
 
 class Train(Training):
-    """Tune a model on the examples' answers."""
+    """Tune a model on the examples' answers, by supervised training."""
 
     kind: Literal["training"] = "training"
     recipe: Recipe

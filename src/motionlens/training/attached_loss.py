@@ -23,14 +23,30 @@ _ADD_VECTORS = (
 
 
 class DeltaDirectLoss:
-    """Adds the motion loss, times `weight`, to the loss of the Trainer that trains a model.
+    """Adds DeltaDirect's motion loss to the loss of the Trainer that trains a model.
 
-    In any other loop it is added to the model's own `loss`, and a backward pass without it raises.
+    In a training loop of your own, it is added to the `loss` that the model returns. As in the
+    authors' code, the loss is the mean squared error over the moving steps, of a linear head that
+    starts at random.
 
-    Make it after peft has wrapped the model, and before training. Each batch must then hold one
-    video a row, and `motion_vectors` (rows, frames - 1, 2): each step's direction as (x, y), with
-    y downward, or zeros where nothing moves. As in the authors' code, the loss is the mean squared
-    error over the moving steps, of a linear head that starts at random.
+    Make it after peft has wrapped the model, and before training. Each row of a batch must then
+    hold one video, and the batch must hold `motion_vectors`, of shape (rows, frames - 1, 2). That
+    is the direction of each step between two frames as (x, y), with y downward, or zeros where
+    nothing moves.
+
+    Args:
+        model: A transformers or peft model of a known family, whose projector is trainable.
+        weight: The factor by which the motion loss is multiplied.
+
+    Attributes:
+        last: The last batch's motion loss before `weight` is applied, or `None` before any batch.
+
+    Methods:
+        remove(): Takes the loss and its head off the model. Inference needs neither.
+
+    Raises:
+        InputError: If the projector is frozen, or the model has this loss already. During training,
+            it is raised if a batch lacks `motion_vectors`, or if the update would drop the loss.
     """
 
     def __init__(self, model: Any, weight: float = 1.0) -> None:

@@ -32,10 +32,25 @@ def read_clip(
     decoder: Decoder = "pyav",
     fps: float = 1,
 ) -> Clip:
-    """Read so many `frames`, as a player shows them, from the first of the span to its last.
+    """Read frames of a video, evenly spaced in time and as a player shows them.
 
-    They are evenly spaced in time, and repeated if there are too few. `start`, `end` and the
-    clip's `times` are seconds from the video's first frame. `fps` is the rate of a folder's frames.
+    They run from the first frame of the span to its last, and are repeated if there are too few.
+
+    Args:
+        path: A video file, or a folder of numbered pictures.
+        frames: How many frames to read, from 1 to 4,096.
+        start: The start of the span, in seconds from the video's first frame. By default it is 0.
+        end: The end of the span, in the same seconds. By default it is the video's end.
+        decoder: The library that decodes a video file.
+        fps: The frames a second of a folder of pictures.
+
+    Returns:
+        A `Clip`. Its `frames` are RGB, as uint8 of shape (frames, height, width, 3), and its
+        `times` are seconds from the video's first frame.
+
+    Raises:
+        InputError: If the video cannot be read, `frames` is out of its range, or the span ends
+            before it starts or starts past the video's end.
     """
     stills = list(read_frames(Path(path), frames, start, end, decoder=decoder, fps=fps))
     return Clip(np.concatenate([x.frames for x in stills]), tuple(x.times[0] for x in stills))

@@ -29,7 +29,7 @@ Reply with Yes or No alone."""
 
 
 class MatchKeywords(Stage):
-    """Find the pairs that hold a keyword, in the dataset `name` of catalogue.INSTRUCTIONS."""
+    """Find the question-answer pairs that hold a keyword, in one instruction dataset."""
 
     product = "pairs.parquet"
     kind: Literal["matches"] = "matches"
@@ -54,7 +54,7 @@ class MatchKeywords(Stage):
 
 
 class DrawSample(Stage):
-    """Draw a random sample of the pairs."""
+    """Draw a random sample of the pairs that hold a keyword, to be judged or labelled."""
 
     product = "pairs.parquet"
     kind: Literal["sample"] = "sample"

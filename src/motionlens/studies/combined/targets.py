@@ -5,4 +5,5 @@ from motionlens.studies.combined.plan import CombinedPlan
 
 study = Study(__package__, CombinedPlan)
 
-study.table("combined", CombinedPlan.table, "tables:combined")
+caption = "DeltaDirect's motion loss and flow injection, each with and without Motion-o's tags."
+study.table("combined", CombinedPlan.table, "tables:combined", caption=caption)

@@ -23,7 +23,10 @@ STORE_PARSER = "motionlens.evaluation.headings"  # of a store's replies
 
 
 class StoreStates(Asking):
-    """Ask a model the questions, and store its pooled states at every layer."""
+    """Put the questions to a model, and store its pooled hidden states at every layer.
+
+    The product is a [store of states](docs/diagnosis.md#the-store-of-states).
+    """
 
     product = "states"
     kind: Literal["states"] = "states"
@@ -70,7 +73,10 @@ class StoreStates(Asking):
 
 
 class Analyse(Stage):
-    """Run a suite of analyses on stored states. It loads no model."""
+    """Run a suite of analyses on stored states. It loads no model.
+
+    The product has each statistic, with its bootstrap draws.
+    """
 
     product = "measures.parquet"
     kind: Literal["measures"] = "measures"

@@ -9,11 +9,42 @@ from motionlens.studies.diagnosis.report import DiagnosisReport
 
 study = Study(__package__, DiagnosisPlan, defaults={"group": "diagnosis"})
 
+_TABLE_CAPTIONS = {
+    "table8": "The protocol of the linear probes.",
+    "table10": "Accuracy on direction under visual and text prompts.",
+    "table11": "How well the object's position can be read from the pooled visual features.",
+    "table12": "How well a probe reads the direction from the vision encoder.",
+    "table13": "How well a probe reads the object's identity from the vision encoder.",
+    "table14": "Probes of the difference between frames, before and after the projector.",
+    "table15": "How strongly the encoder's features encode the direction in each domain.",
+    "table16": "The object's position, read from the encoder's principal components.",
+    "table17": "The object's position on C-Real, without some of the encoder's dimensions.",
+    "table18": "The binding gap on P-Syn, for each format of the answer.",
+    "table19": "The binding gap on P-Syn, for each model.",
+    "table20": "The binding gap after tuning.",
+    "table21": "The magnitudes of the concept vectors.",
+    "table22": "The absolute cosines between the direction's concept vectors and the controls'.",
+    "table23": "The cosines between the concept vectors of opposite directions.",
+    "table24": "The axis classifier and the concept vectors, compared with a probe.",
+    "table25": "The cosines between the concept vectors of different domains.",
+    "table26": "How well the domains' concept vectors align after tuning, by backbone.",
+    "table27": "Accuracy when the model is steered with concept vectors, and with controls.",
+    "table28": "Accuracy when the model is steered at each of several layers.",
+    "table29": "Probes of direction and identity after the projector.",
+    "table30": "The direction, read after the projector from frames that lie further apart.",
+    "table31": "The direction, read after the projector from deltas with time reversed.",
+    "table44": "How well a probe that is fitted on P-Syn's deltas does on the other domains.",
+    "table45": "The magnitudes of the direction's concept vectors, after each tuning.",
+    "claims": "Whether each of the first paper's main claims holds, fails or is undecided.",
+}
+
 
 def table(name: str, module: str, *needs: Need) -> None:
     """Declare a table, which the function of its name builds from Findings."""
     plan = partial(DiagnosisPlan.findings, needs=needs)
-    study.table(name, plan, f"{module}:{name}", stage=DiagnosisReport)
+    study.table(
+        name, plan, f"{module}:{name}", caption=_TABLE_CAPTIONS[name], stage=DiagnosisReport
+    )
 
 
 def figure(name: str, module: str, caption: str, *needs: Need) -> None:

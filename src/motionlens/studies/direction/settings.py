@@ -44,7 +44,11 @@ _DESCRIPTIONS = {
 
 class Ablations(Section):
     columns: tuple[str, ...] = DOMAINS
-    tables: dict[str, dict[Label, Key | None]] = Field(default_factory=dict)  # a row's method
+    """The benchmarks on which the ablations are scored: any column of direction, or `MVBench`."""
+    tables: dict[str, dict[Label, Key | None]] = Field(default_factory=dict)
+    """For each table, such as `table36`, a mapping from each row's label to the key of its model,
+    experiment or variant. Setting a label to `null` removes its row.
+    """
 
     @model_validator(mode="after")
     def _tables_exist(self) -> Self:
@@ -54,10 +58,24 @@ class Ablations(Section):
 
 
 class DirectionSettings(Settings):
-    tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # the keys of their rows
+    tables: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The rows of a table, as a list of keys of `models`, `experiments` and `variants`. It may name
+    `table1`, `table4`, `table41`, `table42`, `table43`, `controls`, `retention`, `figures` (Figures
+    18 to 20) and `table19`. By default, a table has `model` and the experiments. Tables 1 and 42
+    also have the `baselines`, and take their keys. `retention` has the rows of flow injection, and
+    Table 19 has `model` alone.
+    """
     ablations: Ablations = Ablations()
+    """The rows and columns of [the ablations](docs/ablations.md). The rows of Table 41 are set in
+    `tables.table41`.
+    """
     real_footage: tuple[Literal["SSv2", "KTH", "TOMATO", "Walkers", "Everyday"], ...] = ()
+    """The benchmarks of real footage that are columns of Tables 1 and 42."""
     descriptions: dict[str, Description] = Field(default_factory=dict, validate_default=True)
+    """The clips that models describe in `figure18`, `figure19` and `figure20`. The paper does not
+    say which clips it shows, so name your own, as in `descriptions: {figure18: {video:
+    1234.webm}}`.
+    """
 
     def protocol_of(self, name: str) -> Protocol:
         if clip := self.descriptions.get(name):

@@ -7,21 +7,68 @@ from motionlens.studies.direction.settings import ABLATIONS
 study = Study(__package__, Plan)
 SAMPLES = {"suffixes": (*FIGURE, ".mp4"), "group": "all"}
 
-study.table("blindness", Plan.blindness, "tables:blindness", chart="charts:first_look", group="all")
-study.table("flow", Plan.flow, "tables:flow", group="all")
-study.table("table1", Plan.direction, "tables:table1", chart="charts:bar_chart", group="all")
-study.table("controls", Plan.controls, "tables:controls", chart="charts:bar_chart", group="all")
-study.table("retention", Plan.retention, "retention:retention", group="all")
-study.table("reproduction", Plan.reproduction, "reproduction:reproduction")
-study.table("table4", Plan.averages, "tables:table4")
-study.table("table5", Plan.model_sources, "settings_tables:table5")
-study.table("table6", Plan.hyperparameters, "settings_tables:table6")
-study.table("table7", Plan.full_mix, "composition:table7", group="all")
-for name in ABLATIONS:
-    study.table(name, Plan.ablation, "tables:ablation")
-study.table("table41", Plan.backbones, "tables:ablation")
-study.table("table42", Plan.direction, "tables:table42")
-study.table("table43", Plan.general, "tables:table43")
+caption = (
+    "A first look at the untuned model: its accuracy on colour and on direction, on P-Syn. The "
+    "picture shows a clip with the model's replies."
+)
+study.table(
+    "blindness",
+    Plan.blindness,
+    "tables:blindness",
+    chart="charts:first_look",
+    group="all",
+    caption=caption,
+)
+caption = (
+    "Table 1's rows before and after flow injection. It is printed before the paper's two methods "
+    "are trained."
+)
+study.table("flow", Plan.flow, "tables:flow", group="all", caption=caption)
+caption = (
+    "Accuracy on direction, by letter: on SynBench's four domains, on any real footage, and in "
+    "held-out wordings."
+)
+study.table(
+    "table1",
+    Plan.direction,
+    "tables:table1",
+    chart="charts:bar_chart",
+    group="all",
+    caption=caption,
+)
+caption = "The controls on P-Syn, for the untuned model and each experiment."
+study.table(
+    "controls",
+    Plan.controls,
+    "tables:controls",
+    chart="charts:bar_chart",
+    group="all",
+    caption=caption,
+)
+caption = "What flow injection keeps: colour, shape and free descriptions."
+study.table("retention", Plan.retention, "retention:retention", group="all", caption=caption)
+caption = (
+    "Each measured cell of Table 1 beside the published one, and whether they agree within both "
+    "spreads. It judges only the paper's own models on the authors' clips."
+)
+study.table("reproduction", Plan.reproduction, "reproduction:reproduction", caption=caption)
+caption = "The averages of the general video benchmarks."
+study.table("table4", Plan.averages, "tables:table4", caption=caption)
+caption = "Where each model comes from."
+study.table("table5", Plan.model_sources, "settings_tables:table5", caption=caption)
+caption = "The settings of full fine-tuning."
+study.table("table6", Plan.hyperparameters, "settings_tables:table6", caption=caption)
+caption = "What MoDirect-Inst is made of."
+study.table("table7", Plan.full_mix, "composition:table7", group="all", caption=caption)
+for name, varied in ABLATIONS.items():
+    caption = f"An ablation of DeltaDirect: {varied}."
+    study.table(name, Plan.ablation, "tables:ablation", caption=caption)
+caption = "DeltaDirect on other backbones."
+study.table("table41", Plan.backbones, "tables:ablation", caption=caption)
+caption = "Accuracy on direction as in Table 1, with all baselines."
+study.table("table42", Plan.direction, "tables:table42", caption=caption)
+caption = "Accuracy on each general video benchmark."
+study.table("table43", Plan.general, "tables:table43", caption=caption)
 
 caption = "A clip and its reversal, with the model's replies before and after flow injection."
 study.figure("demo", Plan.demo, "demo:demo", caption, suffixes=(".gif",), group="all")

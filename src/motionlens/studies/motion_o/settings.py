@@ -19,11 +19,17 @@ class Mix(Section):
     """The most rows of each task."""
 
     spatio_temporal: NonNegativeInt = 0
+    """The most rows of free-form questions whose traces have times and boxes."""
     temporal: NonNegativeInt = 0
+    """The most rows that ask for a span of time."""
     temporal_mcq: NonNegativeInt = 0
+    """The most rows of multiple-choice questions that have a span of time."""
     visual: NonNegativeInt = 0
+    """The most rows that ask for a box in a photo."""
     mcq: NonNegativeInt = 0
+    """The most rows of general multiple-choice questions about videos."""
     free_form: NonNegativeInt = 0
+    """The most rows of general free-form questions about videos."""
 
     @property
     def counts(self) -> dict[Task, int]:
@@ -49,12 +55,25 @@ class Stories(Section):
     """How many clips each use gets, and what happens in them."""
 
     sft: int = Field(default=10_000, gt=0, le=1_000_000)
+    """The number of clips for SFT. They come in pairs: a story, and the same story played
+    backwards.
+    """
     gspo: int = Field(default=2_000, gt=0, le=1_000_000)
+    """The number of clips for GSPO, which must be a multiple of `motion_o.gspo.prompts`."""
     test: int = Field(default=1_000, ge=2, le=1_000_000)
-    objects: int = Field(default=2, ge=1, le=3)  # at most, of which the question names one
-    turning: float = Field(default=0.1, ge=0, le=1)  # of the faster ones, if 3 frames are shown
-    brief: bool = False  # whether tuned models get the question without the format's description
-    recipe: Recipe | None = None  # of their SFT; None is motion_o.sft
+    """The number of held-out clips."""
+    objects: int = Field(default=2, ge=1, le=3)
+    """The most objects in a clip. The question names one of them."""
+    turning: float = Field(default=0.1, ge=0, le=1)
+    """The share of moderate and fast objects that turn back, if 3 frames or more are shown."""
+    brief: bool = False
+    """Whether the description of a trace's format is left out of the tuned models' prompts, which
+    is cheaper.
+    """
+    recipe: Recipe | None = None
+    """A whole recipe of SFT, for stories alone. It may have `flow`, and `branch: boxes`. With
+    `null`, stories take `motion_o.sft`.
+    """
 
     @model_validator(mode="after")
     def _recipe_fits(self) -> Self:
@@ -76,12 +95,24 @@ def _check_sft(recipe: Recipe, key: str, branches: Sequence[str | None]) -> None
 
 class Stgr(Section):
     mixes: dict[Key, Mix] = Field(default_factory=dict, validate_default=True)
-    # The paper states none of these.
-    stride: float | None = Field(default=1.0, ge=1 / 6)  # seconds between added keyframes
-    held_out: float = Field(default=0.1, gt=0, lt=1)  # of the videos
-    test: int = Field(default=700, ge=2)  # the most rows that are asked of those
-    seed: NonNegativeInt = 0  # of that split
+    """The training mixes, each with the most rows that it takes of each task. `gspo` is the mix for
+    GSPO, and `motion_o` and `open_o3_mcot` are for SFT. Those three start from the counts of
+    appendix A.1.
+    """
+    stride: float | None = Field(default=1.0, ge=1 / 6)
+    """The seconds between the keyframes that are added to a track, rounded to the nearest sixth.
+    With `null`, none are added, and SA-V is not needed.
+    """
+    held_out: float = Field(default=0.1, gt=0, lt=1)
+    """The share of the videos that is held out for testing."""
+    test: int = Field(default=700, ge=2)
+    """The most rows that are asked about the held-out videos."""
+    seed: NonNegativeInt = 0
+    """The seed that chooses the held-out videos, and the rows that are asked."""
     leave_out_bad_rows: bool = False
+    """Whether a run goes on without malformed rows. The tables count them, as they do annotated
+    frames that have no time.
+    """
 
     @field_validator("mixes", mode="before")
     @classmethod
@@ -91,31 +122,71 @@ class Stgr(Section):
 
 
 class Frames(Section):
-    training: int = Field(default=32, ge=2, le=256)  # appendix F.1
+    training: int = Field(default=32, ge=2, le=256)
+    """The number of frames in training (appendix F.1)."""
     evaluation: int = Field(default=64, ge=2, le=256)
-    pixels: int = Field(default=105_369, ge=32 * 32)  # the most in a frame: its code's
+    """The number of frames in evaluation."""
+    pixels: int = Field(default=105_369, ge=32 * 32)
+    """The most pixels in a frame, as in the paper's code. A larger frame is shrunk."""
 
 
 class Tuning(Section):
     name: Label
-    mix: str = "motion_o"  # for SFT
+    """The label of the tuned model's row."""
+    mix: str = "motion_o"
+    """The key of its mix for SFT, in `motion_o.stgr.mixes`."""
 
 
 class MotionO(Section):
     stories: Stories = Stories()
+    """Our synthetic clips with exact tracks. They take their size and frames from `clips`, and the
+    held-out ones take their split and seed from `synbench`.
+    """
     stgr: Stgr = Stgr()
+    """How the paper's dataset, STGR, is read and split. The paper states only the mixes."""
     frames: Frames = Frames()
+    """The frames that a model sees of STGR and of the benchmarks."""
     sft: Recipe = Recipe()
+    """The recipe of supervised tuning (SFT). With `lora: null`, both SFT and GSPO tune the whole
+    decoder. It may have no `flow`, no `branch` and no tuned encoder.
+    """
     gspo: Gspo = Gspo()
-    tuned: dict[Key, Tuning | None] = Field(default_factory=dict)  # by the model that it starts as
-    baselines: dict[str, tuple[str, ...]] = Field(default_factory=dict)  # by table
-    prompted: dict[Key, Tags] = Field(default_factory=dict)  # baselines that are told of traces
-    published_as: dict[Key, Label] = Field(default_factory=dict)  # the paper's row of a baseline
-    judge: str | None = None  # of V-STaR's answers
-    zero_shot_share: float = Field(default=0.1, gt=0, le=1)  # of V-STaR, in Table S5
-    max_new_tokens: int = Field(default=2048, gt=0, le=16_384)  # on benchmarks: its code's
-    repetition_penalty: float = Field(default=1, ge=1, le=2)  # on V-STaR and the held-out rows
-    batch_size: PositiveInt = 8  # clips that are traced at once; changes the speed alone
+    """The reinforcement learning that follows SFT. The paper gives no values, so the defaults are
+    those of its code, but for the changes that make clipping act.
+    """
+    tuned: dict[Key, Tuning | None] = Field(default_factory=dict)
+    """The models that are tuned into Motion-o, each under the key of the model that it starts as.
+    If this is empty, the top-level `model` is tuned.
+    """
+    baselines: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The keys of the models that stand beside the tuned ones in each of `table1`, `table2`,
+    `tableS4`, `tableS5` and `tokens`. A table that is not listed has the top-level `model`, except
+    that `tableS4` has none.
+    """
+    prompted: dict[Key, Tags] = Field(default_factory=dict)
+    """The baselines that are asked for a trace on V-STaR and STGR, each with the form of its motion
+    tags. Other baselines get the bare question.
+    """
+    published_as: dict[Key, Label] = Field(default_factory=dict)
+    """For a baseline, the row of the paper's tables that is shown beside it. The released
+    checkpoint is the paper's variant without grounding.
+    """
+    judge: str | None = None
+    """The key of the served or local model that grades answers on V-STaR. At paper scale it is
+    Qwen2.5-72B on a server of yours, and its cells stay empty until `JUDGE_API_KEY` is set.
+    """
+    zero_shot_share: float = Field(default=0.1, gt=0, le=1)
+    """The share of V-STaR's videos that Table S5 asks about."""
+    max_new_tokens: int = Field(default=2048, gt=0, le=16_384)
+    """The number of tokens at which a greedy reply is stopped, on the benchmarks and on STGR's
+    held-out rows. The default is that of the paper's code.
+    """
+    repetition_penalty: float = Field(default=1, ge=1, le=2)
+    """The repetition penalty on V-STaR and on STGR's held-out rows, for models that run here. The
+    paper's code has 1.05.
+    """
+    batch_size: PositiveInt = 8
+    """The number of clips that are evaluated at once. It changes only the speed."""
 
     @property
     def story_recipe(self) -> Recipe:
@@ -140,6 +211,9 @@ class MotionO(Section):
 
 class MotionOSettings(Settings):
     motion_o: MotionO = MotionO()
+    """The data, training and tables of [Motion-o](docs/motion_o.md). Appendices in this section are
+    those of arXiv 2603.18856.
+    """
 
     def protocol_of(self, name: str) -> Protocol:
         if name not in (*MOTION_O, TEST):

@@ -25,7 +25,7 @@ from motionlens.studies.motion_o.stgr_stages import with_parents_notes
 
 
 class MakeStories(Stage):
-    """Generate clips with their traces, as rows of STGR would give them."""
+    """Generate synthetic clips with exact tracks, and traces like those of STGR's rows."""
 
     product = "examples.parquet"
     kind: Literal["stories"] = "stories"
@@ -63,7 +63,7 @@ class MakeStories(Stage):
 
 
 class Reinforce(Training):
-    """Tune an adapter further by GSPO."""
+    """Tune an adapter further by GSPO, Motion-o's reinforcement learning."""
 
     kind: Literal["gspo"] = "gspo"
     adapter: Path  # where it starts, and the reference of its KL term
@@ -89,7 +89,7 @@ class Reinforce(Training):
 
 
 class Instruct(Stage):
-    """Put the description of a trace before each of a benchmark's questions."""
+    """Put the description of a trace's format before each of a benchmark's questions."""
 
     product = "examples.parquet"
     kind: Literal["instructed"] = "instructed"
@@ -114,7 +114,7 @@ class Instruct(Stage):
 
 
 class PairAnswers(Stage):
-    """Pair a model's answers to V-STaR's `what` with the true ones, for the judge."""
+    """Pair a model's answers to V-STaR's `what` questions with the true ones, for the judge."""
 
     product = "pairs.parquet"
     kind: Literal["answers"] = "answers"

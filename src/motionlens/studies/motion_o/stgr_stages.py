@@ -18,7 +18,7 @@ from motionlens.studies.motion_o.settings import Mix
 
 
 class ReadStgr(DatasetReader):
-    """Read one of STGR's two files, and check its rows and media."""
+    """Read one of STGR's two annotation files, check its media, and store its rows as JSON."""
 
     product = "rows.parquet"
     kind: Literal["stgr"] = "stgr"
@@ -42,7 +42,7 @@ class ReadStgr(DatasetReader):
 
 
 class Densify(DatasetReader):
-    """Add keyframes to the rows' tracks, from SA-V's masks."""
+    """Add keyframes to the tracks of STGR's rows, from SA-V's masks."""
 
     product = "rows.parquet"
     kind: Literal["dense"] = "dense"
@@ -64,7 +64,7 @@ class Densify(DatasetReader):
 
 
 class MixStgr(Stage):
-    """Draw a training mix or the test from the rows, and write the tags into their traces."""
+    """Draw a training mix or the test from STGR's rows, and write motion tags into their traces."""
 
     product = "examples.parquet"
     kind: Literal["mix"] = "mix"

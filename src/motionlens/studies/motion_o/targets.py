@@ -5,16 +5,29 @@ from motionlens.studies.motion_o.plan import MotionOPlan as Plan
 
 study = Study(__package__, Plan, "Motion-o", "motion_o", {"group": "motion_o"})
 
-study.table("table1", Plan.vstar, "tables:table1")
-study.table("table2", Plan.benchmarks, "tables:table2")
-study.table("table3", Plan.ablations, "tables:table3")
-study.table("tableS4", Plan.tags, "tables:table_s4")
-study.table("tableS5", Plan.zero_shot, "tables:table_s5")
-study.table("tableS6", Plan.frames, "tables:table_s6")
-study.table("tokens", Plan.tokens, "tables:tokens")
-study.table("data", Plan.every_mix, "data_tables:reach")
-study.table("overlap", Plan.overlap, "data_tables:overlap")
-study.table("synthetic", Plan.stories, "synthetic:synthetic")
+caption = "Scores on V-STaR."
+study.table("table1", Plan.vstar, "tables:table1", caption=caption)
+caption = "Scores on Video-MME, WorldSense, TVGBench, MVBench and MotionBench."
+study.table("table2", Plan.benchmarks, "tables:table2", caption=caption)
+caption = "Ablations with sparse tracks and with numeric tags, for the first tuned model."
+study.table("table3", Plan.ablations, "tables:table3", caption=caption)
+caption = "The accuracy of motion tags on STGR's held-out videos, exact and within one bin."
+study.table("tableS4", Plan.tags, "tables:table_s4", caption=caption)
+caption = "Motion tags by prompting alone, with no tuning."
+study.table("tableS5", Plan.zero_shot, "tables:table_s5", caption=caption)
+caption = "The prompts."
+study.table("tableS6", Plan.frames, "tables:table_s6", caption=caption)
+caption = "The length of the replies in tokens (appendix D)."
+study.table("tokens", Plan.tokens, "tables:tokens", caption=caption)
+caption = "STGR's mixes, and how many of their rows each reward can act on."
+study.table("data", Plan.every_mix, "data_tables:reach", caption=caption)
+caption = "The training videos that are also in a benchmark."
+study.table("overlap", Plan.overlap, "data_tables:overlap", caption=caption)
+caption = (
+    "Tag accuracy, box IoU and each reward on held-out synthetic stories: untuned, after SFT, and "
+    "after GSPO without and with the grounding reward."
+)
+study.table("synthetic", Plan.stories, "synthetic:synthetic", caption=caption)
 
 caption = "How often each direction, speed and scale is the true tag."
 study.figure("figureS5", Plan.first_mix, "data_tables:figure_s5", caption)

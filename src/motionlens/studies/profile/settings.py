@@ -10,12 +10,19 @@ from motionlens.settings.shared import Settings
 
 
 class Profile(Section):
-    rows: tuple[str, ...] | None = None  # None is `model`, flow alone, and all that learns kinds
-    kinds: tuple[str, ...] = ()  # empty is all
+    rows: tuple[str, ...] | None = None
+    """The keys of the rows. With `null`, they are `model`, `flow_alone`, and each experiment or
+    variant that has `kinds`.
+    """
+    kinds: tuple[str, ...] = ()
+    """The keys of the kinds of motion that are the columns. An empty list takes all."""
 
 
 class ProfileSettings(Settings):
     profile: Profile = Profile()
+    """The tables `results/profile.csv` and `results/profile_plain.csv`, which score each [kind of
+    motion](docs/kinds.md).
+    """
 
     @model_validator(mode="after")
     def _profile_resolves(self) -> Self:

@@ -20,7 +20,9 @@ class ProfilePlan(DirectionPlan):
 
 
 study = Study(__package__, ProfilePlan)
+_LOOKS = {"photos": "cut-outs on photos", "plain": "shapes on plain backgrounds"}
 
 for name, ground in {"profile": "photos", "profile_plain": "plain"}.items():
     plan = partial(ProfilePlan.profile, ground=ground)
-    study.table(name, plan, "tables:profile", chart="..direction.charts:bar_chart")
+    caption = f"Accuracy on each kind of motion, as {_LOOKS[ground]}."
+    study.table(name, plan, "tables:profile", chart="..direction.charts:bar_chart", caption=caption)

@@ -15,11 +15,25 @@ class Speed(Section):
     """The benchmark's work."""
 
     videos: int = Field(default=4, ge=2, le=1000)
-    max_new_tokens: int = Field(default=128, gt=0, le=4096)  # of a trace
-    probe_rows: int = Field(default=184, ge=8, le=100_000)  # as in the laptop's diagnosis
+    """The number of videos in each case that reads files. `clips.shown` sets the frames that the
+    model sees of each.
+    """
+    max_new_tokens: int = Field(default=128, gt=0, le=4096)
+    """The number of tokens in a trace, and in the longest reply."""
+    probe_rows: int = Field(default=184, ge=8, le=100_000)
+    """The number of samples that a probe is fitted on. The default is that of the laptop scale's
+    diagnosis.
+    """
     repeats: int = Field(default=3, ge=1, le=100)
-    precision: Literal["float32", "bfloat16"] = "float32"  # of ours and the baseline
-    random: Literal["256M", "2.2B"] | None = None  # SmolVLM2 of this size, in the place of `model`
+    """How often each side of a comparison is timed."""
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """The precision of both sides. Rounding to bfloat16 would hide a wrong result, so the sides
+    must first agree in float32, on two videos. Probes always run in float32.
+    """
+    random: Literal["256M", "2.2B"] | None = None
+    """Runs SmolVLM2 of this size with random weights, which needs no download. With `null`, the
+    top-level `model` runs, and must be a SmolVLM.
+    """
 
 
 class Benchmark(Speed):
@@ -32,3 +46,4 @@ class Benchmark(Speed):
 
 class SpeedSettings(Settings):
     speed: Speed = Speed()
+    """[The speed benchmark](docs/speed.md), which times our fast paths against plain code."""

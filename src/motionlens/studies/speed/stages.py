@@ -11,7 +11,7 @@ from motionlens.studies.speed.settings import Benchmark, Speed
 
 
 class MeasureSpeed(Stage, Speed):
-    """Time each fast path against its baseline."""
+    """Time each fast path against its baseline, and store the time of every repeat."""
 
     product = "laps.json"
     kind: Literal["speed"] = "speed"

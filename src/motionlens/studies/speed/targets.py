@@ -20,4 +20,5 @@ class SpeedPlan(StudyPlan[SpeedSettings]):
 
 study = Study(__package__, SpeedPlan)
 
-study.table("speed", SpeedPlan.table, "tables:speed")
+caption = "The time of each of our fast paths, beside plain code that gives the same results."
+study.table("speed", SpeedPlan.table, "tables:speed", caption=caption)

@@ -10,7 +10,7 @@ from motionlens.core.stage import Stage
 
 
 class LinkAdapter(Stage):
-    """Link to an adapter that the user names, under the name of its content."""
+    """Link to an adapter that was given to a command, under a name made from its content."""
 
     product = "adapter"
     kind: Literal["adapter"] = "adapter"
@@ -26,7 +26,10 @@ class LinkAdapter(Stage):
 
 
 class LendModel(Stage):
-    """Stand for a model in this process's memory. Each loan has a new name: it may have changed."""
+    """Represent a model that is in this process's memory, for the Python functions.
+
+    Each call gets a new name, since the model may have changed.
+    """
 
     product = "model.json"
     kind: Literal["lent"] = "lent"

@@ -6,8 +6,11 @@ from motionlens.studies.user_model import stages  # noqa: F401 (so that their ki
 
 study = Study(__package__, plan=None)
 
-study.table("evaluation", None, "tables:evaluation")
-study.table("evaluation_profile", None, "..profile.tables:profile")
-study.table("repair", None, "tables:repair")
+caption = "The scores that `evaluate` prints."
+study.table("evaluation", None, "tables:evaluation", caption=caption)
+caption = "The scores on each kind of motion, for a command with `--kinds`."
+study.table("evaluation_profile", None, "..profile.tables:profile", caption=caption)
+caption = "The scores that `repair` prints, before and after the repair."
+study.table("repair", None, "tables:repair", caption=caption)
 caption = "Where a model loses the direction."
 study.figure("verdict", None, "page:page", caption, suffixes=(".html",), stage=DiagnosisReport)

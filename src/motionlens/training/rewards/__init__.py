@@ -18,13 +18,25 @@ def score_trace(
     progress: float = 1.0,
     box_units: tuple[float, float] | None = None,
 ) -> dict[str, float]:
-    """Score a model's trace against an STGR row. Each term is in [0, 1].
+    """Score a model's trace against a row of STGR, with Motion-o's rewards.
 
-    A term is returned if the row's task has it and the row holds its truth. `grounding` also needs
-    `frozen_completion`, the same model's whole trace on frozen frames. `progress` is the share of
-    training that is done. Boxes that are no fractions are pixels of the row's `image_size`, unless
-    `box_units` gives the frame's width and height in them. No text raises; a malformed row raises
-    InputError.
+    Args:
+        completion: The model's reply. Any text is accepted, however malformed.
+        record: The row of STGR that holds the truth.
+        frozen_completion: The same model's whole trace on frozen frames. The reward `grounding`
+            needs it.
+        progress: The share of the training that is done, from 0 to 1. The reward `temporal_point`
+            grows stricter with it.
+        box_units: The frame's width and height in the units of the model's boxes. By default, boxes
+            that are not fractions are read as pixels of the row's `image_size`.
+
+    Returns:
+        Each [reward](docs/traces.md) by its name, from 0 to 1. A reward is present if the row's
+        task has it and the row holds its truth.
+
+    Raises:
+        InputError: If the row is malformed, a completion is not a string, or `progress` or
+            `box_units` is out of its range.
     """
     if not isinstance(completion, str) or not isinstance(frozen_completion, str | None):
         raise InputError("completion and frozen_completion: must be text")
