@@ -27,7 +27,8 @@ def describe(schema: Schema, plural: bool = False) -> str:
         return f"list{ending} of {_items(schema)}"
     if schema["type"] == "object":
         (values,) = schema.get("patternProperties", {}).values() or [schema["additionalProperties"]]
-        return f"mapping{ending} to {describe(values, plural=True)}"
+        choices = [describe(choice, plural=True) for choice in values.get("anyOf", [values])]
+        return f"mapping{ending} to {' or to '.join(choices)}"
     noun = schema.get("format", schema["type"]) + ending
     limits = [f"{sign} {_number(schema[key])}" for key, sign in _BOUNDS.items() if key in schema]
     if "multipleOf" in schema:

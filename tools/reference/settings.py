@@ -65,7 +65,10 @@ class _Key:
         for scale, value in self.values.items() if with_scales else ():
             if value != default and value != scale:  # `scale` is each scale's own name
                 scales_of.setdefault(_at_a_scale(value), []).append(scale)
-        others = [f"{', '.join(scales)}: {value}" for value, scales in scales_of.items()]
+        others = [
+            f"{'every scale' if len(scales) == len(self.scales) else ', '.join(scales)}: {value}"
+            for value, scales in scales_of.items()
+        ]
         if field.is_required():
             return ["set by the scale" if self.scales else "required", *others]
         return ["its keys' defaults" if isinstance(default, BaseModel) else _yaml(default), *others]
@@ -84,7 +87,7 @@ def blocks() -> Iterator[str]:
         yield from (f"## {key.name}", _meaning(key, headings, is_listed_here=is_new))
         if not (is_new and _is_one_section(key)):
             default, *others = key.defaults(with_scales=True)
-            facts = [f"Type: {key.type}", f"Default: {default}", *(f"Scale {x}" for x in others)]
+            facts = [f"Type: {key.type}", f"Default: {default}", *(f"At {x}" for x in others)]
             yield "\n".join(f"- {fact}" for fact in facts)
         if is_new:
             yield from _section(key, headings)
@@ -101,7 +104,7 @@ def _section(holder: _Key, headings: dict[type[BaseModel], str]) -> Iterator[str
     for key in keys:
         defaults = key.defaults(with_scales=not (key in new and _is_one_section(key)))
         rows.append([code(key.name), key.type, "<br>".join(defaults), _meaning(key, headings)])
-    header = "Key" if path == holder.path else f"Key of `{path}`"
+    header = "Key" if path == headings[section] else f"Key of `{path}`"
     yield table([header, "Type", "Default", "Meaning"], rows)
     for key in new:
         assert key.inner

@@ -61,7 +61,7 @@ study.table("table6", Plan.hyperparameters, "settings_tables:table6", caption=ca
 caption = "What MoDirect-Inst is made of."
 study.table("table7", Plan.full_mix, "composition:table7", group="all", caption=caption)
 for name, varied in ABLATIONS.items():
-    caption = f"An ablation of DeltaDirect: {varied}."
+    caption = f"{varied}: an ablation of DeltaDirect."
     study.table(name, Plan.ablation, "tables:ablation", caption=caption)
 caption = "DeltaDirect on other backbones."
 study.table("table41", Plan.backbones, "tables:ablation", caption=caption)
