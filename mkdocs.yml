@@ -17,6 +17,7 @@ theme:
   name: material
   font: false  # it would be fetched from the network
   features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
+extra_css: [site.css]
 
 markdown_extensions:
   - tables

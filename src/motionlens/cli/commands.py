@@ -220,7 +220,7 @@ def repair(
 @app.command()
 def ask(
     model: Model,
-    video: Annotated[Path, typer.Argument(help="A video file, or a folder of frames.")],
+    video: Annotated[Path, typer.Argument(help="The video to ask about.")],
     question: Annotated[str, typer.Argument(help="The question, in quotes.")],
     start: Start = None,
     end: End = None,
