@@ -28,7 +28,7 @@ class ReadClips(Stage):
 
     product = "examples.parquet"
     kind: Literal["clips"] = "clips"
-    version: int = 4
+    version: int = 5
     clips: AnyPath
     fingerprint: str | None = omit_default(None)  # in stages of the first release
     part: Part
@@ -102,7 +102,7 @@ class ReadVideos(Stage):
 
     product = "examples.parquet"
     kind: Literal["videos"] = "videos"
-    version: int = 2
+    version: int = 3
     videos: AnyPath
     frames: int
     decoder: Decoder

@@ -11,13 +11,16 @@ from math import inf
 from pathlib import Path
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
 from motionlens.datasets.clip_lists.comparing import (
     MIRRORS,
+    TRANSPOSED,
     Array,
     Match,
     runs_on,
+    shapes_of,
     shared_footage,
     without_colour,
 )
@@ -25,29 +28,57 @@ from motionlens.datasets.clip_lists.sketches import GREY_WAVES, Sketch, sketches
 from motionlens.datasets.clip_lists.spans import Span
 
 _NEIGHBOURS, _SHORTLIST = 6, 128  # that each key proposes, and that are ranked by their motion
-_SLACK = (
-    0.5  # by which a neighbour may be further off than the true one, which keeps a search short
-)
+_SLACK = 0.5  # by which a neighbour may be further off than the true one, for a short search
 _REACH = 30  # seconds around a clip that are searched for training footage
 # The grey waves that a crop changes least.
 _BROADEST = [GREY_WAVES * down + across for down in range(3) for across in range(3)]
 
 
-def overlapping(sketches: Sequence[str]) -> Iterator[tuple[int, int, bool]]:
-    """Yield the pairs of clips that overlap, or of which one continues the other.
+def overlapping(sketches: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yield pairs that join the clips which overlap, or of which one continues the other.
 
-    With each comes whether one of the two is mirrored or reversed.
+    Clips that agree from end to end are joined only while one of them matches all the others.
+    Otherwise like things on neighbouring paths would chain a whole list into one scene.
     """
     firsts: dict[str, int] = {}
     for at, text in enumerate(sketches):
         if text and (first := firsts.setdefault(text, at)) != at:
-            yield first, at, False
+            yield first, at
     views = [(at, view) for text, at in firsts.items() for view in sketches_in(text)]
     found = [view for _, view in views]
     pairs = {tuple(sorted((views[x][0], views[y][0]))) for x, y in _candidates(found, found)}
-    for one, other in sorted(pairs):
-        if one != other and (match := _match(sketches[one], sketches[other])):
-            yield one, other, match.is_flipped
+    matches = {(x, y): _match(sketches[x], sketches[y]) for x, y in pairs if x != y}
+
+    def agree(one: int, other: int) -> bool:
+        pair = min(one, other), max(one, other)
+        if one != other and pair not in matches:
+            matches[pair] = _match(sketches[pair[0]], sketches[pair[1]])
+        return one == other or bool(matches[pair])
+
+    copies, hubs = DisjointSet(firsts.values()), {at: at for at in firsts.values()}
+    for match, (one, other) in sorted((match, pair) for pair, match in matches.items() if match):
+        if not match.is_throughout:
+            yield one, other
+        elif not copies.connected(one, other):
+            members = sorted(copies.subset(one) | copies.subset(other))
+            proposed = hubs[copies[one]], hubs[copies[other]], one, other
+            if fitting := [x for x in set(proposed) if all(agree(x, y) for y in members)]:
+                copies.merge(one, other)
+                hubs[copies[one]] = min(fitting)
+                yield one, other
+
+
+def trained_copies(clips: Sequence[Span], trained_on: Sequence[Span]) -> Iterator[tuple[int, int]]:
+    """Yield the places of a clip and of a training clip that share footage, or run on."""
+    ours, theirs = (
+        [(at, view) for at, span in enumerate(spans) for view in sketches_in(span.sketch)]
+        for spans in (clips, trained_on)
+    )
+    found = _candidates([view for _, view in ours], [view for _, view in theirs])
+    for one, other in sorted({(ours[x][0], theirs[y][0]) for x, y in found}):
+        sketches = clips[one].sketch, trained_on[other].sketch
+        if sketches[0] == sketches[1] or _match(*sketches):
+            yield one, other
 
 
 def located(
@@ -108,17 +139,20 @@ def _proposals(asking: Sequence[Sketch], indexed: Sequence[Sketch]) -> Iterator[
     """Pair each sketch with those that have the nearest frames, and those that move most alike."""
     courses = np.array(list(map(_course, indexed)))
     by_frame = _nearest(_frame_keys, asking, indexed, _NEIGHBOURS)
-    by_place, by_change = (
-        _nearest(x, asking, indexed, _SHORTLIST) for x in (_place_key, _change_key)
+    others = (
+        _nearest(x, asking, indexed, _SHORTLIST) for x in (_place_key, _shape_key, _change_key)
     )
-    for one, (frames, places, changes) in enumerate(
-        zip(by_frame, by_place, by_change, strict=True)
-    ):
-        shortlist, course = np.unique(places + changes), _course(asking[one])
-        products = np.einsum("rtn,ctn->crn", np.array([course, course[::-1]]), courses[shortlist])
+    for one, (frames, places, shapes, changes) in enumerate(zip(by_frame, *others, strict=True)):
+        shortlist, sketch = np.unique(places + shapes + changes), asking[one]
+        ways = [_course(sketch)]
+        if not sketch.is_plain:
+            ways.append(_course(sketch._replace(waves=sketch.waves[:, TRANSPOSED])))
+        ways += [course[::-1] for course in ways]
+        products = np.einsum("rtn,ctn->crn", np.array(ways), courses[shortlist])
         likeness = (products @ MIRRORS[:, _BROADEST].T).max(axis=(1, 2))
         alike = shortlist[np.argsort(-likeness)[:_NEIGHBOURS]].tolist()
-        yield from ((one, other) for other in {*frames, *places[:_NEIGHBOURS], *alike})
+        nearest = {*frames, *places[:_NEIGHBOURS], *shapes[:_NEIGHBOURS], *alike}
+        yield from ((one, other) for other in nearest)
 
 
 def _nearest(
@@ -164,6 +198,13 @@ def _place_key(sketch: Sketch) -> Array:
     """Describe a clip by its mean frame and by how much each wave changes."""
     spread = sketch.waves[:, _BROADEST].std(axis=0)
     return np.hstack([_frame_keys(sketch).mean(axis=0), spread])[None]
+
+
+def _shape_key(sketch: Sketch) -> Array:
+    """Describe a clip's mean frame in a way that no grade, mirror or quarter turn changes."""
+    shapes = np.abs(shapes_of(sketch.waves.mean(axis=0)))
+    both = shapes[_BROADEST], shapes[TRANSPOSED][_BROADEST]
+    return np.hstack([np.minimum(*both), np.maximum(*both)])[None]
 
 
 def _change_key(sketch: Sketch) -> Array:

@@ -71,7 +71,8 @@ def _shots_of_part(groups: Groups, part: Part, seed: int) -> set[int]:
         if (takes := len(set(groups.takes))) < _FEWEST:
             raise InputError(
                 f"has {takes} scene(s), and {_FEWEST} are needed; "
-                "copies of a clip, and clips that run on into each other, are one scene"
+                "copies of a clip, also mirrored or reversed ones, and clips that run on into "
+                "each other, are one scene"
             )
         return shots
     unseen = sorted(shots - groups.seen_shots, key=lambda x: digest_text(f"{seed} scene-{x}"))

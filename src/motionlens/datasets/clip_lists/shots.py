@@ -14,7 +14,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from motionlens.core.contents import video_digests
-from motionlens.datasets.clip_lists.matching import located, overlapping
+from motionlens.datasets.clip_lists.matching import located, overlapping, trained_copies
 from motionlens.datasets.clip_lists.projections import seen_in_projections
 from motionlens.datasets.clip_lists.reading import ListedClip
 from motionlens.datasets.clip_lists.sketches import sketch_of
@@ -68,14 +68,11 @@ class Groups:
                     yield pair
 
         gaps = [gap for gap in _gaps(spans) if spans[gap.pair[0]].video in files]
-        sketches = [span.sketch for span in spans]
-        copies = list(overlapping(sketches))
-        merge((one, other) for one, other, is_flipped in copies if not is_flipped)
+        count, sketches = len(clips), [span.sketch for span in spans]
+        merge(overlapping(sketches[:count]))
+        self.takes = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[:count]
+        merge((x, count + y) for x, y in trained_copies(spans[:count], spans[count:]))
         merge(seen_in_projections(clips, sketches))
-        unflipped = merge(uncut(x for x in gaps if x.end - x.start <= _ADJACENT))[: len(clips)]
-        takes = merge((one, other) for one, other, _ in copies)[: len(clips)]
-        # A clip and its mirror image alone are still a test, and an interval needs two takes.
-        self.takes = takes if len(set(takes)) > 1 else unflipped
         shots = merge(uncut(x for x in gaps if x.end - x.start > _ADJACENT))
         self.shots, self.seen_shots = shots[: len(clips)], set(shots[len(clips) :])
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from motionlens.core.example import Box
 from motionlens.video.bars import picture_in
@@ -25,6 +25,8 @@ GREY_WAVES, COLOUR_WAVES = 5, 2  # along each axis
 NUMBERS = GREY_WAVES**2 + 2 * COLOUR_WAVES**2  # of a frame: the grey waves, and then the others
 
 _PREFIX = "waves:"  # earlier releases' sketches have none
+_PLAIN_MARK = "~"  # before a view whose ground is plain. Base64 has no such character
+_BLUR, _PLAIN_LEVELS, _PLAIN_SHARE = 5, 6, 0.7  # pixels; levels off the median, in most of a frame
 _SIDE = 96  # pixels of the square in which bars are looked for
 _OPPONENTS = np.array([[1, 1, 1], [1.5**0.5, 0, -(1.5**0.5)], [0.5**0.5, -(2**0.5), 0.5**0.5]]) / 3
 _LOOKS_A_SECOND, _WINDOW = 10, 80  # when a video is searched, and the looks in one window
@@ -35,6 +37,7 @@ Floats = NDArray[np.float32]
 class Sketch(NamedTuple):
     times: Floats  # (T,), rising, in seconds of its video
     waves: Floats  # (T, NUMBERS), in levels from 0 to 255
+    is_plain: bool  # whether its ground shows no broad shapes, as in a drawn clip
 
     @property
     def seconds(self) -> float:
@@ -45,15 +48,13 @@ def sketch_of(path: str, start: float | None, end: float | None, crop: Box | Non
     """Sketch a clip as text. A cropped clip is sketched twice: whole, and as it is cropped."""
     times, views = small_frames(path, start, end, crop)
     times, firsts = np.unique(times, return_index=True)
-    tables = (np.column_stack([times, _waves(x[firsts])]) for x in views)
-    return _PREFIX + " ".join(base64.b64encode(x.astype("<f4").tobytes()).decode() for x in tables)
+    return _PREFIX + " ".join(_as_text(_sketch(times, frames[firsts])) for frames in views)
 
 
 def sketches_in(text: str) -> list[Sketch]:
     """Read what `sketch_of` wrote. An earlier release's sketch gives none."""
     views = text.removeprefix(_PREFIX).split() if text.startswith(_PREFIX) else []
-    tables = (np.frombuffer(base64.b64decode(x), "<f4").reshape(-1, 1 + NUMBERS) for x in views)
-    return [Sketch(table[:, 0], table[:, 1:]) for table in tables]
+    return list(map(_from_text, views))
 
 
 def small_frames(
@@ -78,7 +79,7 @@ def windows_of(path: Path, start: float, end: float) -> Iterator[Sketch]:
             frames.append(_square(video.pixels(frame)))
             is_last = frame.time >= end or following.time == frame.time
             if is_last or len(frames) == _WINDOW:
-                yield Sketch(np.array(times, np.float32), _waves(np.stack(frames)))
+                yield _sketch(times, np.stack(frames))
                 times, frames = times[_WINDOW // 2 :], frames[_WINDOW // 2 :]
             if is_last:
                 return
@@ -104,8 +105,31 @@ def without_bars(frames: Pixels) -> Pixels:
     return frames[:, rows, columns]
 
 
-def _waves(frames: Pixels) -> Floats:
+def _as_text(sketch: Sketch) -> str:
+    table = np.column_stack([sketch.times, sketch.waves]).astype("<f4")
+    return _PLAIN_MARK * sketch.is_plain + base64.b64encode(table.tobytes()).decode()
+
+
+def _from_text(text: str) -> Sketch:
+    numbers = np.frombuffer(base64.b64decode(text.removeprefix(_PLAIN_MARK)), "<f4")
+    table = numbers.reshape(-1, 1 + NUMBERS)
+    return Sketch(table[:, 0], table[:, 1:], text.startswith(_PLAIN_MARK))
+
+
+def _sketch(times: ArrayLike, frames: Pixels) -> Sketch:
     pictures = without_bars(frames).astype(np.float32)
+    is_plain = all(_is_plain(pictures[at]) for at in (0, len(pictures) // 2, -1))
+    return Sketch(np.array(times, np.float32), _waves(pictures), is_plain)
+
+
+def _is_plain(picture: Floats) -> bool:
+    """Whether most of a picture has one colour, once any fine pattern is blurred away."""
+    broad = np.asarray(cv2.GaussianBlur(picture, (0, 0), _BLUR))[::4, ::4]
+    distances = np.abs(broad - np.median(broad, axis=(0, 1))).max(axis=-1)
+    return bool((distances < _PLAIN_LEVELS).mean() > _PLAIN_SHARE)
+
+
+def _waves(pictures: Floats) -> Floats:
     count, height, width, _ = pictures.shape
     down, across = (sines(GREY_WAVES, centres(x)).astype(np.float32) / x for x in (height, width))
     rows = (down @ pictures.reshape(count, height, -1)).reshape(count, GREY_WAVES, width, 3)

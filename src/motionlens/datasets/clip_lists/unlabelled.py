@@ -29,17 +29,14 @@ def unlabelled_examples(
     found = [clip for video in videos for clip in _clips(video)]
     groups = Groups(found, trained_on)
     unseen = [at for at, shot in enumerate(groups.shots) if shot not in groups.seen_shots]
-    # Each clip is a scene in the intervals, so a take is asked in one file only.
-    files: dict[int, Path] = {}
-    clips = [
-        found[x]
-        for x in unseen
-        if files.setdefault(groups.takes[x], found[x].file) == found[x].file
-    ]
-    if len(clips) < 2:
+    files: dict[int, Path] = {}  # by take, the one file in which it is asked
+    asked = [x for x in unseen if files.setdefault(groups.takes[x], found[x].file) == found[x].file]
+    clips = [found[at] for at in asked]
+    if len(files) < 2:
         raise InputError(
-            f"has {len(clips)} clip(s) that are new to the model, and two are needed; "
-            "copies of a clip, and files that run on into each other, count once"
+            f"has {len(files)} scene(s) that are new to the model, and two are needed; "
+            "copies of a clip, also mirrored or reversed ones, and clips that run on into "
+            "each other, are one scene"
         )
     counts = {
         "are left out, since a model was trained on their shots": len(found) - len(unseen),
@@ -49,16 +46,20 @@ def unlabelled_examples(
         ),
     }
     notes = [f"{count} clip(s) {what}" for what, count in counts.items() if count]
-    return _questions(clips, frames, decoder), notes
+    return _questions(clips, [groups.takes[at] for at in asked], frames, decoder), notes
 
 
-def _questions(clips: Sequence[ListedClip], frames: int, decoder: Decoder) -> list[Example]:
+def _questions(
+    clips: Sequence[ListedClip], takes: Sequence[int], frames: int, decoder: Decoder
+) -> list[Example]:
     rng, examples = np.random.default_rng(0), list[Example]()
-    for number, (video, _, start, end, *_) in enumerate(clips, start=1):
-        name, options = f"clip-{number}", tuple(rng.permutation(_OPTIONS).tolist())
+    scenes: dict[int, str] = {}  # a take is named after its first clip
+    for at, (video, _, start, end, *_) in enumerate(clips):
+        name, options = f"clip-{at + 1}", tuple(rng.permutation(_OPTIONS).tolist())
+        scene = scenes.setdefault(takes[at], name)
         where = {"start": start, "end": end, "decoder": decoder}
         source = ClipSource.of_video(video, frames, **where)
-        asked = Example(name, name, source, AS_IT_IS, BENCH_DIRECTION, "", options, lettered=True)
+        asked = Example(scene, name, source, AS_IT_IS, BENCH_DIRECTION, "", options, lettered=True)
         examples += [asked, reordered(asked, FROZEN, [0] * frames)]
         examples.append(reordered(asked, REVERSED, range(frames)[::-1]))
         for axis, task in MIRRORED.items():

@@ -45,10 +45,13 @@ def consistency(report: Report, examples: str, title: str) -> Table:
 
 def _passes(checks: list[Check], scored: pd.DataFrame) -> pd.DataFrame:
     asked, passed = scored[scored["task"] == AS_IT_IS], dict[str, list[bool]]()
-    by_question = scored.set_index(["scene", "rotation", "task"])
+    originals = [
+        x.removesuffix(f"-{y}") for x, y in zip(scored["clip"], scored["task"], strict=True)
+    ]
+    by_question = scored.assign(clip=originals).set_index(["clip", "rotation", "task"])
     for measure, column in {"reply": "said", "option_scores": "likeliest"}.items():
         picks, passed[measure] = by_question[column].fillna("").str.lower().to_dict(), []
-        for key in zip(asked["scene"], asked["rotation"], strict=True):
+        for key in zip(asked["clip"], asked["rotation"], strict=True):
             way = picks[*key, AS_IT_IS]
             wanted = (check(way) for check in checks)
             passed[measure].append(way in CARDINALS and all(picks[*key, x] == y for x, y in wanted))
