@@ -39,12 +39,13 @@ _CLOSE_SHARE, _CLOSE_SIZE = 0.055, 0.012  # on a plain ground, for what changes 
 _CLOSE_NOISE, _HOPELESS = 0.33, 6  # there; and a misfit that no shift in time mends
 _ASIDE = 0.04  # of the change within a clip, by which a frame may lie off the other clip's path
 _LEAST_GRADE, _MOST_GRADE = 1.06, 2.5  # by which a grade multiplies the contrast
-_UNEVEN_GRADE = 2  # by which it may multiply that of what moves, beyond that of what stays
+_UNEVEN, _UNEVEN_TINTED = 1.2, 2  # and what moves beyond what stays, without a tint and with
 _ALIKE_FRAMES = 0.6  # the cosine that some pair of frames reaches in a graded or turned copy
 _THROUGHOUT = 0.8  # of each of two clips
 _OFFSETS, _TRIED = 48, 8  # ways to line two clips up in time, and those for which crops are tried
 _FEWEST_FRAMES = 4  # that two clips must share
 _SAME_MOMENT, _SAME_WAY = 0.2, 0.5  # a share of the change within a clip, and a cosine
+_NEXT_MOMENT, _ENDING = 0.35, 4  # that share between two clips' ends, and the frames of an end
 
 Array = NDArray[np.floating[Any]]
 
@@ -191,8 +192,9 @@ def _in_one_grade(
     of_hues = gain(rest * ~_IS_GREY, their_rest * ~_IS_GREY, _TINT)
     contrast, hues, uneven = np.exp(np.abs(np.log([of_place, of_hues, of_change / of_place])))
     is_tinted = np.linalg.norm(colour - their_colour, axis=(1, 2)) > _TINT
+    is_even = is_still | (uneven < np.where(is_tinted, _UNEVEN_TINTED, _UNEVEN))
     is_grade = is_tinted | (np.maximum(contrast, hues) > _LEAST_GRADE)
-    is_grade &= (contrast < _MOST_GRADE) & (is_still | (uneven < _UNEVEN_GRADE))
+    is_grade &= is_even & (contrast < _MOST_GRADE)
     theirs = _Parts(
         theirs.change * of_change[:, None, None], theirs.place * of_place[:, None, None]
     )
@@ -235,9 +237,11 @@ def runs_on(one: Sketch, other: Sketch) -> Match | None:
     A first and a last frame must both be in the other clip, and things must move the same way
     there: unrelated clips may share an empty scene, or cross each other.
     """
-    change = min(np.linalg.norm(x.waves[-1] - x.waves[0]) for x in (one, other))
+    change = min(float(np.linalg.norm(x.waves[-1] - x.waves[0])) for x in (one, other))
     if change < _STILL:
         return None
+    if not (one.is_plain and other.is_plain) and (match := _ends_meet(one, other, change)):
+        return match
     for signs in MIRRORS:
         distances = cdist(one.waves, signs * other.waves)
         if not (is_near := distances < _SAME_MOMENT * change).any():
@@ -260,6 +264,28 @@ def runs_on(one: Sketch, other: Sketch) -> Match | None:
             misfit = float(distances[is_near].min() / (_SAME_MOMENT * change))
             moment = float(one.times[ours]), float(other.times[theirs])
             return Match(misfit, bool(min(shares) > _THROUGHOUT), moment)
+    return None
+
+
+def _ends_meet(one: Sketch, other: Sketch, change: float) -> Match | None:
+    """Find out whether one clip's first frame follows the other's last, though a thing turns there.
+
+    A clip that also ends where the other began may only go back along a nearby path.
+    """
+    for last, first in (-1, 0), (0, -1):
+        gap, far_gap = (
+            np.linalg.norm(one.waves[x] - other.waves[y]) for x, y in ((last, first), (first, last))
+        )
+        ends = (
+            x.waves[-_ENDING:] if at else x.waves[:_ENDING]
+            for x, at in ((one, last), (other, first))
+        )
+        step = max(np.linalg.norm(np.diff(x, axis=0), axis=1).max() for x in ends)
+        reach = min(2 * step + _NOISE, _NEXT_MOMENT * change + _NOISE)
+        if gap < reach and far_gap > 2 * gap:
+            return Match(
+                float(gap / reach), False, (float(one.times[last]), float(other.times[first]))
+            )
     return None
 
 
