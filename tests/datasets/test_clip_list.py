@@ -47,7 +47,7 @@ AS_SAVED = {
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clips")
     write_video(folder / "films/Über.mp4", walk("right"), fps=8)
-    write_video(folder / "films/b.mp4", walk("left"), fps=8)
+    write_video(folder / "films/b.mp4", walk("left") + 20, fps=8)
     return folder
 
 

@@ -42,6 +42,18 @@ EDITS = {
     "trimmed": lambda x: x[6:],
     "all at once": lambda x: barred(resized(x[::-1, 5:-3, -9:4:-1], 120, 90), columns=(20, 20)),
 }
+GRADES = {
+    "brighter": lambda x: levels(x + 30.0),
+    "more contrast": lambda x: levels(1.25 * (x - x.mean()) + x.mean()),
+    "warmer": lambda x: levels(x * [1.15, 1, 0.8]),
+    "another gamma": lambda x: levels(255 * (x / 255) ** 0.75),
+    "a quarter turn": lambda x: np.rot90(x, axes=(1, 2)),
+    "darker, turned and cropped": lambda x: np.rot90(levels(0.75 * x), 3, (1, 2))[:, 6:-6, 4:-4],
+}
+
+
+def levels(values):
+    return values.clip(0, 255).round().astype(np.uint8)
 
 
 def clip_of(path, frames, direction="right", start=None, end=None, crop=None, fps=10, crf=28):
@@ -91,6 +103,13 @@ def test_an_edited_copy_is_known_whichever_was_trained_on(tmp_path, original, ed
 def test_an_earlier_releases_sketch_knows_an_edited_copy_too(tmp_path, original, edit):
     copy = clip_of(tmp_path / "copy.mkv", EDITS[edit](filmed(0)), direction="")
     assert seen([copy], as_stored_before(original)) == [True]
+
+
+@pytest.mark.parametrize("edit", GRADES)
+def test_a_graded_or_turned_copy_is_known(tmp_path, original, others, edit):
+    copy = clip_of(tmp_path / "copy.mkv", GRADES[edit](filmed(0)))
+    assert seen([copy, others[0]], spans_of([original])) == [True, False]
+    assert Groups([original, copy]).shots == [1, 1]
 
 
 def test_other_footage_is_new(original, others):

@@ -110,7 +110,7 @@ def test_the_list_reads_back_as_computed_and_is_never_overwritten(listed):
 
 def test_every_bad_video_is_named_before_any_is_searched(listed):
     for name in "x.mp4", "y.avi":
-        Path(name).write_text("no video")
+        Path(name).write_text(f"{name} is no video")
     with pytest.raises(InputError, match=r"(?s)2 bad video.*x\.mp4.*y\.avi"):
         find_clips(Path(), None, Path("other.csv"))
     assert not Path("other.html").exists()

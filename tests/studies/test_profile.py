@@ -129,8 +129,8 @@ def test_too_few_pictures_are_refused():
 
 def test_evaluate_scores_a_lists_own_questions():
     rows = ["file,question,options,answer"]
-    for way in "left", "right":
-        write_video(Path(f"{way}.mp4"), walk(way), fps=8)
+    for way, shade in ("left", 0), ("right", 20):
+        write_video(Path(f"{way}.mp4"), walk(way) + shade, fps=8)
         rows.append(f"{way}.mp4,Where does it go?,left|right|nowhere,{way}")
     Path("clips.csv").write_text("\n".join(rows))
     cells = as_json("evaluate", "tiny_smolvlm", "--clips", "clips.csv")["cells"]

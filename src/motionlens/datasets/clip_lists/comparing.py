@@ -183,6 +183,9 @@ def _in_one_grade(
     """
     (colour, rest), (their_colour, their_rest) = (without_colour(x.place) for x in (ours, theirs))
 
+    # A large thing of another colour also shifts the mean colour.
+    by_the_thing = 2 * np.abs(np.sqrt(_energy(ours.change)) - np.sqrt(_energy(theirs.change)))
+
     def gain(one: Array, other: Array, floor: float) -> Array:
         return np.sqrt((_energy(one) + floor**2) / (_energy(other) + floor**2))
 
@@ -191,7 +194,7 @@ def _in_one_grade(
     of_change, of_place = (gain(*pair, _STILL) for pair in zip(ours, theirs, strict=True))
     of_hues = gain(rest * ~_IS_GREY, their_rest * ~_IS_GREY, _TINT)
     contrast, hues, uneven = np.exp(np.abs(np.log([of_place, of_hues, of_change / of_place])))
-    is_tinted = np.linalg.norm(colour - their_colour, axis=(1, 2)) > _TINT
+    is_tinted = np.linalg.norm(colour - their_colour, axis=(1, 2)) > _TINT + by_the_thing
     is_even = is_still | (uneven < np.where(is_tinted, _UNEVEN_TINTED, _UNEVEN))
     is_grade = is_tinted | (np.maximum(contrast, hues) > _LEAST_GRADE)
     is_grade &= is_even & (contrast < _MOST_GRADE)

@@ -26,7 +26,8 @@ NUMBERS = GREY_WAVES**2 + 2 * COLOUR_WAVES**2  # of a frame: the grey waves, and
 
 _PREFIX = "waves:"  # earlier releases' sketches have none
 _PLAIN_MARK = "~"  # before a view whose ground is plain. Base64 has no such character
-_BLUR, _PLAIN_LEVELS, _PLAIN_SHARE = 5, 6, 0.7  # pixels; levels off the median, in most of a frame
+_BLUR, _PLAIN_SHARE = 5, 0.65  # pixels, and the share of a frame that a plain ground takes
+_SHARP_LEVELS, _BLURRED_LEVELS = 4, 6  # by which it may differ from its median colour
 _SIDE = 96  # pixels of the square in which bars are looked for
 _OPPONENTS = np.array([[1, 1, 1], [1.5**0.5, 0, -(1.5**0.5)], [0.5**0.5, -(2**0.5), 0.5**0.5]]) / 3
 _LOOKS_A_SECOND, _WINDOW = 10, 80  # when a video is searched, and the looks in one window
@@ -123,10 +124,13 @@ def _sketch(times: ArrayLike, frames: Pixels) -> Sketch:
 
 
 def _is_plain(picture: Floats) -> bool:
-    """Whether most of a picture has one colour, once any fine pattern is blurred away."""
-    broad = np.asarray(cv2.GaussianBlur(picture, (0, 0), _BLUR))[::4, ::4]
-    distances = np.abs(broad - np.median(broad, axis=(0, 1))).max(axis=-1)
-    return bool((distances < _PLAIN_LEVELS).mean() > _PLAIN_SHARE)
+    """Whether most of a picture has one colour, as it is or once a fine pattern is blurred away."""
+    blurred = np.asarray(cv2.GaussianBlur(picture, (0, 0), _BLUR))
+    for view, levels in (picture[::2, ::2], _SHARP_LEVELS), (blurred[::4, ::4], _BLURRED_LEVELS):
+        distances = np.abs(view - np.median(view, axis=(0, 1))).max(axis=-1)
+        if (distances < levels).mean() > _PLAIN_SHARE:
+            return True
+    return False
 
 
 def _waves(pictures: Floats) -> Floats:
