@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
-from support.moving import pattern
+from support.moving import moving, pattern
 from support.videos import write
 
 from motionlens import InputError
@@ -57,7 +57,9 @@ def test_neighbouring_paths_do_not_chain_a_list_into_one_scene(tmp_path):
     assert len(set(Groups(clips).shots)) >= 4
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(np.s_[12:-12], np.s_[16:-16]), (np.s_[8:], np.s_[12:])])
+@pytest.mark.parametrize(
+    ("rows", "columns"), [(np.s_[12:-12], np.s_[16:-16]), (np.s_[8:], np.s_[12:])]
+)
 def test_a_cropped_copy_on_a_plain_ground_is_not_taken_for_a_like_clip(tmp_path, rows, columns):
     frames = drawn(GROUNDS["plain"], "right", 0.4)
     clips = [
@@ -82,17 +84,16 @@ def test_one_clip_with_its_mirror_image_and_its_reversal_is_one_scene(tmp_path):
 
 
 def test_pieces_of_a_video_are_one_scene_though_the_thing_turns_between_them(tmp_path):
-    across = drawn(GROUNDS["textured"], "right", 0.15)
-    down = drawn(GROUNDS["textured"], "down", 0.85)[1:]
+    across = drawn(GROUNDS["textured"], "right", 0.15, frames=48)
+    down = drawn(GROUNDS["textured"], "down", 0.85, frames=48)[1:]
     clips = [listed(tmp_path / "1.mp4", across), listed(tmp_path / "2.mp4", down, "down")]
     assert Groups(clips).takes == [1, 1]
 
 
 def test_without_labels_adjacent_spans_are_one_scene_and_each_is_checked(tmp_path):
-    across = drawn(GROUNDS["textured"], "right", 0.15, frames=28)
-    down = drawn(GROUNDS["textured"], "down", 0.85, frames=28)
-    long = listed(tmp_path / "long.mp4", [*across, *down])
-    short = listed(tmp_path / "short.mp4", drawn(GROUNDS["plain"], "up", 0.5))
+    # A span lasts three seconds at most, so this crossing gives two.
+    long = listed(tmp_path / "long.mp4", moving("right", frames=56, distance=112))
+    short = listed(tmp_path / "short.mp4", drawn(GROUNDS["textured"], "up", 0.5))
     examples, _ = unlabelled_examples([long.file, short.file], 2, "pyav")
     scored = pd.DataFrame([vars(x) for x in examples if not x.rotation])
     assert scored["scene"].nunique() == 2

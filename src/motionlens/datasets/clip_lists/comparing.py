@@ -46,6 +46,7 @@ _OFFSETS, _TRIED = 48, 8  # ways to line two clips up in time, and those for whi
 _FEWEST_FRAMES = 4  # that two clips must share
 _SAME_MOMENT, _SAME_WAY = 0.2, 0.5  # a share of the change within a clip, and a cosine
 _NEXT_MOMENT, _ENDING = 0.35, 4  # that share between two clips' ends, and the frames of an end
+_FAR_ENDS = 7  # times the gap between the ends that meet, by which the other two must differ
 
 Array = NDArray[np.floating[Any]]
 
@@ -273,7 +274,7 @@ def runs_on(one: Sketch, other: Sketch) -> Match | None:
 def _ends_meet(one: Sketch, other: Sketch, change: float) -> Match | None:
     """Find out whether one clip's first frame follows the other's last, though a thing turns there.
 
-    A clip that also ends where the other began may only go back along a nearby path.
+    The ends must be much nearer than the other two: unrelated clips may end where little shows.
     """
     for last, first in (-1, 0), (0, -1):
         gap, far_gap = (
@@ -285,7 +286,7 @@ def _ends_meet(one: Sketch, other: Sketch, change: float) -> Match | None:
         )
         step = max(np.linalg.norm(np.diff(x, axis=0), axis=1).max() for x in ends)
         reach = min(2 * step + _NOISE, _NEXT_MOMENT * change + _NOISE)
-        if gap < reach and far_gap > 2 * gap:
+        if gap < reach and far_gap > _FAR_ENDS * gap:
             return Match(
                 float(gap / reach), False, (float(one.times[last]), float(other.times[first]))
             )
