@@ -139,6 +139,7 @@ def test_a_folder_of_sequences_is_read_whole_and_those_without_a_clip_are_named(
         pictured(tmp_path / name / "img1", drawn(things))
         saved(tmp_path / name / "gt/gt.txt", mot(things))
         saved(tmp_path / name / "seqinfo.ini", seqinfo(frameRate=10))
+    (tmp_path / "latest").symlink_to("a")
     assert [x.file.parent.name for x in clips_by_tracks(tmp_path, tmp_path)] == ["a", "a"]
     assert f"no clip in {tmp_path / 'b/img1'}" in capsys.readouterr().err
 

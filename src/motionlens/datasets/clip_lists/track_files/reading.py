@@ -39,7 +39,10 @@ def read_tracks(path: Path) -> list[Tracked]:
 
 def _read_export(folder: Path) -> list[Tracked]:
     for layout in _LAYOUTS:
-        files = sorted(folder.glob(layout))
+        by_target: dict[Path, Path] = {}  # a link to a sequence is that sequence
+        for file in sorted(folder.glob(layout)):
+            by_target.setdefault(file.resolve(), file)
+        files = list(by_target.values())
         if len(files) == 1:
             return read_tracks(files[0])
         if files:  # a folder for each sequence
