@@ -49,6 +49,7 @@ class Report(Stage):
     absent: dict[str, str] = Field(default_factory=dict)  # why the others are missing
     sources: dict[str, str] = Field(default_factory=dict)  # of a table of settings
     noted: dict[str, Path] = omit_default({})  # more data, whose notes stand beside it
+    categories: dict[str, tuple[str, ...]] = omit_default({})  # the clips of each, in a user's list
 
     @classmethod
     def class_of(cls, name: str) -> type[Stage]:

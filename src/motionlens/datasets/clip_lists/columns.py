@@ -17,6 +17,7 @@ MEANINGS = {  # patterns of names without their spaces and punctuation, for the 
     "file": "file",
     **{name: name for name in ("direction", "object", "question", "options", "answer")},
     "labelled": "labell?ed",
+    "category": "category",
     **{edge: f"(?:clip|time)?(?:{names}){_SECONDS}" for edge, names in _EDGES.items()},
     "duration": f"(?:clip)?(?:duration|dur){_SECONDS}",
     "x1": "(?:crop)?(?:x1|xmin|minx|xtl)",

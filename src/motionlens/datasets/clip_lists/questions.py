@@ -1,6 +1,7 @@
 """Turning a clip list into Examples, for evaluation with controls or for training."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
@@ -34,7 +35,7 @@ def examples_of(
     if not clips:
         raise InputError(f"has no clip that goes {', '.join(CARDINALS)}, which the probes need")
     listed = {clip.direction for clip in clips if not clip.question}
-    clips = sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
+    clips = _in_order(clips)
     groups, examples = Groups(clips, trained_on), list[Example]()
     chosen, numbers = _shots_of_part(groups, part, seed), list(range(len(clips)))
     if part == "training":  # files are often sorted by their directions
@@ -43,7 +44,7 @@ def examples_of(
         rng, scene = np.random.default_rng((seed, number)), f"scene-{groups.takes[number]}"
         clip = clips[number]
         options = rng.permutation(clip.options or options_for(clip.direction, listed)).tolist()
-        both = _both_ways(clip, f"clip-{number + 1}", options, frames, decoder)
+        both = _both_ways(clip, _name_of(number), options, frames, decoder)
         if part == "training":
             examples += _for_training(both)
         elif part == "probed":
@@ -55,6 +56,27 @@ def examples_of(
             shuffle = shuffle_of(rng, frames, backwards=number % 2 == 1)
             examples += _with_controls(both, scene, shuffle)
     return examples
+
+
+def clips_by_category(clips: Sequence[ListedClip]) -> dict[str, tuple[str, ...]]:
+    """Return the names that each category's clips have in the examples of their list.
+
+    Categories that differ only in letter case are one, under the spelling that the list has first.
+    """
+    spellings = {clip.category.casefold(): clip.category for clip in reversed(clips)}
+    names = defaultdict(list)
+    for number, clip in enumerate(_in_order(clips)):
+        if clip.category:
+            names[spellings[clip.category.casefold()]].append(_name_of(number))
+    return {category: tuple(names[category]) for category in sorted(names, key=str.casefold)}
+
+
+def _in_order(clips: Sequence[ListedClip]) -> list[ListedClip]:
+    return sorted(clips, key=lambda clip: (clip.file, clip.start or 0))
+
+
+def _name_of(number: int) -> str:
+    return f"clip-{number + 1}"
 
 
 def is_probed(clip: ListedClip) -> bool:

@@ -46,6 +46,7 @@ class ListedClip(NamedTuple):
     question: str = ""
     options: tuple[str, ...] = ()
     labelled: str = ""  # how its direction was found
+    category: str = ""  # a group of clips that gets a score of its own
 
     def source(self, frames: int, decoder: Decoder = "pyav") -> ClipSource:
         where = {"start": self.start, "end": self.end, "crop": self.crop}
@@ -129,7 +130,7 @@ def _parse(file: Path, announces: bool) -> tuple[dict[int, ListedClip], dict[int
                 )
             ) != line:
                 raise ValueError(f"it repeats the clip of line {first}")
-            clips[line] = clip
+            clips[line] = clip._replace(category=" ".join(row.get("category", "").split()))
         except ValueError as error:
             faults[line] = str(error)
     return clips, faults, Sheet(above, written, list(rows.values()), reader.dialect.delimiter)

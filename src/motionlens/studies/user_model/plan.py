@@ -66,7 +66,8 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
         names = _SYNBENCH
         if clips:
             names = (self._videos(clips) if is_unlabelled(clips) else self._clips(clips, "all"),)
-        return self._report("evaluation", [self._row(self.model.name, names)], names)
+        rows = [self._row(self.model.name, names)]
+        return self._report("evaluation", rows, names, categories=_categories_of(clips))
 
     def profile(self, names: Sequence[str]) -> Report:
         """Plan the profile on photos. Its examples raise Absent if those are not installed."""
@@ -135,7 +136,8 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             names += columns_on("photos" if mix.photos else "plain", mix.only)
         names += [LOOKS, descriptions_of(described)]
         rows = [self._row("Before", names), self._row("After", names, self.stages.add(training))]
-        return self._report("repair", rows, names, sources={METHOD: tuning.name})
+        sources, categories = {METHOD: tuning.name}, _categories_of(clips)
+        return self._report("repair", rows, names, sources=sources, categories=categories)
 
     def _only(self, mix: KindsMix, names: Sequence[str]) -> KindsMix:
         """Narrow a mix to some kinds, which keep their scenes, and to the pictures at hand."""
@@ -190,6 +192,13 @@ class UserModelPlan(StudyPlan[DiagnosisSettings]):
             examples={x: self.data.examples(x) for x in names},
             **more,
         )
+
+
+def _categories_of(clips: Path | None) -> dict[str, tuple[str, ...]]:
+    from motionlens.datasets.clip_lists.questions import clips_by_category
+    from motionlens.datasets.clip_lists.reading import read_clip_list
+
+    return clips_by_category(read_clip_list(clips)) if clips and not is_unlabelled(clips) else {}
 
 
 def _practice(names: Iterable[str]) -> float:

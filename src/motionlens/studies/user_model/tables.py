@@ -18,6 +18,7 @@ from motionlens.report.table import Table
 from motionlens.studies.direction.retention import with_retention
 from motionlens.studies.direction.tables import CONTROLS
 from motionlens.studies.profile.tables import frames_notes, kind_columns
+from motionlens.studies.user_model.categories import category_columns
 from motionlens.studies.user_model.consistency import consistency
 from motionlens.studies.user_model.headline import BOTH_WAYS
 from motionlens.studies.user_model.plan import CLIPS, METHOD, VIDEOS
@@ -91,16 +92,19 @@ def _on_clips(report: Report) -> Table:
             f"{notes[0]} That leaves too few" if seen else "The list has too few clips of a sort"
         )
         raise InputError(f"{cause} to score; list clips of other videos")
-    table = table_of(report, f"{_models(report)} on your clips", columns)
-    return replace(table, notes=(*notes, *table.notes))
+    categories, on_categories = category_columns(report)
+    table = table_of(report, f"{_models(report)} on your clips", columns | categories)
+    return replace(table, notes=(*notes, *on_categories, *table.notes))
 
 
 def repair(report: Report) -> Table:
     where = "your held-out clips" if CLIPS in report.columns else "SynBench"
     taught = {f"{title} (generated)": column for title, column in kind_columns(report).items()}
     title = f"{report.sources[METHOD]}, on {where}"
-    table = with_retention(report, title, _direction(report) | taught)
-    return replace(table, notes=(*ground_notes(report), *frames_notes(report), *table.notes))
+    categories, on_categories = category_columns(report)
+    table = with_retention(report, title, _direction(report) | categories | taught)
+    notes = *on_categories, *ground_notes(report), *frames_notes(report), *table.notes
+    return replace(table, notes=notes)
 
 
 def ground_notes(report: Report) -> list[str]:
