@@ -39,7 +39,7 @@ ORIGINALS = {}  # as a notebook's global variables
 def with_clips(tmp_path_factory):
     with chdir(folder := tmp_path_factory.mktemp("in memory")):
         for number, way in enumerate(["left", "up"]):
-            write_video(folder / f"{way}.mp4", moving(way, ground=number, colour=number), fps=10)
+            write_video(folder / f"{way}.mp4", moving(way, ground=60 * number, colour=220), fps=10)
         (folder / "clips.csv").write_text("file,direction\nleft.mp4,left\nup.mp4,up")
         yield
 

@@ -220,4 +220,6 @@ def test_two_commands_in_one_folder_ask_each_question_once():
         runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
         one, other = (json.loads(run.communicate()[0]) for run in runs)
     assert one == other
-    assert len(model.asked) - len(set(map(str, model.asked))) <= 8  # a check of the server
+    questions = len(pd.read_csv(one["replies"]))
+    assert questions > 8
+    assert len(model.asked) <= questions + 8  # the later command may check the server first

@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import subprocess
+from io import StringIO
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 import pytest
 import yaml
 from support.cluster import copy_project, late_checks, slurm, what_is_lacking
@@ -82,7 +84,7 @@ def test_the_table_equals_that_of_a_local_run(site, on_slurm, tmp_path):
     smoke(tmp_path, "results/table1.csv", config=RELEASE)
     here, there = ((x / "results/table1.long.csv").read_text() for x in (tmp_path, site.folder))
     assert there == here
-    assert there.count(",C-Real,") == 2
+    assert pd.read_csv(StringIO(there))["column"].tolist().count("C-Real") == 2
     assert "Nothing to be done" in site.run(*TABLE)
 
 

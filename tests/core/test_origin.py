@@ -42,8 +42,9 @@ def test_the_projects_commit_follows_its_repository(tmp_path, monkeypatch):
     assert (origin.commit(), origin.project_commit()) == (ours, f"{head}-dirty")
 
 
-def test_a_job_keeps_the_command_that_the_user_typed():
+def test_the_command_is_text_without_the_users_folders(tmp_path, monkeypatch):
     assert origin.command() is None
-    origin.declare_command("motionlens", ["run", "--config", "rows=a b", os.fsdecode(b"caf\xe9")])
-    origin.declare_command("motionlens", ["stage", "settings.json"])
-    assert origin.command() == r"motionlens run --config 'rows=a b' 'caf\xe9'"
+    monkeypatch.setenv("HOME", str(tmp_path.parent))
+    paths = [f"--output={tmp_path}/out", str(tmp_path), f"{tmp_path.parent}/videos"]
+    origin.declare_command("motionlens", ["rows=a b", os.fsdecode(b"caf\xe9"), *paths])
+    assert origin.command() == r"motionlens 'rows=a b' 'caf\xe9' --output=./out . '~/videos'"

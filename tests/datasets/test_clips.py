@@ -8,8 +8,8 @@ import pytest
 
 from motionlens import read_clip
 from motionlens.core.example import ClipSource
+from motionlens.core.files import OutputFile
 from motionlens.datasets import clips
-from motionlens.datasets.clip_lists.reading import ListedClip
 from motionlens.datasets.clip_lists.review import write_page
 from motionlens.datasets.clips import ClipLoader, load_clip, load_flow
 from motionlens.video.clip import Clip
@@ -37,11 +37,11 @@ def test_editing_each_frame_equals_editing_the_whole_clip(video):
 
 
 def test_a_preview_holds_a_few_large_frames_and_not_all_twelve(video, tmp_path):
-    listed = ListedClip(video, "right", None, None, None)
-    write_page(tmp_path / "page.html", tmp_path / "clips.csv", [listed])  # so imports do not count
+    (listing := tmp_path / "clips.csv").write_text(f"file,direction\n{video},right")
+    write_page(OutputFile(tmp_path / "first.html"), listing)  # so that imports do not count
     tracemalloc.start()
     try:
-        write_page(tmp_path / "page.html", tmp_path / "clips.csv", [listed])
+        write_page(OutputFile(tmp_path / "page.html"), listing)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

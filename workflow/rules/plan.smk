@@ -30,7 +30,10 @@ if limit and (limit.max_jobs, limit.timespan) == (100, 1):
 
 follow_jobs_by_receipts()
 
-origin.declare_command("snakemake", sys.argv[1:])
+# `motionlens run` has declared its own command, and a script's arguments may hold secrets.
+if workflow.is_main_process and Path(sys.argv[0]).name == "snakemake":
+    origin.declare_command("snakemake", sys.argv[1:])
+
 CONSOLE = Console()
 if is_real_run():
     pass_interrupts_to_jobs()

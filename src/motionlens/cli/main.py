@@ -13,9 +13,10 @@ def main() -> None:
     set_up()
 
     from motionlens.cli.commands import run_command
-    from motionlens.core.origin import declare_command
+    from motionlens.core.origin import command, declare_command
 
-    declare_command("motionlens", sys.argv[1:])
+    if sys.argv[1:2] != ["stage"] or not command():  # a job keeps the command that started it
+        declare_command("motionlens", sys.argv[1:])
     run_command()
 
 

@@ -50,12 +50,17 @@ def pass_commits_to_jobs() -> None:
 
 
 def declare_command(program: str, arguments: Sequence[str]) -> None:
-    """Note the command that the user typed, unless this process is a job of such a command."""
-    os.environ.setdefault(COMMAND_VARIABLE, shlex.join([program, *arguments]))
+    """Note the command that the user typed, for this process and its jobs."""
+    os.environ[COMMAND_VARIABLE] = shlex.join([program, *arguments])
 
 
 def command() -> str | None:
-    """Return the user's command line. A user's own script has none, since it may hold secrets."""
-    if typed := os.environ.get(COMMAND_VARIABLE):
-        return os.fsencode(typed).decode(errors="backslashreplace")  # a name may not be UTF-8
-    return None
+    """Return the user's command line. A user's own script has none, since it may hold secrets.
+
+    Results are shared, so the project's folder is written as `.` and the home folder as `~`.
+    """
+    words = shlex.split(os.environ.get(COMMAND_VARIABLE, ""))
+    for folder, short in (Path.cwd(), "."), (Path.home(), "~"):
+        start = re.compile(rf"(?<![^=\s]){re.escape(str(folder))}(?=/|$)")
+        words = [start.sub(short, word) for word in words]
+    return os.fsencode(shlex.join(words)).decode(errors="backslashreplace") or None

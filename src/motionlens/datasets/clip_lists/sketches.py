@@ -2,7 +2,8 @@
 
 The numbers are a frame's broadest waves of brightness and colour, within any bars. Mirroring only
 changes their signs, and a slight crop mixes them in a known way. They tell as much of a frame as
-five by five grey patches do, which is no picture, so a repaired model may carry them.
+five by five grey patches and two by two coloured ones do, which is no picture, so a repaired
+model may carry them.
 """
 
 import base64
