@@ -93,7 +93,11 @@ def kill_once(file, command, folder):
 @pytest.mark.skipif(torch.cuda.device_count() == 1, reason="two ranks need two GPUs, or none")
 @pytest.mark.skipif(not find_spec("deepspeed"), reason="DeepSpeed is for Linux")
 @pytest.mark.parametrize("zero", [2, 3])
-@pytest.mark.parametrize("alone", ["deltadirect", "flow"], indirect=True)
+@pytest.mark.parametrize(
+    "alone",  # on one worker each, so that it is trained once
+    [pytest.param(x, marks=pytest.mark.xdist_group(f"ranks-{x}")) for x in ("deltadirect", "flow")],
+    indirect=True,
+)
 @pytest.mark.ranks
 def test_two_ranks_that_are_killed_and_resumed_equal_one_process(alone, tmp_path, zero, capfd):
     folder, stage = alone
