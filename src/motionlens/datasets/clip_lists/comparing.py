@@ -227,8 +227,8 @@ def _fine_misfit(whole: _Parts, cropped: _Parts) -> float:
     change = (ours + theirs - 2 * both) / (_CLOSE_SHARE**2 * ours + noise)
     size = (ours - theirs) ** 2 / (4 * ours * (_CLOSE_SIZE**2 * ours + noise / 9) + 1e-9)
     if (misfits := np.maximum(change, size)).min() < 1:
-        places = (without_colour(x.place)[1] for x in (whole, cropped))
-        ours, theirs, both = _sums_under_crops(*places, _FINE_MARGINS)
+        place, cropped_place = (without_colour(x.place)[1] for x in (whole, cropped))
+        ours, theirs, both = _sums_under_crops(place, cropped_place, _FINE_MARGINS)
         # A crop changes the mean colour, which was taken off.
         allowed = (_CLOSE_SHARE + _cut_off(_FINE_MARGINS)) ** 2 * ours + _NOISE**2
         misfits = np.maximum(misfits, (ours + theirs - 2 * both) / allowed)
