@@ -65,6 +65,9 @@ def _by_number(index):
 @contextmanager
 def fake_backbone(folders, key, folder):
     """Yield a model as a GPU would hold it, and the count of its memory."""
+    # If autograd first ran on fake tensors, it would start a thread for their pretended GPU. No
+    # later test's fork of this process could then train.
+    torch.ones(1, requires_grad=True).backward()
     (config, processor), fake = (
         real_config(folders, key),
         FakeTensorMode(allow_non_fake_inputs=True),
