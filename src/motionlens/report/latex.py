@@ -63,6 +63,7 @@ def latex_table(
         r"\centering",
         rf"\caption{{{escape(_PAPERS_NUMBER.sub('', caption))}}}",
         rf"\label{{tab:{re.sub(r'[^A-Za-z0-9]+', '-', name)}}}",
+        r"\smallskip",
         rf"\resizebox{{{_AT_MOST_THE_LINE}}}{{!}}{{%",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
