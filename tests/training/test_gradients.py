@@ -1,17 +1,14 @@
 """A gradient that is not finite stops every kind of training, and nothing of that step is kept."""
 
-import os
-import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
 import torch
 from support import gspo_rig, nan_rig
-from support.workflow import ROOT
+from support.ranks import run_two_ranks
 
 from motionlens.core.files import read_json
-from motionlens.training.ranks import _RENDEZVOUS
 
 STOPPED = ["training: the gradient is not finite at step 2", ["checkpoint-1"]]
 
@@ -35,18 +32,7 @@ def test_in_one_process(folder, tmp_path, method, value):
 @pytest.mark.ranks
 def test_under_deepspeed_both_ranks_stop_for_ones_nan_and_neither_uses_cudnn(folder, tmp_path):
     command = [sys.executable, "-m", nan_rig.__name__, folder, tmp_path]
-    shared = {_RENDEZVOUS: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
-    shared |= {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "CUDA_VISIBLE_DEVICES": ""}
-    shared["PYTHONPATH"] = f"{ROOT / 'tests'}:{os.environ.get('PYTHONPATH', '')}"
-    jobs = [
-        subprocess.Popen(command, env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})
-        for rank in "01"
-    ]
-    try:
-        assert [job.wait(timeout=400) for job in jobs] == [0, 0]
-    finally:
-        for job in jobs:
-            job.kill()
+    run_two_ranks(command, tmp_path, CUDA_VISIBLE_DEVICES="")
     for found in (read_json(tmp_path / f"{rank}.json") for rank in "01"):
         assert found["outcomes"] == dict.fromkeys(["supervised2", "gspo2", "supervised3"], STOPPED)
         assert found["kernels"] == ["attention"]

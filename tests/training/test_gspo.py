@@ -1,8 +1,6 @@
 """GSPO, through the real GRPOTrainer, on tiny models of the real classes."""
 
 import json
-import os
-import subprocess
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
@@ -13,9 +11,9 @@ import torch
 from safetensors.torch import load_file
 from support import gspo_rig
 from support.gspo_rig import FAMILIES, RECIPE, rewarding_noise, start_of, stories, whole_and_resumed
+from support.ranks import run_two_ranks
 from support.stock import stock_log_probs
 from support.traces import FROZEN, OUT, STILL, row, seen, trace
-from support.workflow import ROOT
 
 from motionlens import InputError, score_trace
 from motionlens.core.files import read_json
@@ -28,7 +26,6 @@ from motionlens.motion.traces import Tag, as_fractions
 from motionlens.settings.gspo import TERMS
 from motionlens.training.gspo import GspoTrainer, make_trainer
 from motionlens.training.policy import Policy, Rollout
-from motionlens.training.ranks import _RENDEZVOUS
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -269,17 +266,7 @@ def test_two_ranks_agree_and_resume_under_deepspeed(folders, whole, tmp_path):
         *(folders[x] for x in FAMILIES),
         whole,
     ]
-    shared = {_RENDEZVOUS: str(tmp_path), "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
-    shared |= {"PYTHONPATH": str(ROOT / "tests"), "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
-    jobs = [
-        subprocess.Popen(command, env=os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank})
-        for rank in "01"
-    ]
-    try:
-        assert [job.wait(timeout=400) for job in jobs] == [0, 0]
-    finally:
-        for job in jobs:
-            job.kill()
+    run_two_ranks(command, tmp_path)
     for number in range(len(FAMILIES) + 1):
         first_rank = load_file(tmp_path / f"{number}-whole-0")
         for other in "whole-1", "resumed-0", "resumed-1":
