@@ -68,7 +68,7 @@ def test_the_policy(backbone):
     example = story(Geometry(size=64, shown=3))
     with PretendGpu():
         policy = Policy(moved(backbone), Gspo(max_new_tokens=3, group=2), None)
-        group, _ = policy.sample(example, with_frozen=True)
+        ((group, _),) = policy.sample([example], with_frozen=[example])
         for rollout, (scores, _) in zip(
             group, policy.score(example, [x.tokens for x in group]), strict=True
         ):

@@ -14,6 +14,7 @@ from support.gspo_rig import FAMILIES, RECIPE, rewarding_noise, start_of, storie
 from support.ranks import run_two_ranks
 from support.stock import stock_log_probs
 from support.traces import EAST, FROZEN, OUT, STILL, row, seen, trace
+from transformers import TopPLogitsWarper
 
 from motionlens import InputError, score_trace
 from motionlens.core.checkpoints import WEIGHTS, WHOLE_WEIGHTS
@@ -26,7 +27,7 @@ from motionlens.models.loading import load_backbone
 from motionlens.motion.traces import Tag, as_fractions
 from motionlens.settings.gspo import PAPERS_REWARD, TERMS, Reward
 from motionlens.training.gspo import GspoTrainer, make_trainer
-from motionlens.training.policy import Policy, Rollout
+from motionlens.training.policy import Policy, Rollout, nucleus
 
 every_family = pytest.mark.parametrize("family", FAMILIES)
 
@@ -73,9 +74,31 @@ def test_the_frozen_trace_is_the_greedy_one_on_frozen_frames(backbone):
     policy.banned = policy.banned[:0]
     moving, record = ask(backbone, [example, frozen(example, (0, 2, 3.5))], RECIPE.max_new_tokens)
     assert moving.reply != record.reply
-    assert policy.sample(example, with_frozen=True)[1] == as_fractions(
-        record.reply, record.box_units
-    )
+    (group,) = policy.sample([example], with_frozen=[example])
+    assert group.still == as_fractions(record.reply, record.box_units)
+
+
+@every_family
+def test_prompts_that_are_sampled_together_get_what_each_gets_alone(backbone):
+    examples = stories(5)  # more than one pass holds
+    greedy = Policy(backbone, RECIPE.model_copy(update={"top_p": 1e-6}), None)
+    together = greedy.sample(examples, with_frozen=examples[1::2])
+    assert [group.still is not None for group in together] == [False, True, False, True, False]
+    for example, group in zip(examples, together, strict=True):
+        (alone,) = greedy.sample([example], with_frozen=examples[1::2])
+        assert group.still == alone.still
+        for rollout, expected in zip(group.rollouts, alone.rollouts, strict=True):
+            assert rollout.tokens == expected.tokens
+            assert rollout.log_probs == pytest.approx(expected.log_probs, abs=1e-3)
+    assert len({group.rollouts[0].log_probs[0] for group in together}) == len(examples)
+
+
+@pytest.mark.parametrize("top_p", [1e-6, 0.5, 0.95, 1])
+@pytest.mark.parametrize("sharpness", [0.1, 3, 20])
+def test_the_nucleus_is_that_of_transformers(top_p, sharpness):
+    logits = torch.randn(16, 500, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    log_probs = (sharpness * logits).index_fill(-1, torch.tensor(7), -torch.inf).log_softmax(dim=-1)
+    assert torch.equal(nucleus(log_probs, top_p), TopPLogitsWarper(top_p)(None, log_probs))
 
 
 @every_family
@@ -85,7 +108,7 @@ def test_a_placeholder_is_never_sampled_however_likely(backbone):
         getattr(config, f"{x}_token_id", backbone.placeholder) for x in ("image", "video")
     }
     head.register_forward_hook(lambda _, __, x: x.index_fill(-1, torch.tensor([*placeholders]), 99))
-    group, _ = Policy(backbone, RECIPE, None).sample(stories(1)[0], with_frozen=False)
+    ((group, _),) = Policy(backbone, RECIPE, None).sample(stories(1))
     assert placeholders.isdisjoint(token for rollout in group for token in rollout.tokens)
     assert len({tuple(rollout.tokens) for rollout in group}) > 1
 
@@ -93,10 +116,10 @@ def test_a_placeholder_is_never_sampled_however_likely(backbone):
 @every_family
 def test_a_prompt_that_leaves_no_room_is_refused(backbone):
     (example,), policy = stories(1), Policy(backbone, RECIPE, None)
-    last = policy._show([example])[0].prompt.positions[-1][0]
+    last = policy._show(example).prompts[0][0].positions[-1][0]
     backbone.decoder.config.max_position_embeddings = last + RECIPE.max_new_tokens
     with pytest.raises(InputError, match="leaves room for 4 new tokens"):
-        policy.sample(example, with_frozen=False)
+        policy.sample([example])
 
 
 @pytest.mark.parametrize("family", ["smolvlm"])
@@ -193,9 +216,10 @@ PAIRS = {  # a row, and two traces that differ in that term alone, the better on
 @every_family
 @pytest.mark.parametrize("without", [None, "grounding"])
 def test_every_enabled_term_changes_an_advantage(backbone, folder, tmp_path, monkeypatch, without):
-    def sample(self, example, with_frozen):
-        group = [Rollout([5, 6], [0, 0], text) for text in PAIRS[example.key][1:]]
-        return group, FROZEN if with_frozen else None
+    def sample(self, examples, with_frozen):
+        for example in examples:
+            group = [Rollout([5, 6], [0, 0], text) for text in PAIRS[example.key][1:]]
+            yield group, FROZEN if example in with_frozen else None
 
     monkeypatch.setattr(Policy, "sample", sample)
     (example,), terms = stories(1), tuple(term for term in TERMS if term != without)
@@ -234,7 +258,7 @@ def test_the_papers_grounding_and_the_scaling_reach_the_advantages(
     backbone, folder, tmp_path, monkeypatch, scaling, expected
 ):
     group = [Rollout([5, 6], [0, 0], trace(Tag("lamp", motion))) for motion in (EAST, STILL)]
-    monkeypatch.setattr(Policy, "sample", lambda *_: (group, FROZEN))
+    monkeypatch.setattr(Policy, "sample", lambda *_: [(group, FROZEN)] * 2)
     examples = [replace(x, record=json.dumps(row())) for x in stories(2)]
     start = start_of(folder, group=2, terms=("grounding",), scaling=scaling)
     trainer = make_trainer(backbone, examples, *start, tmp_path, reward=PAPERS_REWARD)
@@ -261,9 +285,9 @@ def test_numeric_tags_earn_what_their_bins_do_and_only_a_track_is_frozen(
     numbers = trace(*OUT[:2], '<motion obj="dog" dir="3" speed="0.2" scale="0.01"/>')
     frozen_too = []
 
-    def sample(self, example, with_frozen):
-        frozen_too.append(with_frozen)
-        return [Rollout([5, 6], [0, 0], numbers)] * 2, None
+    def sample(self, examples, with_frozen):
+        frozen_too.extend(example in with_frozen for example in examples)
+        return [([Rollout([5, 6], [0, 0], numbers)] * 2, None)] * len(examples)
 
     monkeypatch.setattr(Policy, "sample", sample)
     rows = row() | {"tags": "numeric"}, row(), TIMED

@@ -78,10 +78,11 @@ class GspoTrainer(GRPOTrainer):
         self.model.eval()  # activation checkpointing would drop the cache
         numbers = list(map(int, prompts[:: self.recipe.group]))  # each comes once for each member
         examples = [self.examples[number] for number in numbers]
-        for number, example in zip(numbers, self.policy.start_round(examples), strict=True):
-            record = json.loads(example.record)
-            with_frozen = bool(Truth.of(record).tracked) and "grounding" in self.recipe.terms
-            group, still = self.policy.sample(example, with_frozen)
+        records = [json.loads(example.record) for example in examples]
+        tracked = [x for x, y in zip(examples, records, strict=True) if Truth.of(y).tracked]
+        self.policy.start_round(examples)
+        groups = self.policy.sample(examples, tracked if "grounding" in self.recipe.terms else ())
+        for number, record, (group, still) in zip(numbers, records, groups, strict=True):
             for tokens, log_probs, _ in group:
                 rows["prompt_ids"].append([number])
                 rows["completion_ids"].append(tokens)
