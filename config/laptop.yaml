@@ -47,7 +47,7 @@ mixes:
       questions: {colour_mcq: 3, colour_word: 1}  # what is not rehearsed is forgotten
       rotations: 2
   rectangles_by_word:
-    - scenes: 256
+    - scenes: 512  # on the validation split, P-Syn is then at 100
       clips: rectangle
       motions: {linear: 1}
       directions: {left: 1, right: 1, up: 1, down: 1}
@@ -141,6 +141,7 @@ motion_o:
       branch: boxes
       flow: true
       flow_details: true
+      flow_speed: true
       lora: {rank: 16, alpha: 32, dropout: 0}
       learning_rate: 1.0e-3
       projector_learning_rate: 1.0e-4  # for the rows of combined.csv that have no flow
@@ -168,6 +169,7 @@ motion_o:
   batch_size: 16
 
 combined:  # a trace is 50 times as long as a letter, and its loss is a mean over its tokens
+  stories: 320
   motion_loss_weight: 0.02
   head_learning_rate: 2.0e-4
   columns: [P-Syn]

@@ -331,6 +331,17 @@ def test_at_laptop_scale_the_row_with_flow_and_tags_is_motion_os_own_run():
         assert type(recipe).model_validate(recipe.model_dump()) == recipe
 
 
+def test_the_combined_table_can_be_tuned_on_more_stories_than_motion_os_sft():
+    def counts(planned, report):
+        runs = [planned.stages[x.adapter.parent] for x in planned.reports[report].rows if x.adapter]
+        return {planned.stages[x.examples.parent].count for x in runs if x.stage_type != "gspo"}
+
+    default, longer = plan(), plan(combined={"stories": 20})
+    assert counts(default, "combined") == counts(default, "motion_o_synthetic") == {8}
+    assert (counts(longer, "combined"), counts(longer, "motion_o_synthetic")) == ({20}, {8})
+    assert plan(combined={"stories": 8}).reports["combined"] == default.reports["combined"]
+
+
 def test_a_constant_reply_equals_the_combined_tables_constant_guess(tmp_path):
     planned = plan(motion_o={"stories": {"test": 24}})
     report = planned.reports["combined"]

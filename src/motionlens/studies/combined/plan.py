@@ -46,7 +46,8 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
     def __init__(self, planner: Planner) -> None:
         super().__init__(planner)
         self._key = self.settings.combined.model or self.settings.model
-        self._motion_o, self._stories = MotionOPlan(planner), StoryPlan(planner, self._key)
+        self._motion_o = MotionOPlan(planner)
+        self._stories = StoryPlan(planner, self._key, self.settings.combined.stories)
         self._traced = STORIES if self.settings.combined.data == "stories" else TEST
         motion_o = self.settings.motion_o
         self._own_recipe = motion_o.story_recipe if self._traced == STORIES else motion_o.sft
@@ -123,7 +124,8 @@ class CombinedPlan(StudyPlan[CombinedSettings]):
         assert method.adapter
         if name == STORIES:
             adapter = method.adapter()
-            is_shared = self.stages[adapter.parent].name == SFT  # Motion-o asks frozen twins too
+            # Motion-o asks the same run about frozen twins too.
+            is_shared = self.stages[adapter.parent].name == SFT and not self._stories.has_own_count
             return self._stories.records(adapter, method.told != "none", with_frozen=is_shared)
         name = self.settings.examples_of(name)
         adapter, examples = method.adapter(), self.data.examples(name)

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from motionlens.core.modirect import DOMAINS
 from motionlens.core.section import Section, require
@@ -18,6 +18,8 @@ class Combined(Section):
     """The data that the model is tuned on, and whose held-out traces are scored: our synthetic
     `stories`, or Motion-o's `stgr`.
     """
+    stories: int | None = Field(default=None, gt=0, le=1_000_000)
+    """The number of stories that each row learns. With `null`, it is `motion_o.stories.sft`."""
     model: str | None = None
     """The key of the model to tune. With `null`, it is the top-level `model`."""
     columns: tuple[str, ...] = DOMAINS

@@ -19,9 +19,12 @@ STORIES, SFT = "stories", "motion_o_sft"
 
 
 class StoryPlan(StudyPlan[MotionOSettings]):
-    def __init__(self, planner: Planner, key: str) -> None:
+    def __init__(self, planner: Planner, key: str, sft_count: int | None = None) -> None:
+        """Plan for the model with this key. `sft_count` replaces `motion_o.stories.sft`."""
         super().__init__(planner)
-        self._key = key
+        stories = self.settings.motion_o.stories
+        self._key, self._counts = key, {"sft": sft_count or stories.sft, "gspo": stories.gspo}
+        self.has_own_count = self._counts["sft"] != stories.sft
 
     def tunings(self, name: str) -> Report:
         """Plan a report on the untuned model, its SFT, and each run of GSPO."""
@@ -88,14 +91,14 @@ class StoryPlan(StudyPlan[MotionOSettings]):
         return self.stages.add(stage).output
 
     def _stories(self, use: Any, seed: int | None = None, **wording: Any) -> Path:
-        stories, is_trained_on = self.settings.motion_o.stories, use in ("sft", "gspo")
+        stories, is_trained_on = self.settings.motion_o.stories, use in self._counts
         wording.setdefault("brief", stories.brief)
         if seed is None:
             seed = self.settings.seed if is_trained_on else self.settings.synbench.seed
         stage = MakeStories(
             name=use,
             use=use,
-            count=getattr(stories, use if is_trained_on else "test"),
+            count=self._counts.get(use, stories.test),
             objects=stories.objects,
             turning=stories.turning,
             clips=self.settings.clips,
