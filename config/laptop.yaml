@@ -131,9 +131,10 @@ variants:  # the rows of transfer.csv
 
 motion_o:
   stories:
-    sft: 320
-    gspo: 32
-    test: 80
+    sft: 104  # so that about 63% of the tags are right, as after the paper's SFT
+    gspo: 64
+    test: 120
+    seeds: [0, 1, 2]
     objects: 1
     turning: 0
     brief: true
@@ -165,7 +166,7 @@ motion_o:
     micro_batch_size: 2
     epochs: 1
     whitening: {scenes: 16, lora_damping: 0.3, projector_damping: 1.0}
-  gspo: {learning_rate: 1.0e-4, prompts: 2, max_new_tokens: 128}
+  gspo: {learning_rate: 4.0e-5, warmup: 0.1, scaling: none, prompts: 4, max_new_tokens: 128}
   batch_size: 16
 
 combined:  # a trace is 50 times as long as a letter, and its loss is a mean over its tokens
