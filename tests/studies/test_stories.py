@@ -22,6 +22,7 @@ from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, Motion
 from motionlens.motion.traces import Tag, Trace, as_fractions, in_units
 from motionlens.report.stage import Report, Row
 from motionlens.settings.clips import Geometry
+from motionlens.studies.motion_o.claims import gain_over
 from motionlens.studies.motion_o.scores import mean_of, tabulate
 from motionlens.synth.sprites import COLOURS
 from motionlens.synth.story import Story
@@ -108,7 +109,7 @@ def test_the_table_and_figures_build_and_an_oracle_scores_in_full(tmp_path, monk
 
     for file, is_honest in (oracle, True), (lazy, False):
         write_records(file, [reply(example, is_honest) for example in examples])
-    for name in "synthetic", "rewards", "trace":
+    for name in "synthetic", "claims", "rewards", "trace":
         build(planned, planned.reports[f"motion_o_{name}"])
     constant, for_movers, untuned, sft, *_, full = (
         row for _, row in pd.read_csv(report.folder / f"{report.name}.csv", index_col=0).iterrows()
@@ -127,6 +128,14 @@ def test_the_table_and_figures_build_and_an_oracle_scores_in_full(tmp_path, monk
     assert long.loc[(full.name, "Direction"), "gain"] == pytest.approx(
         100 - sft["Direction"], abs=0.1
     )
+    claims = pd.read_csv(planned.reports["motion_o_claims"].folder / "motion_o_claims.csv")
+    assert claims["published"][:3].tolist() == [21.6, 15.1, 6.5]
+    assert claims["published"][3:].isna().all()
+    gains = long.loc[full.name, "gain"]
+    assert claims["ours"][[0, 3]].tolist() == pytest.approx(list(gains[["Avg", "Reward"]]), abs=0.1)
+    # The other runs write no trace. On 12 clips, the lazy SFT is not clearly better than that.
+    assert claims["ours"][1] == pytest.approx(-long.loc[(sft.name, "Avg"), "value"], abs=0.1)
+    assert claims["verdict"].tolist() == ["holds", "undecided", "holds", "holds", "holds", "fails"]
     with Image.open(planned.reports["motion_o_trace"].folder / "motion_o_trace.png") as drawn:
         assert (213, 94, 0, 255) in {colour for _, colour in drawn.getcolors(2**24)}
 
@@ -170,3 +179,20 @@ def test_a_gain_that_one_seed_of_three_makes_is_not_clear_of_zero():
     assert lucky["gain_low"] < 0 < steady["gain_low"]
     assert steady["gain_low"] == pytest.approx(10 - 4.3027 / 3**0.5, abs=0.01)  # Student's, by hand
     assert (steady["seeds"], steady["spread"]) == pytest.approx((3, 1))
+
+
+def test_two_runs_are_compared_seed_by_seed():
+    scenes = pd.Index([f"scene {number}" for number in range(40)])
+
+    def runs(*values):
+        return [{"Avg": pd.Series(x + np.linspace(0, 0.1, 40), scenes)} for x in values]
+
+    ahead = runs(0.3, 0.5, 0.8)
+    steady, erratic = (
+        gain_over(ahead, runs(*x), "Avg") for x in ([0.2, 0.4, 0.7], [0.7, 0.4, 0.2])
+    )
+    assert (steady.value, erratic.value) == pytest.approx((0.1, 0.1))
+    assert erratic.low < 0 < steady.low
+    assert gain_over(ahead, runs(0.4), "Avg") == pytest.approx(
+        gain_over(ahead, runs(0.4, 0.4, 0.4), "Avg")
+    )

@@ -92,6 +92,9 @@ class MotionOPlan(StudyPlan[MotionOSettings]):
     def stories(self, name: str) -> Report:
         return StoryPlan(self.planner, self.settings.model).tunings(name)
 
+    def claims(self, name: str) -> Report:
+        return StoryPlan(self.planner, self.settings.model).claims(name)
+
     # Methods.
 
     def _baselines(self, table: str, default: Sequence[str] | None = None) -> list[RowPlan]:

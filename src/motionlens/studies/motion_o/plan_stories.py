@@ -17,6 +17,8 @@ from motionlens.studies.motion_o.stages import MakeStories, Reinforce
 
 STORIES, SFT = "stories", "motion_o_sft"
 
+_PUBLISHED, _OF_THE_PAPER = "Motion-o (Qwen2.5-VL-7B)", (UNGROUNDED, PAPERS)
+
 
 class StoryPlan(StudyPlan[MotionOSettings]):
     def __init__(self, planner: Planner, key: str, sft_count: int | None = None) -> None:
@@ -28,16 +30,29 @@ class StoryPlan(StudyPlan[MotionOSettings]):
 
     def tunings(self, name: str) -> Report:
         """Plan a report on the untuned model, its SFT, and each run of GSPO."""
+        untuned = self._row(self.settings.models[self._key].name, None, [None])
+        rows = untuned, *self._tuned_rows(parent=untuned.label)
+        return self.report(name, rows=rows, examples={STORIES: self.test()})
+
+    def claims(self, name: str) -> Report:
+        """Plan a report on SFT and each run of GSPO, with the paper's accuracy of their tags."""
+        sft, *_ = rows = self._tuned_rows(parent=None)
+        published = self.published("motion_o_tableS4")
+        figures = {run.after(sft.label): published[_PUBLISHED + run.label] for run in _OF_THE_PAPER}
+        figures[sft.label] = published[f"{_PUBLISHED}, SFT only"]
+        rows = [row.model_copy(update={"published": figures.get(row.label, {})}) for row in rows]
+        return self.report(name, rows=tuple(rows), examples={STORIES: self.test()})
+
+    def _tuned_rows(self, parent: str | None) -> list[Row]:
         motion_o = self.settings.motion_o
         base, sft = self.settings.models[self._key].name, self.sft(True, motion_o.story_recipe)
         tuned, marks = f"{base} w/ SFT", marks_of(methods_of(motion_o.story_recipe))
-        rows = [self._row(base, None, [None]), self._row(tuned, base, [sft], marks)]
+        rows = [self._row(tuned, parent, [sft], marks)]
         seeds = motion_o.stories.seeds or (self.settings.seed,)
         for run in SHUFFLED, UNGROUNDED, OURS, PAPERS:
             adapters = [self.gspo(sft, run, seed) for seed in seeds]
-            label = f"{tuned} + GSPO{run.label}"
-            rows.append(self._row(label, tuned, adapters, (*marks, *run.marks)))
-        return self.report(name, rows=tuple(rows), examples={STORIES: self.test()})
+            rows.append(self._row(run.after(tuned), tuned, adapters, (*marks, *run.marks)))
+        return rows
 
     def _row(
         self,

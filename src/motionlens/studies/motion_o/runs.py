@@ -15,6 +15,10 @@ class Run(NamedTuple):
     is_grounded: bool = True
     marks: tuple[Mark, ...] = ()
 
+    def after(self, sft: str) -> str:
+        """Return the label of its row on stories, given that of the SFT that it starts from."""
+        return f"{sft} + GSPO{self.label}"
+
     def fields(self, recipe: Gspo) -> dict[str, Any]:
         """Return the fields of its stage that say how it is trained."""
         recipe = recipe if self.is_grounded else recipe.without_grounding

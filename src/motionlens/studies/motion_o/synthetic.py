@@ -36,15 +36,20 @@ _NOTES = (
 )
 
 
-def synthetic(report: Report) -> Table:
+def scores_by_seed(report: Report) -> dict[str, list[Scores]]:
+    """Score each row's traces, once for each of its seeds."""
     examples = read_examples(report.examples["stories"])  # each is followed by its frozen twin
-    by_seed = {
+    return {
         row.label: [
             _scores(examples, read_traces(files["stories"])) for files in (row.records, *row.reruns)
         ]
         for row in report.rows
     }
-    scores = guesses(examples[::2]) | {label: mean_of(runs) for label, runs in by_seed.items()}
+
+
+def synthetic(report: Report) -> Table:
+    stories, by_seed = read_examples(report.examples["stories"])[::2], scores_by_seed(report)
+    scores = guesses(stories) | {label: mean_of(runs) for label, runs in by_seed.items()}
     notes = list(_NOTES)
     if seeds := max(len(row.seeds) for row in report.rows):
         notes.append(

@@ -28,6 +28,8 @@ caption = (
     "after GSPO with each form of the grounding reward, with none, and with shuffled rewards."
 )
 study.table("synthetic", Plan.stories, "synthetic:synthetic", caption=caption)
+caption = "Whether each of the paper's claims about GSPO holds on stories, fails or is undecided."
+study.table("claims", Plan.claims, "claims:claims", caption=caption)
 
 caption = "How often each direction, speed and scale is the true tag."
 study.figure("figureS5", Plan.first_mix, "data_tables:figure_s5", caption)
