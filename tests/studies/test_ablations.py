@@ -320,8 +320,8 @@ def test_a_key_that_changes_nothing_does_not_train_motion_o_twice(data):
     assert names.count("motion_o_sft") == names.count("tiny_smolvlm-sft") == 1
 
 
-def test_at_laptop_scale_the_row_with_flow_and_tags_is_motion_os_own_run():
-    planned = plan(scale="laptop")
+def test_on_as_many_stories_the_row_with_flow_and_tags_is_motion_os_own_run():
+    planned = plan("laptop", combined={"stories": None})
     *others, both = planned.reports["combined"].rows
     assert both.adapter == planned.reports["motion_o_synthetic"].rows[1].adapter
     recipes = [planned.stages[row.adapter.parent].recipe for row in (*others, both)]
