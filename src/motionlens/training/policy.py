@@ -71,6 +71,7 @@ class Policy:
             (example,) = loaded.clips[0].examples
             self._round[example] = loaded
 
+    @torch.no_grad()
     def sample(
         self, examples: Sequence[Example], with_frozen: Collection[Example] = ()
     ) -> list[Group]:
@@ -84,7 +85,6 @@ class Policy:
             groups += self._sample([self._show(x, with_frozen=x in with_frozen) for x in batch])
         return groups
 
-    @torch.no_grad()
     def _sample(self, shown: Sequence[_Shown]) -> list[Group]:
         backbone, recipe, size = self.backbone, self._recipe, self._recipe.group
         ends = []
