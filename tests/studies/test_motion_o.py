@@ -153,6 +153,22 @@ def test_a_true_trace_is_drawn(planned, tmp_path, name):
         assert (213, 94, 0, 255) in {colour for _, colour in drawn.getcolors(2**24)}
 
 
+@pytest.mark.study
+def test_a_drawn_trace_has_the_notes_of_its_own_row_alone(planned, tmp_path, monkeypatch):
+    from motionlens.core.marks import Mark
+    from motionlens.studies.motion_o import qualitative
+
+    report, notes = with_an_oracle(planned, "figure4", tmp_path, true_reply), []
+    rows = [
+        report.rows[-1].model_copy(update={"label": label, "marks": (Mark(),)})
+        for label in ("Hidden", "Drawn")
+    ]
+    monkeypatch.setattr(qualitative, "write", lambda _, lines: notes.extend(lines))
+    qualitative.traces(report.model_copy(update={"rows": rows}), tmp_path / "figure")
+    assert "not the paper's: Drawn." in " ".join(notes)
+    assert "Hidden" not in " ".join(notes)
+
+
 def test_the_papers_scale_plans_every_published_row_and_marks_eleven(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("JUDGE_API_KEY", "x")

@@ -76,6 +76,11 @@ def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple
     return average(differences), sign_flip_test(shares)
 
 
+def verdict(low: float, high: float, above: float = 0.0) -> str:
+    """Judge by a value's interval the claim that the value is above a bound."""
+    return "holds" if low > above else "fails" if high < above else "undecided"
+
+
 def with_seeds(gain: Estimate, scenes: int, spread: float, seeds: int) -> tuple[Estimate, float]:
     """Widen a gain's interval to cover the training seed too, and give its two-sided p-value.
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from motionlens.analysis.measures import Array, Measure, mean
 from motionlens.core.modirect import EDGES, OOD, PROMPTS, SOURCE, scaffold
+from motionlens.evaluation.statistics import verdict
 from motionlens.report.table import Table
 from motionlens.studies.diagnosis.concept_tables import alignment, magnitude_change, steering_gain
 from motionlens.studies.diagnosis.findings import Findings
@@ -104,11 +105,9 @@ _STATISTICS: dict[Statistic, tuple[str, Callable[[Findings], Measure]]] = {
 
 def outcome(claim: Claim, low: float, high: float) -> str:
     if claim.above is not None:
-        holds, fails = low > claim.above, high < claim.above
-    else:
-        assert claim.below is not None
-        holds, fails = high < claim.below, low > claim.below
-    return "holds" if holds else "fails" if fails else "undecided"
+        return verdict(low, high, claim.above)
+    assert claim.below is not None
+    return verdict(-high, -low, -claim.below)
 
 
 def claims(found: Findings) -> Table:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from motionlens.evaluation.statistics import Estimate, paired_gain, with_seeds
+from motionlens.evaluation.statistics import Estimate, paired_gain, verdict, with_seeds
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.studies.motion_o.runs import OURS, PAPERS, SHUFFLED, UNGROUNDED, Run
@@ -46,9 +46,9 @@ def claims(report: Report) -> Table:
         statistic = f"{_STATISTICS[column]}: {_short(label)} less {_short(other)} (points)"
         published = [rows[x].published.get(column, float("nan")) for x in (label, other)]
         gain = gain_over(by_seed[label], by_seed[other], column)
-        verdict = "holds" if gain.low > 0 else "fails" if gain.high < 0 else "undecided"
+        outcome = verdict(gain.low, gain.high)
         ours = (100 * bound for bound in gain)
-        found.append([says, statistic, published[0] - published[1], *ours, verdict])
+        found.append([says, statistic, published[0] - published[1], *ours, outcome])
     columns = ["claim", "statistic", "published", "ours", "low", "high", "verdict"]
     table = pd.DataFrame(found, columns=columns)
     caption = (

@@ -63,8 +63,9 @@ RULES: dict[str, dict[str, Rule]] = {
 def traces(report: Report, stem: Path) -> None:
     """Draw the last row's trace of the first held-out clip that fits each rule."""
     shown: list[tuple[Example, str, list[str]]] = []
+    report = report.model_copy(update={"rows": report.rows[-1:]})  # no notes on the other rows
     notes = [f"{report.scale.capitalize()} scale. {_KEY}", *report.footnotes()]
-    for row in report.rows[-1:]:
+    for row in report.rows:
         for name in row.records:
             examples, said = read_examples(report.examples[name]), traces_of(row, name)
             if Boxes.mark in row.marks:
