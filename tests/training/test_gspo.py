@@ -93,6 +93,15 @@ def test_prompts_that_are_sampled_together_get_what_each_gets_alone(backbone):
     assert len({group.rollouts[0].log_probs[0] for group in together}) == len(examples)
 
 
+@every_family
+def test_sampling_saves_nothing_for_a_backward_pass(backbone):
+    backbone.model.requires_grad_()
+    saved, examples = [], stories(1)
+    with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda tensor: tensor):
+        Policy(backbone, RECIPE, None).sample(examples, with_frozen=examples)
+    assert not saved
+
+
 @pytest.mark.parametrize("top_p", [1e-6, 0.5, 0.95, 1])
 @pytest.mark.parametrize("sharpness", [0.1, 3, 20])
 def test_the_nucleus_is_that_of_transformers(top_p, sharpness):
