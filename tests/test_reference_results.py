@@ -1,10 +1,12 @@
 """The tool that keeps results/reference/laptop, on the default job at smoke scale."""
 
+import shutil
+
 import pytest
 from support.planning import plan
 
 from motionlens import InputError
-from motionlens.core.files import read_json, write_text
+from motionlens.core.files import read_json, write_json, write_text
 from update_reference_results import INDEX, update
 
 TABLE1 = "results/table1.csv"
@@ -29,6 +31,21 @@ def test_a_copied_target_is_kept_up_to_date_without_being_named(built, tmp_path)
     write_text(tmp_path / "table1.csv", "edited")
     assert update(plan(), tmp_path) == []
     assert (tmp_path / "table1.csv").read_bytes() == (built[0] / TABLE1).read_bytes()
+
+
+def test_the_copied_provenance_names_no_folder_of_this_machine(built, tmp_path, monkeypatch):
+    shutil.copytree(built[0] / "results", tmp_path / "results", symlinks=True)
+    monkeypatch.chdir(tmp_path)
+    source = plan().reports["table1"].provenance
+    provenance = read_json(source)
+    job = next(iter(provenance["stages"].values()))
+    job["command"] = "snakemake results/a.csv --configfile /scratch/me/b.yaml --config c=/data/d"
+    write_json(source, provenance)
+    update(plan(), tmp_path / "reference", [TABLE1])
+    job["command"] = "snakemake results/a.csv --configfile .../b.yaml --config c=.../d"
+    copied = read_json(tmp_path / "reference/table1.provenance.json")
+    assert copied["stages"].keys() == provenance["stages"].keys()
+    assert next(iter(copied["stages"].values())) == job
 
 
 def test_files_of_other_settings_and_of_no_target_are_named_and_kept(tmp_path):

@@ -3,6 +3,7 @@
 ./run python tools/update_reference_results.py [results/transfer.csv ...]
 """
 
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,7 @@ INDEX = "index.json"  # for each target, the stage and the commit that built it
 SETTINGS = {"scale": "laptop", "use_shipped": False}  # so that every training is the code's own
 
 _LEFT_OUT = (".pdf", ".tex")  # each repeats a file that is kept
+_ABSOLUTE_FOLDER = re.compile(r"(?<![^=\s'])/[^\s']*/")
 
 
 def update(plan: Plan, reference: Path, added: Iterable[str] = ()) -> list[str]:
@@ -38,8 +40,7 @@ def update(plan: Plan, reference: Path, added: Iterable[str] = ()) -> list[str]:
         stem, copies = report.target.stem, _copies(report, reference)
         if (stem in index or report.folder in new) and report.is_done:
             for source, copy in copies.items():
-                with atomic(copy) as scratch:
-                    shutil.copyfile(source, scratch)
+                _copy(source, copy)
             commit = read_json(report.provenance)["commit"]
             index[stem] = {"stage": report.folder.as_posix(), "commit": commit}
         if index.get(stem, {}).get("stage") == report.folder.as_posix():
@@ -47,6 +48,19 @@ def update(plan: Plan, reference: Path, added: Iterable[str] = ()) -> list[str]:
     write_json(reference / INDEX, dict(sorted(index.items())))
     files = {file for file in reference.rglob("*") if file.is_file()}
     return sorted(file.relative_to(reference).as_posix() for file in files - current)
+
+
+def _copy(source: Path, copy: Path) -> None:
+    """Copy a report's file. Its provenance loses this machine's folders from its commands."""
+    if not source.name.endswith(PROVENANCE):
+        with atomic(copy) as scratch:
+            shutil.copyfile(source, scratch)
+        return
+    provenance = read_json(source)
+    for job in (provenance, *provenance["stages"].values()):
+        if job.get("command"):
+            job["command"] = _ABSOLUTE_FOLDER.sub(".../", job["command"])
+    write_json(copy, provenance)
 
 
 def _built_stages(plan: Plan, target: str) -> Sequence[Stage]:
