@@ -46,16 +46,21 @@ def test_the_gain_is_out_of_domain_and_its_interval_covers_the_seeds(planned, tm
             write_records(file, [Record.of(x, x.answer * (at < right)) for at, x in examples])
         return files
 
-    def row(label, parent, *scenes_right):
+    def row(label, parent, *scenes_right, seeds=(0, 1, 2)):
         first, *others = (run(f"{label}{seed}", x) for seed, x in enumerate(scenes_right))
-        return Row(label=label, parent=parent, records=first, reruns=others, seeds=(0, 1, 2))
+        return Row(label=label, parent=parent, records=first, reruns=others, seeds=seeds)
 
     rows = row("Plain", None, 4, 4, 4), row("Steady", "Plain", 9, 9, 9)
     rows += (row("Lucky", "Plain", 4, 4, 19),)
+    rows += row("Untuned", None, 4, seeds=()), row("Lucky, over one run", "Untuned", 4, 4, 19)
+    rows += (row("Steady, over other seeds", "Lucky", 14, 14, 14, seeds=(3, 4, 5)),)
     wide = transfer(report.model_copy(update={"rows": rows})).wide.set_index("method")
     assert wide.loc["Steady", ["P-Syn", "Out of domain", "Gain"]].tolist() == [100, 45, 25]
     assert wide.loc["Lucky", "Gain"] == 25
     assert wide.loc["Lucky", "Gain, low"] < 0 < wide.loc["Steady", "Gain, low"]
+    assert wide.loc["Lucky, over one run"].equals(wide.loc["Lucky"])
+    unpaired = wide.loc["Steady, over other seeds"]
+    assert unpaired["Gain, low"] < 0 < unpaired["Gain"] == 25
 
 
 def test_the_laptop_pairs_the_methods_under_each_objective_and_three_seeds(tmp_path, monkeypatch):
