@@ -25,6 +25,6 @@ def rewards(report: Report, stem: Path) -> None:
                 axes.plot(mean, color=colour, label=row.label.partition(" w/ ")[2])
                 low, high = mean - margin, mean + margin
                 axes.fill_between(total.index, low, high, color=colour, alpha=0.2, lw=0)
-        axes.set_xlabel(f"Update of the first seed's run, at {report.scale} scale")
+        axes.set_xlabel(f"Update of the first seed's run,\nat {report.scale} scale")
         axes.set_ylabel("Training reward less grounding,\nrunning mean and 95% interval")
         canvas.legend(loc="outside upper center", fontsize=8)
