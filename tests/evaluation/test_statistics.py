@@ -65,3 +65,13 @@ def test_covering_the_seeds_never_narrows_an_interval(scenes, spread):
     gain, _ = statistics.with_seeds(statistics.Estimate(10, -15, 35), scenes, spread, seeds=3)
     assert gain.low <= -15 + 1e-9
     assert gain.high >= 35 - 1e-9
+
+
+def test_the_spread_of_a_gain_pairs_the_runs_that_share_a_seed():
+    ours = {0: 10.0, 1: 20.0, 2: 30.0}
+    assert statistics.spread_of_gain(ours, {2: 27.0, 0: 9.0, 1: 18.0}) == pytest.approx(1)
+    assert statistics.spread_of_gain(ours, {None: 5.0}) == pytest.approx(10)
+    others = {3: 1.0, 4: 9.0}
+    welch = stats.ttest_ind(list(ours.values()), list(others.values()), equal_var=False)
+    standard_error = statistics.spread_of_gain(ours, others) / 3**0.5
+    assert (20 - 5) / standard_error == pytest.approx(welch.statistic)

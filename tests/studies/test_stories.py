@@ -22,8 +22,7 @@ from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, Motion
 from motionlens.motion.traces import Tag, Trace, as_fractions, in_units
 from motionlens.report.stage import Report, Row
 from motionlens.settings.clips import Geometry
-from motionlens.studies.motion_o.claims import gain_over
-from motionlens.studies.motion_o.scores import mean_of, tabulate
+from motionlens.studies.motion_o.scores import gain_over, mean_of, tabulate
 from motionlens.synth.sprites import COLOURS
 from motionlens.synth.story import Story
 from motionlens.tasks.controls import FROZEN
@@ -185,14 +184,10 @@ def test_two_runs_are_compared_seed_by_seed():
     scenes = pd.Index([f"scene {number}" for number in range(40)])
 
     def runs(*values):
-        return [{"Avg": pd.Series(x + np.linspace(0, 0.1, 40), scenes)} for x in values]
+        return [pd.Series(x + np.linspace(0, 0.1, 40), scenes) for x in values]
 
     ahead = runs(0.3, 0.5, 0.8)
-    steady, erratic = (
-        gain_over(ahead, runs(*x), "Avg") for x in ([0.2, 0.4, 0.7], [0.7, 0.4, 0.2])
-    )
+    steady, erratic = (gain_over(ahead, runs(*x))[0] for x in ([0.2, 0.4, 0.7], [0.7, 0.4, 0.2]))
     assert (steady.value, erratic.value) == pytest.approx((0.1, 0.1))
     assert erratic.low < 0 < steady.low
-    assert gain_over(ahead, runs(0.4), "Avg") == pytest.approx(
-        gain_over(ahead, runs(0.4, 0.4, 0.4), "Avg")
-    )
+    assert gain_over(ahead, runs(0.4))[0] == pytest.approx(gain_over(ahead, runs(0.4, 0.4, 0.4))[0])

@@ -4,8 +4,10 @@ Each function takes strata, such as domains, and averages them with equal weight
 Series of scores indexed by scene.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from math import hypot, sqrt
+from statistics import stdev
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,8 @@ from scipy import stats
 
 _ALPHA = 0.05
 _RESAMPLES = 9999
+
+Seed = TypeVar("Seed")
 
 
 class Estimate(NamedTuple):
@@ -79,6 +83,25 @@ def paired_gain(ours: Sequence[pd.Series], theirs: Sequence[pd.Series]) -> tuple
 def verdict(low: float, high: float, above: float = 0.0) -> str:
     """Judge by a value's interval the claim that the value is above a bound."""
     return "holds" if low > above else "fails" if high < above else "undecided"
+
+
+def spread_of_gain(ours: Mapping[Seed, float], theirs: Mapping[Seed, float]) -> float:
+    """Return the standard deviation, between seeds, of a method's gain over another.
+
+    Runs are paired if both methods have the same seeds. A lone run of the other method, such as
+    the untuned model or the SFT that all seeds start from, is taken as fixed.
+
+    Args:
+        ours: The method's score under each of its two or more seeds.
+        theirs: The other method's score under each of its seeds.
+    """
+    if ours.keys() == theirs.keys():
+        return stdev(ours[seed] - theirs[seed] for seed in ours)
+    if len(theirs) == 1:
+        return stdev(ours.values())
+    # Scaled so that, over the root of our number of seeds, it is the gain's standard error.
+    of_theirs = stdev(theirs.values()) * sqrt(len(ours) / len(theirs))
+    return hypot(stdev(ours.values()), of_theirs)
 
 
 def with_seeds(gain: Estimate, scenes: int, spread: float, seeds: int) -> tuple[Estimate, float]:

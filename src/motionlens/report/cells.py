@@ -18,7 +18,7 @@ from motionlens.evaluation.balance import (
     favourite_accuracy,
 )
 from motionlens.evaluation.scoring import score
-from motionlens.evaluation.statistics import accuracy, paired_gain
+from motionlens.evaluation.statistics import accuracy, paired_gain, spread_of_gain
 from motionlens.report.stage import Report, Row
 from motionlens.settings.columns import is_description
 
@@ -146,9 +146,10 @@ def _between_seeds(
     if len(ours) < 2:
         return {}
     found = {"seeds": len(ours), "spread": stdev(ours.values())}
+    if theirs:
+        found["gain_spread"] = spread_of_gain(ours, theirs)
     if ours.keys() == theirs.keys():
         gains = [ours[seed] - theirs[seed] for seed in ours]
-        found["gain_spread"] = stdev(gains)
         found["p_seeds"] = stats.ttest_1samp(gains, 0).pvalue if found["gain_spread"] else np.nan
     elif theirs and found["spread"]:
         found["p_seeds"] = stats.ttest_ind(list(ours.values()), list(theirs.values())).pvalue

@@ -1,7 +1,6 @@
 """The table of transfer: how far a direction that is learned on P-Syn carries to other domains."""
 
 from dataclasses import replace
-from math import hypot, sqrt
 
 import pandas as pd
 
@@ -37,19 +36,8 @@ def transfer(report: Report) -> Table:
 def _covering_seeds(long: pd.DataFrame) -> pd.DataFrame:
     """Widen the interval of each gain that was measured under several seeds, and test it anew."""
     long = long.astype(dict.fromkeys(_GAIN, float))
-    cells = long.set_index(["method", "column"])
-    for at, cell in long.dropna(subset=["gain", "spread"]).iterrows():
+    for at, cell in long.dropna(subset=["gain", "gain_spread"]).iterrows():
         over_scenes = Estimate(*cell[list(_GAIN)])
-        spread = _spread_of_gain(cell, cells.loc[cell["parent"], cell["column"]])
-        gain, p_value = with_seeds(over_scenes, cell["scenes"], spread, cell["seeds"])
+        gain, p_value = with_seeds(over_scenes, cell["scenes"], cell["gain_spread"], cell["seeds"])
         long.loc[at, [*_GAIN, "p_value"]] = [*(round(x, 2) for x in gain), round(p_value, 4)]
     return long
-
-
-def _spread_of_gain(cell: pd.Series, parent: pd.Series) -> float:
-    """Return the standard deviation, between seeds, of a cell's gain over its parent's cell."""
-    if pd.notna(cell["gain_spread"]):
-        return float(cell["gain_spread"])
-    if pd.isna(parent["spread"]):  # it has one run, as the untuned model does
-        return float(cell["spread"])
-    return hypot(cell["spread"], parent["spread"] * sqrt(cell["seeds"] / parent["seeds"]))

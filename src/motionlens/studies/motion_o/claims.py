@@ -1,17 +1,14 @@
 """What the paper claims of GSPO, judged on stories."""
 
-from collections.abc import Sequence
-from itertools import cycle
-from statistics import stdev
 from typing import NamedTuple
 
 import pandas as pd
 
-from motionlens.evaluation.statistics import Estimate, paired_gain, verdict, with_seeds
+from motionlens.evaluation.statistics import verdict
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
 from motionlens.studies.motion_o.runs import OURS, PAPERS, SHUFFLED, UNGROUNDED, Run
-from motionlens.studies.motion_o.scores import Scores, mean_of
+from motionlens.studies.motion_o.scores import gain_over
 from motionlens.studies.motion_o.synthetic import scores_by_seed
 
 _TAGS, _REWARD = "Avg", "Reward"
@@ -45,7 +42,8 @@ def claims(report: Report) -> Table:
         label, other = run.after(sft), against.after(sft) if against else sft
         statistic = f"{_STATISTICS[column]}: {_short(label)} less {_short(other)} (points)"
         published = [rows[x].published.get(column, float("nan")) for x in (label, other)]
-        gain = gain_over(by_seed[label], by_seed[other], column)
+        runs, others = ([scores[column] for scores in by_seed[x]] for x in (label, other))
+        gain, _ = gain_over(runs, others)
         outcome = verdict(gain.low, gain.high)
         ours = (100 * bound for bound in gain)
         found.append([says, statistic, published[0] - published[1], *ours, outcome])
@@ -64,16 +62,6 @@ def claims(report: Report) -> Table:
         *report.footnotes(),
     )
     return Table(caption, table, table.assign(scale=report.scale).round(3), notes)
-
-
-def gain_over(runs: Sequence[Scores], others: Sequence[Scores], column: str) -> Estimate:
-    """Estimate the paired gain of some runs over others of the same seeds, or over a single one."""
-    scores = mean_of(runs)[column]
-    gain, _ = paired_gain([scores], [mean_of(others)[column]])
-    if len(runs) == 1:
-        return gain
-    gains = [x[column].mean() - y[column].mean() for x, y in zip(runs, cycle(others))]
-    return with_seeds(gain, scores.index.nunique(), stdev(gains), len(runs))[0]
 
 
 def _short(label: str) -> str:

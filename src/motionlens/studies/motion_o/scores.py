@@ -9,7 +9,14 @@ import numpy as np
 import pandas as pd
 
 from motionlens.core.records import read_records
-from motionlens.evaluation.statistics import accuracy, average, paired_gain, with_seeds
+from motionlens.evaluation.statistics import (
+    Estimate,
+    accuracy,
+    average,
+    paired_gain,
+    spread_of_gain,
+    with_seeds,
+)
 from motionlens.motion.traces import as_fractions
 from motionlens.report.stage import Report, Row
 from motionlens.report.table import Table
@@ -35,10 +42,19 @@ def traces_of(row: Row, name: str) -> dict[str, str]:
 
 def mean_of(runs: Sequence[Scores]) -> Scores:
     """Average each score over several runs on the same questions."""
-    return {
-        column: pd.Series(np.mean([run[column] for run in runs], axis=0), first.index)
-        for column, first in runs[0].items()
-    }
+    return {column: _mean([run[column] for run in runs]) for column in runs[0]}
+
+
+def gain_over(runs: Sequence[pd.Series], others: Sequence[pd.Series]) -> tuple[Estimate, float]:
+    """Estimate the paired gain of some runs over others, and give its two-sided p-value.
+
+    Each run has the scores of one seed. With several, the interval and the test cover the seeds.
+    """
+    gain, p_value = paired_gain([_mean(runs)], [_mean(others)])
+    if len(runs) == 1:
+        return gain, p_value
+    ours, theirs = ({at: run.mean() for at, run in enumerate(x)} for x in (runs, others))
+    return with_seeds(gain, runs[0].index.nunique(), spread_of_gain(ours, theirs), len(runs))
 
 
 def read_traces(file: Path) -> dict[str, str]:
@@ -63,17 +79,18 @@ def tabulate(
     row's gain then cover the seeds too.
     """
     rows, cells = {row.label: row for row in report.rows}, []
+    runs = {label: [measured] for label, measured in scores.items()} | dict(by_seed or {})
     for label, measured in scores.items():
         row = rows.get(label)
         parent, published = (row.parent, row.published) if row else ("", {})
         for column in dict.fromkeys([*columns, *measured]):
             cell = {"scale": report.scale, "method": label, "column": column, "parent": parent}
             if column in measured:
-                baseline = scores.get(parent or "", {}).get(column)
+                ours = [run[column] for run in runs[label]]
+                theirs = [run[column] for run in runs.get(parent or "", ()) if column in run]
                 unit = 1 if column in counts else 100
                 is_unbounded = column in (*unbounded, *counts)
-                means = [run[column].mean() for run in (by_seed or {}).get(label, ())]
-                cell |= _cell(measured[column], baseline, is_unbounded, unit, means)
+                cell |= _cell(ours, theirs, is_unbounded, unit)
             cells.append(cell | {"published": published.get(column)})
     fields = ["scale", "method", "column", *_VALUE, "parent", *_GAIN, "published"]
     fields += ["seeds", "spread"] if by_seed else []
@@ -90,21 +107,21 @@ def tabulate(
 
 
 def _cell(
-    values: pd.Series,
-    parent: pd.Series | None,
-    unbounded: bool,
-    unit: int,
-    seeds_means: Sequence[float],
+    runs: Sequence[pd.Series], parents: Sequence[pd.Series], unbounded: bool, unit: int
 ) -> dict[str, Any]:
+    values = _mean(runs)
     if values.index.nunique() < FEWEST_SCENES or values.isna().any():
         return {}
     estimate = (average if unbounded else accuracy)([values])
     numbers = [values.index.nunique(), len(values), *(unit * bound for bound in estimate)]
-    seeds = len(seeds_means)
-    spread = {"seeds": seeds, "spread": unit * stdev(seeds_means)} if seeds > 1 else {}
-    if parent is not None and parent.index.equals(values.index) and parent.notna().all():
-        gain, p_value = paired_gain([values], [parent])
-        if spread:
-            gain, p_value = with_seeds(gain, values.index.nunique(), stdev(seeds_means), seeds)
+    if parents and all(x.index.equals(values.index) and x.notna().all() for x in parents):
+        gain, p_value = gain_over(runs, parents)
         numbers += [*(unit * bound for bound in gain), p_value]
-    return dict(zip((*_VALUE, *_GAIN), numbers, strict=False)) | spread
+    cell = dict(zip((*_VALUE, *_GAIN), numbers, strict=False))
+    if len(runs) > 1:
+        cell |= {"seeds": len(runs), "spread": unit * stdev(run.mean() for run in runs)}
+    return cell
+
+
+def _mean(runs: Sequence[pd.Series]) -> pd.Series:
+    return pd.Series(np.mean([run.to_numpy(float) for run in runs], axis=0), runs[0].index)
