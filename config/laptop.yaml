@@ -20,7 +20,8 @@ models:
 tables:  # the larger model is left out of Table 1, and so of the default job, for its cost
   table42:
     [smolvlm2_500m, smolvlm2_256m, modirect_inst, deltadirect, flow, flow_alone, flow_selected, flow_told]
-  transfer: [smolvlm2_256m, inst_by_word, delta_by_word, inst_as_published, delta_as_published]
+  transfer:
+    [smolvlm2_256m, inst_by_word, delta_by_word, inst_as_published, delta_as_published, delta_longer]
 profile: {rows: [smolvlm2_256m, smolvlm2_500m, flow_alone, flow_selected, flow]}
 real_footage: [Walkers, Everyday, Named]
 ablations: {columns: [P-Syn, C-Syn, P-Real, C-Real]}
@@ -128,6 +129,10 @@ variants:  # the rows of transfer.csv
     name: DeltaDirect, by word, authors' objective
     parent: inst_as_published
     training: *motion_loss
+  delta_longer:  # since under that objective, the motion loss slows the learning of the answer
+    name: DeltaDirect, by word, authors' objective, two epochs
+    parent: inst_as_published
+    training: {<<: *motion_loss, epochs: 2}
 
 motion_o:
   stories:
