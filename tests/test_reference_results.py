@@ -1,5 +1,6 @@
 """The tool that keeps results/reference/laptop, on the default job at smoke scale."""
 
+import os
 import shutil
 
 import pytest
@@ -7,6 +8,7 @@ from support.planning import plan
 
 from motionlens import InputError
 from motionlens.core.files import read_json, write_json, write_text
+from motionlens.report.stage import Report
 from update_reference_results import INDEX, update
 
 TABLE1 = "results/table1.csv"
@@ -55,6 +57,21 @@ def test_files_of_other_settings_and_of_no_target_are_named_and_kept(tmp_path):
     stale = update(plan(seed=1), tmp_path)
     assert {"stray.csv", "table1.csv", "table1.png"} <= set(stale)
     assert all((tmp_path / name).exists() for name in stale)
+
+
+def test_without_its_stage_a_file_is_named_once_it_or_its_code_changes(tmp_path, monkeypatch):
+    reference, code = tmp_path / "reference", tmp_path / "builder.py"
+    write_text(code, "level = 0.95")
+    os.utime(code, (0, 0))
+    monkeypatch.setattr(Report, "source_files", lambda _: [code])
+    update(plan(), reference, [TABLE1])
+    monkeypatch.chdir(tmp_path)  # where nothing is built, as in a fresh checkout
+    assert update(plan(), reference) == []
+    write_text(reference / "table1.csv", "edited")
+    (reference / "table1.md").unlink()
+    assert update(plan(), reference) == ["table1.csv", "table1.md"]
+    write_text(code, "level = 0.5")
+    assert "table1.png" in update(plan(), reference)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from motionlens.config import load_settings
 from motionlens.core.errors import InputError
-from motionlens.core.files import atomic, read_json, write_json
+from motionlens.core.files import atomic, digest, read_json, write_json
 from motionlens.core.paths import PROVENANCE
 from motionlens.core.stage import Stage
 from motionlens.plan import Plan
@@ -19,7 +19,7 @@ from motionlens.report.stage import Report
 
 HOME = Path(__file__).resolve().parents[1]
 REFERENCE = HOME / "results/reference/laptop"
-INDEX = "index.json"  # for each target, the stage and the commit that built it
+INDEX = "index.json"  # for each target, what built it, and the digests of its files
 SETTINGS = {"scale": "laptop", "use_shipped": False}  # so that every training is the code's own
 
 _LEFT_OUT = (".pdf", ".tex")  # each repeats a file that is kept
@@ -30,24 +30,31 @@ def update(plan: Plan, reference: Path, added: Iterable[str] = ()) -> list[str]:
     """Copy the finished reports that the reference has, and the targets in `added`.
 
     Returns:
-        The reference's files that are not from a stage that `plan` has. A stage's name is a hash of
-        its settings and of its parents' names, so it stands for all that the file was made from.
+        The files that are out of date, missing, or of no target. A file is up to date if `plan` has
+        its stage, the code that draws or tabulates it is unchanged, and nobody has edited it.
     """
     index = read_json(reference / INDEX) if (reference / INDEX).exists() else {}
     new = {stage.folder for target in added for stage in _built_stages(plan, target)}
-    current = {reference / INDEX}
+    current, expected = {reference / INDEX}, set[Path]()
     for report in plan.reports.values():
         stem, copies = report.target.stem, _copies(report, reference)
-        if (stem in index or report.folder in new) and report.is_done:
+        if stem not in index and report.folder not in new:
+            continue
+        # A stage's name is a hash of its settings and of its parents' names, but not of its code.
+        origin = {"stage": report.folder.as_posix(), "code": digest(*report.source_files())}
+        if report.is_done:
             for source, copy in copies.items():
                 _copy(source, copy)
             commit = read_json(report.provenance)["commit"]
-            index[stem] = {"stage": report.folder.as_posix(), "commit": commit}
-        if index.get(stem, {}).get("stage") == report.folder.as_posix():
-            current.update(copies.values())
+            files = {copy.name: digest(copy) for copy in copies.values()}
+            index[stem] = origin | {"commit": commit, "files": files}
+        expected.update(copies.values())
+        if origin.items() <= index[stem].items():
+            copied = index[stem]["files"]
+            current.update(x for x in copies.values() if copied.get(x.name) == digest(x))
     write_json(reference / INDEX, dict(sorted(index.items())))
-    files = {file for file in reference.rglob("*") if file.is_file()}
-    return sorted(file.relative_to(reference).as_posix() for file in files - current)
+    found = {file for file in reference.rglob("*") if file.is_file()}
+    return sorted(file.relative_to(reference).as_posix() for file in (found | expected) - current)
 
 
 def _copy(source: Path, copy: Path) -> None:
@@ -92,7 +99,7 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"update_reference_results: {error}")
     if stale:
-        sys.exit(f"These files are not from stages that the code plans: {', '.join(stale)}")
+        sys.exit(f"These files are not what the code builds now: {', '.join(stale)}")
 
 
 if __name__ == "__main__":
