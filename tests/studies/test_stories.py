@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import stats
 from support.gspo_rig import stories
 from support.planning import plan
 
@@ -117,6 +118,7 @@ def test_the_table_and_figures_build_and_an_oracle_scores_in_full(tmp_path, monk
     assert untuned.max() == 0
     truths = Counter(tags_of(x)[0].motion.direction for x in examples[::2])
     assert sft["Direction"] == pytest.approx(100 * truths["STAT"] / 12, abs=0.1)
+    assert sft[["Direction, moving", "Direction, still"]].tolist() == [0, 100]
     assert constant["Direction"] == pytest.approx(100 * max(truths.values()) / 12, abs=0.1)
     speeds = Counter(tags_of(x)[0].motion.speed for x in examples[::2])
     known = speeds.pop("stationary") + max(speeds.values())
@@ -178,6 +180,21 @@ def test_a_gain_that_one_seed_of_three_makes_is_not_clear_of_zero():
     assert lucky["gain_low"] < 0 < steady["gain_low"]
     assert steady["gain_low"] == pytest.approx(10 - 4.3027 / 3**0.5, abs=0.01)  # Student's, by hand
     assert (steady["seeds"], steady["spread"]) == pytest.approx((3, 1))
+
+
+def test_partial_credit_has_the_interval_of_a_mean_and_not_that_of_an_accuracy():
+    scenes = pd.Index([f"scene {number}" for number in range(40)])
+    scores = {
+        "Box IoU": pd.Series(np.linspace(0.6, 0.8, 40), scenes),
+        "Time": pd.Series([0.5] + [1.0] * 39, scenes),
+        "Direction": pd.Series(1.0, scenes),
+    }
+    report = Report(name="motion_o_synthetic", scale="smoke")
+    bounds = tabulate(report, "", {"SFT": scores}, list(scores)).long.set_index("column")
+    students = stats.ttest_1samp(100 * scores["Box IoU"], 0).confidence_interval()
+    assert tuple(bounds.loc["Box IoU", ["low", "high"]]) == pytest.approx(students, abs=1e-3)
+    assert bounds.loc["Time", "high"] == 100
+    assert bounds.loc["Direction", "low"] == pytest.approx(100 * 0.025 ** (1 / 40), abs=1e-3)
 
 
 def test_two_runs_are_compared_seed_by_seed():

@@ -268,7 +268,10 @@ class Recipe(Section):
         if self.whitening and not self.lora:
             refuse("whitening", cause="is for LoRA; set it to null too")
         if self.objective == "authors" and self.passes > 1:
-            refuse("objective", cause="the authors' objective needs each batch in one pass; set passes to 1")
+            refuse(
+                "objective",
+                cause="the authors' objective needs each batch in one pass; set passes to 1",
+            )
         if self.flow_details and not self.flow:
             refuse("flow_details", cause="is for flow injection; set flow too")
         if self.flow_speed and (self.selection or not self.flow_details):

@@ -28,7 +28,7 @@ CLAIMS = (
     Claim("GSPO makes the tags more often right", _TAGS, PAPERS),
     Claim("It does so without the grounding reward too", _TAGS, UNGROUNDED),
     Claim("The grounding reward makes the tags more often right", _TAGS, PAPERS, UNGROUNDED),
-    Claim("GSPO raises its reward", _REWARD, PAPERS),
+    Claim("GSPO raises its reward (ours)", _REWARD, PAPERS),
     Claim("It raises its reward more than shuffled rewards do (ours)", _REWARD, PAPERS, SHUFFLED),
     Claim("Our grounding reward gives better tags than the paper's (ours)", _TAGS, OURS, PAPERS),
 )

@@ -112,7 +112,7 @@ def _cell(
     values = _mean(runs)
     if values.index.nunique() < FEWEST_SCENES or values.isna().any():
         return {}
-    estimate = (average if unbounded else accuracy)([values])
+    estimate = average([values]) if unbounded else _share(runs)
     numbers = [values.index.nunique(), len(values), *(unit * bound for bound in estimate)]
     if parents and all(x.index.equals(values.index) and x.notna().all() for x in parents):
         gain, p_value = gain_over(runs, parents)
@@ -121,6 +121,15 @@ def _cell(
     if len(runs) > 1:
         cell |= {"seeds": len(runs), "spread": unit * stdev(run.mean() for run in runs)}
     return cell
+
+
+def _share(runs: Sequence[pd.Series]) -> Estimate:
+    """Estimate the mean of scores that lie between 0 and 1."""
+    if all(run.isin([0, 1]).all() for run in runs):
+        return accuracy([_mean(runs)])
+    # Partial credit, such as an IoU, varies far less than the interval of an accuracy assumes.
+    value, low, high = average([_mean(runs)])
+    return Estimate(value, max(low, 0), min(high, 1))
 
 
 def _mean(runs: Sequence[pd.Series]) -> pd.Series:

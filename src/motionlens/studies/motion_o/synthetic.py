@@ -23,15 +23,17 @@ _TERMS = {
     "format": "Format",
 }
 _OUR_GROUNDING, _OUR_REWARD = "Grounding (ours)", "Reward (ours)"
+_OF_MOVERS, _OF_STILL = "Direction, moving", "Direction, still"
 _COLUMNS = (
     *("Well-formed", *EXACT[:3], "Speed, adjacent", *_TERMS.values(), "Reward"),
-    *(_OUR_GROUNDING, _OUR_REWARD, "Still when frozen"),
+    *(_OUR_GROUNDING, _OUR_REWARD, "Still when frozen", _OF_MOVERS, _OF_STILL),
 )
 _NOTES = (
     "Box IoU to Format are the paper's rewards, and Reward is their mean. A missing tag counts as "
     "wrong, and an adjacent speed is at most one step from the truth.",
     f"{_OUR_GROUNDING} pays only for a right tag, and {_OUR_REWARD} has it in place of Grounding.",
     "Still when frozen is the share of moving objects that are tagged STAT on frozen frames.",
+    "The last two columns divide Direction into the objects that move and those that do not.",
     GUESS_NOTE,
 )
 
@@ -78,6 +80,9 @@ def _of_story(example: Example, said: str, still: str) -> Iterator[tuple[str, fl
     yield _OUR_GROUNDING, ours
     yield _OUR_REWARD, fmean((rewards | {"Grounding": ours}).values())
     yield "Well-formed", terms["format"] == 1
-    frozen, true = next(paired_tags(Trace.parse(still), Trace.parse(example.answer)))
+    answer = Trace.parse(example.answer)
+    (tag, true), (frozen, _) = (next(paired_tags(Trace.parse(x), answer)) for x in (said, still))
+    is_right = bool(tag and tag.direction == true.direction)
+    yield _OF_STILL if true.direction == STAT else _OF_MOVERS, is_right
     if true.direction != STAT:
         yield "Still when frozen", bool(frozen and frozen.direction == STAT)

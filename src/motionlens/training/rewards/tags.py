@@ -104,7 +104,8 @@ def trajectory(found: set[Statement]) -> float:
 def any_change(trace: Trace, frozen: Trace) -> float:
     """Reward each tagged object, as far as its tag differs on frozen frames (Eq. 7).
 
-    An object that has no tag there is paid in full. Whether a tag is right does not count.
+    An object that has no tag there is paid in full. Whether a tag is right does not count. The
+    equation's three parts have the weights that the authors' code gives them.
     """
     later = _last_tags(frozen)
 
