@@ -136,7 +136,7 @@ variants:  # the rows of transfer.csv
 
 motion_o:
   stories:
-    sft: 104  # so that about 63% of the tags are right, as after the paper's SFT
+    sft: 104  # so that about 60% of the tags are right, as after the paper's SFT
     gspo: 64
     test: 120
     seeds: [0, 1, 2]

@@ -44,10 +44,10 @@ def expected_rows():
         [plain[SOURCE], accuracy, low, high, SAID[verdict(low, high, above=95)]],
         gain_out_of_domain("DeltaDirect, by word, authors' objective", lead),
         gain_out_of_domain("DeltaDirect, by word", NOTHING),
-        judged("motion_o/claims.csv", "GSPO raises its reward"),
         judged("motion_o/claims.csv", "GSPO makes the tags more often right"),
         judged("motion_o/claims.csv", "The grounding reward makes the tags more often right"),
         [vstar["Motion-o (Qwen2.5-VL-7B)"] - vstar["Qwen2.5-VL-7B"], *[NOTHING] * 3, "Not run"],
+        judged("motion_o/claims.csv", "GSPO raises its reward (ours)"),
     ]
 
 
