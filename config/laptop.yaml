@@ -30,7 +30,7 @@ clips: {shown: 2}
 synbench: {scenes: 40, control_scenes: 16, word_scenes: 132}
 cache_features: true
 evaluation: {max_new_tokens: 4}
-speed: {repeats: 2}  # each takes over eight minutes on two fast cores
+speed: {repeats: 2}  # each takes seven minutes on two fast cores
 diagnosis:
   scenes: 132  # so that the 30% held out are Table 1's 40
   rotations: 4

@@ -43,6 +43,7 @@ def expected_rows():
         judged("claims.csv", "The readout knows more than the answer says"),
         [plain[SOURCE], accuracy, low, high, SAID[verdict(low, high, above=95)]],
         gain_out_of_domain("DeltaDirect, by word, authors' objective", lead),
+        gain_out_of_domain("DeltaDirect, by word, authors' objective, two epochs", NOTHING),
         gain_out_of_domain("DeltaDirect, by word", NOTHING),
         judged("motion_o/claims.csv", "GSPO makes the tags more often right"),
         judged("motion_o/claims.csv", "The grounding reward makes the tags more often right"),

@@ -66,7 +66,7 @@ def test_the_gain_is_out_of_domain_and_its_interval_covers_the_seeds(planned, tm
 def test_the_laptop_pairs_the_methods_under_each_objective_and_three_seeds(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     planned = plan("laptop")
-    _, *rows = planned.reports["transfer"].rows
+    _, *rows, longer = planned.reports["transfer"].rows
     for plain, delta in rows[:2], rows[2:]:
         assert (delta.parent, delta.seeds) == (plain.label, (0, 1, 2))
         asked = (planned.stages[row.records["C-Real"].parent] for row in (plain, delta))
@@ -75,3 +75,7 @@ def test_the_laptop_pairs_the_methods_under_each_objective_and_three_seeds(tmp_p
         assert one.recipe == other.recipe.model_copy(update={"motion_loss_weight": 0}).in_effect
         assert other.recipe.motion_loss_weight == 1
     assert one.recipe.objective == "authors"
+    assert (longer.parent, longer.seeds) == (plain.label, (0, 1, 2))
+    twice = planned.stages[planned.stages[longer.records["C-Real"].parent].adapter.parent]
+    assert twice.examples == other.examples
+    assert twice.recipe == other.recipe.model_copy(update={"epochs": 2})
