@@ -23,7 +23,7 @@ from motionlens.motion.descriptors import COMPASS, SCALES, SPEEDS, Motion
 from motionlens.motion.traces import Tag, Trace, as_fractions, in_units
 from motionlens.report.stage import Report, Row
 from motionlens.settings.clips import Geometry
-from motionlens.studies.motion_o.scores import gain_over, mean_of, tabulate
+from motionlens.studies.motion_o.scores import gain_over, tabulate
 from motionlens.synth.sprites import COLOURS
 from motionlens.synth.story import Story
 from motionlens.tasks.controls import FROZEN
@@ -172,7 +172,7 @@ def test_a_gain_that_one_seed_of_three_makes_is_not_clear_of_zero():
         runs = list(map(scores, runs))
         rows = Row(label="SFT", parent=None, records={}), Row(label="RL", parent="SFT", records={})
         report = Report(name="motion_o_synthetic", scale="smoke", rows=rows)
-        measured = {"SFT": scores(0.5), "RL": mean_of(runs)}
+        measured = {"SFT": scores(0.5)}
         return tabulate(report, "", measured, ["Reward"], by_seed={"RL": runs}).long.iloc[-1]
 
     lucky, steady = cell(0.5, 0.5, 0.8), cell(0.59, 0.6, 0.61)

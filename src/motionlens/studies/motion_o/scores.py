@@ -40,11 +40,6 @@ def traces_of(row: Row, name: str) -> dict[str, str]:
     return read_traces(row.records[name])
 
 
-def mean_of(runs: Sequence[Scores]) -> Scores:
-    """Average each score over several runs on the same questions."""
-    return {column: _mean([run[column] for run in runs]) for column in runs[0]}
-
-
 def gain_over(runs: Sequence[pd.Series], others: Sequence[pd.Series]) -> tuple[Estimate, float]:
     """Estimate the paired gain of some runs over others, and give its two-sided p-value.
 
@@ -75,12 +70,12 @@ def tabulate(
 ) -> Table:
     """Tabulate `columns` in percent, but for `counts`. The long form has every score.
 
-    `by_seed` has the runs of which a row's scores are the mean. The interval and the test of that
-    row's gain then cover the seeds too.
+    `by_seed` has further rows, each with a run for each seed. Such a row shows their mean, and the
+    interval and the test of its gain cover the seeds too.
     """
     rows, cells = {row.label: row for row in report.rows}, []
     runs = {label: [measured] for label, measured in scores.items()} | dict(by_seed or {})
-    for label, measured in scores.items():
+    for label, (measured, *_) in runs.items():
         row = rows.get(label)
         parent, published = (row.parent, row.published) if row else ("", {})
         for column in dict.fromkeys([*columns, *measured]):
@@ -96,7 +91,7 @@ def tabulate(
     fields += ["seeds", "spread"] if by_seed else []
     long = pd.DataFrame(cells, columns=fields).astype(dict.fromkeys(_VALUE[:2], "Int64"))
     wide = long.pivot(index="method", columns="column", values="value").astype(float)
-    wide = wide.reindex(index=list(scores), columns=list(columns))
+    wide = wide.reindex(index=list(runs), columns=list(columns))
     return Table(
         f"{title}, at {report.scale} scale.",
         wide.rename_axis(index="method", columns=None).reset_index(),

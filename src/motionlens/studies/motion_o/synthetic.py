@@ -9,8 +9,8 @@ from motionlens.motion.descriptors import STAT
 from motionlens.motion.traces import Trace
 from motionlens.report.stage import Report
 from motionlens.report.table import Table
-from motionlens.studies.motion_o.scores import Scores, by_column, mean_of, read_traces, tabulate
-from motionlens.studies.motion_o.tag_matching import paired_tags
+from motionlens.studies.motion_o.scores import Scores, by_column, read_traces, tabulate
+from motionlens.studies.motion_o.tag_matching import matches, paired_tags
 from motionlens.studies.motion_o.tag_scores import EXACT, GUESS_NOTE, guesses, tag_accuracy
 from motionlens.training.rewards import score_trace
 
@@ -50,8 +50,7 @@ def scores_by_seed(report: Report) -> dict[str, list[Scores]]:
 
 
 def synthetic(report: Report) -> Table:
-    stories, by_seed = read_examples(report.examples["stories"])[::2], scores_by_seed(report)
-    scores = guesses(stories) | {label: mean_of(runs) for label, runs in by_seed.items()}
+    guessed = guesses(read_examples(report.examples["stories"])[::2])
     notes = list(_NOTES)
     if seeds := max(len(row.seeds) for row in report.rows):
         notes.append(
@@ -59,7 +58,7 @@ def synthetic(report: Report) -> Table:
             "gain covers both the clips and the seeds."
         )
     title = "Motion tags and rewards (%) on held-out synthetic clips"
-    return tabulate(report, title, scores, _COLUMNS, notes, by_seed=by_seed)
+    return tabulate(report, title, guessed, _COLUMNS, notes, by_seed=scores_by_seed(report))
 
 
 def _scores(examples: Sequence[Example], traces: Mapping[str, str]) -> Scores:
@@ -82,7 +81,7 @@ def _of_story(example: Example, said: str, still: str) -> Iterator[tuple[str, fl
     yield "Well-formed", terms["format"] == 1
     answer = Trace.parse(example.answer)
     (tag, true), (frozen, _) = (next(paired_tags(Trace.parse(x), answer)) for x in (said, still))
-    is_right = bool(tag and tag.direction == true.direction)
+    is_right, *_ = matches(tag, true, 0)
     yield _OF_STILL if true.direction == STAT else _OF_MOVERS, is_right
     if true.direction != STAT:
         yield "Still when frozen", bool(frozen and frozen.direction == STAT)
